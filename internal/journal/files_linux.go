@@ -1,0 +1,141 @@
+package journal
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+)
+
+// An examiner reads the state of paths without following a link in any element.
+// It keeps the last parent open, as sorted paths mostly share theirs.
+type examiner struct {
+	dir string // empty while fd is not open
+	fd  int
+}
+
+func (e *examiner) state(path string) (pathState, error) {
+	if dir := filepath.Dir(path); dir != e.dir {
+		e.close()
+		fd, err := openNoLinks(dir, unix.O_PATH|unix.O_DIRECTORY)
+		if err != nil {
+			return pathState{}, lookupError(err)
+		}
+		e.dir, e.fd = dir, fd
+	}
+	return stateAt(e.fd, filepath.Base(path))
+}
+
+func (e *examiner) close() {
+	if e.dir != "" {
+		_ = unix.Close(e.fd) // Nothing was written.
+		e.dir = ""
+	}
+}
+
+func lstat(path string) (pathState, error) { return stateAt(unix.AT_FDCWD, path) }
+
+func stateAt(dir int, name string) (pathState, error) {
+	var st unix.Stat_t
+	if err := retry(func() error { return unix.Fstatat(dir, name, &st, unix.AT_SYMLINK_NOFOLLOW) }); err != nil {
+		return pathState{}, lookupError(err)
+	}
+	s := pathState{exists: true, mode: fileMode(st.Mode), size: st.Size, mtime: st.Mtim.Nano(), ctime: st.Ctim.Nano(), inode: st.Ino}
+	if s.mode&fs.ModeSymlink != 0 {
+		buf := make([]byte, unix.PathMax)
+		n, err := unix.Readlinkat(dir, name, buf)
+		if err != nil {
+			return pathState{}, lookupError(err)
+		}
+		s.link = string(buf[:n])
+	}
+	return s, nil
+}
+
+// lookupError returns nil for an error that only means absence.
+func lookupError(err error) error {
+	switch {
+	case isGone(err):
+		return nil
+	case errors.Is(err, unix.EACCES):
+		return fmt.Errorf("%w: %w", errNoAccess, err)
+	}
+	return err
+}
+
+// isGone reports whether err says that a path is absent, or that a file or a
+// link stands where a folder above it would be.
+func isGone(err error) bool {
+	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP)
+}
+
+func fileMode(raw uint32) fs.FileMode {
+	mode := fs.FileMode(raw).Perm()
+	switch raw & unix.S_IFMT {
+	case unix.S_IFDIR:
+		mode |= fs.ModeDir
+	case unix.S_IFLNK:
+		mode |= fs.ModeSymlink
+	case unix.S_IFIFO:
+		mode |= fs.ModeNamedPipe
+	case unix.S_IFSOCK:
+		mode |= fs.ModeSocket
+	case unix.S_IFBLK:
+		mode |= fs.ModeDevice
+	case unix.S_IFCHR:
+		mode |= fs.ModeDevice | fs.ModeCharDevice
+	}
+	if raw&unix.S_ISUID != 0 {
+		mode |= fs.ModeSetuid
+	}
+	if raw&unix.S_ISGID != 0 {
+		mode |= fs.ModeSetgid
+	}
+	if raw&unix.S_ISVTX != 0 {
+		mode |= fs.ModeSticky
+	}
+	return mode
+}
+
+func openFolder(path string) (*os.File, error) {
+	fd, err := openNoLinks(path, unix.O_RDONLY|unix.O_DIRECTORY)
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), path), nil
+}
+
+// openRegular opens the regular file that was just seen at path. The flags keep
+// a FIFO or terminal that took its place meanwhile from having any effect.
+func openRegular(path string, inode uint64) (*os.File, error) {
+	fd, err := openNoLinks(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY)
+	if err != nil {
+		return nil, err
+	}
+	var st unix.Stat_t
+	if err := unix.Fstat(fd, &st); err != nil || st.Ino != inode || st.Mode&unix.S_IFMT != unix.S_IFREG {
+		return nil, errors.Join(errors.New("the file was replaced"), err, unix.Close(fd))
+	}
+	return os.NewFile(uintptr(fd), path), nil
+}
+
+func openNoLinks(path string, flags uint64) (fd int, err error) {
+	how := unix.OpenHow{Flags: flags | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
+	err = retry(func() error {
+		fd, err = unix.Openat2(unix.AT_FDCWD, path, &how)
+		return err
+	})
+	return fd, err
+}
+
+// retry repeats an interrupted call, which network and FUSE file systems allow.
+func retry(call func() error) error {
+	for {
+		if err := call(); !errors.Is(err, unix.EINTR) {
+			return err
+		}
+	}
+}

@@ -1,0 +1,92 @@
+package state
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+const (
+	sessionVersion = 1
+	sessionFormat  = "remit session %d %s %d\n" // version, name, last use in Unix seconds
+	sessionIdle    = 8 * time.Hour
+	maxSessionName = 128
+)
+
+// Session returns name, once it proves fit for a file name. Without a name it
+// returns the session that the runs in workspace share, which ends 8 hours
+// after the last call.
+func (d Dirs) Session(workspace, name string) (string, error) {
+	if name != "" {
+		if err := checkSessionName(name); err != nil {
+			return "", err
+		}
+		return name, nil
+	}
+	name, err := d.sharedSession(workspace, time.Now())
+	if err != nil {
+		return "", fmt.Errorf("cannot keep the workspace's session: %w", err)
+	}
+	return name, nil
+}
+
+func checkSessionName(name string) error {
+	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-:@+"
+	if len(name) > maxSessionName {
+		return fmt.Errorf("the session name has %d bytes: use at most %d", len(name), maxSessionName)
+	}
+	if strings.Trim(name, allowed) != "" || strings.IndexAny(name, ".-") == 0 {
+		return fmt.Errorf("invalid session name %+q: use letters, digits and ._-:@+, and do not start with a dot or a dash", name)
+	}
+	return nil
+}
+
+// sharedSession rewrites the file in place, because the lock belongs to its inode.
+func (d Dirs) sharedSession(workspace string, now time.Time) (string, error) {
+	f, err := openCreating(filepath.Join(d.State, "workspace-sessions", WorkspaceKey(workspace)))
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	if err := lock(f); err != nil {
+		return "", err
+	}
+	data, err := io.ReadAll(io.LimitReader(f, 512))
+	if err != nil {
+		return "", err
+	}
+	var (
+		version int
+		name    string
+		used    int64
+	)
+	_, err = fmt.Sscanf(string(data), sessionFormat, &version, &name, &used)
+	if version > sessionVersion {
+		return "", fmt.Errorf("%s has version %d, and this remit reads %d: upgrade remit or delete the file", f.Name(), version, sessionVersion)
+	}
+	// A damaged file ends its session, which can only withdraw authority.
+	if err != nil || checkSessionName(name) != nil || now.Sub(time.Unix(used, 0)).Abs() >= sessionIdle {
+		name = fmt.Sprintf("auto-%012x", rand.Uint64()>>16)
+	}
+	if _, err := f.WriteAt(fmt.Appendf(nil, sessionFormat, sessionVersion, name, now.Unix()), 0); err != nil {
+		return "", err
+	}
+	return name, nil
+}
+
+func openCreating(path string) (*os.File, error) {
+	f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return f, err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	return os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+}

@@ -1,0 +1,100 @@
+// Package state locates remit's own folders and keeps the small files in them.
+// Call [Find] first, and [Dirs.Ensure] before writing.
+package state
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+// Dirs holds remit's folders. They are absolute, and need not exist.
+type Dirs struct {
+	Config, State, Cache string
+}
+
+// Find returns the folders that the XDG variables name, or else their defaults
+// under HOME. As the XDG specification demands, it ignores a relative value.
+func Find(getenv func(string) string) (Dirs, error) {
+	var d Dirs
+	for _, folder := range []struct {
+		dir                *string
+		variable, fallback string
+	}{
+		{&d.Config, "XDG_CONFIG_HOME", ".config"},
+		{&d.State, "XDG_STATE_HOME", ".local/state"},
+		{&d.Cache, "XDG_CACHE_HOME", ".cache"},
+	} {
+		base := getenv(folder.variable)
+		if !filepath.IsAbs(base) {
+			home := getenv("HOME")
+			if !filepath.IsAbs(home) {
+				return Dirs{}, fmt.Errorf("cannot find remit's folders: set HOME or %s to an absolute path (HOME is %q)", folder.variable, home)
+			}
+			base = filepath.Join(home, folder.fallback)
+		}
+		*folder.dir = filepath.Join(base, "remit")
+	}
+	return d, nil
+}
+
+// Ensure creates the state and cache folders, open to their owner alone.
+// Where they exist it costs one system call each.
+func (d Dirs) Ensure() error {
+	if err := os.MkdirAll(d.State, 0o700); err != nil {
+		return fmt.Errorf("cannot create the state folder: %w; set XDG_STATE_HOME to a writable folder", err)
+	}
+	if err := os.MkdirAll(d.Cache, 0o700); err != nil {
+		return fmt.Errorf("cannot create the cache folder: %w; set XDG_CACHE_HOME to a writable folder", err)
+	}
+	return nil
+}
+
+// PolicyFile returns the path of the user's policy.
+func (d Dirs) PolicyFile() string { return filepath.Join(d.Config, "policy.yaml") }
+
+// WorkspaceKey returns a stable file name for a workspace, whose path must be
+// absolute and free of symbolic links. It holds 96 bits, so that nobody can
+// name a folder to share another workspace's state.
+func WorkspaceKey(workspace string) string {
+	sum := sha256.Sum256([]byte(filepath.Clean(workspace)))
+	return hex.EncodeToString(sum[:12])
+}
+
+// WriteFile replaces path with a file of mode 0600, so that a reader sees the
+// old contents or the new. It survives a kill, but does not sync to disk.
+func WriteFile(path string, data []byte) error {
+	return WriteFileVia(filepath.Dir(path), path, data)
+}
+
+// WriteFileVia is [WriteFile] with the temporary file in tempDir, which must be
+// on the same file system as path.
+func WriteFileVia(tempDir, path string, data []byte) error {
+	f, err := os.CreateTemp(tempDir, ".remit-*.tmp")
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, cause(err))
+	}
+	_, err = f.Write(data)
+	if closeErr := f.Close(); err == nil {
+		err = closeErr
+	}
+	if err == nil {
+		err = os.Rename(f.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(f.Name()) // The first error is the one to report.
+		return fmt.Errorf("cannot write %s: %w", path, cause(err))
+	}
+	return nil
+}
+
+// cause strips the temporary file's name, which means nothing to the user.
+func cause(err error) error {
+	if inner := errors.Unwrap(err); inner != nil {
+		return inner
+	}
+	return err
+}

@@ -1,0 +1,76 @@
+package home
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+// environment returns the command's variables, sorted by name.
+func environment(environ, pass []string, uid int) ([]string, error) {
+	for _, pattern := range pass {
+		if pattern == "" || strings.ContainsAny(strings.TrimSuffix(pattern, "*"), "*=\x00") {
+			return nil, fmt.Errorf("sandbox.env: %q is not a variable name; write NAME or PREFIX*", pattern)
+		}
+	}
+	vars := make(map[string]string)
+	if uid == 0 {
+		// As root, tar would restore owners, which the command cannot do.
+		vars["TAR_OPTIONS"] = "--no-same-owner"
+	}
+	for _, entry := range environ {
+		name, value, ok := strings.Cut(entry, "=")
+		if ok && (matches(pass, name) || allowed(name, value)) {
+			vars[name] = value
+		}
+	}
+	if vars["PATH"] == "" {
+		vars["PATH"] = defaultPath
+	}
+	vars["HOME"], vars["TMPDIR"], vars["REMIT_SANDBOX"] = Dir, "/tmp", "1"
+
+	env := slices.Sorted(maps.Keys(vars))
+	for i, name := range env {
+		env[i] = name + "=" + vars[name]
+	}
+	return env, nil
+}
+
+// allowed reports whether a variable passes in without the policy naming it.
+func allowed(name, value string) bool {
+	if matches(addressVariables, name) {
+		return !hasCredentials(value)
+	}
+	return (matches(plainVariables, name) || matches(pathVariables, name)) && !hasSecretURL(value)
+}
+
+func matches(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		prefix, wild := strings.CutSuffix(pattern, "*")
+		return pattern == name || wild && strings.HasPrefix(name, prefix)
+	})
+}
+
+// hasSecretURL is hasCredentials for text that need not be an address.
+func hasSecretURL(text string) bool { return strings.Contains(text, "://") && hasCredentials(text) }
+
+// hasCredentials reports whether any address in a list has a user, a password
+// or a query. It errs towards yes, as tools accept URLs that net/url does not.
+func hasCredentials(list string) bool {
+	for address := range strings.FieldsFuncSeq(list, func(r rune) bool { return strings.ContainsRune(" \t\n,|", r) }) {
+		if strings.ContainsAny(address, "?#") {
+			return true
+		}
+		if _, rest, ok := strings.Cut(address, "://"); ok {
+			address = rest
+		}
+		// An @ in the path is a scope or a view, unless a password with a slash precedes it.
+		if before, _, ok := strings.Cut(address, "@"); ok && (!strings.Contains(before, "/") || strings.Contains(before, ":")) {
+			return true
+		}
+	}
+	return false
+}

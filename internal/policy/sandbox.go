@@ -1,0 +1,191 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/remit/remit/internal/egress/hosts"
+	"github.com/remit/remit/internal/yamlfile"
+)
+
+// An Entry is one item of a list in a policy file.
+type Entry struct {
+	Value string
+	// Source is "file:line".
+	Source string
+}
+
+// Sandbox is what the layers change in the default sandbox.
+type Sandbox struct {
+	// Read and Write hold clean absolute paths. Symbolic links are not resolved.
+	Read, Write []Entry
+	// Hide and Protect hold absolute doublestar patterns. Glob characters in
+	// the name of the workspace or home are escaped with a backslash.
+	Hide, Protect []Entry
+	// Hosts holds entries that [hosts.Parse] accepts.
+	Hosts []Entry
+	// Sockets holds clean absolute paths.
+	Sockets []Entry
+	// Env holds variable names, each with an optional final *.
+	Env []Entry
+	// WatchWritesOnly is set if a layer says "watch: writes" and none says "all".
+	WatchWritesOnly bool
+	Limits          Limits
+}
+
+// Limits holds the smallest of each limit that a layer sets. Zero is no limit.
+type Limits struct {
+	Timeout   time.Duration
+	Processes int
+	// Memory is in bytes.
+	Memory int64
+
+	TimeoutSource, ProcessesSource, MemorySource string
+}
+
+const (
+	watchAll    = "all"
+	watchWrites = "writes"
+)
+
+func (l *layer) parseSandbox(n yamlfile.Node, base roots) error {
+	fields, err := n.Fields("read", "write", "hide", "protect", "hosts", "sockets", "env", "watch", "limits")
+	if err != nil {
+		return err
+	}
+	s := &l.sandbox
+	for _, field := range fields {
+		switch field.Key() {
+		case "read":
+			s.Read, err = parseEntries(field, base.path)
+		case "write":
+			s.Write, err = parseEntries(field, base.path)
+		case "hide":
+			s.Hide, err = parseEntries(field, base.glob)
+		case "protect":
+			s.Protect, err = parseEntries(field, base.glob)
+		case "hosts":
+			s.Hosts, err = parseEntries(field, checkHost)
+		case "sockets":
+			s.Sockets, err = parseEntries(field, base.path)
+		case "env":
+			s.Env, err = parseEntries(field, checkEnvName)
+		case "watch":
+			l.watch, err = field.Choice(watchAll, watchWrites)
+		case "limits":
+			s.Limits, err = parseLimits(field)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// maxEntry is Linux's limit on a path. It also bounds the nesting of a glob.
+const maxEntry = 4096
+
+func parseEntries(n yamlfile.Node, normalize func(string) (string, error)) ([]Entry, error) {
+	return parseList(n, func(item yamlfile.Node) (Entry, error) {
+		text, err := item.Line()
+		if err != nil {
+			return Entry{}, err
+		}
+		if len(text) > maxEntry {
+			return Entry{}, item.Errorf("the entry is longer than the limit of %d bytes; shorten it", maxEntry)
+		}
+		value, err := normalize(text)
+		if err != nil {
+			return Entry{}, item.Errorf("%w", err)
+		}
+		return Entry{Value: value, Source: item.Source()}, nil
+	})
+}
+
+// badEntry puts the entry before the words that say what is wrong with it.
+func badEntry(text, problem string) error {
+	return fmt.Errorf("%s %s", yamlfile.Quote(text), problem)
+}
+
+func checkHost(text string) (string, error) {
+	_, err := hosts.Parse(text)
+	return text, err
+}
+
+func checkEnvName(text string) (string, error) {
+	if strings.Contains(text, "=") {
+		// The value may be a secret, so the message leaves it out.
+		return "", errors.New("the entry holds a value; list only the name, and set the variable before starting remit")
+	}
+	for i, c := range strings.TrimSuffix(text, "*") {
+		if c == '_' || 'A' <= c && c <= 'Z' || 'a' <= c && c <= 'z' || i > 0 && '0' <= c && c <= '9' {
+			continue
+		}
+		return "", badEntry(text, "is not a variable name; write one such as CI, or a prefix such as NODE_*")
+	}
+	return text, nil
+}
+
+func parseLimits(n yamlfile.Node) (Limits, error) {
+	fields, err := n.Fields("timeout", "processes", "memory")
+	if err != nil {
+		return Limits{}, err
+	}
+	var limits Limits
+	for _, field := range fields {
+		switch field.Key() {
+		case "timeout":
+			limits.TimeoutSource = field.Source()
+			limits.Timeout, err = field.Duration()
+		case "processes":
+			limits.ProcessesSource = field.Source()
+			limits.Processes, err = field.Int()
+			if err == nil && limits.Processes <= 0 {
+				err = field.Errorf("found %d; write a number above zero, or remove the key for no limit", limits.Processes)
+			}
+		case "memory":
+			limits.MemorySource = field.Source()
+			limits.Memory, err = field.Bytes()
+		}
+		if err != nil {
+			return Limits{}, err
+		}
+	}
+	return limits, nil
+}
+
+func mergeSandboxes(layers []*layer) Sandbox {
+	var s Sandbox
+	watch := ""
+	for _, l := range layers {
+		s.Read = append(s.Read, l.sandbox.Read...)
+		s.Write = append(s.Write, l.sandbox.Write...)
+		s.Hide = append(s.Hide, l.sandbox.Hide...)
+		s.Protect = append(s.Protect, l.sandbox.Protect...)
+		s.Hosts = append(s.Hosts, l.sandbox.Hosts...)
+		s.Sockets = append(s.Sockets, l.sandbox.Sockets...)
+		s.Env = append(s.Env, l.sandbox.Env...)
+		s.Limits.tighten(l.sandbox.Limits)
+		if watch == "" || l.watch == watchAll {
+			watch = l.watch
+		}
+	}
+	s.WatchWritesOnly = watch == watchWrites
+	return s
+}
+
+func (l *Limits) tighten(other Limits) {
+	if tighter(other.Timeout, l.Timeout) {
+		l.Timeout, l.TimeoutSource = other.Timeout, other.TimeoutSource
+	}
+	if tighter(other.Processes, l.Processes) {
+		l.Processes, l.ProcessesSource = other.Processes, other.ProcessesSource
+	}
+	if tighter(other.Memory, l.Memory) {
+		l.Memory, l.MemorySource = other.Memory, other.MemorySource
+	}
+}
+
+func tighter[T ~int | ~int64](a, b T) bool { return a != 0 && (b == 0 || a < b) }

@@ -1,0 +1,138 @@
+// Package yamlfile reads the YAML files that people write, strictly.
+//
+// Call [Read], then walk the result with [Node.Fields], [Node.List] and the
+// accessors for single values. Every error is one line that starts with the
+// file's name and, where it is known, the line.
+//
+// A file is YAML or JSON, in UTF-8 or in UTF-16 with a byte order mark.
+package yamlfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"syscall"
+
+	"go.yaml.in/yaml/v3"
+)
+
+const (
+	// MaxSize bounds a file, and separately what its aliases stand for.
+	MaxSize = 4 << 20
+	// MaxDepth bounds the nesting of lists, mappings and aliases.
+	MaxDepth = 64
+)
+
+// Read parses the regular file at path, which messages call name.
+// The error for an absent file matches [fs.ErrNotExist].
+func Read(path, name string) (Node, error) {
+	data, err := readRegular(path)
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	if err != nil {
+		return Node{}, fmt.Errorf("%s: %w", printable(name), err)
+	}
+	return Parse(data, name)
+}
+
+func readRegular(path string) ([]byte, error) {
+	// Without O_NONBLOCK, opening a FIFO waits for a writer.
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	switch {
+	case err != nil:
+		return nil, err
+	case info.IsDir():
+		return nil, errors.New("is a folder; name a YAML file")
+	case !info.Mode().IsRegular():
+		return nil, errors.New("is a pipe or device; save the YAML in a regular file")
+	}
+	var buf bytes.Buffer
+	buf.Grow(int(min(info.Size(), MaxSize)) + bytes.MinRead)
+	_, err = buf.ReadFrom(io.LimitReader(f, MaxSize+1))
+	return buf.Bytes(), err
+}
+
+// Parse parses data, which messages call name. A file with no content gives
+// a node that reads as an empty mapping or list.
+func Parse(data []byte, name string) (Node, error) {
+	name = printable(name)
+	if len(data) > MaxSize {
+		return Node{}, fmt.Errorf("%s: is larger than the limit of %d MiB; shorten it", name, MaxSize>>20)
+	}
+	root := Node{file: name, line: 1, raw: &yaml.Node{Kind: yaml.ScalarNode, Tag: nullTag}}
+	decoder := yaml.NewDecoder(bytes.NewReader(respellJSON(data)))
+	for {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return Node{}, syntaxError(name, data, err)
+		}
+		content := root.child(document.Content[0])
+		if content.isNull() {
+			continue
+		}
+		if !root.isNull() {
+			return Node{}, root.child(&document).Errorf("a second document starts here; remove the --- and join the two")
+		}
+		root = content
+	}
+	c := checker{root: root}
+	if err := c.check(root.raw, nil, 0); err != nil {
+		return Node{}, err
+	}
+	return root, nil
+}
+
+// A checker walks a document once, so that later walks are known to be short.
+type checker struct {
+	root    Node
+	aliased int // bytes reached through aliases
+}
+
+// nodeCost makes empty values count towards the limit on aliases.
+const nodeCost = 8
+
+// check visits n, which is reached through the alias via unless that is nil.
+func (c *checker) check(n, via *yaml.Node, depth int) error {
+	if via != nil {
+		if c.aliased += nodeCost + len(n.Value); c.aliased > MaxSize {
+			return c.root.child(via).Errorf("aliases expand to more than the limit of %d MiB; use fewer", MaxSize>>20)
+		}
+	}
+	if depth > MaxDepth {
+		return c.root.child(n).Errorf("nested deeper than the limit of %d levels; flatten it, and let no alias contain itself", MaxDepth)
+	}
+	if n.Style&yaml.TaggedStyle != 0 && !isCoreTag(n.Tag) {
+		return c.root.child(n).Errorf("%s is a YAML tag, which has no meaning here; put the value in quotes", Quote(n.Tag))
+	}
+	if n.Kind == yaml.AliasNode {
+		if via == nil {
+			via = n
+		}
+		return c.check(n.Alias, via, depth+1)
+	}
+	for _, child := range n.Content {
+		if err := c.check(child, via, depth+1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func isCoreTag(tag string) bool {
+	switch tag {
+	case "!!str", "!!int", "!!float", "!!bool", "!!seq", "!!map", mergeTag:
+		return true
+	}
+	return false
+}

@@ -16,6 +16,10 @@ func literalCommand(script string) ([]string, bool) {
 	if len(script) > maxScript || strings.ContainsAny(script, "\x00\r") {
 		return nil, false
 	}
+	// The parser joins the line after "# comment \" to the command; bash runs it apart.
+	if strings.Contains(script, "#") && strings.Contains(script, "\\\n") {
+		return nil, false
+	}
 	file, err := syntax.NewParser(syntax.Variant(syntax.LangBash)).Parse(strings.NewReader(script), "")
 	if err != nil || len(file.Stmts) != 1 {
 		return nil, false

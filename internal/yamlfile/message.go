@@ -52,6 +52,12 @@ func syntaxError(name string, data []byte, err error) error {
 		remedy = "put a value that starts with * or & in quotes"
 	case strings.Contains(problem, "max depth"):
 		problem, remedy = fmt.Sprintf("nested deeper than the limit of %d levels", MaxDepth), "flatten it"
+	case bytes.HasPrefix(data, []byte("```")):
+		remedy = "remove the Markdown fence (```)"
+	case bytes.Contains(data, []byte(":\u00a0")):
+		line, remedy = lineAt(data, bytes.Index(data, []byte(":\u00a0"))), "replace the no-break space after the colon with a plain one"
+	case slashComment(data) > 0:
+		line, remedy = slashComment(data), "start a comment with #, not //"
 	case strings.Contains(problem, "cannot start any token"), strings.Contains(problem, "tab character"):
 		remedy = "indent with spaces, not tabs, and quote a value that starts with @, % or `"
 	case strings.Contains(problem, "mapping values"):
@@ -70,6 +76,17 @@ func countsFromZero(problem string) bool {
 		return true
 	}
 	return false
+}
+
+// slashComment returns the number of the first line that starts with //, or 0.
+func slashComment(data []byte) int {
+	number := 0
+	for line := range bytes.Lines(data) {
+		if number++; bytes.HasPrefix(bytes.TrimSpace(line), []byte("//")) {
+			return number
+		}
+	}
+	return 0
 }
 
 func isNotText(r rune) bool {

@@ -194,13 +194,15 @@ func (n Node) Line() (string, error) {
 		return "", n.Errorf("the value is empty; fill it in or remove it")
 	case strings.ContainsAny(text, "\r\n"):
 		return "", n.Errorf("%s has several lines; write one", Quote(text))
+	case strings.ContainsAny(text, "\u00ad\u200b\u2060\ufeff"):
+		return "", n.Errorf("%s holds an invisible character; remove it", Quote(text))
 	}
 	return text, nil
 }
 
 // Int returns a whole decimal number, quoted or not.
 func (n Node) Int() (int, error) {
-	number, err := strconv.ParseInt(strings.TrimSpace(n.raw.Value), 10, 32)
+	number, err := strconv.ParseInt(strings.TrimSuffix(strings.TrimSpace(n.raw.Value), ".0"), 10, 32)
 	if err != nil {
 		return 0, n.mismatch("a whole number of at most nine digits")
 	}

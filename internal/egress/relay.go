@@ -20,6 +20,13 @@ func sideAfter(conn net.Conn, r *bufio.Reader) side {
 	return side{conn, early}
 }
 
+// Relay copies between two connections until both directions end, and closes them.
+func Relay(a, b net.Conn) {
+	defer a.Close()
+	defer b.Close()
+	relay(side{conn: a}, side{conn: b}, func() {})
+}
+
 // relay copies both ways until both end. It calls sent once the direction from
 // inside to outside has ended.
 func relay(inside, outside side, sent func()) {

@@ -27,6 +27,7 @@ const (
 	blockFormat   = "block %q %q %q %q %d;"
 	retractFormat = "retract %q %q;"
 	omittedFormat = "omitted %d;"
+	suspectFormat = "suspect %q;" // paths joined by NUL
 )
 
 // notSaved is the offset of contents that are not in the pack.

@@ -20,6 +20,8 @@ type Journal struct {
 	blocks  []*record.Block
 	byKey   map[blockKey]*record.Block
 	omitted int
+	// suspects is the last list of suspect paths, joined by NUL.
+	suspects string
 }
 
 // Read parses log from its start, and passes over torn entries. Both files must
@@ -72,6 +74,8 @@ func (j *Journal) add(line string) {
 		j.retract(blockKey{b.Kind, b.Target})
 	case scan(line, omittedFormat, &b.Count):
 		j.omitted += b.Count
+	case scan(line, suspectFormat, &path):
+		j.suspects = path
 	}
 }
 

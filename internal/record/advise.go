@@ -52,7 +52,7 @@ func adviseOnBlocks(r *Record) []string {
 	var limits []string
 	accesses := false
 	for _, b := range r.Blocked {
-		if b.Kind != Limit {
+		if b.Kind != Limit || !slices.Contains([]string{"timeout", "processes", "memory"}, b.Target) {
 			accesses = true
 		} else if b.Target != "timeout" || r.Outcome != TimedOut {
 			limits = append(limits, fmt.Sprintf("stay within the %s limit, or raise sandbox.limits.%[1]s in your policy", b.Target))

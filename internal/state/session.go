@@ -54,7 +54,7 @@ func (d Dirs) sharedSession(workspace string, now time.Time) (string, error) {
 		return "", err
 	}
 	defer f.Close()
-	if err := lock(f); err != nil {
+	if err := Lock(f); err != nil {
 		return "", err
 	}
 	data, err := io.ReadAll(io.LimitReader(f, 512))

@@ -1,0 +1,89 @@
+// Package cli is the remit command: its flags, and how results are shown.
+// [Main] is all of it.
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/safetext"
+)
+
+// An exitStatus ends the program with that status, and prints nothing.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// Main runs the command line in args and returns the exit status.
+func Main(args []string) int {
+	root := &cobra.Command{
+		Use:           "remit",
+		Short:         "Decide who may run a command, confine it, and say what happened",
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w: see %s --help", err, cmd.CommandPath())
+	})
+	root.AddCommand(runCommand(), checkCommand(), logCommand(), showCommand())
+	root.SetArgs(args)
+	refuseUnknown(root)
+	err := root.Execute()
+	if status, ok := errors.AsType[exitStatus](err); ok || err == nil {
+		return int(status)
+	}
+	warn(err)
+	return record.ExitError
+}
+
+// refuseUnknown makes a command that only groups others say so in one line.
+func refuseUnknown(group *cobra.Command) {
+	group.Args = cobra.ArbitraryArgs
+	group.SuggestionsMinimumDistance = 2
+	group.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return cmd.Help()
+		}
+		if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+			return fmt.Errorf("unknown command %q: did you mean %s %s?", args[0], cmd.CommandPath(), near[0])
+		}
+		return fmt.Errorf("unknown command %q: see %s --help", args[0], cmd.CommandPath())
+	}
+}
+
+// usage checks the number of a command's arguments.
+func usage(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < least || len(args) > most {
+			return fmt.Errorf("wrong number of arguments: use %s", cmd.UseLine())
+		}
+		return nil
+	}
+}
+
+func warn(err error) {
+	fmt.Fprintln(os.Stderr, "remit:", safetext.Line(strings.ReplaceAll(err.Error(), "\n", "; ")))
+}
+
+func printJSON(w io.Writer, value any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

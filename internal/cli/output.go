@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/remit/remit/internal/layout"
+)
+
+// An output is a file that remit writes after a command has run. Its folder is
+// opened beforehand and the file is replaced, never opened, so that the command
+// cannot steer the write with a link.
+type output struct {
+	path string
+	dir  *os.Root
+	// stream is set instead of dir for the likes of /dev/stderr.
+	stream *os.File
+}
+
+// prepareOutput returns nil for an empty path.
+func prepareOutput(path, workspace string) (*output, error) {
+	if path == "" {
+		return nil, nil
+	}
+	o := &output{path: path}
+	if err := o.open(workspace); err != nil {
+		o.close()
+		return nil, o.explain(err)
+	}
+	return o, nil
+}
+
+func (o *output) open(workspace string) error {
+	path, err := filepath.Abs(o.path)
+	if err != nil {
+		return err
+	}
+	if layout.Within(path, "/proc") || layout.Within(path, "/dev") && !layout.Within(path, "/dev/shm") {
+		o.stream, err = os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+		return err
+	}
+	if o.dir, err = openFolder(filepath.Dir(path), workspace); err != nil {
+		return err
+	}
+	if info, err := o.dir.Lstat(filepath.Base(path)); err == nil && info.IsDir() {
+		return syscall.EISDIR
+	}
+	// Better to refuse now than after the command has run.
+	probe := tempName()
+	if err := o.dir.WriteFile(probe, nil, 0o600); err != nil {
+		return err
+	}
+	return o.dir.Remove(probe)
+}
+
+// openFolder lets no link lead out of the workspace, once the path has entered it.
+func openFolder(dir, workspace string) (*os.Root, error) {
+	for outer := dir; outer != filepath.Dir(outer); outer = filepath.Dir(outer) {
+		if resolved, _ := filepath.EvalSymlinks(outer); resolved != workspace {
+			continue
+		}
+		root, err := os.OpenRoot(workspace)
+		if err != nil {
+			return nil, err
+		}
+		defer root.Close()
+		return root.OpenRoot("." + dir[len(outer):])
+	}
+	return os.OpenRoot(dir)
+}
+
+func (o *output) write(data []byte) error {
+	if o.stream != nil {
+		_, err := o.stream.Write(data)
+		return o.explain(err)
+	}
+	temp := tempName()
+	err := o.dir.WriteFile(temp, data, 0o666)
+	if err == nil {
+		err = o.dir.Rename(temp, filepath.Base(o.path))
+	}
+	if err != nil {
+		_ = o.dir.Remove(temp) // It may never have been made.
+	}
+	return o.explain(err)
+}
+
+func (o *output) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	if inner := errors.Unwrap(err); inner != nil {
+		err = inner
+	}
+	return fmt.Errorf("cannot write %s: %w: name a file in a writable folder", o.path, err)
+}
+
+func (o *output) close() {
+	switch {
+	case o == nil:
+	case o.stream != nil:
+		o.stream.Close()
+	case o.dir != nil:
+		o.dir.Close()
+	}
+}
+
+func tempName() string { return ".remit-" + rand.Text() }

@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"errors"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/remit/remit/internal/egress"
+	"github.com/remit/remit/internal/gate"
+	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/sandbox"
+)
+
+type runFlags struct {
+	gate    gateFlags
+	action  actionFlags
+	record  string
+	publish []string
+}
+
+func runCommand() *cobra.Command {
+	var f runFlags
+	cmd := &cobra.Command{
+		Use:   "run [flags] (-- PROGRAM ARG... | -c SCRIPT)",
+		Short: "Run a command in the sandbox, if the policy permits it",
+		Long: `Run a command in the sandbox, if the policy permits it.
+
+Standard input, output and error, signals and the exit status pass through.
+remit's own statuses are 124 timed out, 125 bad input or remit's own failure,
+126 not permitted and 127 not found.`,
+		DisableFlagsInUseLine: true,
+		RunE:                  f.run,
+	}
+	f.gate.register(cmd)
+	f.action.register(cmd)
+	cmd.Flags().Var(once{&f.gate.Session}, "session", "the session's `name` (default: $REMIT_SESSION, else the workspace's)")
+	cmd.Flags().Var(once{&f.record}, "record", "also write the record, as JSON, to `file`")
+	cmd.Flags().StringArrayVar(&f.publish, "publish", nil, "show a `PORT` (or HOSTPORT:PORT) of the sandbox on the host's 127.0.0.1")
+	return cmd
+}
+
+func (f *runFlags) run(cmd *cobra.Command, args []string) error {
+	a, err := f.action.action(cmd, args)
+	if err != nil {
+		return err
+	}
+	g, err := f.gate.open()
+	if err != nil {
+		return err
+	}
+	copyTo, err := prepareOutput(f.record, g.Workspace)
+	if err != nil {
+		return err
+	}
+	defer copyTo.close()
+	streams := gate.Streams{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	for _, spec := range f.publish {
+		published, err := egress.Publish(spec)
+		if err != nil {
+			return err
+		}
+		defer published.Close()
+		streams.Publish = append(streams.Publish, published)
+	}
+	streams.Signals = sandbox.ForwardedSignals()
+
+	rec, err := g.Run(cmd.Context(), a, streams)
+	if rec == nil {
+		return err
+	}
+	if copyTo != nil {
+		data, marshalErr := record.Marshal(rec)
+		err = errors.Join(err, marshalErr, copyTo.write(data))
+	}
+	record.Summary(os.Stderr, rec)
+	if err != nil {
+		return err
+	}
+	return exitStatus(rec.ExitCode)
+}

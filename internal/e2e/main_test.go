@@ -1,0 +1,91 @@
+//go:build linux
+
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+// binDir holds remit and probe, which is this test binary under another name.
+var binDir string
+
+// probes are small programs for what a shell cannot do. Each test file adds its
+// own, and a command runs one as "probe NAME ARG...".
+var probes = map[string]func(args []string) error{}
+
+const (
+	// scratchRoot is not /tmp, since the sandbox has its own.
+	scratchRoot = "/var/tmp"
+	ordinaryUID = 61000
+)
+
+func TestMain(m *testing.M) {
+	var err error
+	if filepath.Base(os.Args[0]) == "probe" {
+		err = probes[os.Args[1]](os.Args[2:])
+	} else {
+		err = runTests(m)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func runTests(m *testing.M) error {
+	if binDir = os.Getenv("REMIT_E2E_BIN"); binDir == "" {
+		dir, err := os.MkdirTemp(scratchRoot, "remit-e2e-")
+		if err != nil {
+			return err
+		}
+		defer os.RemoveAll(dir)
+		if err := install(dir); err != nil {
+			return err
+		}
+	}
+	if m.Run() != 0 {
+		return fmt.Errorf("the tests failed as uid %d", os.Getuid())
+	}
+	if os.Getuid() == 0 {
+		return runAsOrdinaryUser()
+	}
+	return nil
+}
+
+// install puts the programs and the test data where any user can read them.
+func install(dir string) error {
+	binDir = filepath.Join(dir, "bin")
+	build := exec.Command("go", "build", "-o", binDir+"/", "../../cmd/...")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := build.CombinedOutput(); err != nil {
+		return fmt.Errorf("%w: %s", err, out)
+	}
+	self, err := os.ReadFile("/proc/self/exe")
+	return errors.Join(err,
+		os.WriteFile(binDir+"/probe", self, 0o755),
+		os.Link(binDir+"/probe", binDir+"/e2e.test"),
+		os.CopyFS(dir+"/testdata", os.DirFS("testdata")),
+		os.Chmod(dir, 0o755))
+}
+
+func runAsOrdinaryUser() error {
+	fmt.Println("again as an ordinary user")
+	// The go command's own files are root's.
+	args := slices.DeleteFunc(slices.Clone(os.Args[1:]), func(arg string) bool {
+		return strings.HasPrefix(arg, "-test.testlogfile") || strings.Contains(arg, "cover")
+	})
+	cmd := exec.Command(binDir+"/e2e.test", args...)
+	cmd.Dir = filepath.Dir(binDir)
+	cmd.Env = append(os.Environ(), "REMIT_E2E_BIN="+binDir, "HOME=/nonexistent")
+	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: ordinaryUID, Gid: ordinaryUID}}
+	return cmd.Run()
+}

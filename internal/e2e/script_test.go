@@ -1,0 +1,56 @@
+//go:build linux
+
+package e2e
+
+import (
+	"encoding/json"
+	"errors"
+	"os/exec"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/remit/remit/internal/record"
+)
+
+// TestScripts starts each script in $WORK/ws, beside $WORK/home and $WORK/outside.
+func TestScripts(t *testing.T) {
+	t.Parallel()
+	testscript.Run(t, testscript.Params{
+		Dir:         "testdata/script",
+		WorkdirRoot: scratchDir(t),
+		Setup: func(env *testscript.Env) error {
+			vars, err := furnish(env.WorkDir)
+			env.Vars, env.Cd = append(env.Vars, vars...), env.WorkDir+"/ws"
+			return err
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "record": wantRecord},
+	})
+}
+
+// exits is "exits STATUS PROGRAM ARG...".
+func exits(ts *testscript.TestScript, _ bool, args []string) {
+	var status int
+	err := ts.Exec(args[1], args[2:]...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		status = exit.ExitCode()
+	} else {
+		ts.Check(err)
+	}
+	if strconv.Itoa(status) != args[0] {
+		ts.Fatalf("the status is %d, want %s", status, args[0])
+	}
+}
+
+// wantRecord is "record blocked 1, write $WORK/x, created a". It wants exactly
+// those facts of the newest record, and leaves its JSON as stdout.
+func wantRecord(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Check(ts.Exec("remit", "show", "--json", "last"))
+	rec := new(record.Record)
+	ts.Check(json.Unmarshal([]byte(ts.ReadFile("stdout")), rec))
+	if got, want := facts(rec), strings.ReplaceAll(strings.Join(args, " "), ", ", "\n")+"\n"; got != want {
+		ts.Fatalf("the record says\n%swant\n%s", got, want)
+	}
+}

@@ -1,0 +1,105 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/remit/remit/internal/egress"
+	"github.com/remit/remit/internal/egress/hosts"
+	"github.com/remit/remit/internal/journal"
+	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/sandbox"
+)
+
+// confine runs a permitted action, and completes and saves its record.
+func (g *Gate) confine(ctx context.Context, rec *record.Record, streams Streams) error {
+	run, err := beginFlight(g.dirs, rec)
+	if err != nil {
+		rec.Outcome, rec.ExitCode, rec.Error = record.Error, record.ExitError, err.Error()
+		return save(g.dirs, rec)
+	}
+	box := sandbox.Start(sandbox.Files{
+		Stdin: streams.Stdin, Stdout: streams.Stdout, Stderr: streams.Stderr, Journal: run.journal, Pack: run.pack,
+	})
+	defer box.Close()
+
+	notes := journal.NewWriter(run.journal, nil)
+	result, err := g.execute(ctx, box, rec, streams, notes)
+	for _, limit := range result.Reached {
+		notes.Block(record.Block{Kind: record.Limit, Target: limit, Restriction: g.limitRestriction(limit)})
+	}
+	rec.Duration = time.Since(rec.Started).Milliseconds()
+	if result.Isolation.Level != "" {
+		rec.Isolation = result.Isolation
+	}
+	err = errors.Join(err, notes.Flush(), run.readInto(rec, time.Now()))
+	conclude(rec, result, err)
+	return run.land(rec)
+}
+
+func (g *Gate) execute(ctx context.Context, box *sandbox.Sandbox, rec *record.Record, streams Streams, notes *journal.Writer) (sandbox.Result, error) {
+	spec, err := g.spec(rec.Action)
+	if err != nil {
+		return sandbox.Result{}, err
+	}
+	allowed, err := hosts.ParseList(values(g.Policy.Sandbox.Hosts))
+	if err != nil {
+		return sandbox.Result{}, err
+	}
+	out, err := egress.New(egress.Config{Hosts: allowed, Getenv: g.getenv, Blocked: notes.Block})
+	if err != nil {
+		return sandbox.Result{}, err
+	}
+	return box.Run(ctx, spec, sandbox.Host{
+		Egress: out, Publish: streams.Publish, Signals: streams.Signals,
+		// Earlier attempts on the port were the command waiting for its own server.
+		Listening: func(port uint16) {
+			for _, ip := range []string{"127.0.0.1", "::1"} {
+				notes.Retract(record.Network, net.JoinHostPort(ip, strconv.Itoa(int(port))))
+			}
+		},
+	})
+}
+
+func (g *Gate) limitRestriction(name string) string {
+	limits := g.Policy.Sandbox.Limits
+	value, source := limits.Timeout.String(), limits.TimeoutSource
+	switch name {
+	case sandbox.Processes:
+		value, source = strconv.Itoa(limits.Processes), limits.ProcessesSource
+	case sandbox.Memory:
+		value, source = fmt.Sprintf("%d MiB", limits.Memory>>20), limits.MemorySource
+	}
+	return fmt.Sprintf("sandbox.limits.%s is %s (%s)", name, value, source)
+}
+
+// conclude gives the record its outcome and exit status.
+func conclude(rec *record.Record, result sandbox.Result, err error) {
+	rec.ExitCode, rec.Signal = result.Status, result.Signal
+	switch {
+	case err != nil:
+		rec.Outcome, rec.ExitCode, rec.Error = record.Error, record.ExitError, oneLine(err)
+		if start, ok := errors.AsType[*sandbox.StartError](err); ok {
+			rec.ExitCode = start.Status
+		}
+	case slices.Contains(result.Reached, sandbox.Timeout):
+		rec.Outcome, rec.ExitCode = record.TimedOut, record.ExitTimedOut
+	case result.Interrupted:
+		rec.Outcome = record.Interrupted
+	case result.Status == 0:
+		rec.Outcome = record.Succeeded
+	case len(rec.Blocked) > 0:
+		rec.Outcome = record.Blocked
+	default:
+		rec.Outcome = record.Failed
+	}
+}
+
+// oneLine undoes the newlines of [errors.Join].
+func oneLine(err error) string { return strings.ReplaceAll(err.Error(), "\n", "; ") }

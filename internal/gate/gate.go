@@ -1,0 +1,121 @@
+// Package gate is the one path by which remit runs anything:
+//
+//	action → rules → sandbox → record
+//
+// [Open] a gate for a workspace, then [Gate.Check] an action or [Gate.Run] it.
+package gate
+
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/remit/remit/internal/action"
+	"github.com/remit/remit/internal/egress"
+	"github.com/remit/remit/internal/home"
+	"github.com/remit/remit/internal/policy"
+	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/sandbox"
+	"github.com/remit/remit/internal/state"
+)
+
+// Options says where a gate stands. Relative paths start at the current directory.
+type Options struct {
+	// Workspace defaults to the enclosing git work tree, else the current directory.
+	Workspace string
+	// PolicyFile is a layer on top of the user's policy.
+	PolicyFile string
+	// Session defaults to the one that the workspace's runs share.
+	Session string
+	// Environ is the user's environment, as from [os.Environ].
+	Environ []string
+	// MaxLandlock is [sandbox.Spec.MaxLandlock].
+	MaxLandlock int
+}
+
+// A Gate decides on the actions in one workspace, and runs them.
+type Gate struct {
+	// Workspace is absolute and free of symbolic links.
+	Workspace string
+	// Dir is where an action runs unless it names a directory.
+	Dir    string
+	Policy *policy.Policy
+
+	opts   Options
+	getenv func(string) string
+	dirs   state.Dirs
+	homes  []string
+}
+
+// Open finds the workspace and loads the policy. It changes nothing.
+func Open(opts Options) (*Gate, error) {
+	g := &Gate{opts: opts, getenv: lookupIn(opts.Environ)}
+	var err error
+	if g.dirs, err = state.Find(g.getenv); err != nil {
+		return nil, err
+	}
+	g.homes = home.Real(g.getenv)
+	if g.Workspace, g.Dir, err = findWorkspace(opts.Workspace, g.homes); err != nil {
+		return nil, err
+	}
+	g.Policy, err = policy.Load(policy.Options{
+		Workspace: g.Workspace, Home: g.getenv("HOME"), UserFile: g.dirs.PolicyFile(), File: opts.PolicyFile,
+	})
+	return g, err
+}
+
+// Check returns the rules' decision on a, and runs nothing.
+func (g *Gate) Check(a action.Action) record.Decision { return g.Policy.Decide(g.place(a)) }
+
+func (g *Gate) place(a action.Action) action.Action {
+	if a.Cwd == "" {
+		a.Cwd = g.Dir
+	}
+	a.Digest = a.Sum()
+	return a
+}
+
+// Streams connects a command to its caller.
+type Streams struct {
+	Stdin, Stdout, Stderr *os.File
+	// Signals are passed to the command.
+	Signals <-chan os.Signal
+	// Publish holds the host's ports that lead into the sandbox.
+	Publish []*egress.Published
+}
+
+// Run takes a through the gate. Whatever becomes of the command is in the
+// record. An error means that the record, if there is one, is not in the log.
+func (g *Gate) Run(ctx context.Context, a action.Action, streams Streams) (*record.Record, error) {
+	if err := errors.Join(sandbox.ErrUnsupported, g.dirs.Ensure()); err != nil {
+		return nil, err
+	}
+	session, err := g.dirs.Session(g.Workspace, g.opts.Session)
+	if err != nil {
+		return nil, err
+	}
+	if err := Recover(g.dirs); err != nil {
+		return nil, err
+	}
+	a = g.place(a)
+	rec := &record.Record{
+		Version: record.Version, ID: record.NewID(), Session: session, Workspace: g.Workspace, Started: time.Now(),
+		Action: a, Decision: g.Policy.Decide(a), Isolation: record.Isolation{Level: "none"},
+	}
+	switch rec.Decision.Effect {
+	case record.Allow:
+		return rec, g.confine(ctx, rec, streams)
+	case record.Ask:
+		rec.Outcome = record.ApprovalUnavailable
+	default:
+		rec.Outcome = record.Denied
+	}
+	rec.ExitCode = record.ExitNotPermitted
+	return rec, save(g.dirs, rec)
+}
+
+func save(dirs state.Dirs, rec *record.Record) error {
+	rec.Next = record.Advise(rec)
+	return record.OpenLog(dirs.State).Save(rec)
+}

@@ -1,0 +1,66 @@
+package gate
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/remit/remit/internal/gitrepo"
+	"github.com/remit/remit/internal/layout"
+)
+
+// findWorkspace returns the workspace, and the directory in which commands
+// start: the current one if that is inside, else the workspace itself.
+func findWorkspace(named string, homes []string) (workspace, dir string, err error) {
+	dir, dirErr := realFolder(".")
+	switch {
+	case named != "":
+		if workspace, err = realFolder(named); err != nil {
+			return "", "", fmt.Errorf("cannot use the workspace %q: %w: give --workspace a folder that you can enter", named, err)
+		}
+	case dirErr != nil:
+		return "", "", fmt.Errorf("cannot use the current directory: %w: change to a project's folder, or name one with --workspace", dirErr)
+	default:
+		workspace = dir
+		// A repository of dotfiles at the home is not the project.
+		if root, ok := gitrepo.WorkTree(dir); ok && layout.CheckWorkspace(root, homes) == nil {
+			workspace = root
+		}
+	}
+	if dirErr != nil || !layout.Within(dir, workspace) {
+		dir = workspace
+	}
+	return workspace, dir, layout.CheckWorkspace(workspace, homes)
+}
+
+func realFolder(path string) (string, error) {
+	// The dot makes this fail for a file, and for a folder that cannot be entered.
+	_, err := os.Stat(path + "/.")
+	if err == nil && !filepath.IsAbs(path) {
+		var cwd string
+		cwd, err = os.Getwd()
+		path = cwd + "/" + path
+	}
+	if err == nil {
+		path, err = filepath.EvalSymlinks(path)
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return path, err
+}
+
+func lookupIn(environ []string) func(string) string {
+	return func(name string) string {
+		for _, variable := range slices.Backward(environ) {
+			if rest, ok := strings.CutPrefix(variable, name); ok && strings.HasPrefix(rest, "=") {
+				return rest[1:]
+			}
+		}
+		return ""
+	}
+}

@@ -1,0 +1,223 @@
+package layout
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/remit/remit/internal/gitrepo"
+)
+
+// settings are the names at the top of a project that make an agent, an editor
+// or a shell run code outside the sandbox. Deeper down they are only data:
+// packages ship them.
+var settings = []string{
+	"remit.yaml",
+	".claude", ".mcp.json", ".codex", ".gemini", ".opencode", "opencode.json", "opencode.jsonc",
+	".cursor", ".windsurf", ".vscode", ".idea", ".zed", ".devcontainer",
+	".envrc", ".husky",
+}
+
+const (
+	whyGit      = "git's hooks and configuration are protected"
+	whySettings = "agent and editor settings are protected"
+)
+
+// maxMatches bounds the mounts that one pattern may ask for.
+const maxMatches = 2000
+
+func (b builder) addProtected(req Request) error {
+	for _, path := range req.Fixed {
+		if err := b.protect(path, Zone{Why: whyFixed}); err != nil {
+			return err
+		}
+	}
+	err := b.addPatterns(req.Protect, Protected, "read-only by sandbox.protect", func(path, why string) error {
+		return b.protect(path, Zone{Why: why})
+	})
+	if err != nil {
+		return err
+	}
+	// Beside objects and refs, a HEAD would turn the workspace into a bare repository.
+	if head := filepath.Join(req.Workspace, "HEAD"); !exists(head) {
+		if err := b.protect(head, Zone{Why: whyGit, Builtin: true}); err != nil {
+			return err
+		}
+	}
+	projects := []string{req.Workspace}
+	for _, dir := range slices.Concat(projects, b.Named) {
+		if b.enclosing(dir).Access == Writable {
+			projects = slices.AppendSeq(projects, b.FindRepos(dir, startFolders))
+		}
+	}
+	for _, dir := range projects {
+		if err := b.protectProject(dir, req.Getenv); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// addPatterns applies each pattern to the paths that match it now, and keeps
+// it for those that appear later.
+func (b builder) addPatterns(entries []Entry, access Access, label string, apply func(path, why string) error) error {
+	for _, entry := range entries {
+		why := fmt.Sprintf("%s (%s)", label, entry.Source)
+		paths, isGlob, err := expand(entry.Path)
+		if err != nil {
+			return fmt.Errorf("%s: %w", entry.Source, err)
+		}
+		if isGlob {
+			b.Globs = append(b.Globs, Zone{Path: entry.Path, Access: access, Why: why})
+		}
+		for _, path := range paths {
+			if err := apply(path, why); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func expand(pattern string) (paths []string, isGlob bool, err error) {
+	var literal strings.Builder
+	for i := 0; i < len(pattern) && !isGlob; i++ {
+		if isGlob = strings.IndexByte("*?[{", pattern[i]) >= 0; pattern[i] == '\\' && i+1 < len(pattern) {
+			i++
+		}
+		literal.WriteByte(pattern[i])
+	}
+	if !isGlob {
+		return []string{literal.String()}, false, nil
+	}
+	base, rest := doublestar.SplitPattern(pattern)
+	err = doublestar.GlobWalk(os.DirFS(base), rest, func(path string, entry fs.DirEntry) error {
+		if paths = append(paths, filepath.Join(base, path)); len(paths) > maxMatches {
+			return fmt.Errorf("%s matches over %d paths: name the folders that hold them", pattern, maxMatches)
+		}
+		if entry.IsDir() {
+			return doublestar.SkipDir
+		}
+		return nil
+	}, doublestar.WithNoFollow())
+	return paths, true, err
+}
+
+// HasRepo reports whether the repository whose work tree is dir is protected.
+func (l *Layout) HasRepo(dir string) bool {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	return l.Repos[dir]
+}
+
+// ProtectRepo adds the control files and settings of a repository found during the run.
+func (l *Layout) ProtectRepo(dir string) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return builder{l, resolver{}}.protectProject(dir, func(string) string { return "" })
+}
+
+func (b builder) protectProject(dir string, getenv func(string) string) error {
+	if b.Repos[dir] {
+		return nil
+	}
+	b.Repos[dir] = true
+	controls, err := gitrepo.Protected(dir, getenv)
+	if err != nil && dir == b.Workspace {
+		return err
+	} else if err != nil {
+		// A broken fixture need not stop the run: all of it can be read-only.
+		controls = []string{filepath.Join(dir, ".git")}
+	}
+	for _, path := range controls {
+		if err := b.protect(path, Zone{Why: whyGit, Builtin: true}); err != nil {
+			return err
+		}
+	}
+	for _, name := range settings {
+		if err := b.protect(filepath.Join(dir, name), Zone{Why: whySettings, Builtin: true}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// protect makes path read-only, and all that leads to it immovable.
+func (b builder) protect(path string, zone Zone) error {
+	rt, err := b.follow(path)
+	if errors.Is(err, fs.ErrPermission) && b.enclosing(rt.path).Access != Writable {
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("cannot protect %s: %w", path, err)
+	}
+	if zone.Builtin && rt.path != b.Workspace && slices.Contains(b.Named, rt.path) {
+		return nil
+	}
+	if !zone.Builtin {
+		for _, beneath := range b.Zones {
+			if beneath.Access == Writable && Within(beneath.Path, rt.path) {
+				b.set(beneath.Path, ReadOnly, zone.Why)
+			}
+		}
+	}
+	switch enclosing := b.enclosing(rt.path); {
+	case enclosing.Access != Writable:
+		b.pinLinks(rt)
+	case enclosing.Path == rt.path:
+		b.set(rt.path, ReadOnly, zone.Why)
+	default:
+		zone.Access = Protected
+		b.guard(rt, zone)
+		for _, named := range b.Named {
+			if zone.Builtin && Within(named, rt.path) && b.enclosing(named).Path == rt.path {
+				b.set(named, Writable, "")
+			}
+		}
+	}
+	return nil
+}
+
+func (b builder) guard(rt route, zone Zone) {
+	zone.Path, zone.Absent = rt.path, rt.absent
+	b.Zones[rt.path] = zone
+	b.pin(filepath.Dir(rt.path))
+	b.pinLinks(rt)
+}
+
+func (b builder) pinLinks(rt route) {
+	for _, l := range rt.links {
+		b.pin(l.path)
+	}
+}
+
+// pin marks path and its parents, where they exist and a command could move them.
+func (b builder) pin(path string) {
+	for ; path != "/" && !b.Pins[path]; path = filepath.Dir(path) {
+		c, seen := b.resolver[path]
+		if zone := b.enclosing(path); seen && !c.absent && zone.Access == Writable && zone.Path != path {
+			b.Pins[path] = true
+		}
+	}
+}
+
+// GitControl returns the protection of a git control file at any depth, in a
+// repository that may not be known or exist yet.
+func (l *Layout) GitControl(path string) (Zone, bool) {
+	control, ok := gitrepo.IsControlFile(path)
+	if !ok || slices.ContainsFunc(l.Named, func(named string) bool { return Within(named, control) && Within(path, named) }) {
+		return Zone{}, false
+	}
+	return Zone{Path: control, Access: Protected, Why: whyGit, Builtin: true}, true
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}

@@ -1,0 +1,178 @@
+//go:build linux
+
+// Package cgroup limits a command's processes and memory together, where the
+// user may make control groups. Call [New]; the group says what it could take on.
+package cgroup
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// Info says which limits a group holds.
+type Info struct {
+	Version           int
+	Processes, Memory bool
+}
+
+// A Group is the control groups of one command. A nil one holds nothing.
+type Group struct {
+	Info
+	// Entrances are the open files to which a task is written to join.
+	Entrances []int
+
+	pids, memory string // folders
+}
+
+// New returns a group with as many of the limits as this machine delegates.
+// Zero is no limit.
+func New(processes int, memory int64) *Group {
+	g := &Group{}
+	if processes == 0 && memory == 0 {
+		return g
+	}
+	own, _ := os.ReadFile("/proc/self/cgroup") // Without it, nothing is delegated.
+	g.create("/sys/fs/cgroup", string(own), processes, memory)
+	return g
+}
+
+func (g *Group) create(root, own string, processes int, memory int64) {
+	name := fmt.Sprintf("remit-%d-%s", os.Getpid(), rand.Text()[:8])
+	bytes := strconv.FormatInt(memory, 10)
+	g.Version = 2
+	pidsParent, memoryParent := parentV2(root, own, "pids"), parentV2(root, own, "memory")
+	entrance, limitFile, swap := "cgroup.procs", "memory.max", [2]string{"memory.swap.max", "0"}
+	if !exists(filepath.Join(root, "cgroup.controllers")) {
+		g.Version = 1
+		pidsParent, memoryParent = parentV1(root, own, "pids"), parentV1(root, own, "memory")
+		entrance, limitFile, swap = "tasks", "memory.limit_in_bytes", [2]string{"memory.memsw.limit_in_bytes", bytes}
+		if processes == 1 {
+			processes++ // The thread that forks the command is in the group for a moment.
+		}
+	}
+	if processes > 0 && pidsParent != "" {
+		g.pids = filepath.Join(pidsParent, name)
+		g.Processes = makeGroup(g.pids) == nil && write(g.pids, "pids.max", strconv.Itoa(processes)) == nil && g.open(g.pids, entrance)
+	}
+	if memory > 0 && memoryParent != "" {
+		g.memory = filepath.Join(memoryParent, name)
+		g.Memory = makeGroup(g.memory) == nil && write(g.memory, limitFile, bytes) == nil &&
+			(g.Processes && g.memory == g.pids || g.open(g.memory, entrance))
+		_ = write(g.memory, swap[0], swap[1]) // The file exists only where swap is counted.
+	}
+}
+
+// parentV1 returns remit's own group in the controller's hierarchy.
+func parentV1(root, own, controller string) string {
+	for line := range strings.Lines(own) {
+		if _, path, ok := strings.Cut(strings.TrimSpace(line), ":"+controller+":"); ok {
+			return filepath.Join(root, controller, path)
+		}
+	}
+	return ""
+}
+
+// parentV2 returns a group whose children have the controller. One that holds
+// processes cannot give it to children, so the command's group goes beside
+// remit's own, but only if that lifts no limit from the command.
+func parentV2(root, own, controller string) string {
+	_, path, ok := strings.Cut(own, "0::")
+	if !ok {
+		return ""
+	}
+	dir := filepath.Join(root, strings.TrimSpace(path))
+	delegates := func(dir string) bool {
+		return strings.Contains(" "+read(dir, "cgroup.subtree_control")+" ", " "+controller+" ")
+	}
+	if delegates(dir) {
+		return dir
+	}
+	for _, limit := range []string{"memory.max", "memory.high", "cpu.max"} {
+		if value := read(dir, limit); value != "" && !strings.HasPrefix(value, "max") {
+			return ""
+		}
+	}
+	if dir != root && delegates(filepath.Dir(dir)) {
+		return filepath.Dir(dir)
+	}
+	return ""
+}
+
+// makeGroup also removes the groups that a killed remit left beside it.
+func makeGroup(dir string) error {
+	siblings, _ := filepath.Glob(filepath.Join(filepath.Dir(dir), "remit-*-*"))
+	for _, sibling := range siblings {
+		pid, err := strconv.Atoi(strings.Split(filepath.Base(sibling), "-")[1])
+		if err == nil && pid > 0 && errors.Is(unix.Kill(pid, 0), unix.ESRCH) {
+			_ = unix.Rmdir(sibling) // It fails for one that is in use.
+		}
+	}
+	if err := os.Mkdir(dir, 0o755); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
+}
+
+func (g *Group) open(dir, entrance string) bool {
+	fd, err := unix.Open(filepath.Join(dir, entrance), unix.O_WRONLY|unix.O_CLOEXEC, 0)
+	if err == nil {
+		g.Entrances = append(g.Entrances, fd)
+	}
+	return err == nil
+}
+
+// ProcessesReached reports whether a fork failed at the limit.
+func (g *Group) ProcessesReached() bool { return g.Processes && counted(g.pids, "pids.events", "max") }
+
+// MemoryReached reports whether a process was killed at the limit.
+func (g *Group) MemoryReached() bool {
+	return g.Memory && (counted(g.memory, "memory.events", "oom_kill") || counted(g.memory, "memory.oom_control", "oom_kill"))
+}
+
+// Remove deletes the group, once its processes are gone.
+func (g *Group) Remove() {
+	if g == nil {
+		return
+	}
+	for _, fd := range g.Entrances {
+		unix.Close(fd)
+	}
+	for _, dir := range []string{g.pids, g.memory} {
+		if dir != "" {
+			_ = unix.Rmdir(dir) // What stays is removed by a later run.
+		}
+	}
+}
+
+func counted(dir, file, key string) bool {
+	for line := range strings.Lines(read(dir, file)) {
+		if value, ok := strings.CutPrefix(strings.TrimSpace(line), key+" "); ok {
+			return value != "0"
+		}
+	}
+	return false
+}
+
+func read(dir, file string) string {
+	data, _ := os.ReadFile(filepath.Join(dir, file)) // An absent file says nothing.
+	return strings.TrimSpace(string(data))
+}
+
+func write(dir, file, value string) error {
+	f, err := os.OpenFile(filepath.Join(dir, file), os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	_, err = f.WriteString(value)
+	return errors.Join(err, f.Close())
+}
+
+func exists(path string) bool { return unix.Access(path, unix.F_OK) == nil }

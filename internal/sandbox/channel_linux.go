@@ -1,0 +1,111 @@
+package sandbox
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"net/netip"
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// The descriptors that init inherits after the standard three.
+const (
+	channelFD = 3 + iota
+	journalFD
+	packFD
+	hostRootFD
+)
+
+type messageKind int
+
+const (
+	// From the host.
+	msgStart  messageKind = iota // with the launch, then the cgroups' files
+	msgSignal                    // Signal
+	msgOpened                    // ID, Errno
+	msgDial                      // Port, with a connection to relay to it
+	// From init.
+	msgReady     // with the DNS socket, the scratch folder, then any terminal
+	msgOpen      // ID, Dest, with a listener
+	msgDatagram  // Dest
+	msgListening // Port
+	msgStopped
+	msgExit // Exit
+)
+
+type message struct {
+	Kind   messageKind
+	ID     int            `json:",omitzero"`
+	Dest   netip.AddrPort `json:",omitzero"`
+	Port   uint16         `json:",omitzero"`
+	Errno  syscall.Errno  `json:",omitzero"`
+	Signal syscall.Signal `json:",omitzero"`
+	Exit   *exit          `json:",omitzero"`
+}
+
+// An exit is init's last word.
+type exit struct {
+	Result   Result
+	NotStart *StartError
+	Failure  string
+}
+
+// A channel joins the host and init. Its end tells init that the host is gone.
+type channel struct {
+	file *os.File
+	raw  syscall.RawConn
+	buf  []byte
+}
+
+func newChannel(fd int) (*channel, error) {
+	if err := unix.SetNonblock(fd, true); err != nil {
+		return nil, err
+	}
+	file := os.NewFile(uintptr(fd), "sandbox channel")
+	raw, err := file.SyscallConn()
+	return &channel{file: file, raw: raw, buf: make([]byte, 32<<10)}, err
+}
+
+// send is safe for concurrent use. The caller keeps its descriptors.
+func (c *channel) send(m message, fds ...int) error {
+	data, err := json.Marshal(m)
+	if err != nil {
+		return err
+	}
+	var rights []byte
+	if len(fds) > 0 {
+		rights = unix.UnixRights(fds...)
+	}
+	waitErr := c.raw.Write(func(fd uintptr) bool {
+		err = unix.Sendmsg(int(fd), data, rights, nil, unix.MSG_NOSIGNAL)
+		return !errors.Is(err, unix.EAGAIN)
+	})
+	return errors.Join(waitErr, err)
+}
+
+func (c *channel) receive() (m message, fds []int, err error) {
+	var n, rightsLen int
+	rights := make([]byte, unix.CmsgSpace(4*4))
+	waitErr := c.raw.Read(func(fd uintptr) bool {
+		// A reset only says that the peer left a message unread; its own may still wait.
+		for err = unix.ECONNRESET; errors.Is(err, unix.ECONNRESET); {
+			n, rightsLen, _, _, err = unix.Recvmsg(int(fd), c.buf, rights, unix.MSG_CMSG_CLOEXEC)
+		}
+		return !errors.Is(err, unix.EAGAIN)
+	})
+	if err := errors.Join(waitErr, err); err != nil {
+		return m, nil, err
+	}
+	if n == 0 {
+		return m, nil, io.EOF
+	}
+	if control, _ := unix.ParseSocketControlMessage(rights[:rightsLen]); len(control) > 0 {
+		if fds, err = unix.ParseUnixRights(&control[0]); err != nil {
+			return m, nil, err
+		}
+	}
+	return m, fds, json.Unmarshal(c.buf[:n], &m)
+}

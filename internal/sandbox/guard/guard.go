@@ -1,0 +1,180 @@
+//go:build linux
+
+// Package guard keeps protected and hidden paths so while a command runs.
+//
+// A mount holds such a path only as long as it exists and the host leaves it
+// alone. So [Guard.Run] covers again what the host replaces, finds nested
+// repositories, and [Guard.Finish] notes in the journal what appeared although
+// the watcher refuses to create it. [Quarantine] then moves that aside.
+package guard
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/remit/remit/internal/journal"
+	"github.com/remit/remit/internal/layout"
+	"github.com/remit/remit/internal/sandbox/mounts"
+)
+
+// interval is the time between two checks. It is a poll because closing an
+// inotify descriptor takes longer than a whole start-up.
+const interval = 20 * time.Millisecond
+
+// A Guard looks after the guarded zones of one sandbox.
+type Guard struct {
+	layout  *layout.Layout
+	table   *mounts.Table
+	journal *journal.Writer
+	started time.Time
+	activity
+
+	mu       sync.Mutex
+	finished bool
+	// known holds the zones that the guard has taken in.
+	known map[string]bool
+	// absent holds the protected paths that must not appear.
+	absent map[string]bool
+	// recent holds control files that had changed when their repository was found.
+	recent []string
+}
+
+// New returns the guard of a sandbox whose command has not started.
+func New(l *layout.Layout, table *mounts.Table, j *journal.Writer) (*Guard, error) {
+	g := &Guard{layout: l, table: table, journal: j, started: fileClock(), known: map[string]bool{}, absent: map[string]bool{}}
+	for _, zone := range l.Sorted() {
+		g.known[zone.Path] = true
+		if zone.Access == layout.Protected && zone.Absent {
+			g.absent[zone.Path] = true
+		}
+	}
+	return g, g.noteAbsent()
+}
+
+// noteAbsent lets the next start finish the check, should init be killed.
+func (g *Guard) noteAbsent() error { return g.journal.Suspect(slices.Sorted(maps.Keys(g.absent))) }
+
+// Run checks the zones until [Guard.Finish]. After an error the command must be stopped.
+func (g *Guard) Run() error {
+	time.Sleep(interval)
+	searched := make(chan error, 1)
+	go func() { searched <- g.adoptAll() }()
+	for {
+		began := time.Now()
+		g.mu.Lock()
+		finished, err := g.finished, error(nil)
+		if !finished {
+			err = g.check()
+		}
+		g.mu.Unlock()
+		if finished || err != nil {
+			return err
+		}
+		select {
+		case err := <-searched:
+			if err != nil {
+				return err
+			}
+		case <-time.After(max(interval, 20*time.Since(began))):
+		}
+	}
+}
+
+func (g *Guard) check() error {
+	defer g.setIdle(g.idleMark())
+	if covered, _ := mounts.Covered(g.layout.Workspace); !covered {
+		return fmt.Errorf("the workspace %s was moved or deleted during the run", g.layout.Workspace)
+	}
+	for _, zone := range g.layout.Sorted() {
+		if !zone.Guarded() {
+			continue
+		}
+		if err := g.checkZone(zone); err != nil {
+			return fmt.Errorf("%s changed on the host during the run and cannot be covered again (%w): run the command again", zone.Path, err)
+		}
+	}
+	return nil
+}
+
+func (g *Guard) checkZone(zone layout.Zone) error {
+	if g.layout.Parent(zone.Path).Access == layout.Masked {
+		return nil
+	}
+	covered, err := mounts.Covered(zone.Path)
+	switch {
+	case covered:
+		return nil
+	case gone(err):
+		if zone.Access != layout.Protected || g.absent[zone.Path] {
+			return nil
+		}
+		g.absent[zone.Path] = true
+		return g.noteAbsent()
+	case g.absent[zone.Path] && !g.stillIdle():
+		return nil // The command may have made it.
+	}
+	if err := g.cover(zone); gone(err) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if !g.absent[zone.Path] {
+		return nil
+	}
+	delete(g.absent, zone.Path)
+	return g.noteAbsent()
+}
+
+func (g *Guard) cover(zone layout.Zone) error {
+	root := g.layout.Parent(zone.Path).Path
+	var parents []string
+	for dir := filepath.Dir(zone.Path); dir != root; dir = filepath.Dir(dir) {
+		parents = append(parents, dir)
+	}
+	for _, dir := range slices.Backward(parents) {
+		if err := g.table.Pin(dir); err != nil {
+			return err
+		}
+	}
+	return g.table.Cover(zone)
+}
+
+func gone(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENOTDIR) }
+
+// Finish runs once the command's processes are dead, and notes what slipped through.
+func (g *Guard) Finish() error {
+	var err error
+	if g.suspected.Load() {
+		err = g.adoptAll()
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.finished = true
+	var slipped []string
+	if !g.stillIdle() {
+		for path := range g.absent {
+			if _, err := mounts.Covered(path); !gone(err) {
+				slipped = append(slipped, path)
+			}
+		}
+	}
+	if g.suspected.Load() {
+		slipped = append(slipped, g.recent...)
+	}
+	slices.Sort(slipped)
+	return errors.Join(err, g.journal.Suspect(slipped))
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}

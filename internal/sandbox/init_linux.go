@@ -1,0 +1,135 @@
+package sandbox
+
+import (
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"runtime/debug"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/remit/remit/internal/journal"
+	"github.com/remit/remit/internal/sandbox/guard"
+	"github.com/remit/remit/internal/sandbox/mounts"
+	"github.com/remit/remit/internal/sandbox/terminal"
+	"github.com/remit/remit/internal/sandbox/watch"
+)
+
+// Init does a sandbox's work and exits if this process is the init of one.
+// Otherwise it returns at once.
+func Init() {
+	if os.Args[0] != initName || os.Getpid() != 1 {
+		return
+	}
+	ch, err := newChannel(channelFD)
+	if err != nil {
+		os.Exit(1)
+	}
+	in := &inside{host: hostLink{channel: ch}, failed: make(chan error, 2)}
+	var end exit
+	if end.Result, err = in.run(); err != nil && !errors.As(err, &end.NotStart) {
+		end.Failure = err.Error()
+	}
+	_ = ch.send(message{Kind: msgExit, Exit: &end}) // If the host is gone, the journal has it all.
+	os.Exit(0)
+}
+
+// inside is the state of init.
+type inside struct {
+	launch
+	host hostLink
+	// cgroups are the files through which the command joins its cgroups.
+	cgroups  []int
+	landlock int
+	table    *mounts.Table
+	journal  *journal.Writer
+	guard    *guard.Guard
+	// tty is the command's terminal, or -1; stdio is what it inherits.
+	tty   int
+	stdio []uintptr
+	// failed gets the reason why the watcher or the guard gave up.
+	failed chan error
+	// taskLimit is RLIMIT_NPROC, where that holds the process limit.
+	taskLimit int
+}
+
+func (in *inside) run() (Result, error) {
+	if err := in.prepare(); err != nil {
+		return Result{}, fmt.Errorf("cannot set up the sandbox: %w; remit doctor checks this machine", err)
+	}
+	watcher := &watch.Watcher{
+		Layout: in.Spec.Layout, Journal: in.journal, Guard: in.guard, Egress: &in.host,
+		HostRoot: hostRootFD, ProxyConnect: in.landlock < landlockUnixSockets, FirstExec: in.limit,
+	}
+	var result Result
+	pid, err := in.startCommand(watcher)
+	if err == nil {
+		debug.SetGCPercent(100)
+		go func() { in.failed <- in.guard.Run() }()
+		result, err = in.supervise(pid)
+		result.Isolation = in.isolation()
+	}
+	if in.tty >= 0 {
+		unix.Close(in.tty)
+	}
+	return result, errors.Join(err, in.guard.Finish(), in.journal.Flush())
+}
+
+func (in *inside) prepare() (err error) {
+	// The command must inherit no descriptor, and must not reach init's through /proc.
+	err = errors.Join(unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC), unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0))
+	if err != nil {
+		return err
+	}
+	dns, err := setUpNetwork()
+	if err != nil {
+		return fmt.Errorf("set up the network: %w", err)
+	}
+	defer unix.Close(dns)
+	if err := in.receiveLaunch(); err != nil {
+		return err
+	}
+	if in.landlock, err = landlockABI(in.Spec.MaxLandlock); err != nil {
+		return err
+	}
+	// The command's umask must not shape the mounts.
+	umask := unix.Umask(0)
+	in.table, err = mounts.Build(mounts.Plan{
+		Layout: in.Spec.Layout, Home: in.Spec.Home, CacheDir: in.Spec.CacheDir,
+		Files: networkFiles(), ScratchSize: in.Spec.Limits.Memory,
+	})
+	unix.Umask(umask)
+	if err != nil {
+		return err
+	}
+	if err := unix.Chdir(in.Spec.Dir); err != nil {
+		return fmt.Errorf("enter %s: %w", in.Spec.Dir, err)
+	}
+	in.journal = journal.NewWriter(os.NewFile(journalFD, "journal"), os.NewFile(packFD, "pack"))
+	if in.guard, err = guard.New(in.Spec.Layout, in.table, in.journal); err != nil {
+		return err
+	}
+	ready := []int{dns, in.table.Scratch}
+	var master int
+	if master, in.tty, in.stdio, err = terminal.Private(); err != nil {
+		return fmt.Errorf("open a terminal: %w", err)
+	} else if in.tty >= 0 {
+		defer unix.Close(master)
+		ready = append(ready, master)
+	}
+	return in.host.channel.send(message{Kind: msgReady}, ready...)
+}
+
+func (in *inside) receiveLaunch() error {
+	_, fds, err := in.host.channel.receive()
+	if err != nil {
+		return err
+	}
+	file := os.NewFile(uintptr(fds[0]), "launch")
+	defer file.Close()
+	in.cgroups = fds[1:]
+	return gob.NewDecoder(io.NewSectionReader(file, 0, math.MaxInt64)).Decode(&in.launch)
+}

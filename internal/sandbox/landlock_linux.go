@@ -1,0 +1,133 @@
+package sandbox
+
+import (
+	"fmt"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/remit/remit/internal/layout"
+)
+
+// The Landlock ABI versions that add something the sandbox uses.
+const (
+	landlockRename      = 2
+	landlockTruncate    = 3
+	landlockIoctl       = 5
+	landlockScopes      = 6
+	landlockUnixSockets = 9
+)
+
+const (
+	accessRead   = unix.LANDLOCK_ACCESS_FS_EXECUTE | unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_READ_DIR
+	accessFile   = unix.LANDLOCK_ACCESS_FS_WRITE_FILE | unix.LANDLOCK_ACCESS_FS_TRUNCATE | unix.LANDLOCK_ACCESS_FS_IOCTL_DEV
+	accessFolder = unix.LANDLOCK_ACCESS_FS_REMOVE_DIR | unix.LANDLOCK_ACCESS_FS_REMOVE_FILE | unix.LANDLOCK_ACCESS_FS_REFER |
+		unix.LANDLOCK_ACCESS_FS_MAKE_DIR | unix.LANDLOCK_ACCESS_FS_MAKE_REG | unix.LANDLOCK_ACCESS_FS_MAKE_SYM |
+		unix.LANDLOCK_ACCESS_FS_MAKE_SOCK | unix.LANDLOCK_ACCESS_FS_MAKE_FIFO
+)
+
+// landlockABI returns the kernel's version, or limit if that is set and lower.
+func landlockABI(limit int) (int, error) {
+	abi, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
+	if errno != 0 {
+		return 0, fmt.Errorf("this kernel has no Landlock (%w)", errno)
+	}
+	if limit > 0 {
+		return min(int(abi), limit), nil
+	}
+	return int(abi), nil
+}
+
+func handledAccess(abi int) uint64 {
+	var handled uint64 = unix.LANDLOCK_ACCESS_FS_REFER - 1
+	for since, access := range map[int]uint64{
+		landlockRename:      unix.LANDLOCK_ACCESS_FS_REFER,
+		landlockTruncate:    unix.LANDLOCK_ACCESS_FS_TRUNCATE,
+		landlockIoctl:       unix.LANDLOCK_ACCESS_FS_IOCTL_DEV,
+		landlockUnixSockets: unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX,
+	} {
+		if abi >= since {
+			handled |= access
+		}
+	}
+	return handled
+}
+
+// landlockRuleset repeats the mounts' limits on writing, and adds what mounts
+// cannot do: it forbids mounting, the host's FIFOs and sockets, and reopening
+// an inherited file with more access. It uses the raw calls because go-landlock
+// restricts every thread of a process.
+func (in *inside) landlockRuleset() (int, error) {
+	attr := unix.LandlockRulesetAttr{Handled_access_fs: handledAccess(in.landlock)}
+	if in.landlock >= landlockScopes {
+		attr.Scoped = unix.LANDLOCK_SCOPE_SIGNAL
+	}
+	fd, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
+	if errno != 0 {
+		return -1, errno
+	}
+	rules := ruleset{fd: int(fd), handled: attr.Handled_access_fs}
+	rules.allowPath("/", accessRead)
+	rules.allowPath("/dev", accessFile)
+	for _, zone := range in.Spec.Layout.Sorted() {
+		if zone.Access == layout.Writable || zone.Access == layout.Private {
+			rules.allowPath(zone.Path, accessFile|accessFolder)
+		}
+	}
+	for _, socket := range in.Spec.Layout.Sockets {
+		if in.Spec.Layout.At(socket).Access != layout.Hidden {
+			rules.allowPath(socket, unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX)
+		}
+	}
+	for _, fd := range in.stdio {
+		rules.allowReopen(int(fd))
+	}
+	return rules.fd, rules.err
+}
+
+// A ruleset keeps its first error.
+type ruleset struct {
+	fd      int
+	handled uint64
+	err     error
+}
+
+func (r *ruleset) allowPath(path string, access uint64) {
+	fd, err := unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
+	if err == nil {
+		defer unix.Close(fd)
+		var st unix.Stat_t
+		if err = unix.Fstat(fd, &st); st.Mode&unix.S_IFMT != unix.S_IFDIR {
+			access &^= accessFolder
+		}
+	}
+	if err == nil {
+		err = r.allow(fd, access)
+	}
+	if err != nil && r.err == nil {
+		r.err = fmt.Errorf("%s: %w", path, err)
+	}
+}
+
+// allowReopen keeps /dev/stdout and the like working where they lead to a file
+// outside. Pipes and sockets take no rule, and need none.
+func (r *ruleset) allowReopen(fd int) {
+	flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0)
+	if err == nil && flags&unix.O_ACCMODE != unix.O_WRONLY {
+		_ = r.allow(fd, unix.LANDLOCK_ACCESS_FS_READ_FILE)
+	}
+	if err == nil && flags&unix.O_ACCMODE != unix.O_RDONLY {
+		_ = r.allow(fd, accessFile)
+	}
+}
+
+func (r *ruleset) allow(fd int, access uint64) error {
+	rule := unix.LandlockPathBeneathAttr{Allowed_access: access & r.handled, Parent_fd: int32(fd)}
+	if rule.Allowed_access == 0 {
+		return nil
+	}
+	if _, _, errno := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, uintptr(r.fd), unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&rule)), 0, 0, 0); errno != 0 {
+		return errno
+	}
+	return nil
+}

@@ -1,0 +1,131 @@
+package sandbox
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/remit/remit/internal/record"
+)
+
+// countInterval is how often tasks are counted where no cgroup does it.
+const countInterval = 25 * time.Millisecond
+
+// joinThreadCgroups moves the thread that forks the command. That takes
+// microseconds, and moving a process milliseconds, but only cgroup v1 has it.
+func (in *inside) joinThreadCgroups() error {
+	if in.Cgroup.Version != 1 {
+		return nil
+	}
+	return in.joinCgroups(0)
+}
+
+func (in *inside) joinCgroups(pid int) error {
+	for _, fd := range in.cgroups {
+		if _, err := unix.Write(fd, []byte(strconv.Itoa(pid))); err != nil {
+			return fmt.Errorf("join a cgroup: %w", err)
+		}
+	}
+	return nil
+}
+
+// limit binds the command, which is stopped at its first exec.
+func (in *inside) limit(pid int) error {
+	if in.Cgroup.Version == 2 {
+		if err := in.joinCgroups(pid); err != nil {
+			return err
+		}
+	}
+	limits := in.Spec.Limits
+	if limits.Memory > 0 && !in.Cgroup.Memory {
+		// RLIMIT_AS would break V8 and the sanitizers, which reserve far more than they use.
+		if err := lowerLimit(pid, unix.RLIMIT_DATA, uint64(limits.Memory)); err != nil {
+			return err
+		}
+	}
+	if limits.Processes > 0 && !in.Cgroup.Processes {
+		// The kernel counts by user namespace, so init's threads count too.
+		in.taskLimit = limits.Processes + threadsOf("1")
+		return lowerLimit(pid, unix.RLIMIT_NPROC, uint64(in.taskLimit))
+	}
+	return nil
+}
+
+func lowerLimit(pid, resource int, value uint64) error {
+	var old unix.Rlimit
+	if err := unix.Prlimit(pid, resource, nil, &old); err != nil {
+		return err
+	}
+	return unix.Prlimit(pid, resource, &unix.Rlimit{Cur: min(old.Cur, value), Max: min(old.Max, value)}, nil)
+}
+
+// countTasks names a process limit that an rlimit holds, and holds it for
+// root, whom the kernel exempts.
+func (s *supervision) countTasks() {
+	if s.taskLimit == 0 {
+		return
+	}
+	entries, _ := os.ReadDir("/proc") // What cannot be counted is not named; the record says so.
+	var tasks int
+	for _, entry := range entries {
+		if name := entry.Name(); name[0] >= '1' && name[0] <= '9' {
+			tasks += threadsOf(name)
+		}
+	}
+	// The process whose fork failed, and the thread that started it, may be gone.
+	if tasks >= s.taskLimit-2 && tasks > threadsOf("1")+1 {
+		s.reached(Processes)
+	}
+	if os.Geteuid() == 0 && tasks-threadsOf("1") > s.Spec.Limits.Processes {
+		s.reached(Processes)
+		killAll()
+	}
+}
+
+func threadsOf(pid string) int {
+	var st unix.Stat_t
+	if unix.Stat("/proc/"+pid+"/task", &st) != nil {
+		return 0
+	}
+	return int(st.Nlink) - 2
+}
+
+// isolation says how each limit was held, and what this run lacked.
+func (in *inside) isolation() record.Isolation {
+	iso := record.Isolation{Level: "full", Missing: in.table.Notes}
+	lacks := func(condition bool, what string) {
+		if condition {
+			iso.Missing = append(iso.Missing, what)
+		}
+	}
+	holds := func(name, value string, inCgroup bool, otherwise string) {
+		if inCgroup {
+			otherwise = fmt.Sprintf("cgroup v%d", in.Cgroup.Version)
+		}
+		iso.Limits = append(iso.Limits, record.EnforcedLimit{Name: name, Value: value, By: otherwise})
+	}
+	lacks(in.Spec.WritesOnly, "blocked reads are not named (watch: writes)")
+	lacks(in.landlock < landlockRename, "files cannot be renamed or linked across folders (Landlock before ABI 2)")
+	lacks(in.landlock < landlockUnixSockets, "only the watcher stops datagrams to the host's Unix sockets (Landlock before ABI 9)")
+
+	limits := in.Spec.Limits
+	if limits.Timeout > 0 {
+		holds(Timeout, limits.Timeout.String(), false, "remit")
+	}
+	if limits.Processes > 0 {
+		by, gap := "RLIMIT_NPROC", "a brief stop at the process limit may go unnamed (no cgroup is delegated)"
+		if os.Geteuid() == 0 {
+			by, gap = "remit", "root can pass the process limit briefly, and is then killed (no cgroup is delegated)"
+		}
+		holds(Processes, strconv.Itoa(limits.Processes), in.Cgroup.Processes, by)
+		lacks(!in.Cgroup.Processes, gap)
+	}
+	if limits.Memory > 0 {
+		holds(Memory, strconv.FormatInt(limits.Memory, 10), in.Cgroup.Memory, "RLIMIT_DATA")
+		lacks(!in.Cgroup.Memory, "the memory limit binds each process alone, leaves out shared memory, and is not named when reached (no cgroup is delegated)")
+	}
+	return iso
+}

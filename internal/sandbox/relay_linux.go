@@ -1,0 +1,107 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"net"
+	"os"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/remit/remit/internal/egress"
+)
+
+// dialPatience is how long a connect waits for the real outcome. It may be a
+// non-blocking one, so after that it succeeds, and a failure arrives as a reset.
+const dialPatience = 250 * time.Millisecond
+
+// serveNetwork answers the sandbox's DNS queries and publishes its ports.
+func (r *run) serveNetwork(dnsSocket int) error {
+	file := os.NewFile(uintptr(dnsSocket), "dns")
+	defer file.Close()
+	dns, err := net.FilePacketConn(file)
+	if err != nil {
+		return err
+	}
+	go r.Egress.ServeDNS(dns)
+	for _, published := range r.Publish {
+		go published.Serve(r.dialInside)
+	}
+	return nil
+}
+
+// open serves one connection from the sandbox.
+func (r *run) open(ctx context.Context, m received) {
+	reply := func(errno syscall.Errno) {
+		_ = r.channel.send(message{Kind: msgOpened, ID: m.ID, Errno: errno}) // If init is gone, so is the caller.
+	}
+	if len(m.fds) == 0 {
+		reply(unix.EMFILE)
+		return
+	}
+	file := os.NewFile(uintptr(m.fds[0]), "listener")
+	listener, err := net.FileListener(file)
+	file.Close()
+	if err != nil {
+		reply(unix.EMFILE)
+		return
+	}
+	defer listener.Close()
+
+	early := time.AfterFunc(dialPatience, func() { reply(0) })
+	link, openErr := r.Egress.Open(ctx, m.Dest)
+	if early.Stop() {
+		if reply(connectErrno(openErr)); openErr != nil {
+			return
+		}
+	}
+	abandon := time.AfterFunc(5*time.Second, func() { listener.Close() })
+	defer abandon.Stop()
+	inside, err := listener.Accept()
+	listener.Close()
+	switch {
+	case err == nil && openErr == nil:
+		link.Serve(inside)
+	case err == nil:
+		_ = inside.(*net.TCPConn).SetLinger(0) // At worst the command sees a plain end.
+		inside.Close()
+	case openErr == nil:
+		link.Close()
+	}
+}
+
+func connectErrno(err error) syscall.Errno {
+	if err == nil {
+		return 0
+	}
+	if errors.Is(err, egress.ErrBlocked) {
+		return unix.EACCES
+	}
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		return errno
+	}
+	return unix.EHOSTUNREACH
+}
+
+// dialInside returns a connection that init relays to a port of the sandbox.
+func (r *run) dialInside(port uint16) (net.Conn, error) {
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(pair[1])
+	if err := r.channel.send(message{Kind: msgDial, Port: port}, pair[1]); err != nil {
+		unix.Close(pair[0])
+		return nil, err
+	}
+	return connOf(pair[0])
+}
+
+// connOf takes over fd.
+func connOf(fd int) (net.Conn, error) {
+	file := os.NewFile(uintptr(fd), "connection")
+	defer file.Close()
+	return net.FileConn(file)
+}

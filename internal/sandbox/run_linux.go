@@ -1,0 +1,174 @@
+package sandbox
+
+import (
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/remit/remit/internal/sandbox/cgroup"
+	"github.com/remit/remit/internal/sandbox/terminal"
+)
+
+// A launch is what init is told to do. It travels as gob, which keeps paths
+// and arguments that are not UTF-8.
+type launch struct {
+	Spec   Spec
+	Cgroup cgroup.Info
+}
+
+// A run is the host's side of a running command.
+type run struct {
+	*Sandbox
+	Host
+	terminal *terminal.Relay
+	scratch  *os.File
+}
+
+// Run runs the command and returns when all its processes are dead. Cancelling
+// ctx ends it as SIGTERM does. The error is a [*StartError] if the program
+// could not be started.
+func (s *Sandbox) Run(ctx context.Context, spec Spec, host Host) (Result, error) {
+	for _, cache := range spec.Home.Caches {
+		if err := os.MkdirAll(filepath.Join(spec.CacheDir, cache.Name), 0o700); err != nil {
+			return Result{}, fmt.Errorf("cannot keep the sandbox's caches: %w: set XDG_CACHE_HOME to a writable folder", err)
+		}
+	}
+	if err := s.launch(spec); err != nil {
+		return Result{}, err
+	}
+	r := &run{Sandbox: s, Host: host}
+	end, err := r.serve(ctx)
+	r.terminal.Close()
+	r.Egress.Close()
+	if r.scratch != nil {
+		saveCaches(r.scratch, spec)
+		r.scratch.Close()
+	}
+	switch {
+	case err != nil:
+		return Result{}, err
+	case end.NotStart != nil:
+		return Result{}, end.NotStart
+	case end.Failure != "":
+		err = errors.New(end.Failure)
+	}
+	if s.cgroup.ProcessesReached() {
+		end.Result.Reached = append(end.Result.Reached, Processes)
+	}
+	if s.cgroup.MemoryReached() {
+		end.Result.Reached = append(end.Result.Reached, Memory)
+	}
+	return end.Result, err
+}
+
+func (s *Sandbox) launch(spec Spec) error {
+	s.cgroup = cgroup.New(spec.Limits.Processes, spec.Limits.Memory)
+	fd, err := unix.MemfdCreate("launch", unix.MFD_CLOEXEC)
+	if err != nil {
+		return err
+	}
+	file := os.NewFile(uintptr(fd), "launch")
+	defer file.Close()
+	if err := gob.NewEncoder(file).Encode(launch{spec, s.cgroup.Info}); err != nil {
+		return err
+	}
+	if <-s.spawned; s.err != nil {
+		return s.err
+	}
+	// If init has failed already, its last message says why.
+	if err := s.channel.send(message{Kind: msgStart}, append([]int{fd}, s.cgroup.Entrances...)...); !errors.Is(err, unix.EPIPE) {
+		return err
+	}
+	return nil
+}
+
+type received struct {
+	message
+	fds []int
+}
+
+func (r *run) serve(ctx context.Context) (*exit, error) {
+	messages := make(chan received)
+	done := make(chan struct{})
+	defer close(done)
+	go func() {
+		defer close(messages)
+		for {
+			m, fds, err := r.channel.receive()
+			if err != nil {
+				return
+			}
+			select {
+			case messages <- received{m, fds}:
+			case <-done:
+				return
+			}
+		}
+	}()
+	// What is still being dialled when the command ends is given up.
+	dials, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	for cancelled := ctx.Done(); ; {
+		select {
+		case <-cancelled:
+			cancelled = nil
+			r.signal(syscall.SIGTERM)
+		case sig := <-r.Signals:
+			r.forward(sig.(syscall.Signal))
+		case m, ok := <-messages:
+			if !ok {
+				return nil, r.lost()
+			}
+			if m.Kind == msgExit {
+				return m.Exit, nil
+			}
+			if err := r.handle(dials, m); err != nil {
+				return nil, errors.Join(err, r.kill())
+			}
+		}
+	}
+}
+
+func (r *run) handle(ctx context.Context, m received) (err error) {
+	switch m.Kind {
+	case msgReady:
+		if len(m.fds) < 2 {
+			return unix.EMFILE
+		}
+		r.scratch = os.NewFile(uintptr(m.fds[1]), "scratch")
+		if len(m.fds) > 2 {
+			if r.terminal, err = terminal.NewRelay(m.fds[2], r.files.Stdin, r.files.Stdout, r.files.Stderr); err != nil {
+				return err
+			}
+		}
+		return r.serveNetwork(m.fds[0])
+	case msgOpen:
+		go r.open(ctx, m)
+	case msgDatagram:
+		r.Egress.RefuseDatagram(m.Dest)
+	case msgListening:
+		r.Listening(m.Port)
+	case msgStopped:
+		if r.terminal != nil {
+			r.terminal.Suspend()
+			r.signal(syscall.SIGCONT)
+		}
+	}
+	return nil
+}
+
+func (r *run) kill() error {
+	defer r.wait()
+	return unix.Kill(r.pid, unix.SIGKILL)
+}
+
+func (r *run) lost() error {
+	_ = r.kill() // It is dead already, unless only the channel broke.
+	return errors.New("the sandbox's init process died, and the command with it: check the machine's memory, then run it again")
+}

@@ -1,0 +1,42 @@
+package sandbox
+
+import (
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+
+	"github.com/remit/remit/internal/sandbox/terminal"
+)
+
+// ending are the signals after which a command has only [Grace] left.
+var ending = []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT}
+
+// ForwardedSignals catches the signals that a command line passes to its
+// command, for [Host.Signals]. One that is ignored, as under nohup, stays so.
+func ForwardedSignals() <-chan os.Signal {
+	signals := make(chan os.Signal, 8)
+	for _, sig := range slices.Concat(ending, []syscall.Signal{syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGWINCH, syscall.SIGTSTP}) {
+		if !signal.Ignored(sig) {
+			signal.Notify(signals, sig)
+		}
+	}
+	return signals
+}
+
+func (r *run) forward(sig syscall.Signal) {
+	switch {
+	case sig == syscall.SIGWINCH && r.terminal != nil:
+		r.terminal.Resize()
+	case sig == syscall.SIGTSTP && r.terminal == nil:
+		r.signal(sig)
+		terminal.StopSelf()
+		r.signal(syscall.SIGCONT)
+	default:
+		r.signal(sig)
+	}
+}
+
+func (r *run) signal(sig syscall.Signal) {
+	_ = r.channel.send(message{Kind: msgSignal, Signal: sig}) // If init is gone, serve learns of it.
+}

@@ -1,0 +1,115 @@
+package sandbox
+
+import (
+	"errors"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// A supervision is init's watch over a started command.
+type supervision struct {
+	*inside
+	pid    int
+	result Result
+	// grace fires when a command that was told to end has had its time.
+	grace <-chan time.Time
+}
+
+// supervise returns when the command has ended and nothing else is left in the
+// namespace. The time limit is kept here, as the host can be suspended.
+func (in *inside) supervise(pid int) (Result, error) {
+	if in.landlock < landlockScopes {
+		// Without Landlock's scope the command can signal init, and Go would exit.
+		signal.Notify(make(chan os.Signal, 1))
+	}
+	s := &supervision{inside: in, pid: pid}
+	exited := make(chan unix.WaitStatus)
+	go s.reap(exited)
+	signals := make(chan syscall.Signal)
+	go in.host.serve(signals)
+
+	var timeout, count <-chan time.Time
+	if limit := in.Spec.Limits.Timeout; limit > 0 {
+		timeout = time.After(limit)
+	}
+	if in.taskLimit > 0 {
+		count = time.Tick(countInterval)
+	}
+	var failure error
+	for {
+		select {
+		case status := <-exited:
+			s.countTasks()
+			killAll()
+			<-exited
+			s.result.Status = status.ExitStatus()
+			if status.Signaled() {
+				s.result.Status, s.result.Signal = 128+int(status.Signal()), unix.SignalName(status.Signal())
+			}
+			return s.result, failure
+		case sig, ok := <-signals:
+			if !ok { // The host is gone.
+				signals, sig = nil, unix.SIGKILL
+			}
+			s.result.Interrupted = s.result.Interrupted || slices.Contains(ending, sig)
+			s.signal(sig)
+		case <-timeout:
+			s.reached(Timeout)
+			s.signal(unix.SIGTERM)
+		case <-count:
+			s.countTasks()
+		case <-s.grace:
+			killAll()
+		case failure = <-in.failed:
+			killAll()
+		}
+	}
+}
+
+// reap sends the command's status, and closes exited once init has no child left.
+func (s *supervision) reap(exited chan<- unix.WaitStatus) {
+	defer close(exited)
+	for command := s.pid; ; {
+		var status unix.WaitStatus
+		switch pid, err := unix.Wait4(-1, &status, unix.WUNTRACED|unix.WALL, nil); {
+		case errors.Is(err, unix.EINTR):
+		case err != nil:
+			return
+		case pid == command && status.Stopped():
+			s.host.tell(message{Kind: msgStopped})
+		case pid == command:
+			command = 0
+			exited <- status
+		}
+	}
+}
+
+// signal reaches the command's process group, as a terminal's would.
+func (s *supervision) signal(sig syscall.Signal) {
+	if sig == unix.SIGKILL {
+		killAll()
+		return
+	}
+	// Each kill fails only for a process that has just ended.
+	if sig == unix.SIGUSR1 || sig == unix.SIGUSR2 || unix.Kill(-s.pid, sig) != nil {
+		_ = unix.Kill(s.pid, sig)
+	}
+	if slices.Contains(ending, sig) && s.grace == nil {
+		_ = unix.Kill(-s.pid, unix.SIGCONT)
+		s.grace = time.After(Grace)
+	}
+}
+
+func (s *supervision) reached(limit string) {
+	if !slices.Contains(s.result.Reached, limit) {
+		s.result.Reached = append(s.result.Reached, limit)
+	}
+}
+
+// killAll ends every other process of init's PID namespace, in one atomic step.
+func killAll() { _ = unix.Kill(-1, unix.SIGKILL) }

@@ -1,0 +1,36 @@
+//go:build !linux
+
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/remit/remit/internal/record"
+)
+
+// ErrUnsupported is nil where remit can confine commands.
+var ErrUnsupported = errors.New("remit confines commands on Linux only: run it in a Linux virtual machine or in WSL 2")
+
+// A Sandbox cannot exist on this system.
+type Sandbox struct{}
+
+// Init does nothing.
+func Init() {}
+
+// Start returns a sandbox that refuses to run.
+func Start(Files) *Sandbox { return &Sandbox{} }
+
+// Run refuses.
+func (*Sandbox) Run(context.Context, Spec, Host) (Result, error) { return Result{}, ErrUnsupported }
+
+// Close does nothing.
+func (*Sandbox) Close() {}
+
+// ForwardedSignals returns a channel that stays silent.
+func ForwardedSignals() <-chan os.Signal { return nil }
+
+// Quarantine refuses.
+func Quarantine([]string, time.Time) ([]record.Quarantined, error) { return nil, ErrUnsupported }

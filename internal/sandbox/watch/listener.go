@@ -1,0 +1,82 @@
+//go:build linux
+
+package watch
+
+import (
+	"errors"
+	"fmt"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// A call is the kernel's struct seccomp_notif.
+type call struct {
+	id   uint64
+	tid  uint32
+	_    uint32
+	nr   int32
+	arch uint32
+	_    uint64
+	args [6]uint64
+}
+
+// A response is the kernel's struct seccomp_notif_resp.
+type response struct {
+	id    uint64
+	_     int64
+	errno int32
+	flags uint32
+}
+
+func ioctl(fd int, request uintptr, arg unsafe.Pointer) unix.Errno {
+	_, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), request, uintptr(arg))
+	return errno
+}
+
+// wakeOnSameCPU halves the cost of a stop. Kernels before 6.6 refuse it, and are only slower.
+func wakeOnSameCPU(listener int) {
+	_ = unix.IoctlSetInt(listener, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
+}
+
+// receive waits for a call. It returns false once no process has the filter.
+func receive(listener int, c *call) (bool, error) {
+	for {
+		*c = call{}
+		switch errno := ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(c)); errno {
+		case 0:
+			return true, nil
+		case unix.EINTR:
+		case unix.ENOENT: // The caller was interrupted, or is gone.
+			fds := []unix.PollFd{{Fd: int32(listener)}}
+			if _, err := unix.Poll(fds, 0); err == nil && fds[0].Revents&unix.POLLHUP != 0 {
+				return false, nil
+			}
+		default:
+			return false, fmt.Errorf("receive a seccomp notification: %w", errno)
+		}
+	}
+}
+
+// respond fails only where the caller is gone, and then nobody needs the answer.
+func respond(listener int, id uint64, a answer) {
+	r := response{id: id, errno: -int32(a.errno)}
+	if a.proceed {
+		r.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
+	}
+	for errno := unix.EINTR; errno == unix.EINTR; {
+		errno = ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&r))
+	}
+}
+
+// waiting reports whether the caller still waits, so that its id is still its own.
+func waiting(listener int, id uint64) bool {
+	return ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_ID_VALID, unsafe.Pointer(&id)) != unix.ENOENT
+}
+
+func errnoOf(err error) unix.Errno {
+	if errno, ok := errors.AsType[unix.Errno](err); ok {
+		return errno
+	}
+	return unix.EIO
+}

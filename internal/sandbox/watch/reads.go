@@ -1,0 +1,95 @@
+//go:build linux
+
+package watch
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/remit/remit/internal/layout"
+	"github.com/remit/remit/internal/record"
+)
+
+const writeFlags = unix.O_WRONLY | unix.O_RDWR | unix.O_CREAT | unix.O_TRUNC
+
+func open(o operand, flags int) handler {
+	return func(w *Watcher, c *call) answer { return w.open(c, o, c.args[flags]) }
+}
+
+func (w *Watcher) openat2(c *call) answer {
+	var flags [8]byte
+	if err := c.read(c.args[2], flags[:]); err != nil {
+		return result(err)
+	}
+	w.Guard.LetThrough(int(c.tid), int(c.nr)) // The flags can still change.
+	return w.open(c, at(0, 1), binary.NativeEndian.Uint64(flags[:]))
+}
+
+func (w *Watcher) open(c *call, o operand, flags uint64) answer {
+	const exclusive = unix.O_CREAT | unix.O_EXCL
+	o.follow = flags&unix.O_NOFOLLOW == 0 && flags&exclusive != exclusive
+	switch {
+	case flags&unix.O_PATH != 0:
+		return proceed
+	case flags&writeFlags == 0:
+		return w.read(c, o)
+	case flags&exclusive == exclusive:
+		return w.change(c, create, o)
+	case flags&unix.O_TMPFILE == unix.O_TMPFILE:
+		return proceed // It has no name until it is linked, and callers fall back.
+	case flags&writeFlags == unix.O_CREAT:
+		return w.change(c, ensure, o)
+	case flags&unix.O_CREAT != 0:
+		return w.change(c, write, o)
+	}
+	return w.change(c, modify, o)
+}
+
+func execute(o operand) handler {
+	return func(w *Watcher, c *call) answer {
+		if first := w.FirstExec; first != nil {
+			w.FirstExec = nil
+			if err := first(int(c.tid)); err != nil {
+				return result(err)
+			}
+		}
+		return w.read(c, o.followed())
+	}
+}
+
+// ambient holds what the C library and similar code try on their own, and do
+// well without. It is blocked like the rest, but naming it would only mislead.
+var ambient = []string{"/run/systemd", "/run/nscd", "/run/udev", "/run/mount", "/run/setrans", "/dev/log", "/dev/pts"}
+
+func isAmbient(path string) bool {
+	return slices.ContainsFunc(ambient, func(dir string) bool { return layout.Within(path, dir) })
+}
+
+func (w *Watcher) read(c *call, o operand) answer {
+	p, err := w.locate(c, o)
+	if err != nil || p.held {
+		return proceed
+	}
+	return w.readPlace(p)
+}
+
+func (w *Watcher) readPlace(p place) answer {
+	switch zone := w.Layout.At(p.path); zone.Access {
+	case layout.Hidden:
+		if p.exists || w.onHost(p.path) != 0 {
+			w.block(record.Read, p.path, zone.Why, "")
+			return answer{errno: unix.EACCES}
+		}
+	case layout.Masked:
+		if !layout.Within(w.Layout.Workspace, p.path) && !isAmbient(p.path) && w.onHost(p.path) != 0 {
+			w.block(record.Read, p.path, zone.Why, p.path)
+		}
+	case layout.System:
+		if zone.Path == "/dev" && !p.exists && !isAmbient(p.path) && w.onHost(p.path) != 0 {
+			w.block(record.Read, p.path, "the host's devices are hidden", p.path)
+		}
+	}
+	return proceed
+}

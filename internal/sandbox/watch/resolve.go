@@ -1,0 +1,136 @@
+//go:build linux
+
+package watch
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// An operand says which arguments of a call name a file.
+type operand struct {
+	dir, path, flags int // argument numbers, or none
+	follow           bool
+}
+
+const none = -1
+
+func at(dir, path int) operand  { return operand{dir: dir, path: path, flags: none} }
+func cwd(path int) operand      { return at(none, path) }
+func descriptor(fd int) operand { return at(fd, none) }
+
+func (o operand) followed() operand { o.follow = true; return o }
+
+// flagsIn follows a final link unless that argument has AT_SYMLINK_NOFOLLOW.
+func (o operand) flagsIn(arg int) operand { o.flags = arg; return o }
+
+// A place is where an operand leads.
+type place struct {
+	path   string
+	exists bool
+	// held marks a file that the caller has open already, perhaps one from the host.
+	held bool
+}
+
+func (w *Watcher) locate(c *call, o operand) (place, error) {
+	var name string
+	if o.path != none {
+		var err error
+		if name, err = c.readString(c.args[o.path], w.buf[:]); err != nil {
+			return place{}, err
+		}
+	}
+	dir := unix.AT_FDCWD
+	if o.dir != none {
+		dir = int(int32(c.args[o.dir]))
+	}
+	return w.resolve(c, dir, name, o.follow || o.flags != none && c.args[o.flags]&unix.AT_SYMLINK_NOFOLLOW == 0)
+}
+
+// resolve finds name as the kernel would for the caller.
+func (w *Watcher) resolve(c *call, dir int, name string, follow bool) (place, error) {
+	full := name
+	if !strings.HasPrefix(name, "/") {
+		base, err := w.pathOf(c, dir)
+		if err != nil {
+			return place{}, err
+		}
+		if name == "" || !strings.HasPrefix(base, "/") {
+			return place{path: base, exists: true, held: true}, nil
+		}
+		full = base + "/" + name
+	}
+	follow = follow || strings.HasSuffix(name, "/") || strings.HasSuffix(name, "/.")
+	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
+	if !follow {
+		how.Flags |= unix.O_NOFOLLOW
+	}
+	// Most paths hold no link, and one call shows it.
+	fd, err := unix.Openat2(unix.AT_FDCWD, full, &how)
+	switch {
+	case err == nil:
+		unix.Close(fd)
+		return place{path: filepath.Clean(full), exists: true}, nil
+	case errors.Is(err, unix.ELOOP):
+		return walk(int(c.tid), full, follow)
+	case unreachable(err):
+		return place{path: filepath.Clean(full)}, nil
+	}
+	return place{}, err
+}
+
+func unreachable(err error) bool {
+	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.EACCES)
+}
+
+// walk follows links one by one, since /proc/self must mean the caller.
+func walk(tid int, rest string, follow bool) (place, error) {
+	const maxLinks = 40
+	p := place{path: "/", exists: true}
+	for links := 0; rest != ""; {
+		var name string
+		name, rest, _ = strings.Cut(rest, "/")
+		next := filepath.Join(p.path, name)
+		if next == "/proc/self" || next == "/proc/thread-self" {
+			next = "/proc/" + strconv.Itoa(tid)
+		}
+		target, err := os.Readlink(next)
+		switch {
+		case errors.Is(err, unix.EINVAL), err == nil && rest == "" && !follow:
+			p.path = next
+			continue
+		case unreachable(err):
+			return place{path: filepath.Join(next, rest), held: p.held}, nil
+		case err != nil:
+			return place{}, err
+		}
+		if links++; links > maxLinks {
+			return place{}, unix.ELOOP
+		}
+		p.held = p.held || rest == "" && strings.HasPrefix(next, "/proc/")
+		if strings.HasPrefix(target, "/") {
+			p.path = "/"
+		}
+		rest = strings.TrimSuffix(target+"/"+rest, "/")
+	}
+	return p, nil
+}
+
+// onHost returns the type of the host's file at path, or 0 where it has none.
+func (w *Watcher) onHost(path string) uint32 {
+	fd, err := unix.Openat2(w.HostRoot, path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT})
+	if err != nil {
+		return 0
+	}
+	defer unix.Close(fd)
+	var st unix.Stat_t
+	if unix.Fstat(fd, &st) != nil {
+		return 0
+	}
+	return st.Mode & unix.S_IFMT
+}

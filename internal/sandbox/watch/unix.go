@@ -1,0 +1,98 @@
+//go:build linux
+
+package watch
+
+import (
+	"slices"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/remit/remit/internal/layout"
+	"github.com/remit/remit/internal/record"
+)
+
+// A fileID names a socket file. Its birth tells it from a later one with the same inode.
+type fileID struct {
+	major, minor uint32
+	inode        uint64
+	born         unix.StatxTimestamp
+}
+
+func identify(fd int) (id fileID, isSocket bool) {
+	var st unix.Statx_t
+	err := unix.Statx(fd, "", unix.AT_EMPTY_PATH, unix.STATX_TYPE|unix.STATX_INO|unix.STATX_BTIME, &st)
+	return fileID{st.Dev_major, st.Dev_minor, st.Ino, st.Btime}, err == nil && st.Mode&unix.S_IFMT == unix.S_IFSOCK
+}
+
+// noteUnixServer asks the socket itself for its file, which no rename can confuse.
+func (w *Watcher) noteUnixServer(socket int) {
+	const siocUnixFile = unix.SIOCPROTOPRIVATE
+	file, err := unix.IoctlRetInt(socket, siocUnixFile)
+	if err != nil {
+		return // It is abstract or unbound.
+	}
+	defer unix.Close(file)
+	if id, ok := identify(file); ok {
+		w.sockets[id] = true
+	}
+}
+
+func (w *Watcher) connectUnix(c *call, name string) answer {
+	p, err := w.resolve(c, unix.AT_FDCWD, name, true)
+	if err != nil {
+		return result(err)
+	}
+	if !w.ProxyConnect {
+		if w.bound[p.path] {
+			return proceed
+		}
+		return w.judgeSocket(p)
+	}
+	file, a := w.openSocket(p)
+	if file < 0 {
+		return a
+	}
+	// The file that was checked is the one that is reached.
+	a = w.onBehalf(c, func(socket int) error {
+		defer unix.Close(file)
+		return unix.Connect(socket, &unix.SockaddrUnix{Name: "/proc/self/fd/" + strconv.Itoa(file)})
+	})
+	if !a.later {
+		unix.Close(file)
+	}
+	return a
+}
+
+func (w *Watcher) judgeSocket(p place) answer {
+	file, a := w.openSocket(p)
+	if file < 0 {
+		return a
+	}
+	unix.Close(file)
+	return proceed
+}
+
+// openSocket returns the socket file at p if the command may use it, and otherwise the refusal.
+func (w *Watcher) openSocket(p place) (int, answer) {
+	zone := w.Layout.At(p.path)
+	file, err := unix.Openat2(unix.AT_FDCWD, p.path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
+	if err == nil {
+		id, isSocket := identify(file)
+		listed := slices.ContainsFunc(w.Layout.Sockets, func(entry string) bool { return layout.Within(p.path, entry) })
+		if isSocket && (listed || w.sockets[id] || zone.Access == layout.Private) {
+			return file, answer{}
+		}
+		unix.Close(file)
+		err = unix.ECONNREFUSED
+	}
+	if w.bound[p.path] || isAmbient(p.path) || w.onHost(p.path) != unix.S_IFSOCK {
+		return -1, result(err)
+	}
+	if zone.Access == layout.Hidden {
+		w.block(record.Socket, p.path, zone.Why, "")
+	} else {
+		w.block(record.Socket, p.path, "a socket of the host that is not in sandbox.sockets", p.path)
+	}
+	return -1, answer{errno: unix.EACCES}
+}

@@ -268,7 +268,7 @@ func (b builder) addHidden(req Request) error {
 func (b builder) hide(path, why string) error {
 	rt, err := b.follow(path)
 	if errors.Is(err, fs.ErrPermission) {
-		return nil // What the user cannot reach, the command cannot.
+		return b.checkUnlocked(rt.path) // Otherwise the command cannot reach it either.
 	}
 	if err != nil {
 		return fmt.Errorf("cannot hide %s: %w", path, err)

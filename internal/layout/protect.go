@@ -7,9 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
-
-	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/remit/remit/internal/gitrepo"
 )
@@ -28,9 +25,6 @@ const (
 	whyGit      = "git's hooks and configuration are protected"
 	whySettings = "agent and editor settings are protected"
 )
-
-// maxMatches bounds the mounts that one pattern may ask for.
-const maxMatches = 2000
 
 func (b builder) addProtected(req Request) error {
 	for _, path := range req.Fixed {
@@ -62,51 +56,6 @@ func (b builder) addProtected(req Request) error {
 		}
 	}
 	return nil
-}
-
-// addPatterns applies each pattern to the paths that match it now, and keeps
-// it for those that appear later.
-func (b builder) addPatterns(entries []Entry, access Access, label string, apply func(path, why string) error) error {
-	for _, entry := range entries {
-		why := fmt.Sprintf("%s (%s)", label, entry.Source)
-		paths, isGlob, err := expand(entry.Path)
-		if err != nil {
-			return fmt.Errorf("%s: %w", entry.Source, err)
-		}
-		if isGlob {
-			b.Globs = append(b.Globs, Zone{Path: entry.Path, Access: access, Why: why})
-		}
-		for _, path := range paths {
-			if err := apply(path, why); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func expand(pattern string) (paths []string, isGlob bool, err error) {
-	var literal strings.Builder
-	for i := 0; i < len(pattern) && !isGlob; i++ {
-		if isGlob = strings.IndexByte("*?[{", pattern[i]) >= 0; pattern[i] == '\\' && i+1 < len(pattern) {
-			i++
-		}
-		literal.WriteByte(pattern[i])
-	}
-	if !isGlob {
-		return []string{literal.String()}, false, nil
-	}
-	base, rest := doublestar.SplitPattern(pattern)
-	err = doublestar.GlobWalk(os.DirFS(base), rest, func(path string, entry fs.DirEntry) error {
-		if paths = append(paths, filepath.Join(base, path)); len(paths) > maxMatches {
-			return fmt.Errorf("%s matches over %d paths: name the folders that hold them", pattern, maxMatches)
-		}
-		if entry.IsDir() {
-			return doublestar.SkipDir
-		}
-		return nil
-	}, doublestar.WithNoFollow())
-	return paths, true, err
 }
 
 // HasRepo reports whether the repository whose work tree is dir is protected.

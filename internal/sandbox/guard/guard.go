@@ -37,6 +37,8 @@ type Guard struct {
 	journal *journal.Writer
 	started time.Time
 	activity
+	// visited holds the folders in which Visit has looked for a .git.
+	visited sync.Map
 
 	mu       sync.Mutex
 	finished bool
@@ -44,13 +46,18 @@ type Guard struct {
 	known map[string]bool
 	// absent holds the protected paths that must not appear.
 	absent map[string]bool
+	// slipped holds those of them that appeared when the command could have made them.
+	slipped map[string]bool
 	// recent holds control files that had changed when their repository was found.
 	recent []string
 }
 
 // New returns the guard of a sandbox whose command has not started.
 func New(l *layout.Layout, table *mounts.Table, j *journal.Writer) (*Guard, error) {
-	g := &Guard{layout: l, table: table, journal: j, started: fileClock(), known: map[string]bool{}, absent: map[string]bool{}}
+	g := &Guard{
+		layout: l, table: table, journal: j, started: fileClock(),
+		known: map[string]bool{}, absent: map[string]bool{}, slipped: map[string]bool{},
+	}
 	for _, zone := range l.Sorted() {
 		g.known[zone.Path] = true
 		if zone.Access == layout.Protected && zone.Absent {
@@ -90,7 +97,8 @@ func (g *Guard) Run() error {
 }
 
 func (g *Guard) check() error {
-	defer g.setIdle(g.idleMark())
+	g.markStale()
+	defer g.dropStale()
 	if covered, _ := mounts.Covered(g.layout.Workspace); !covered {
 		return fmt.Errorf("the workspace %s was moved or deleted during the run", g.layout.Workspace)
 	}
@@ -114,13 +122,14 @@ func (g *Guard) checkZone(zone layout.Zone) error {
 	case covered:
 		return nil
 	case gone(err):
+		delete(g.slipped, zone.Path)
 		if zone.Access != layout.Protected || g.absent[zone.Path] {
 			return nil
 		}
 		g.absent[zone.Path] = true
 		return g.noteAbsent()
-	case g.absent[zone.Path] && !g.stillIdle():
-		return nil // The command may have made it.
+	case g.absent[zone.Path] && g.mayBeTheCommands(zone.Path):
+		return nil
 	}
 	if err := g.cover(zone); gone(err) {
 		return nil
@@ -132,6 +141,13 @@ func (g *Guard) checkZone(zone layout.Zone) error {
 	}
 	delete(g.absent, zone.Path)
 	return g.noteAbsent()
+}
+
+// mayBeTheCommands judges a path that has appeared. A verdict against it
+// stands, however quiet the command is afterwards.
+func (g *Guard) mayBeTheCommands(path string) bool {
+	g.slipped[path] = g.slipped[path] || !g.accountedFor()
+	return g.slipped[path]
 }
 
 func (g *Guard) cover(zone layout.Zone) error {
@@ -160,11 +176,9 @@ func (g *Guard) Finish() error {
 	defer g.mu.Unlock()
 	g.finished = true
 	var slipped []string
-	if !g.stillIdle() {
-		for path := range g.absent {
-			if _, err := mounts.Covered(path); !gone(err) {
-				slipped = append(slipped, path)
-			}
+	for path := range g.absent {
+		if _, err := mounts.Covered(path); !gone(err) && g.mayBeTheCommands(path) {
+			slipped = append(slipped, path)
 		}
 	}
 	if g.suspected.Load() {

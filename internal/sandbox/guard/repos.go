@@ -14,15 +14,26 @@ import (
 	"github.com/remit/remit/internal/layout"
 )
 
-// Visit protects the repository whose .git holds path, if the search has not
-// reached it yet.
-func (g *Guard) Visit(path string) error {
-	dir, _, ok := strings.Cut(path+"/", "/.git/")
-	if !ok || g.layout.HasRepo(dir) || !exists(dir+"/.git") {
-		return nil
+// Visit protects the repositories between path and root, its writable zone,
+// that the search has not reached yet.
+func (g *Guard) Visit(root, path string) error {
+	// A folder is looked at once, unless a .git shows in the path itself.
+	again := strings.Contains(path+"/", "/.git/")
+	for dir := filepath.Dir(path); dir != root && layout.Within(dir, root); dir = filepath.Dir(dir) {
+		if _, seen := g.visited.LoadOrStore(dir, true); seen && !again {
+			break
+		}
+		if !g.layout.HasRepo(dir) && exists(dir+"/.git") {
+			if err := g.adopt(dir); err != nil {
+				return err
+			}
+		}
 	}
-	return g.adopt(dir)
+	return nil
 }
+
+// FolderMoved notes that a repository may now be where [Guard.Visit] found none.
+func (g *Guard) FolderMoved() { g.visited.Clear() }
 
 func (g *Guard) adoptAll() error {
 	for _, zone := range g.layout.Sorted() {

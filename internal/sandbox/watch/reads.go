@@ -23,7 +23,7 @@ func (w *Watcher) openat2(c *call) answer {
 	if err := c.read(c.args[2], flags[:]); err != nil {
 		return result(err)
 	}
-	w.Guard.LetThrough(int(c.tid), int(c.nr)) // The flags can still change.
+	defer w.Guard.LetThrough(int(c.tid), int(c.nr), "") // The flags can still change.
 	return w.open(c, at(0, 1), binary.NativeEndian.Uint64(flags[:]))
 }
 
@@ -68,6 +68,7 @@ func isAmbient(path string) bool {
 }
 
 func (w *Watcher) read(c *call, o operand) answer {
+	w.Guard.Returned(int(c.tid))
 	p, err := w.locate(c, o)
 	if err != nil || p.held {
 		return proceed

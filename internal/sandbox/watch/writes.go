@@ -31,7 +31,21 @@ func (e effect) creates() bool { return e <= write }
 func (e effect) needless(exists bool) bool { return exists && e <= ensure || !exists && e >= modify }
 
 func change(e effect, o operand) handler {
-	return func(w *Watcher, c *call) answer { return w.change(c, e, o) }
+	return func(w *Watcher, c *call) answer {
+		p, err := w.locate(c, o)
+		if err != nil {
+			return result(err)
+		}
+		// An inherited file is on the host's own mount, and Landlock does not
+		// cover its mode, owner or times.
+		if p.held && e >= modify && c.nr != unix.SYS_TRUNCATE {
+			zone := w.Layout.At(p.path)
+			if (zone.Access == layout.ReadOnly || zone.Access == layout.Masked) && w.onHost(p.path) != 0 {
+				return w.refuse(p.path, zone)
+			}
+		}
+		return w.changePlace(c, e, p)
+	}
 }
 
 // change refuses a call that it cannot follow: the record must not miss a change.
@@ -44,9 +58,18 @@ func (w *Watcher) change(c *call, e effect, o operand) answer {
 }
 
 func (w *Watcher) changePlace(c *call, e effect, p place) answer {
-	if e.creates() {
-		w.Guard.LetThrough(int(c.tid), int(c.nr))
+	a := w.noteChange(e, p)
+	if a.proceed && e.creates() {
+		var makes string
+		if !p.exists {
+			makes = p.path
+		}
+		w.Guard.LetThrough(int(c.tid), int(c.nr), makes)
 	}
+	return a
+}
+
+func (w *Watcher) noteChange(e effect, p place) answer {
 	if e == ensure && p.exists {
 		return w.readPlace(p)
 	}
@@ -75,8 +98,8 @@ func (w *Watcher) judge(e effect, p place) (a answer, writable bool) {
 		return proceed, false // A pipe or a socket.
 	}
 	zone := w.Layout.At(p.path)
-	if zone.Access == layout.Writable && strings.Contains(p.path, "/.git") {
-		if err := w.Guard.Visit(p.path); err != nil {
+	if zone.Access == layout.Writable {
+		if err := w.Guard.Visit(zone.Path, p.path); err != nil {
 			return w.noted(p.path, err), false
 		}
 		if control, ok := w.Layout.GitControl(p.path); ok && e != stamp {
@@ -161,16 +184,22 @@ func symlink(o operand) handler {
 // link notes the old name too, as a write through the new one changes both.
 func link(from, to operand) handler {
 	return func(w *Watcher, c *call) answer {
-		if p, err := w.locate(c, from); err == nil && p.exists && !p.held && w.Layout.At(p.path).Access == layout.Writable {
-			if control, ok := w.Layout.GitControl(p.path); ok {
-				return w.refuse(p.path, control)
-			}
-			if a := w.noted(p.path, w.Journal.Touch(p.path)); !a.proceed {
+		source := from
+		source.follow = c.nr == unix.SYS_LINKAT && c.args[4]&unix.AT_SYMLINK_FOLLOW != 0
+		if p, err := w.locate(c, source); err == nil && p.exists {
+			if a := w.noteLinked(p); !a.proceed {
 				return a
 			}
 		}
 		return w.change(c, create, to)
 	}
+}
+
+func (w *Watcher) noteLinked(p place) answer {
+	if zone := w.Layout.At(p.path); zone.Access != layout.Writable && !zone.Guarded() {
+		return proceed // It is on another mount, and callers fall back to a copy.
+	}
+	return w.noteChange(modify, p)
 }
 
 func rename(fromOperand, toOperand operand) handler {
@@ -183,7 +212,7 @@ func rename(fromOperand, toOperand operand) handler {
 		if err != nil {
 			return result(err)
 		}
-		w.Guard.LetThrough(int(c.tid), int(c.nr))
+		w.Guard.LetThrough(int(c.tid), int(c.nr), "")
 		a, fromWritable := w.judge(remove, from)
 		if !a.proceed || !from.exists {
 			return a
@@ -194,6 +223,11 @@ func rename(fromOperand, toOperand operand) handler {
 		}
 		if a := w.judgeFolderMove(from.path, to.path); !a.proceed {
 			return a
+		}
+		if to.exists && c.nr == unix.SYS_RENAMEAT2 && c.args[4]&unix.RENAME_EXCHANGE != 0 {
+			if a := w.judgeFolderMove(to.path, from.path); !a.proceed {
+				return a
+			}
 		}
 		return w.noted(to.path, w.Journal.Move(from.path, to.path))
 	}
@@ -214,5 +248,9 @@ func (w *Watcher) judgeFolderMove(from, to string) answer {
 			return w.refuse(zone.Path, zone)
 		}
 	}
+	if zone, ok := w.Layout.MovedMatch(from, to); ok {
+		return w.refuse(zone.Path, zone)
+	}
+	w.Guard.FolderMoved()
 	return proceed
 }

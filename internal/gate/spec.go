@@ -30,7 +30,7 @@ func (g *Gate) spec(a action.Action) (sandbox.Spec, error) {
 	}
 	gitDirs := repo.Writable()
 	spec.Home, err = home.Prepare(home.Options{
-		Environ: g.opts.Environ, Pass: values(rules.Env), Repo: repo,
+		Homes: g.homes, Environ: g.opts.Environ, Pass: values(rules.Env), Repo: repo,
 		Writable: slices.Concat([]string{g.Workspace}, gitDirs, values(rules.Write)),
 	})
 	if err != nil {

@@ -20,6 +20,7 @@ const Dir = "/run/remit/home"
 
 // Options describes the command's surroundings.
 type Options struct {
+	Homes    []string      // the homes that are masked, as from [Real]
 	Environ  []string      // the caller's environment, as from os.Environ
 	Pass     []string      // further variables to pass in; a final * matches any ending
 	Writable []string      // absolute paths that the command may write, the workspace first
@@ -82,9 +83,8 @@ func Prepare(o Options) (Plan, error) {
 		return Plan{}, err
 	}
 	p := planner{Options: o, plan: Plan{Env: env}, resolver: gitrepo.NewResolver(o.Writable)}
-	p.homes = Real(p.getenv)
-	if len(p.homes) > 0 {
-		p.home = p.homes[0]
+	if len(p.Homes) > 0 {
+		p.home = p.Homes[0]
 	}
 	p.addToolchains()
 	p.addPath()
@@ -100,8 +100,7 @@ func Prepare(o Options) (Plan, error) {
 
 type planner struct {
 	Options
-	homes    []string
-	home     string // the first of homes, or ""
+	home     string // the first of Homes, or ""
 	resolver *gitrepo.Resolver
 	plan     Plan
 }

@@ -34,7 +34,7 @@ func newHome(t testing.TB, files map[string]string) string {
 }
 
 func options(home, environ string) Options {
-	return Options{Environ: strings.Fields(strings.ReplaceAll("HOME=~ "+environ, "~", home)), Writable: []string{home + "/work"}}
+	return Options{Homes: []string{home}, Environ: strings.Fields(strings.ReplaceAll("HOME=~ "+environ, "~", home)), Writable: []string{home + "/work"}}
 }
 
 func prepare(t testing.TB, home, environ string) Plan {
@@ -107,7 +107,7 @@ env.KEY = "secret"`,
 		".config/git/ignore":        "*.swp\n",
 		".config/go/env":            "GOPROXY=https://go.example.test\n",
 		".config/go/telemetry/mode": "off\n",
-		".npmrc":                    "registry=https://npm.example.test/\nupdate-notifier=false\n",
+		".npmrc":                    npmDefaults + "registry=https://npm.example.test/\nupdate-notifier=false\n",
 		".cargo/config.toml": "[source]\n[source.crates-io]\nreplace-with = 'mirror'\n\n" +
 			"[source.mirror]\nregistry = 'sparse+https://cargo.example.test/'\n\n" +
 			"[registries]\n[registries.team]\nindex = 'https://team.example.test/'\n",
@@ -137,7 +137,7 @@ func TestBrokenCargoConfig(t *testing.T) {
 }
 
 func BenchmarkPrepare(b *testing.B) {
-	o := Options{Environ: os.Environ(), Writable: []string{b.TempDir()}}
+	o := Options{Homes: Real(os.Getenv), Environ: os.Environ(), Writable: []string{b.TempDir()}}
 	for b.Loop() {
 		if _, err := Prepare(o); err != nil {
 			b.Fatal(err)

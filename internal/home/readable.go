@@ -9,7 +9,7 @@ import (
 
 // addToolchains shows the well-known toolchain folders and those that variables name.
 func (p *planner) addToolchains() {
-	for _, home := range p.homes {
+	for _, home := range p.Homes {
 		names := list(home)
 		present := func(folder string) bool {
 			first, _, _ := strings.Cut(folder, "/")
@@ -108,7 +108,7 @@ func (p *planner) vet(path string) (resolved string, ok bool) {
 	if clean, _ := p.resolver.Resolve(filepath.Clean(path)); clean != resolved {
 		return "", false
 	}
-	for _, home := range p.homes {
+	for _, home := range p.Homes {
 		if !within(resolved, home) {
 			continue
 		}
@@ -123,21 +123,21 @@ func (p *planner) vet(path string) (resolved string, ok bool) {
 // isTooWide reports whether dir holds a home, or is a place that all programs share.
 func (p *planner) isTooWide(dir string) bool {
 	return slices.Contains(systemFolders, dir) || dir == "/run/user" || filepath.Dir(dir) == "/run/user" ||
-		slices.ContainsFunc(p.homes, func(home string) bool { return within(home, dir) })
+		slices.ContainsFunc(p.Homes, func(home string) bool { return within(home, dir) })
 }
 
 // isToolFolder reports whether dir is a ~/.tool or ~/.config/tool folder, where
 // programs keep their credentials.
 func (p *planner) isToolFolder(dir string) bool {
 	parent, name := filepath.Dir(dir), filepath.Base(dir)
-	return slices.ContainsFunc(p.homes, func(home string) bool {
+	return slices.ContainsFunc(p.Homes, func(home string) bool {
 		return parent == home && name[0] == '.' && name != ".bin" || parent == filepath.Join(home, ".config")
 	})
 }
 
 func (p *planner) masked(path string) bool {
 	return within(path, "/tmp") || within(path, "/run") ||
-		slices.ContainsFunc(p.homes, func(home string) bool { return within(path, home) })
+		slices.ContainsFunc(p.Homes, func(home string) bool { return within(path, home) })
 }
 
 func (p *planner) covered(path string) bool {

@@ -77,12 +77,16 @@ func (p *planner) addGo() error {
 	return nil
 }
 
+// npmDefaults come before the user's settings, which win. npm tries again
+// after any error, and would take 70 seconds to give up on a blocked host.
+const npmDefaults = "fetch-retry-mintimeout=200\nfetch-retry-maxtimeout=1000\n"
+
 func (p *planner) addNpm() error {
 	text, err := p.readSettings(cmp.Or(p.npmVariable("userconfig"), under(p.home, ".npmrc")))
 	if err != nil {
 		return err
 	}
-	var kept []byte
+	kept := []byte(npmDefaults)
 	var cache string
 	for line := range strings.Lines(text) {
 		name, value, ok := strings.Cut(line, "=")

@@ -58,4 +58,5 @@ var npmSettings = []string{
 	"audit", "fund", "offline", "prefer-offline", "ignore-scripts", "engine-strict", "legacy-peer-deps",
 	"save-exact", "save-prefix", "package-lock", "loglevel", "progress", "strict-ssl",
 	"before", "min-release-age", "fetch-retries", "fetch-timeout",
+	"fetch-retry-factor", "fetch-retry-mintimeout", "fetch-retry-maxtimeout",
 }

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/remit/remit/internal/sandbox"
 )
 
 // binDir holds remit and probe, which is this test binary under another name.
@@ -28,6 +30,7 @@ const (
 )
 
 func TestMain(m *testing.M) {
+	sandbox.Init()
 	var err error
 	if filepath.Base(os.Args[0]) == "probe" {
 		err = probes[os.Args[1]](os.Args[2:])
@@ -48,6 +51,9 @@ func runTests(m *testing.M) error {
 		}
 		defer os.RemoveAll(dir)
 		if err := install(dir); err != nil {
+			return err
+		}
+		if err := reachTools(dir); err != nil {
 			return err
 		}
 	}

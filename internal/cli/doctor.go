@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/remit/remit/internal/doctor"
+	"github.com/remit/remit/internal/record"
+)
+
+func doctorCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Try the sandbox on this machine, and name the fix for what is missing",
+		Args:  usage(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			// An interrupted doctor still removes its fixture.
+			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+			defer stop()
+			report := doctor.Examine(ctx)
+			if !asJSON {
+				report.Print(cmd.OutOrStdout())
+			} else if err := printJSON(cmd.OutOrStdout(), report); err != nil {
+				return err
+			}
+			if !report.OK {
+				return exitStatus(record.ExitError)
+			}
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	cmd.AddCommand(&cobra.Command{
+		Use:    "probe",
+		Hidden: true,
+		RunE:   func(cmd *cobra.Command, args []string) error { return doctor.Probe(args, cmd.OutOrStdout()) },
+	})
+	return cmd
+}

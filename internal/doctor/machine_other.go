@@ -1,0 +1,5 @@
+//go:build !linux
+
+package doctor
+
+func readMachine() machine { return machine{} }

@@ -83,6 +83,11 @@ func (w *Watcher) onBehalf(c *call, do func(socket int) error) answer {
 	if err != nil {
 		return result(err)
 	}
+	return w.answerLater(c, socket, do)
+}
+
+// answerLater takes over socket.
+func (w *Watcher) answerLater(c *call, socket int, do func(socket int) error) answer {
 	id := c.id
 	go func() {
 		err := do(socket)

@@ -3,6 +3,7 @@
 package watch
 
 import (
+	"errors"
 	"slices"
 	"strconv"
 
@@ -49,23 +50,30 @@ func (w *Watcher) connectUnix(c *call, name string) answer {
 		}
 		return w.judgeSocket(p)
 	}
-	file, a := w.openSocket(p)
+	socket, err := w.borrow(c, int(int32(c.args[0])))
+	if err != nil {
+		return result(err)
+	}
+	// A datagram server never listens, so only its path says that it is inside.
+	kind, _ := unix.GetsockoptInt(socket, unix.SOL_SOCKET, unix.SO_TYPE)
+	file, a := w.openSocket(p, kind == unix.SOCK_DGRAM && w.bound[p.path])
 	if file < 0 {
+		unix.Close(socket)
 		return a
 	}
 	// The file that was checked is the one that is reached.
-	a = w.onBehalf(c, func(socket int) error {
+	return w.answerLater(c, socket, func(socket int) error {
 		defer unix.Close(file)
-		return unix.Connect(socket, &unix.SockaddrUnix{Name: "/proc/self/fd/" + strconv.Itoa(file)})
+		return connectToFile(socket, file)
 	})
-	if !a.later {
-		unix.Close(file)
-	}
-	return a
+}
+
+func connectToFile(socket, file int) error {
+	return unix.Connect(socket, &unix.SockaddrUnix{Name: "/proc/self/fd/" + strconv.Itoa(file)})
 }
 
 func (w *Watcher) judgeSocket(p place) answer {
-	file, a := w.openSocket(p)
+	file, a := w.openSocket(p, false)
 	if file < 0 {
 		return a
 	}
@@ -74,19 +82,19 @@ func (w *Watcher) judgeSocket(p place) answer {
 }
 
 // openSocket returns the socket file at p if the command may use it, and otherwise the refusal.
-func (w *Watcher) openSocket(p place) (int, answer) {
+func (w *Watcher) openSocket(p place, boundInside bool) (int, answer) {
 	zone := w.Layout.At(p.path)
 	file, err := unix.Openat2(unix.AT_FDCWD, p.path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
 	if err == nil {
 		id, isSocket := identify(file)
 		listed := slices.ContainsFunc(w.Layout.Sockets, func(entry string) bool { return layout.Within(p.path, entry) })
-		if isSocket && (listed || w.sockets[id] || zone.Access == layout.Private) {
+		if isSocket && (listed || boundInside || w.sockets[id] || zone.Access == layout.Private) {
 			return file, answer{}
 		}
 		unix.Close(file)
 		err = unix.ECONNREFUSED
 	}
-	if w.bound[p.path] || isAmbient(p.path) || w.onHost(p.path) != unix.S_IFSOCK {
+	if w.bound[p.path] || isAmbient(p.path) || !w.servedOnHost(p.path) {
 		return -1, result(err)
 	}
 	if zone.Access == layout.Hidden {
@@ -95,4 +103,23 @@ func (w *Watcher) openSocket(p place) (int, answer) {
 		w.block(record.Socket, p.path, "a socket of the host that is not in sandbox.sockets", p.path)
 	}
 	return -1, answer{errno: unix.EACCES}
+}
+
+// servedOnHost tells a socket of the host from the file that a dead server
+// left. A datagram socket's connect shows that, and no server notices it.
+func (w *Watcher) servedOnHost(path string) bool {
+	file, err := unix.Openat2(w.HostRoot, path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT})
+	if err != nil {
+		return false
+	}
+	defer unix.Close(file)
+	if _, isSocket := identify(file); !isSocket {
+		return false
+	}
+	socket, err := unix.Socket(unix.AF_UNIX, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return true // In doubt, the block is named.
+	}
+	defer unix.Close(socket)
+	return !errors.Is(connectToFile(socket, file), unix.ECONNREFUSED)
 }

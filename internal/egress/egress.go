@@ -113,6 +113,14 @@ func (e *Egress) target(dest netip.AddrPort) target {
 	return target{addr: addr, port: dest.Port()}
 }
 
+// Check refuses, as [Egress.Open] would, what can be refused without dialling.
+func (e *Egress) Check(dest netip.AddrPort) error {
+	if err := e.check(e.target(dest)); err != nil {
+		return withErrno(err)
+	}
+	return nil
+}
+
 // Open decides on a connection to dest and dials it; ctx bounds only that.
 // The caller must Serve or Close the Link. An error is [ErrBlocked], already
 // reported, or else holds the [syscall.Errno] for the command.
@@ -120,10 +128,10 @@ func (e *Egress) target(dest netip.AddrPort) target {
 // Where the route depends on whether the command speaks plain HTTP, dialling
 // waits for its first bytes, and a failure reaches it as a reset or a 502.
 func (e *Egress) Open(ctx context.Context, dest netip.AddrPort) (*Link, error) {
-	to := e.target(dest)
-	if err := e.check(to); err != nil {
-		return nil, withErrno(err)
+	if err := e.Check(dest); err != nil {
+		return nil, err
 	}
+	to := e.target(dest)
 	l := &Link{egress: e, to: to, route: e.proxies.route(to), sent: make(chan struct{})}
 	l.lifetime, l.end = context.WithCancel(e.lifetime)
 	if !l.route.dependsOnProtocol(to) {

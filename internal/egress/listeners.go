@@ -38,8 +38,11 @@ func tableListens(table io.Reader, dest netip.AddrPort) bool {
 	rows.Scan() // the heading
 	for rows.Scan() {
 		row := strings.Fields(rows.Text())
-		if len(row) < 4 || row[3] != stateListen {
+		if len(row) < 4 {
 			continue
+		}
+		if row[3] != stateListen {
+			break // Listeners come first, and the rest is slow to read.
 		}
 		if digits, ok := strings.CutSuffix(row[1], port); ok {
 			// The table does not say whether a listener on :: takes IPv4 too.

@@ -50,6 +50,11 @@ func (r *run) open(ctx context.Context, m received) {
 	}
 	defer listener.Close()
 
+	// However long a refusal takes, it must not look like a connection.
+	if err := r.Egress.Check(m.Dest); err != nil {
+		reply(connectErrno(err))
+		return
+	}
 	early := time.AfterFunc(dialPatience, func() { reply(0) })
 	link, openErr := r.Egress.Open(ctx, m.Dest)
 	if early.Stop() {

@@ -58,6 +58,10 @@ func (s *Sandbox) Run(ctx context.Context, spec Spec, host Host) (Result, error)
 	case end.Failure != "":
 		err = errors.New(end.Failure)
 	}
+	// The private terminal turns Ctrl-C into a signal that init never sees.
+	if r.terminal.Interrupted() && end.Result.Status != 0 {
+		end.Result.Interrupted = true
+	}
 	if s.cgroup.ProcessesReached() {
 		end.Result.Reached = append(end.Result.Reached, Processes)
 	}

@@ -25,12 +25,15 @@ type Relay struct {
 	// stop is an eventfd that ends the reading of keys.
 	stop    int
 	copying sync.WaitGroup
-	// suspendKey is set once the user has typed Ctrl-Z.
-	suspendKey atomic.Bool
+	// These are set while the user's latest keys hold Ctrl-Z, or Ctrl-C.
+	suspendKey, interruptKey atomic.Bool
 
 	mu sync.Mutex
 	// saved holds the user's modes while the terminal is raw.
 	saved *unix.Termios
+	// provisional holds the first modes of a background job's terminal. They
+	// were copied from the shell's line editor, and suit no command.
+	provisional *unix.Termios
 }
 
 // NewRelay takes over master, and starts to copy keys and output.
@@ -47,7 +50,9 @@ func NewRelay(master int, stdin, stdout, stderr *os.File) (*Relay, error) {
 	}
 	if isTerminal(int(stdin.Fd())) {
 		r.in, r.rawOutput = int(stdin.Fd()), r.out == stdout
-		r.take()
+		if !r.take() {
+			r.provisional, _ = unix.IoctlGetTermios(master, unix.TCGETS) // Without them, the modes stay.
+		}
 		r.copying.Go(r.copyKeys)
 	}
 	r.copying.Go(func() {
@@ -72,6 +77,7 @@ func (r *Relay) take() bool {
 	if err != nil {
 		return false
 	}
+	r.replaceProvisional(*saved)
 	raw := *saved
 	raw.Iflag &^= unix.IGNBRK | unix.BRKINT | unix.PARMRK | unix.ISTRIP | unix.INLCR | unix.IGNCR | unix.ICRNL | unix.IXON
 	raw.Lflag &^= unix.ECHO | unix.ECHONL | unix.ICANON | unix.ISIG | unix.IEXTEN
@@ -85,6 +91,18 @@ func (r *Relay) take() bool {
 	return r.saved != nil
 }
 
+// replaceProvisional leaves alone a command that has set its own modes.
+func (r *Relay) replaceProvisional(modes unix.Termios) {
+	if r.provisional == nil {
+		return
+	}
+	if now, err := unix.IoctlGetTermios(r.masterFD, unix.TCGETS); err == nil && *now == *r.provisional {
+		modes.Oflag = now.Oflag
+		_ = unix.IoctlSetTermios(r.masterFD, unix.TCSETS, &modes) // It fails only after a hang-up.
+	}
+	r.provisional = nil
+}
+
 func (r *Relay) restore() {
 	if r.saved != nil {
 		_ = unix.IoctlSetTermios(r.in, unix.TCSETS, r.saved) // It fails only after a hang-up.
@@ -93,7 +111,7 @@ func (r *Relay) restore() {
 }
 
 func (r *Relay) copyKeys() {
-	const backgroundPoll, ctrlZ = 200, 0x1a // A shell's fg sends a running job no signal.
+	const backgroundPoll, ctrlC, ctrlZ = 200, 0x03, 0x1a // A shell's fg sends a running job no signal.
 	buf := make([]byte, 4096)
 	for {
 		fds, timeout := []unix.PollFd{{Fd: int32(r.stop), Events: unix.POLLIN}}, backgroundPoll
@@ -114,11 +132,15 @@ func (r *Relay) copyKeys() {
 			return
 		}
 		r.suspendKey.Store(bytes.IndexByte(buf[:n], ctrlZ) >= 0)
+		r.interruptKey.Store(bytes.IndexByte(buf[:n], ctrlC) >= 0)
 		if _, err := r.master.Write(buf[:n]); err != nil {
 			return
 		}
 	}
 }
+
+// Interrupted reports whether the user's last keys held Ctrl-C. A nil Relay has seen none.
+func (r *Relay) Interrupted() bool { return r != nil && r.interruptKey.Load() }
 
 // Resize gives the command's terminal the size of the user's.
 func (r *Relay) Resize() {

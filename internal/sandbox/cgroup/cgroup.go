@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -48,7 +49,7 @@ func (g *Group) create(root, own string, processes int, memory int64) {
 	name := fmt.Sprintf("remit-%d-%s", os.Getpid(), rand.Text()[:8])
 	bytes := strconv.FormatInt(memory, 10)
 	g.Version = 2
-	pidsParent, memoryParent := parentV2(root, own, "pids"), parentV2(root, own, "memory")
+	pidsParent, memoryParent := parentsV2(root, own, processes, memory)
 	entrance, limitFile, swap := "cgroup.procs", "memory.max", [2]string{"memory.swap.max", "0"}
 	if !exists(filepath.Join(root, "cgroup.controllers")) {
 		g.Version = 1
@@ -80,30 +81,36 @@ func parentV1(root, own, controller string) string {
 	return ""
 }
 
-// parentV2 returns a group whose children have the controller. One that holds
-// processes cannot give it to children, so the command's group goes beside
+// parentsV2 returns the group whose children have each controller, or "". A
+// process is in one group only, so the two never differ. One that holds
+// processes cannot give memory to children, so the command's group may go beside
 // remit's own, but only if that lifts no limit from the command.
-func parentV2(root, own, controller string) string {
+func parentsV2(root, own string, processes int, memory int64) (pidsParent, memoryParent string) {
 	_, path, ok := strings.Cut(own, "0::")
 	if !ok {
-		return ""
+		return "", ""
 	}
 	dir := filepath.Join(root, strings.TrimSpace(path))
-	delegates := func(dir string) bool {
-		return strings.Contains(" "+read(dir, "cgroup.subtree_control")+" ", " "+controller+" ")
+	ifDelegates := func(dir, controller string) string {
+		if slices.Contains(strings.Fields(read(dir, "cgroup.subtree_control")), controller) {
+			return dir
+		}
+		return ""
 	}
-	if delegates(dir) {
-		return dir
+	if read(dir, "cgroup.subtree_control") != "" || dir == root {
+		return ifDelegates(dir, "pids"), ifDelegates(dir, "memory")
 	}
-	for _, limit := range []string{"memory.max", "memory.high", "cpu.max"} {
-		if value := read(dir, limit); value != "" && !strings.HasPrefix(value, "max") {
-			return ""
+	pidsParent, memoryParent = ifDelegates(filepath.Dir(dir), "pids"), ifDelegates(filepath.Dir(dir), "memory")
+	for file, replacement := range map[string]int64{
+		"pids.max": int64(processes), "memory.max": memory, "memory.high": memory, "memory.swap.max": 0, "cpu.max": 0, "io.max": 0,
+	} {
+		value := read(dir, file)
+		limit, _ := strconv.ParseInt(value, 10, 64) // Nothing replaces a limit that is no number.
+		if value != "" && !strings.HasPrefix(value, "max") && (replacement == 0 || replacement > limit) {
+			return "", ""
 		}
 	}
-	if dir != root && delegates(filepath.Dir(dir)) {
-		return filepath.Dir(dir)
-	}
-	return ""
+	return pidsParent, memoryParent
 }
 
 // makeGroup also removes the groups that a killed remit left beside it.

@@ -49,7 +49,8 @@ func newConsole(t *testing.T) *console {
 	f.check(err)
 	f.check(pty.Setsize(master, &pty.Winsize{Rows: 24, Cols: 200}))
 	shell := exec.CommandContext(t.Context(), "env", "--default-signal", "bash", "--norc", "--noprofile", "+o", "history", "-ib")
-	shell.Dir, shell.Env = f.workspace, append(f.env, "PS1="+consolePrompt)
+	f.env = append(f.env, "PS1="+consolePrompt)
+	shell.Dir, shell.Env = f.workspace, f.env
 	shell.Stdin, shell.Stdout, shell.Stderr = tty, tty, tty
 	shell.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
 	f.check(shell.Start())

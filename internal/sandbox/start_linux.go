@@ -96,13 +96,12 @@ func (s *Sandbox) Close() {
 }
 
 // wait returns when init is gone, and with it every process of its namespace.
-func (s *Sandbox) wait() (status unix.WaitStatus) {
+func (s *Sandbox) wait() {
 	for s.pid > 0 {
-		if _, err := unix.Wait4(s.pid, &status, 0, nil); !errors.Is(err, unix.EINTR) {
+		if _, err := unix.Wait4(s.pid, nil, 0, nil); !errors.Is(err, unix.EINTR) {
 			s.pid = 0
 		}
 	}
-	return status
 }
 
 // Quarantine moves aside the protected paths that a run's journal suspects.

@@ -15,6 +15,7 @@ import (
 
 	"github.com/remit/remit/internal/record"
 	"github.com/remit/remit/internal/safetext"
+	"github.com/remit/remit/internal/sandbox"
 )
 
 // An exitStatus ends the program with that status, and prints nothing.
@@ -24,6 +25,9 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 
 // Main runs the command line in args and returns the exit status.
 func Main(args []string) int {
+	if len(args) > 0 && args[0] == "run" {
+		defer sandbox.Prepare()()
+	}
 	root := &cobra.Command{
 		Use:           "remit",
 		Short:         "Decide who may run a command, confine it, and say what happened",

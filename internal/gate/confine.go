@@ -19,18 +19,15 @@ import (
 
 // confine runs a permitted action, and completes and saves its record.
 func (g *Gate) confine(ctx context.Context, rec *record.Record, streams Streams) error {
+	box := sandbox.Start()
+	defer box.Close()
 	run, err := beginFlight(g.dirs, rec)
 	if err != nil {
 		rec.Outcome, rec.ExitCode, rec.Error = record.Error, record.ExitError, err.Error()
 		return save(g.dirs, rec)
 	}
-	box := sandbox.Start(sandbox.Files{
-		Stdin: streams.Stdin, Stdout: streams.Stdout, Stderr: streams.Stderr, Journal: run.journal, Pack: run.pack,
-	})
-	defer box.Close()
-
 	notes := journal.NewWriter(run.journal, nil)
-	result, err := g.execute(ctx, box, rec, streams, notes)
+	result, err := g.execute(ctx, box, rec, streams, run, notes)
 	for _, limit := range result.Reached {
 		notes.Block(record.Block{Kind: record.Limit, Target: limit, Restriction: g.limitRestriction(limit)})
 	}
@@ -43,7 +40,7 @@ func (g *Gate) confine(ctx context.Context, rec *record.Record, streams Streams)
 	return run.land(rec)
 }
 
-func (g *Gate) execute(ctx context.Context, box *sandbox.Sandbox, rec *record.Record, streams Streams, notes *journal.Writer) (sandbox.Result, error) {
+func (g *Gate) execute(ctx context.Context, box *sandbox.Sandbox, rec *record.Record, streams Streams, run *flight, notes *journal.Writer) (sandbox.Result, error) {
 	spec, err := g.spec(rec.Action)
 	if err != nil {
 		return sandbox.Result{}, err
@@ -57,6 +54,7 @@ func (g *Gate) execute(ctx context.Context, box *sandbox.Sandbox, rec *record.Re
 		return sandbox.Result{}, err
 	}
 	return box.Run(ctx, spec, sandbox.Host{
+		Files:  sandbox.Files{Stdin: streams.Stdin, Stdout: streams.Stdout, Stderr: streams.Stderr, Journal: run.journal, Pack: run.pack},
 		Egress: out, Publish: streams.Publish, Signals: streams.Signals,
 		// Earlier attempts on the port were the command waiting for its own server.
 		Listening: func(port uint16) {

@@ -1,29 +1,36 @@
 package sandbox
 
 import (
-	"encoding/json"
 	"errors"
 	"io"
-	"net/netip"
 	"os"
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/remit/remit/internal/sandbox/wire"
 )
 
-// The descriptors that init inherits after the standard three.
+// channelFD is init's end of the channel.
+const channelFD = 3
+
+// The descriptors that come with msgStart. The cgroups' files follow them.
 const (
-	channelFD = 3 + iota
+	launchFD = iota
+	stdinFD
+	stdoutFD
+	stderrFD
 	journalFD
 	packFD
 	hostRootFD
+	startFDs
 )
 
 type messageKind int
 
 const (
 	// From the host.
-	msgStart  messageKind = iota // with the launch, then the cgroups' files
+	msgStart  messageKind = iota // with the descriptors above
 	msgSignal                    // Signal
 	msgOpened                    // ID, Errno
 	msgDial                      // Port, with a connection to relay to it
@@ -38,12 +45,12 @@ const (
 
 type message struct {
 	Kind   messageKind
-	ID     int            `json:",omitzero"`
-	Dest   netip.AddrPort `json:",omitzero"`
-	Port   uint16         `json:",omitzero"`
-	Errno  syscall.Errno  `json:",omitzero"`
-	Signal syscall.Signal `json:",omitzero"`
-	Exit   *exit          `json:",omitzero"`
+	ID     int
+	Dest   string
+	Port   uint16
+	Errno  syscall.Errno
+	Signal syscall.Signal
+	Exit   *exit
 }
 
 // An exit is init's last word.
@@ -70,11 +77,8 @@ func newChannel(fd int) (*channel, error) {
 }
 
 // send is safe for concurrent use. The caller keeps its descriptors.
-func (c *channel) send(m message, fds ...int) error {
-	data, err := json.Marshal(m)
-	if err != nil {
-		return err
-	}
+func (c *channel) send(m message, fds ...int) (err error) {
+	data := wire.Marshal(&m)
 	var rights []byte
 	if len(fds) > 0 {
 		rights = unix.UnixRights(fds...)
@@ -88,7 +92,7 @@ func (c *channel) send(m message, fds ...int) error {
 
 func (c *channel) receive() (m message, fds []int, err error) {
 	var n, rightsLen int
-	rights := make([]byte, unix.CmsgSpace(4*4))
+	rights := make([]byte, unix.CmsgSpace(4*(startFDs+2)))
 	waitErr := c.raw.Read(func(fd uintptr) bool {
 		// A reset only says that the peer left a message unread; its own may still wait.
 		for err = unix.ECONNRESET; errors.Is(err, unix.ECONNRESET); {
@@ -107,5 +111,5 @@ func (c *channel) receive() (m message, fds []int, err error) {
 			return m, nil, err
 		}
 	}
-	return m, fds, json.Unmarshal(c.buf[:n], &m)
+	return m, fds, wire.Unmarshal(c.buf[:n], &m)
 }

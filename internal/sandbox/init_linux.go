@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"encoding/gob"
 	"errors"
 	"fmt"
 	"io"
@@ -16,6 +15,7 @@ import (
 	"github.com/remit/remit/internal/sandbox/mounts"
 	"github.com/remit/remit/internal/sandbox/terminal"
 	"github.com/remit/remit/internal/sandbox/watch"
+	"github.com/remit/remit/internal/sandbox/wire"
 )
 
 // Init does a sandbox's work and exits if this process is the init of one.
@@ -43,6 +43,7 @@ type inside struct {
 	host hostLink
 	// cgroups are the files through which the command joins its cgroups.
 	cgroups  []int
+	hostRoot int
 	landlock int
 	table    *mounts.Table
 	journal  *journal.Writer
@@ -62,7 +63,7 @@ func (in *inside) run() (Result, error) {
 	}
 	watcher := &watch.Watcher{
 		Layout: in.Spec.Layout, Journal: in.journal, Guard: in.guard, Egress: &in.host,
-		HostRoot: hostRootFD, ProxyConnect: in.landlock < landlockUnixSockets, FirstExec: in.limit,
+		HostRoot: in.hostRoot, ProxyConnect: in.landlock < landlockUnixSockets, FirstExec: in.limit,
 	}
 	var result Result
 	pid, err := in.startCommand(watcher)
@@ -108,7 +109,6 @@ func (in *inside) prepare() (err error) {
 	if err := unix.Chdir(in.Spec.Dir); err != nil {
 		return fmt.Errorf("enter %s: %w", in.Spec.Dir, err)
 	}
-	in.journal = journal.NewWriter(os.NewFile(journalFD, "journal"), os.NewFile(packFD, "pack"))
 	if in.guard, err = guard.New(in.Spec.Layout, in.table, in.journal); err != nil {
 		return err
 	}
@@ -128,8 +128,24 @@ func (in *inside) receiveLaunch() error {
 	if err != nil {
 		return err
 	}
-	file := os.NewFile(uintptr(fds[0]), "launch")
-	defer file.Close()
-	in.cgroups = fds[1:]
-	return gob.NewDecoder(io.NewSectionReader(file, 0, math.MaxInt64)).Decode(&in.launch)
+	if len(fds) < startFDs {
+		return unix.EMFILE
+	}
+	in.hostRoot, in.cgroups = fds[hostRootFD], fds[startFDs:]
+	in.journal = journal.NewWriter(os.NewFile(uintptr(fds[journalFD]), "journal"), os.NewFile(uintptr(fds[packFD]), "pack"))
+	for std, fd := range fds[stdinFD : stderrFD+1] {
+		if err := errors.Join(unix.Dup3(fd, std, 0), unix.Close(fd)); err != nil {
+			return err
+		}
+	}
+	defer unix.Close(fds[launchFD])
+	size, err := unix.Seek(fds[launchFD], 0, io.SeekEnd)
+	if err != nil {
+		return err
+	}
+	data := make([]byte, size)
+	if _, err := unix.Pread(fds[launchFD], data, 0); err != nil {
+		return err
+	}
+	return wire.Unmarshal(data, &in.launch)
 }

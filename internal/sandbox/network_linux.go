@@ -59,7 +59,9 @@ type hostLink struct {
 // tell drops a message that the host is not there for: serve then ends the run.
 func (h *hostLink) tell(m message) { _ = h.channel.send(m) }
 
-func (h *hostLink) Datagram(dest netip.AddrPort) { h.tell(message{Kind: msgDatagram, Dest: dest}) }
+func (h *hostLink) Datagram(dest netip.AddrPort) {
+	h.tell(message{Kind: msgDatagram, Dest: dest.String()})
+}
 
 func (h *hostLink) Listening(port uint16) { h.tell(message{Kind: msgListening, Port: port}) }
 
@@ -73,7 +75,7 @@ func (h *hostLink) Open(dest netip.AddrPort, listener int) unix.Errno {
 	id := h.lastID
 	h.waiting[id] = reply
 	h.mu.Unlock()
-	if h.channel.send(message{Kind: msgOpen, ID: id, Dest: dest}, listener) != nil {
+	if h.channel.send(message{Kind: msgOpen, ID: id, Dest: dest.String()}, listener) != nil {
 		return unix.ENETDOWN
 	}
 	return <-reply

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"net/netip"
 	"os"
 	"syscall"
 	"time"
@@ -56,7 +57,7 @@ func (r *run) open(ctx context.Context, m received) {
 		return
 	}
 	early := time.AfterFunc(dialPatience, func() { reply(0) })
-	link, openErr := r.Egress.Open(ctx, m.Dest)
+	link, openErr := r.Egress.Open(ctx, netip.MustParseAddrPort(m.Dest))
 	if early.Stop() {
 		if reply(connectErrno(openErr)); openErr != nil {
 			return

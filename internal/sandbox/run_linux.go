@@ -2,9 +2,9 @@ package sandbox
 
 import (
 	"context"
-	"encoding/gob"
 	"errors"
 	"fmt"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -13,10 +13,10 @@ import (
 
 	"github.com/remit/remit/internal/sandbox/cgroup"
 	"github.com/remit/remit/internal/sandbox/terminal"
+	"github.com/remit/remit/internal/sandbox/wire"
 )
 
-// A launch is what init is told to do. It travels as gob, which keeps paths
-// and arguments that are not UTF-8.
+// A launch is what init is told to do. It travels in a file, as it can outgrow a message.
 type launch struct {
 	Spec   Spec
 	Cgroup cgroup.Info
@@ -39,7 +39,7 @@ func (s *Sandbox) Run(ctx context.Context, spec Spec, host Host) (Result, error)
 			return Result{}, fmt.Errorf("cannot keep the sandbox's caches: %w: set XDG_CACHE_HOME to a writable folder", err)
 		}
 	}
-	if err := s.launch(spec); err != nil {
+	if err := s.launch(spec, host.Files); err != nil {
 		return Result{}, err
 	}
 	r := &run{Sandbox: s, Host: host}
@@ -71,7 +71,7 @@ func (s *Sandbox) Run(ctx context.Context, spec Spec, host Host) (Result, error)
 	return end.Result, err
 }
 
-func (s *Sandbox) launch(spec Spec) error {
+func (s *Sandbox) launch(spec Spec, f Files) error {
 	s.cgroup = cgroup.New(spec.Limits.Processes, spec.Limits.Memory)
 	fd, err := unix.MemfdCreate("launch", unix.MFD_CLOEXEC)
 	if err != nil {
@@ -79,14 +79,23 @@ func (s *Sandbox) launch(spec Spec) error {
 	}
 	file := os.NewFile(uintptr(fd), "launch")
 	defer file.Close()
-	if err := gob.NewEncoder(file).Encode(launch{spec, s.cgroup.Info}); err != nil {
+	if _, err := file.Write(wire.Marshal(&launch{spec, s.cgroup.Info})); err != nil {
 		return err
+	}
+	root, err := unix.Open("/", unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(root)
+	fds := []int{
+		launchFD: fd, stdinFD: int(f.Stdin.Fd()), stdoutFD: int(f.Stdout.Fd()), stderrFD: int(f.Stderr.Fd()),
+		journalFD: int(f.Journal.Fd()), packFD: int(f.Pack.Fd()), hostRootFD: root,
 	}
 	if <-s.spawned; s.err != nil {
 		return s.err
 	}
 	// If init has failed already, its last message says why.
-	if err := s.channel.send(message{Kind: msgStart}, append([]int{fd}, s.cgroup.Entrances...)...); !errors.Is(err, unix.EPIPE) {
+	if err := s.channel.send(message{Kind: msgStart}, append(fds, s.cgroup.Entrances...)...); !errors.Is(err, unix.EPIPE) {
 		return err
 	}
 	return nil
@@ -147,7 +156,7 @@ func (r *run) handle(ctx context.Context, m received) (err error) {
 		}
 		r.scratch = os.NewFile(uintptr(m.fds[1]), "scratch")
 		if len(m.fds) > 2 {
-			if r.terminal, err = terminal.NewRelay(m.fds[2], r.files.Stdin, r.files.Stdout, r.files.Stderr); err != nil {
+			if r.terminal, err = terminal.NewRelay(m.fds[2], r.Stdin, r.Stdout, r.Stderr); err != nil {
 				return err
 			}
 		}
@@ -155,7 +164,7 @@ func (r *run) handle(ctx context.Context, m received) (err error) {
 	case msgOpen:
 		go r.open(ctx, m)
 	case msgDatagram:
-		r.Egress.RefuseDatagram(m.Dest)
+		r.Egress.RefuseDatagram(netip.MustParseAddrPort(m.Dest))
 	case msgListening:
 		r.Listening(m.Port)
 	case msgStopped:

@@ -52,6 +52,7 @@ type Limits struct {
 
 // Host is what a running sandbox is connected to.
 type Host struct {
+	Files
 	Egress  *egress.Egress
 	Publish []*egress.Published
 	// Listening is told of each TCP port on which the command listens.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -28,7 +29,6 @@ var initCaps = []uintptr{
 
 // A Sandbox is a set of namespaces, for one command.
 type Sandbox struct {
-	files   Files
 	spawned chan struct{}
 	// These are set once spawned is closed.
 	pid     int
@@ -38,10 +38,27 @@ type Sandbox struct {
 	cgroup *cgroup.Group
 }
 
+// spare holds the sandbox that [Prepare] began, until [Start] takes it.
+var spare atomic.Pointer[Sandbox]
+
+// Prepare begins the next sandbox before it is known to be needed, as making
+// one takes as long as all that comes before. Call discard before exiting.
+func Prepare() (discard func()) {
+	spare.Store(Start())
+	return func() {
+		if unused := spare.Swap(nil); unused != nil {
+			unused.Close()
+		}
+	}
+}
+
 // Start begins to make a sandbox and returns at once, so that the caller can
 // work out its [Spec] meanwhile. The caller must close it.
-func Start(files Files) *Sandbox {
-	s := &Sandbox{files: files, spawned: make(chan struct{})}
+func Start() *Sandbox {
+	if s := spare.Swap(nil); s != nil {
+		return s
+	}
+	s := &Sandbox{spawned: make(chan struct{})}
 	go func() {
 		defer close(s.spawned)
 		s.err = s.spawn()
@@ -58,19 +75,13 @@ func (s *Sandbox) spawn() error {
 	if s.channel, err = newChannel(pair[0]); err != nil {
 		return err
 	}
-	root, err := unix.Open("/", unix.O_PATH|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(root)
-	f := s.files
 	uid, gid := os.Geteuid(), os.Getegid()
 	s.pid, err = syscall.ForkExec("/proc/self/exe", []string{initName}, &syscall.ProcAttr{
 		// The thread that starts the command waits for the watcher inside a raw
 		// system call. Until then the watcher needs a processor of its own, and
 		// the collector must not stop the world.
 		Env:   []string{"GOMAXPROCS=2", "GOGC=off"},
-		Files: []uintptr{f.Stdin.Fd(), f.Stdout.Fd(), f.Stderr.Fd(), uintptr(pair[1]), f.Journal.Fd(), f.Pack.Fd(), uintptr(root)},
+		Files: []uintptr{0, 1, 2, channelFD: uintptr(pair[1])},
 		Sys: &syscall.SysProcAttr{
 			Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS,
 			UidMappings: []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}},

@@ -20,8 +20,11 @@ type Sandbox struct{}
 // Init does nothing.
 func Init() {}
 
+// Prepare does nothing.
+func Prepare() (discard func()) { return func() {} }
+
 // Start returns a sandbox that refuses to run.
-func Start(Files) *Sandbox { return &Sandbox{} }
+func Start() *Sandbox { return &Sandbox{} }
 
 // Run refuses.
 func (*Sandbox) Run(context.Context, Spec, Host) (Result, error) { return Result{}, ErrUnsupported }

@@ -63,7 +63,8 @@ func (in *inside) run() (Result, error) {
 	}
 	watcher := &watch.Watcher{
 		Layout: in.Spec.Layout, Journal: in.journal, Guard: in.guard, Egress: &in.host,
-		HostRoot: in.hostRoot, ProxyConnect: in.landlock < landlockUnixSockets, FirstExec: in.limit,
+		HostRoot: in.hostRoot, ProxyConnect: in.landlock < landlockUnixSockets,
+		FirstExec: func(pid int) error { return errors.Join(in.table.Wait(), in.limit(pid)) },
 	}
 	var result Result
 	pid, err := in.startCommand(watcher)

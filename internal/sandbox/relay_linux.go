@@ -35,6 +35,7 @@ func (r *run) serveNetwork(dnsSocket int) error {
 
 // open serves one connection from the sandbox.
 func (r *run) open(ctx context.Context, m received) {
+	dest := netip.MustParseAddrPort(m.Dest)
 	reply := func(errno syscall.Errno) {
 		_ = r.channel.send(message{Kind: msgOpened, ID: m.ID, Errno: errno}) // If init is gone, so is the caller.
 	}
@@ -52,12 +53,12 @@ func (r *run) open(ctx context.Context, m received) {
 	defer listener.Close()
 
 	// However long a refusal takes, it must not look like a connection.
-	if err := r.Egress.Check(m.Dest); err != nil {
+	if err := r.Egress.Check(dest); err != nil {
 		reply(connectErrno(err))
 		return
 	}
 	early := time.AfterFunc(dialPatience, func() { reply(0) })
-	link, openErr := r.Egress.Open(ctx, netip.MustParseAddrPort(m.Dest))
+	link, openErr := r.Egress.Open(ctx, dest)
 	if early.Stop() {
 		if reply(connectErrno(openErr)); openErr != nil {
 			return

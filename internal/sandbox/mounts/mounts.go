@@ -45,6 +45,8 @@ type Table struct {
 	// beneath maps a writable zone to the host's mount that it covers.
 	beneath map[string]int
 	made    map[string]bool
+	filled  chan struct{}
+	homeErr error
 }
 
 // Build makes the root read-only and mounts every zone.
@@ -92,10 +94,24 @@ func Build(plan Plan) (*Table, error) {
 	if err := t.fillMasks(); err != nil {
 		return nil, err
 	}
-	if err := t.fillHome(plan.Home, caches); err != nil {
-		return nil, fmt.Errorf("fill the private home: %w", err)
+	if err := t.replaceFiles(files); err != nil {
+		return nil, err
 	}
-	return t, t.replaceFiles(files)
+	t.filled = make(chan struct{})
+	go func() {
+		defer close(t.filled)
+		if err := t.fillHome(plan.Home, caches); err != nil {
+			t.homeErr = fmt.Errorf("fill the private home: %w", err)
+		}
+	}()
+	return t, nil
+}
+
+// Wait returns once the private home is filled, which takes as long as
+// confining the command and goes on meanwhile.
+func (t *Table) Wait() error {
+	<-t.filled
+	return t.homeErr
 }
 
 func (t *Table) cloneHost(zones []layout.Zone) (map[string]int, error) {

@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"runtime/debug"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -34,7 +35,8 @@ func Init() {
 		end.Failure = err.Error()
 	}
 	_ = ch.send(message{Kind: msgExit, Exit: &end}) // If the host is gone, the journal has it all.
-	os.Exit(0)
+	// Under the race detector, os.Exit would keep the host waiting for a second.
+	syscall.Exit(0)
 }
 
 // inside is the state of init.

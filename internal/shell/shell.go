@@ -1,0 +1,55 @@
+// Package shell works out what a command line will do without running it.
+// Call Analyze: it lists every program started and every file the shell itself
+// opens, and says where that cannot be known.
+package shell
+
+// Env describes the place where the command will run.
+type Env struct {
+	Dir  string // working directory, absolute
+	Home string // HOME in the sandbox
+	Path string // PATH in the sandbox
+	// Writable reports whether the command may write at an absolute path.
+	// Nil means nowhere.
+	Writable func(abs string) bool
+}
+
+// Kind is the sort of thing a Part does.
+type Kind string
+
+// The kinds of Part.
+const (
+	Command Kind = "run"
+	Write   Kind = "write"
+	Read    Kind = "read"
+	Chdir   Kind = "cd"
+	Connect Kind = "connect" // through /dev/tcp or /dev/udp; Path is host:port
+	Unknown Kind = "unknown"
+)
+
+// Word is one argument, as far as it can be known.
+type Word struct {
+	Text string
+	Open bool // only the prefix Text is known
+	Many bool // may become any number of words, or none
+}
+
+// Part is one thing a command line does.
+type Part struct {
+	Kind Kind
+	Text string // as written, for display
+	Argv []Word
+	// Aliases are other spellings of Argv that deny and ask rules must see,
+	// such as git without its global options.
+	Aliases [][]Word
+	Dir     string // "" if unknown
+	// Path is absolute, or "" if unknown. It is not resolved and may hold "..",
+	// whose meaning depends on symbolic links.
+	Path string
+	// Harmless marks a builtin or transparent wrapper. It needs no rule, but
+	// deny and ask rules still see it.
+	Harmless bool
+	// Doubt says why no allow rule may cover the part. For Unknown it says what
+	// cannot be known.
+	Doubt string
+	Vars  []string // NAME=value set for the command
+}

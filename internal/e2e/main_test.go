@@ -33,7 +33,9 @@ func TestMain(m *testing.M) {
 	sandbox.Init()
 	var err error
 	if filepath.Base(os.Args[0]) == "probe" {
-		err = probes[os.Args[1]](os.Args[2:])
+		if err = probes[os.Args[1]](os.Args[2:]); err == nil {
+			syscall.Exit(0) // Any other exit takes a second under the race detector.
+		}
 	} else {
 		err = runTests(m)
 	}

@@ -25,7 +25,7 @@ func encode(b []byte, v reflect.Value) []byte {
 	case v.CanUint():
 		return binary.AppendVarint(b, int64(v.Uint()))
 	case kind == reflect.Struct:
-		for i := range v.NumField() {
+		for i := range v.NumField() { //nolint:modernize // Fields looks up names and tags, which is slow.
 			if v.Field(i).CanInterface() {
 				b = encode(b, v.Field(i))
 			}
@@ -94,7 +94,7 @@ func (d *decoder) decode(v reflect.Value) {
 	case v.CanUint():
 		v.SetUint(uint64(d.number()))
 	case kind == reflect.Struct:
-		for i := range v.NumField() {
+		for i := range v.NumField() { //nolint:modernize // Fields looks up names and tags, which is slow.
 			if v.Field(i).CanSet() {
 				d.decode(v.Field(i))
 			}

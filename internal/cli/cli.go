@@ -38,7 +38,7 @@ func Main(args []string) int {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w: see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(runCommand(), checkCommand(), logCommand(), showCommand(), doctorCommand())
+	root.AddCommand(runCommand(), checkCommand(), policyCommand(), logCommand(), showCommand(), doctorCommand())
 	root.SetArgs(args)
 	refuseUnknown(root)
 	err := root.Execute()

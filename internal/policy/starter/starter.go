@@ -1,0 +1,108 @@
+// Package starter writes a first policy for the projects in a folder.
+//
+// Call [For]. It reads the folder and the package managers' settings, and runs nothing.
+package starter
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/remit/remit/internal/record"
+)
+
+// A Starter is the text of a policy, with its tests.
+type Starter struct {
+	// Projects names the kinds of project that were found. It may be empty.
+	Projects []string
+	Text     []byte
+}
+
+// For returns the starter for workspace, an absolute path.
+func For(workspace string, getenv func(string) string) Starter {
+	var s Starter
+	var w writer
+	w.section("Looking at files", record.Allow, lookingCommands(), nil)
+	w.section("Everyday git", record.Allow, gitCommands(), nil)
+	w.section("Git that throws work away", record.Ask, []string{"git reset", "git clean", "git restore"}, nil)
+	w.section("Sending commits", record.Deny, []string{"git push"}, nil)
+	for _, t := range tools() {
+		if t.foundIn(workspace) {
+			s.Projects = append(s.Projects, t.name)
+			w.addTool(t, t.registries(settings{workspace, getenv}))
+		}
+	}
+	s.Text = []byte(header + w.rules.String() + sandboxAndTests + w.tests.String())
+	return s
+}
+
+const header = `# What commands may do in this project. Until you run "remit policy trust", and
+# again after every edit, only the parts that tighten are in force.
+# Check an edit with "remit policy test" and "remit policy lint".
+version: 1
+
+# A command that no rule matches needs approval.
+default: ask
+
+# The last match wins. A final " *" matches any further arguments, or none.
+# An allowed command still runs in the sandbox, which has no network.
+rules:`
+
+const sandboxAndTests = `
+sandbox:
+  hide: [".env"]  # unreadable, even inside the workspace
+  limits: {timeout: 30m, processes: 2048, memory: 8GiB}
+
+tests:
+  - {run: "git status 2>&1 | head -n 5", expect: allow}
+  - {run: "git status && git push", expect: deny}
+  - {run: "git -C . push", expect: deny}
+  - {run: "git status", cwd: ../another-checkout, expect: ask}
+  - {run: "curl https://example.test", expect: ask}
+  - {run: "ls", expect: allow, reaches: {write: [new-file]}, blocked: {hosts: [example.test], read: [.env]}}
+`
+
+func (t tool) foundIn(workspace string) bool {
+	exists := func(name string) bool {
+		_, err := os.Stat(filepath.Join(workspace, name))
+		return err == nil
+	}
+	return slices.ContainsFunc(t.markers, exists) && !slices.ContainsFunc(t.unless, exists)
+}
+
+// A writer adds rules and their tests side by side.
+type writer struct{ rules, tests strings.Builder }
+
+func (w *writer) addTool(t tool, registries []string) {
+	w.section(t.name+": building and testing", record.Allow, t.everyday, nil)
+	title := t.name + ": installing, which brings in other people's code"
+	if len(registries) == 0 {
+		title += ".\n  # A blocked install names the host to add to its rule, as needs: {hosts: [HOST]}"
+	}
+	w.section(title, record.Ask, t.installs, registries)
+	w.section(t.name+": publishing", record.Deny, t.publishes, nil)
+}
+
+// section writes a rule for each command with any arguments, and a test of the first.
+func (w *writer) section(title string, effect record.Effect, commands, hosts []string) {
+	if len(commands) == 0 {
+		return
+	}
+	var needs, reaches string
+	if len(hosts) > 0 {
+		quoted := make([]string, len(hosts))
+		for i, host := range hosts {
+			quoted[i] = strconv.Quote(host)
+		}
+		list := "{hosts: [" + strings.Join(quoted, ", ") + "]}"
+		needs, reaches = ", needs: "+list, ", reaches: "+list
+	}
+	fmt.Fprintf(&w.rules, "\n  # %s.\n", title)
+	for _, command := range commands {
+		fmt.Fprintf(&w.rules, "  - {run: %q, decision: %s%s}\n", command+" *", effect, needs)
+	}
+	fmt.Fprintf(&w.tests, "  - {run: %q, expect: %s%s}\n", commands[0], effect, reaches)
+}

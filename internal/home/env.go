@@ -16,7 +16,8 @@ func environment(environ, pass []string, uid int) ([]string, error) {
 			return nil, fmt.Errorf("sandbox.env: %q is not a variable name; write NAME or PREFIX*", pattern)
 		}
 	}
-	vars := make(map[string]string)
+	// By default cargo new creates a .git, which is protected.
+	vars := map[string]string{"CARGO_CARGO_NEW_VCS": "none"}
 	if uid == 0 {
 		// As root, tar would restore owners, which the command cannot do.
 		vars["TAR_OPTIONS"] = "--no-same-owner"

@@ -1,8 +1,121 @@
 package shell
 
-import "strings"
+import (
+	"errors"
+	"fmt"
+	"strings"
 
-// Analyze lists the parts of the command argv.
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// MaxScript is the size in bytes of the longest script or argument analysed.
+const MaxScript = 1 << 20
+
+const (
+	maxDepth    = 1000     // levels of syntax, calls and wrappers
+	maxSteps    = 1 << 20  // statements and words visited
+	maxExpanded = 32 << 20 // bytes parsed or produced by expansion
+)
+
+var (
+	errTooLong  = errors.New("the script is over 1 MiB; put it in a file and run that")
+	errTooDeep  = errors.New("the script is nested too deeply to judge (the limit is 1000 levels of syntax); split it up")
+	errTooLarge = errors.New("the script expands too far to judge (the limits are a million steps and 32 MiB); split it up")
+)
+
+type analyzer struct {
+	env     Env
+	parts   []Part
+	emitted map[string]bool
+	lookups map[[2]string]string // doubts by directory and program name
+
+	err                    error
+	depth, steps, expanded int
+	unrolled               int // product of the lengths of the for lists being walked
+
+	frame
+	functions []*function
+	declared  map[*syntax.FuncDecl]*function
+	traps     []trap
+	anyTime   *world // covers every state since the first trap was set
+}
+
+// Analyze lists the parts of the command argv, in the order they are written,
+// with substitutions before the command that uses them. A script arrives as
+// the -c argument of a shell. The error is only for input past a limit; what
+// cannot be known, such as a script that does not parse, is an Unknown part.
 func Analyze(argv []string, env Env) ([]Part, error) {
-	return []Part{{Kind: Unknown, Text: strings.Join(argv, " "), Dir: env.Dir, Doubt: "the command is not analysed"}}, nil
+	c := call{}
+	shown := make([]string, len(argv))
+	for i, arg := range argv {
+		if len(arg) > MaxScript {
+			return nil, errTooLong
+		}
+		c.argv = append(c.argv, Word{Text: arg})
+		shown[i] = show(arg)
+	}
+	c.text = strings.Join(shown, " ")
+	a := &analyzer{
+		env: env, unrolled: 1, frame: frame{exits: &exits{}},
+		emitted: map[string]bool{}, lookups: map[[2]string]string{}, declared: map[*syntax.FuncDecl]*function{},
+	}
+	w := world{dir: env.Dir, vars: map[string]value{"IFS": known(defaultIFS)}}
+	if env.Home != "" {
+		w.vars["HOME"] = known(env.Home)
+	}
+	if len(argv) == 0 {
+		a.unknown(w, "", "there is no command")
+	}
+	a.program(w, c)
+	a.deferred()
+	if a.err != nil {
+		return nil, a.err
+	}
+	return a.parts, nil
+}
+
+func show(arg string) string {
+	if arg != "" && !strings.ContainsAny(arg, " \t\n'\"\\$`;&|<>()*?#") {
+		return arg
+	}
+	return "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+}
+
+// emit adds a part, once: loops and branches visit the same text many times.
+func (a *analyzer) emit(p Part) {
+	key := fmt.Sprintf("%#v", p)
+	if a.spend(len(key)/8) && !a.emitted[key] {
+		a.emitted[key] = true
+		a.parts = append(a.parts, p)
+	}
+}
+
+func (a *analyzer) unknown(w world, text, why string) {
+	a.emit(Part{Kind: Unknown, Text: text, Dir: w.dir, Doubt: why})
+}
+
+// spend counts one step of the given size and reports whether to go on.
+func (a *analyzer) spend(bytes int) bool {
+	a.steps++
+	a.expanded += bytes
+	if a.err == nil && (a.steps > maxSteps || a.expanded > maxExpanded) {
+		a.err = errTooLarge
+	}
+	return a.err == nil
+}
+
+// enter goes one level down. Call leave whatever it returns.
+func (a *analyzer) enter() bool {
+	if a.depth++; a.depth > maxDepth && a.err == nil {
+		a.err = errTooDeep
+	}
+	return a.spend(0)
+}
+
+func (a *analyzer) leave() { a.depth-- }
+
+// text is the source of a node of the script being walked.
+func (a *analyzer) text(n syntax.Node) string {
+	end := min(int(n.End().Offset()), len(a.src))
+	return a.src[min(int(n.Pos().Offset()), end):end]
 }

@@ -1,0 +1,255 @@
+package shell
+
+import (
+	"path"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+func isOpen(w Word) bool { return w.Open }
+
+func anyWords() Word { return Word{Open: true, Many: true} }
+
+// fields builds the words that one written word expands to.
+type fields struct {
+	split   bool // split and glob unquoted text, as for an argument
+	done    []Word
+	text    []byte
+	started bool
+	open    bool
+	many    bool
+	bracket int  // one past the offset of an unquoted [, which a ] makes a pattern
+	wordy   bool // some piece may be other than digits
+}
+
+func (f *fields) quoted(s string) {
+	f.started, f.wordy = true, f.wordy || !isNumber(s)
+	if !f.open {
+		f.text = append(f.text, s...)
+	}
+}
+
+func (f *fields) unquoted(c byte) {
+	switch {
+	case !f.split:
+	case c == '*' || c == '?':
+		f.hidden(true, false)
+	case c == '[' && f.bracket == 0:
+		f.bracket = len(f.text) + 1
+	case c == ']' && f.bracket > 0:
+		f.hidden(true, false)
+	}
+	f.quoted(string([]byte{c}))
+}
+
+// hidden adds text that cannot be known.
+func (f *fields) hidden(many, number bool) {
+	if f.bracket > 0 {
+		f.text, many = f.text[:f.bracket-1], true
+	}
+	f.started, f.open, f.many, f.wordy = true, true, f.many || many && f.split, f.wordy || !number
+}
+
+func (f *fields) finish() {
+	if f.started {
+		f.done = append(f.done, Word{Text: string(f.text), Open: f.open, Many: f.many})
+	}
+	*f = fields{split: f.split, done: f.done, wordy: f.wordy}
+}
+
+// add appends the result of an expansion.
+func (f *fields) add(w world, v value, quoted bool) {
+	switch ifs := w.get("IFS"); {
+	case !v.known:
+		f.hidden(!quoted, v.number)
+	case quoted || !f.split:
+		f.quoted(v.text)
+	case !ifs.known || ifs.text != defaultIFS || strings.ContainsAny(v.text, `\(`):
+		f.hidden(true, v.number)
+	default:
+		for _, c := range []byte(v.text) {
+			if strings.IndexByte(defaultIFS, c) >= 0 {
+				f.finish()
+			} else {
+				f.unquoted(c)
+			}
+		}
+	}
+}
+
+// words expands arguments, and reports whether all of them are integers.
+func (a *analyzer) words(w *world, written []*syntax.Word) (words []Word, numbers bool) {
+	f := fields{split: true}
+	for _, word := range written {
+		variants, ok := expandBraces(word.Parts)
+		if !ok || a.posix && len(variants) > 1 {
+			a.scalar(w, word)
+			f.hidden(true, isNumberRange(word.Lit()))
+			f.finish()
+			continue
+		}
+		for _, parts := range variants {
+			a.pieces(w, &f, parts, bare)
+			f.finish()
+		}
+	}
+	return f.done, !f.wordy
+}
+
+// scalar expands a word that is neither split nor globbed.
+func (a *analyzer) scalar(w *world, word *syntax.Word) value {
+	v, _ := a.unsplit(w, word, bare)
+	return v
+}
+
+func (a *analyzer) unsplit(w *world, word *syntax.Word, q quoting) (value, Word) {
+	var f fields
+	if word != nil {
+		a.pieces(w, &f, word.Parts, q)
+	}
+	if f.open {
+		return value{number: !f.wordy}, Word{Text: string(f.text), Open: true}
+	}
+	return known(string(f.text)), Word{Text: string(f.text)}
+}
+
+type quoting int
+
+const (
+	bare quoting = iota
+	doubleQuoted
+	document
+)
+
+func (a *analyzer) pieces(w *world, f *fields, parts []syntax.WordPart, q quoting) {
+	for i, part := range parts {
+		before := len(f.text)
+		switch p := part.(type) {
+		case *syntax.Lit:
+			text := restoreReturns(p.Value)
+			if q == bare && (strings.Contains(text, "<(") || strings.Contains(text, ">(")) {
+				a.unknown(*w, text, "the word may hold a process substitution")
+			}
+			if q == bare && i == 0 && (strings.HasPrefix(text, "~/") || text == "~" && len(parts) == 1) {
+				home := w.get("HOME")
+				home.known = home.known && home.text != ""
+				f.add(*w, home, true)
+				text = text[1:]
+			} else if q == bare && i == 0 && strings.HasPrefix(text, "~") {
+				f.hidden(false, false)
+			}
+			f.literal(text, q)
+		case *syntax.SglQuoted:
+			if q != bare && strings.ContainsAny(p.Value, "$`") {
+				a.unknown(*w, a.text(p), "single quotes do not stop expansion here")
+			}
+			v := known(restoreReturns(p.Value))
+			if p.Dollar {
+				v = decodeEscapes(v.text)
+			}
+			f.add(*w, v, true)
+		case *syntax.DblQuoted:
+			if len(p.Parts) == 0 {
+				f.quoted("")
+			}
+			a.pieces(w, f, p.Parts, doubleQuoted)
+		case *syntax.ParamExp:
+			a.parameter(w, f, p, q)
+		case *syntax.ArithmExp:
+			a.arithmetic(w, p.X)
+			f.hidden(q == bare, true)
+		case *syntax.CmdSubst:
+			a.substitution(*w, p, q)
+			f.hidden(q == bare, printsNumbers(*w, p.Stmts))
+		case *syntax.ProcSubst:
+			a.subshell(func() { a.list([]world{*w}, p.Stmts, false) })
+			f.quoted("/dev/fd/")
+			f.hidden(false, false)
+		default:
+			if text := a.text(p); strings.ContainsAny(text, "$`<>") {
+				a.unknown(*w, text, "the pattern may hold a substitution")
+			}
+			f.hidden(true, false)
+		}
+		if !a.spend(max(len(f.text)-before, 0)) {
+			return
+		}
+	}
+}
+
+func (f *fields) literal(s string, q quoting) {
+	for i := 0; i < len(s); i++ {
+		switch c := s[i]; {
+		case c == '\\' && i+1 < len(s) && (q == bare || strings.IndexByte("$`\\", s[i+1]) >= 0 || q == doubleQuoted && s[i+1] == '"'):
+			i++
+			f.quoted(s[i : i+1])
+		case q != bare:
+			f.quoted(s[i : i+1])
+		case c == '~' && i > 0 && (s[i-1] == '=' && syntax.ValidName(s[:i-1]) || s[i-1] == ':' && !f.split):
+			f.hidden(false, false) // bash expands it in what looks like an assignment
+		default:
+			f.unquoted(c)
+		}
+	}
+}
+
+// substitution walks a command substitution. Bash cuts out the text between
+// backquotes before it parses that text, so this does the same.
+func (a *analyzer) substitution(w world, p *syntax.CmdSubst, q quoting) {
+	if p.TempFile || p.ReplyVar {
+		a.unknown(w, a.text(p), "this kind of substitution can change the shell's state")
+	}
+	if !p.Backquotes {
+		a.subshell(func() { a.list([]world{w}, p.Stmts, false) })
+		return
+	}
+	raw := a.text(p)
+	var src []byte
+	i := 1
+	for ; i < len(raw) && raw[i] != '`'; i++ {
+		if raw[i] == '\\' && i+1 < len(raw) {
+			if i++; raw[i] == '\n' {
+				continue
+			}
+			if strings.IndexByte("$`\\", raw[i]) < 0 && (q != doubleQuoted || raw[i] != '"') {
+				src = append(src, '\\')
+			}
+		}
+		src = append(src, raw[i])
+	}
+	if i != len(raw)-1 {
+		a.unknown(w, raw, "it is unclear where the backquotes end")
+	}
+	a.subshell(func() { a.script(w, string(src)) })
+}
+
+// printsNumbers recognises the everyday commands whose output is only integers.
+func printsNumbers(w world, stmts []*syntax.Stmt) bool {
+	if len(stmts) != 1 || w.doubt != "" {
+		return false
+	}
+	s := stmts[0]
+	if pipe, ok := s.Cmd.(*syntax.BinaryCmd); ok && pipe.Op == syntax.Pipe {
+		s = pipe.Y
+	}
+	c, ok := s.Cmd.(*syntax.CallExpr)
+	if !ok || len(c.Args) == 0 || len(c.Assigns) > 0 || w.funcs[c.Args[0].Lit()] != nil {
+		return false
+	}
+	for _, r := range s.Redirs {
+		if r.Op != syntax.RdrIn {
+			return false
+		}
+	}
+	name := c.Args[0].Lit()
+	for _, arg := range c.Args[1:] {
+		text := arg.Lit()
+		if !oneOf(name+text, "wc-l wc-c wc-w date+%s date+%s%N id-u id-g") && (name != "seq" || text == "" || !isNumber(text)) {
+			return false
+		}
+	}
+	return name == "nproc" || len(c.Args) > 1
+}
+
+func baseName(w Word) string { return path.Base(w.Text) }

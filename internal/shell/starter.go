@@ -1,0 +1,211 @@
+package shell
+
+import (
+	"slices"
+	"strings"
+)
+
+// starter describes a program that runs the command in its arguments.
+// Lists of option names are separated by spaces.
+type starter struct {
+	short, long string // options that take a value
+	operands    int    // arguments before the command
+	transparent bool   // it adds no power, so it needs no rule
+	opaque      string // options with which it is not transparent
+	chdir       string // options that name the command's directory
+	script      string // options whose value a shell runs
+	assigns     bool   // NAME=value may come before the command
+}
+
+func starterNamed(name string) (s starter, ok bool) {
+	switch name {
+	case "env":
+		s = starter{short: "uCSa", long: "unset chdir split-string argv0", transparent: true, chdir: "C chdir", assigns: true}
+	case "timeout":
+		s = starter{short: "ks", long: "kill-after signal", operands: 1, transparent: true}
+	case "nice":
+		s = starter{short: "n", long: "adjustment", transparent: true}
+	case "nohup":
+		s = starter{transparent: true}
+	case "stdbuf":
+		s = starter{short: "ioe", long: "input output error", transparent: true}
+	case "time":
+		s = starter{short: "fo", long: "format output", transparent: true, opaque: "o output"}
+	case "sudo", "doas":
+		s = starter{short: "CDghpRrTtUu", long: "close-from chdir group host prompt chroot role command-timeout type other-user user", chdir: "D chdir", assigns: true}
+	case "xargs":
+		s = starter{short: "adEILnPs", long: "arg-file delimiter max-args max-procs max-chars process-slot-var"}
+	case "watch":
+		s = starter{short: "nq", long: "interval equexit"}
+	case "flock":
+		s = starter{short: "wE", long: "wait timeout conflict-exit-code", operands: 1}
+	case "setsid", "busybox", "toybox", "unbuffer", "chronic", "fakeroot", "valgrind", "setpriv", "prlimit", "caffeinate":
+	case "ssh-agent":
+		s = starter{short: "aEOPt"}
+	case "npx", "bunx", "pnpx", "uvx":
+		s = starter{short: "pcw", long: "package call workspace from with python", script: "c call"}
+	case "strace", "ltrace":
+		s = starter{short: "abeEIoOpPsSuUX", long: "output attach user env"}
+	case "ionice":
+		s = starter{short: "cn", long: "class classdata"}
+	case "taskset", "chrt", "chroot":
+		s = starter{operands: 1}
+	case "unshare", "nsenter":
+		s = starter{short: "SGwRt", long: "setuid setgid wd root target", chdir: "w wd"}
+	case "xvfb-run":
+		s = starter{short: "efnpsw", long: "error-file auth-file server-num server-args wait"}
+	case "su", "runuser", "script":
+		s = starter{short: "cgGsu", long: "command group shell user", script: "c command"}
+	default:
+		return s, false
+	}
+	return s, true
+}
+
+func (a *analyzer) start(w world, c call, p Part, s starter, genuine bool) {
+	name := baseName(c.argv[0])
+	o := parseOptions(c.argv[1:], s.short, s.long)
+	rest := o.rest
+	if name == "env" && len(rest) > 0 && rest[0] == (Word{Text: "-"}) {
+		rest, o.list = rest[1:], append(o.list, option{name: "i"})
+	}
+	for n := s.operands; n > 0 && len(rest) > 0; n-- {
+		o.unsure, rest = o.unsure || rest[0].Many, rest[1:]
+	}
+	for ; s.assigns && len(rest) > 0 && !rest[0].Many && strings.Contains(rest[0].Text, "="); rest = rest[1:] {
+		variable, text, _ := strings.Cut(rest[0].Text, "=")
+		v := known(text)
+		if rest[0].Open {
+			v = value{}
+		}
+		a.assign(&w, variable, v, c.text)
+		c.vars = append(slices.Clone(c.vars), rest[0].Text)
+	}
+	p.Harmless = genuine && s.transparent && !o.has(s.opaque) && len(rest) > 0
+	a.emit(p)
+	if o.unsure {
+		a.unknown(w, c.text, "a computed argument hides which command "+name+" runs")
+	}
+	for _, dir := range o.values(s.chdir) {
+		w.dir = a.enterDir(w.dir, dir, c.text)
+	}
+	scripts := o.values(s.script)
+	switch name {
+	case "env":
+		for _, variable := range o.values("u unset") {
+			a.assignNamed(&w, variable, value{}, c.text)
+		}
+		if o.has("i ignore-environment") {
+			w.put("HOME", value{})
+		}
+		for _, split := range o.values("S split-string") {
+			if split.Open || strings.ContainsAny(split.Text, `\'"$#`) {
+				a.unknown(w, c.text, "env splits the text by rules of its own")
+			}
+			var words []Word
+			for field := range strings.FieldsSeq(split.Text) {
+				words = append(words, Word{Text: field})
+			}
+			rest = prepend("env", append(words, rest...))
+		}
+	case "xargs":
+		rest, c.stdin = xargsCommand(o, c.argv), value{}
+	case "watch":
+		if !o.has("x exec") {
+			scripts, rest = []Word{joinWords(rest)}, nil
+		}
+	case "flock":
+		if len(rest) > 1 && oneOf(rest[0].Text, "-c --command") {
+			scripts, rest = rest[1:2], nil
+		}
+	case "su", "runuser", "script":
+		if !o.has("u user") {
+			if len(rest) > 0 {
+				scripts = append(scripts, parseOptions(rest[1:], s.short, s.long).values(s.script)...)
+			}
+			if rest = nil; len(scripts) == 0 {
+				rest = []Word{{Text: "sh"}}
+			}
+		}
+	case "sudo", "doas":
+		if len(rest) == 0 && o.has("s i shell login") {
+			rest = []Word{{Text: "sh"}}
+		}
+	}
+	for _, script := range scripts {
+		a.program(w, c.with([]Word{{Text: "sh"}, {Text: "-c"}, script}))
+	}
+	a.program(w, c.with(rest))
+}
+
+// enterDir emits a program's change of directory and returns the new one.
+func (a *analyzer) enterDir(from string, to Word, text string) string {
+	dir := resolveWord(from, to)
+	a.emit(Part{Kind: Chdir, Text: text, Dir: from, Path: dir})
+	return dir
+}
+
+func xargsCommand(o options, argv []Word) []Word {
+	command := o.rest
+	if len(command) == 0 {
+		command = []Word{{Text: "echo"}}
+	}
+	markers := o.values("I replace")
+	for _, arg := range argv[1 : len(argv)-len(o.rest)] {
+		// The marker of -i is optional, so it is always attached.
+		if _, marker, ok := strings.Cut(arg.Text, "i"); ok && strings.HasPrefix(arg.Text, "-") && !strings.HasPrefix(arg.Text, "--") {
+			markers = append(markers, Word{Text: marker})
+		}
+	}
+	for _, marker := range markers {
+		if marker == (Word{}) {
+			marker.Text = "{}"
+		}
+		command = substitute(command, marker.Text, false)
+	}
+	if len(markers) > 0 && !o.has("L l n max-lines max-args") {
+		return command
+	}
+	return append(slices.Clone(command), anyWords())
+}
+
+// substitute opens each word at the marker that input replaces.
+func substitute(words []Word, marker string, many bool) []Word {
+	words = slices.Clone(words)
+	for i, word := range words {
+		if before, _, found := strings.Cut(word.Text, marker); found {
+			words[i] = Word{Text: before, Open: true, Many: many || word.Many}
+		}
+	}
+	return words
+}
+
+func (a *analyzer) find(w world, c call) {
+	c.stdin = value{}
+	for args := c.argv[1:]; len(args) > 0; args = args[1:] {
+		action := args[0]
+		if action.Many && strings.IndexAny(action.Text+"-", "-") == 0 {
+			a.unknown(w, c.text, "an unquoted expansion may give find a command to run")
+		}
+		// A computed word may be -exec, which matters only if a terminator follows.
+		maybe := action.Open && strings.HasPrefix("-exec", action.Text)
+		if !maybe && !oneOf(action.Text, "-exec -execdir -ok -okdir") {
+			continue
+		}
+		end := 1
+		for end < len(args) && args[end].Text != ";" && (args[end].Text != "+" || args[end-1].Text != "{}") {
+			end++
+		}
+		if maybe && (end == len(args) || strings.HasPrefix(args[1].Text, "-")) {
+			continue
+		}
+		inner := w
+		if strings.HasSuffix(action.Text, "dir") {
+			inner.dir = ""
+		}
+		a.program(inner, c.with(substitute(args[1:end], "{}", end < len(args) && args[end].Text == "+")))
+		if !maybe {
+			args = args[end-1:]
+		}
+	}
+}

@@ -1,0 +1,131 @@
+package shell
+
+import (
+	"slices"
+	"strings"
+)
+
+// git follows the global options, which hide the subcommand from a rule.
+func (a *analyzer) git(w world, c call, p Part) {
+	o := parseOptions(c.argv[1:], "Cc", "git-dir work-tree namespace config-env super-prefix attr-source")
+	if len(o.list) > 0 {
+		p.Aliases = append(p.Aliases, prepend("git", o.rest))
+	}
+	if o.unsure && len(o.list) > 0 {
+		p.Aliases = append(p.Aliases, prepend("git", []Word{anyWords()}))
+	}
+	for _, dir := range o.values("C") {
+		w.dir = a.enterDir(w.dir, dir, c.text)
+	}
+	for _, dir := range o.values("git-dir work-tree") {
+		a.enterDir(w.dir, dir, c.text)
+	}
+	p.Dir = w.dir
+	if p.Doubt == "" && o.has("c config-env exec-path git-dir") && (o.has("config-env exec-path git-dir") || slices.ContainsFunc(o.values("c"), mayRunCode)) {
+		p.Doubt = "an option of git can make it run other code"
+	}
+	var scripts []Word
+	for _, opt := range o.list {
+		key, text, complete := strings.Cut(opt.value.Text, "=")
+		if !oneOf(opt.name, "c config-env") {
+			continue
+		}
+		key = strings.ToLower(key)
+		isAlias := strings.HasPrefix(key, "alias.")
+		switch script, isScript := strings.CutPrefix(text, "!"); {
+		case opt.value.Open && !complete || isAlias && (opt.value.Open || opt.name == "config-env"):
+			a.unknown(w, c.text, "a computed setting may define an alias for git")
+		case isAlias && isScript:
+			scripts = append(scripts, Word{Text: script + ` "$@"`})
+		case isAlias:
+			var words []Word
+			for field := range strings.FieldsSeq(strings.NewReplacer(`"`, "", "'", "", `\`, "").Replace(text)) {
+				words = append(words, Word{Text: field})
+			}
+			words = parseOptions(words, "Cc", "").rest
+			p.Aliases = append(p.Aliases, prepend("git", slices.Concat(words, o.rest[min(1, len(o.rest)):])))
+		case opt.name == "c" && oneOf(key, "core.pager core.editor core.sshcommand core.fsmonitor diff.external sequence.editor"):
+			scripts = append(scripts, Word{Text: text, Open: opt.value.Open})
+		}
+	}
+	a.emit(p)
+	if len(o.rest) > 2 && o.rest[0].Text == "bisect" && o.rest[1].Text == "run" {
+		a.program(w, c.with(o.rest[2:]))
+	}
+	if len(o.rest) > 2 && o.rest[0].Text == "submodule" && o.rest[1].Text == "foreach" {
+		scripts = append(scripts, joinWords(parseOptions(o.rest[2:], "", "").rest))
+	}
+	for i, arg := range o.rest {
+		if o.rest[0].Text == "rebase" && oneOf(arg.Text, "-x --exec") && i+1 < len(o.rest) {
+			scripts = append(scripts, o.rest[i+1])
+		} else if script, ok := strings.CutPrefix(arg.Text, "--exec="); ok && o.rest[0].Text == "rebase" {
+			scripts = append(scripts, Word{Text: script, Open: arg.Open})
+		}
+	}
+	for _, script := range scripts {
+		a.program(w, c.with([]Word{{Text: "sh"}, {Text: "-c"}, script, anyWords()}))
+	}
+}
+
+func mayRunCode(setting Word) bool {
+	section, _, _ := strings.Cut(strings.ToLower(setting.Text), ".")
+	return !oneOf(section, "user color advice")
+}
+
+// subcommandSpellings lists a command without the options before its subcommand.
+// Which options take a value is not known, so each reading is listed.
+func subcommandSpellings(name string, args []Word) (spellings [][]Word) {
+	if sub, ok := strings.CutPrefix(name, "git-"); ok {
+		return [][]Word{prepend("git", prepend(sub, args))}
+	}
+	if !oneOf(name, "npm pnpm yarn bun deno cargo go pip pip3 uv poetry docker podman kubectl helm terraform tofu gh hg svn "+
+		"make apt apt-get dnf brew systemctl aws gcloud az mvn gradle bundle gem") {
+		return nil
+	}
+	mayBeValue := false
+	for i, arg := range args {
+		if strings.IndexAny(arg.Text, "-+") == 0 {
+			mayBeValue = arg.Text[0] == '-' && !strings.Contains(arg.Text, "=")
+			continue
+		}
+		if len(spellings) == 16 {
+			return append(spellings, prepend(name, []Word{anyWords()}))
+		}
+		if i > 0 {
+			spellings = append(spellings, prepend(name, args[i:]))
+		}
+		if !mayBeValue {
+			break
+		}
+		mayBeValue = false
+	}
+	return spellings
+}
+
+// toolStarts follows a build tool's change of directory, and the subcommands
+// that run their arguments.
+func (a *analyzer) toolStarts(w world, c call, name string) {
+	args := c.argv[1:]
+	for i, arg := range args {
+		if arg.Text == "--" {
+			break
+		}
+		flag, attached, isAttached := strings.Cut(arg.Text, "=")
+		if !oneOf(name+flag, "go-C make-C make--directory npm--prefix npm-C pnpm-C pnpm--dir yarn--cwd cargo-C cargo--manifest-path uv--directory") {
+			continue
+		}
+		if isAttached {
+			a.enterDir(w.dir, Word{Text: attached, Open: arg.Open}, c.text)
+		} else if i+1 < len(args) {
+			a.enterDir(w.dir, args[i+1], c.text)
+		}
+	}
+	if len(args) > 1 && oneOf(name+":"+args[0].Text, "npm:exec npm:x pnpm:exec pnpm:dlx yarn:exec yarn:dlx bundle:exec uv:run poetry:run pipenv:run") {
+		s, _ := starterNamed("npx")
+		o := parseOptions(args[1:], s.short, s.long)
+		for _, script := range o.values(s.script) {
+			a.program(w, c.with([]Word{{Text: "sh"}, {Text: "-c"}, script}))
+		}
+		a.program(w, c.with(o.rest))
+	}
+}

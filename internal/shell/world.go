@@ -1,0 +1,215 @@
+package shell
+
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
+const (
+	defaultIFS = " \t\n"
+	maxWorlds  = 8   // states told apart at one point of a script
+	maxNames   = 256 // variables followed, and functions
+)
+
+// value is what is known of a variable or an expansion. The zero value is any text.
+type value struct {
+	text     string
+	known    bool
+	number   bool // empty or an integer, so inert in arithmetic
+	integer  bool // declared -i: what is assigned is evaluated
+	unstable bool // read-only or converting: an assignment may not hold
+}
+
+func known(text string) value { return value{text: text, known: true, number: isNumber(text)} }
+
+func isNumber(s string) bool { return strings.Trim(strings.TrimPrefix(s, "-"), "0123456789") == "" }
+
+// or covers both values.
+func (v value) or(o value) value {
+	if v == o {
+		return v
+	}
+	return value{number: v.number && o.number, integer: v.integer || o.integer, unstable: v.unstable || o.unstable}
+}
+
+// world is one state the shell may be in. Copies share maps and slices, so
+// these are replaced and never changed.
+type world struct {
+	dir, oldDir string   // "" if unknown
+	pushed      []string // the known top of the directory stack
+	vars        map[string]value
+	funcs       map[string][]*function // a nil element: may be undefined
+	args        []Word                 // $1 and on
+	argsKnown   bool
+	doubt       string // why programs may no longer be what they seem
+	blurred     bool   // variables are no longer followed
+	lostCd      bool   // cd may go elsewhere than its argument says
+}
+
+func (w world) get(name string) value {
+	switch name {
+	case "?", "#", "$", "!", "RANDOM", "SRANDOM", "SECONDS", "LINENO", "BASHPID", "PPID", "UID", "EUID",
+		"EPOCHSECONDS", "OPTIND", "PIPESTATUS", "SHLVL", "HISTCMD":
+		return value{number: true, integer: true}
+	case "_", "-", "0", "@", "*", "REPLY", "OPTARG", "MAPFILE", "FUNCNAME", "DIRSTACK", "OLDPWD", "GROUPS", "EPOCHREALTIME":
+		return value{}
+	}
+	if w.blurred || strings.HasPrefix(name, "BASH") {
+		return value{integer: w.blurred}
+	}
+	if v, ok := w.vars[name]; ok {
+		return v
+	}
+	if name == "PWD" {
+		return value{text: w.dir, known: w.dir != "" && !strings.Contains(w.dir, "..")}
+	}
+	return value{}
+}
+
+// inherited reports whether a variable is untouched by the script, and so
+// unset or chosen by whoever set up the sandbox.
+func (w world) inherited(name string) bool {
+	_, set := w.vars[name]
+	return !set && !w.blurred && !strings.HasPrefix(name, "BASH") &&
+		!oneOf(name, "_ REPLY OPTARG MAPFILE FUNCNAME DIRSTACK OLDPWD PWD")
+}
+
+// held is get for a value about to be merged with another.
+func (w world) held(name string) value {
+	v := w.get(name)
+	v.number = v.number || w.inherited(name)
+	return v
+}
+
+func (w *world) put(name string, v value) {
+	if w.blurred = w.blurred || len(w.vars) >= maxNames; w.blurred {
+		w.vars = nil
+		return
+	}
+	w.vars = maps.Clone(w.vars)
+	w.vars[name] = v
+}
+
+func (w world) equal(o world) bool {
+	return w.dir == o.dir && w.oldDir == o.oldDir && w.doubt == o.doubt && w.blurred == o.blurred &&
+		w.lostCd == o.lostCd && w.argsKnown == o.argsKnown && slices.Equal(w.args, o.args) &&
+		slices.Equal(w.pushed, o.pushed) && maps.Equal(w.vars, o.vars) && maps.EqualFunc(w.funcs, o.funcs, slices.Equal)
+}
+
+// or covers both worlds, forgetting where they differ.
+func (w world) or(o world) world {
+	if w.equal(o) {
+		return w
+	}
+	j := w
+	if w.dir != o.dir {
+		j.dir = ""
+	}
+	if w.oldDir != o.oldDir {
+		j.oldDir = ""
+	}
+	if !slices.Equal(w.pushed, o.pushed) {
+		j.pushed = nil
+	}
+	if !o.argsKnown || !slices.Equal(w.args, o.args) {
+		j.args, j.argsKnown = nil, false
+	}
+	if w.doubt == "" {
+		j.doubt = o.doubt
+	}
+	j.blurred, j.lostCd = w.blurred || o.blurred, w.lostCd || o.lostCd
+	j.vars, j.funcs = map[string]value{}, map[string][]*function{}
+	for _, side := range []world{w, o} {
+		for name := range side.vars {
+			j.vars[name] = w.held(name).or(o.held(name))
+		}
+		for name := range side.funcs {
+			bodies := slices.Clone(w.bodies(name))
+			for _, f := range o.bodies(name) {
+				if !slices.Contains(bodies, f) {
+					bodies = append(bodies, f)
+				}
+			}
+			j.funcs[name] = bodies
+		}
+	}
+	return j
+}
+
+func (w world) bodies(name string) []*function {
+	if bodies, ok := w.funcs[name]; ok {
+		return bodies
+	}
+	return []*function{nil}
+}
+
+func (w *world) define(name string, bodies ...*function) {
+	funcs := map[string][]*function{}
+	maps.Copy(funcs, w.funcs)
+	funcs[name] = bodies
+	w.funcs = funcs
+}
+
+// union lists the distinct worlds. When there are too many it gives up first
+// on variables, then on directories.
+func union(lists ...[]world) []world {
+	var distinct []world
+	for _, w := range slices.Concat(lists...) {
+		if !slices.ContainsFunc(distinct, w.equal) {
+			distinct = append(distinct, w)
+		}
+	}
+	if len(distinct) <= maxWorlds {
+		return distinct
+	}
+	var byDir []world
+	for _, w := range distinct {
+		if i := slices.IndexFunc(byDir, func(o world) bool { return o.dir == w.dir }); i >= 0 {
+			byDir[i] = byDir[i].or(w)
+		} else {
+			byDir = append(byDir, w)
+		}
+	}
+	if len(byDir) <= maxWorlds {
+		return byDir
+	}
+	return []world{cover(byDir[0], byDir[1:])}
+}
+
+func cover(w world, others []world) world {
+	for _, o := range others {
+		w = w.or(o)
+	}
+	return w
+}
+
+// flow holds the worlds after a command, by its exit status.
+type flow struct{ ok, failed []world }
+
+func either(ws ...world) flow { return flow{ws, ws} }
+
+func (f flow) all() []world { return union(f.ok, f.failed) }
+
+func (f flow) or(o flow) flow { return flow{union(f.ok, o.ok), union(f.failed, o.failed)} }
+
+// each returns the flow with change applied to a copy of every world.
+func (f flow) each(change func(*world)) flow {
+	f = flow{slices.Clone(f.ok), slices.Clone(f.failed)}
+	for _, ws := range [][]world{f.ok, f.failed} {
+		for i := range ws {
+			change(&ws[i])
+		}
+	}
+	return f
+}
+
+// oneOf reports whether word is in the space-separated list.
+func oneOf(word, list string) bool {
+	for item := range strings.SplitSeq(list, " ") {
+		if item == word && item != "" {
+			return true
+		}
+	}
+	return false
+}

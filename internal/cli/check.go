@@ -2,9 +2,12 @@ package cli
 
 import (
 	"fmt"
+	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/remit/remit/internal/record"
 	"github.com/remit/remit/internal/safetext"
 )
 
@@ -23,20 +26,40 @@ func checkCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			g, err := gateFlags.open()
+			g, err := gateFlags.openToDecide()
 			if err != nil {
 				return err
 			}
-			d := g.Check(a)
+			d, err := g.Check(a)
+			if err != nil {
+				return err
+			}
 			if asJSON {
 				return printJSON(cmd.OutOrStdout(), d)
 			}
-			fmt.Fprintln(cmd.OutOrStdout(), safetext.Line(fmt.Sprintf("%s: %s (%s) %s", d.Effect, d.Rule, d.Source, d.Reason)))
-			return nil
+			_, err = io.WriteString(cmd.OutOrStdout(), explainDecision(d))
+			return err
 		},
 	}
 	gateFlags.register(cmd)
 	actionFlags.register(cmd)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
+}
+
+// explainDecision gives the verdict, then each part with the rule that decided it.
+func explainDecision(d record.Decision) string {
+	var b strings.Builder
+	line := func(indent, format string, args ...any) {
+		b.WriteString(indent + safetext.Line(strings.TrimSpace(fmt.Sprintf(format, args...))) + "\n")
+	}
+	line("", "%s: %s (%s) %s", d.Effect, d.Rule, d.Source, d.Reason)
+	for _, part := range d.Parts {
+		line("  ", "%-5s  %-7s  %s", part.Effect, part.Kind, part.Text)
+		line("                  ", "by %s (%s) %s", part.Rule, part.Source, part.Reason)
+	}
+	if len(d.Parts) == record.MaxParts {
+		line("  ", "at most %d parts are listed; all are judged", record.MaxParts)
+	}
+	return b.String()
 }

@@ -4,11 +4,16 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/remit/remit/internal/action"
+	"github.com/remit/remit/internal/egress/hosts"
 	"github.com/remit/remit/internal/gate"
+	"github.com/remit/remit/internal/layout"
+	"github.com/remit/remit/internal/policy"
 )
 
 // A once is a string flag that may not be empty or repeated: either would
@@ -45,12 +50,83 @@ func (f *gateFlags) open() (*gate.Gate, error) {
 	return gate.Open(f.Options)
 }
 
+// openToDecide also says, once, what an untrusted workspace file does not get.
+func (f *gateFlags) openToDecide() (*gate.Gate, error) {
+	g, err := f.open()
+	if err != nil {
+		return nil, err
+	}
+	const most = 5
+	leftOut := g.NewlyLeftOut()
+	var named []string
+	for _, entry := range leftOut[:min(len(leftOut), most)] {
+		named = append(named, fmt.Sprintf("%s (%s)", entry.Value, entry.Source))
+	}
+	if len(leftOut) > most {
+		named = append(named, fmt.Sprintf("and %d more", len(leftOut)-most))
+	}
+	if len(named) > 0 {
+		warn(fmt.Errorf("%s is not trusted, so it can only tighten. Left out: %s. Read it, then run `remit policy trust`", policy.WorkspaceFile, strings.Join(named, ", ")))
+	}
+	return g, nil
+}
+
+// A needFlag is a repeatable flag whose values are checked as they arrive.
+type needFlag struct {
+	values    *[]string
+	normalize func(string) (string, error)
+}
+
+func (n needFlag) String() string { return strings.Join(*n.values, ", ") }
+func (needFlag) Type() string     { return "string" }
+
+func (n needFlag) Set(value string) error {
+	value, err := n.normalize(value)
+	if err == nil {
+		*n.values = append(*n.values, value)
+	}
+	return err
+}
+
+func neededHost(text string) (string, error) {
+	host, err := hosts.Parse(text)
+	return host.String(), err
+}
+
+// neededPath resolves links now, so that whoever approves sees the real place.
+func neededPath(path string) (string, error) {
+	switch {
+	case path == "":
+		return "", errors.New("it is empty")
+	case path == "~" || strings.HasPrefix(path, "~/"):
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return "", err
+		}
+		path = home + path[1:]
+	}
+	if !filepath.IsAbs(path) {
+		cwd, err := os.Getwd()
+		if err != nil {
+			return "", err
+		}
+		path = cwd + "/" + path
+	}
+	return layout.Resolve(path)
+}
+
 // actionFlags spell out an action.
-type actionFlags struct{ script string }
+type actionFlags struct {
+	script string
+	needs  action.Needs
+}
 
 func (f *actionFlags) register(cmd *cobra.Command) {
 	cmd.Flags().SetInterspersed(false)
 	cmd.Flags().VarP(once{&f.script}, "command", "c", "a bash `script`, in place of PROGRAM")
+	cmd.Flags().Var(needFlag{&f.needs.Hosts, neededHost}, "need-host", "ask for a `host` beyond the sandbox (repeatable)")
+	cmd.Flags().Var(needFlag{&f.needs.Write, neededPath}, "need-write", "ask to write a `path` beyond the sandbox (repeatable)")
+	cmd.Flags().Var(needFlag{&f.needs.Read, neededPath}, "need-read", "ask to read a `path` beyond the sandbox (repeatable)")
 }
 
 func (f *actionFlags) action(cmd *cobra.Command, args []string) (action.Action, error) {
@@ -58,9 +134,11 @@ func (f *actionFlags) action(cmd *cobra.Command, args []string) (action.Action, 
 	case f.script != "" && len(args) > 0:
 		return action.Action{}, fmt.Errorf("-c takes the whole script as one argument, but %q follows it: quote the script, and put flags before it", args[0])
 	case f.script != "":
-		return action.FromScript(f.script), nil
+		a := action.FromScript(f.script)
+		a.Needs = f.needs
+		return a, nil
 	case len(args) == 0 || args[0] == "":
 		return action.Action{}, fmt.Errorf("no command given: use %[1]s -- PROGRAM ARG... or %[1]s -c SCRIPT", cmd.CommandPath())
 	}
-	return action.Action{Argv: args}, nil
+	return action.Action{Argv: args, Needs: f.needs}, nil
 }

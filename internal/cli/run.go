@@ -45,7 +45,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	g, err := f.gate.open()
+	g, err := f.gate.openToDecide()
 	if err != nil {
 		return err
 	}

@@ -19,6 +19,12 @@ func (e *Egress) check(to target) error {
 	if to.port == 0 || to.addr == netip.MustParseAddr(Resolver) {
 		return refused(to)
 	}
+	// An unlisted port on loopback is most often a closed one, and no block.
+	if !to.addr.IsLoopback() || e.config.Hosts.Spells(netip.AddrPortFrom(to.addr, to.port)) {
+		if restriction := e.config.Forbid(to.String(), false); restriction != "" {
+			return e.block(to, restriction, "")
+		}
+	}
 	if to.name != "" {
 		if !e.config.Hosts.AllowsName(to.name, to.port) {
 			return e.block(to, notListed, to.String())
@@ -72,6 +78,9 @@ func (e *Egress) checkResolved(to target, addrs []netip.Addr) ([]netip.Addr, err
 	}
 	var permitted []netip.Addr
 	for _, addr := range addrs {
+		if restriction := e.config.Forbid(netip.AddrPortFrom(addr.WithZone(""), to.port).String(), true); restriction != "" {
+			return nil, e.block(to, restriction, "")
+		}
 		open := hosts.Public(addr) && !slices.Contains(own, hosts.Carried(addr))
 		if open || e.config.Hosts.Spells(netip.AddrPortFrom(addr, to.port)) {
 			permitted = append(permitted, addr)

@@ -32,6 +32,9 @@ var ErrBlocked = errors.New("blocked by the sandbox")
 // Config sets up an [Egress]. The zero Config blocks everything.
 type Config struct {
 	Hosts hosts.List
+	// Forbid returns the restriction that blocks a host and port even if it is
+	// listed, or "". resolved marks an address behind a name. Nil forbids nothing.
+	Forbid func(hostport string, resolved bool) string
 	// Getenv supplies the user's HTTP_PROXY, HTTPS_PROXY, ALL_PROXY and
 	// NO_PROXY. The lower-case name wins. Nil means no proxy.
 	Getenv func(string) string
@@ -76,6 +79,9 @@ func New(config Config) (*Egress, error) {
 		e.config.Lookup = func(ctx context.Context, name string) ([]netip.Addr, error) {
 			return net.DefaultResolver.LookupNetIP(ctx, "ip", name)
 		}
+	}
+	if config.Forbid == nil {
+		e.config.Forbid = func(string, bool) string { return "" }
 	}
 	if config.Dial == nil {
 		e.config.Dial = new(net.Dialer).DialContext

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/remit/remit/internal/egress"
-	"github.com/remit/remit/internal/egress/hosts"
 	"github.com/remit/remit/internal/journal"
 	"github.com/remit/remit/internal/record"
 	"github.com/remit/remit/internal/sandbox"
@@ -41,15 +40,15 @@ func (g *Gate) confine(ctx context.Context, rec *record.Record, streams Streams)
 }
 
 func (g *Gate) execute(ctx context.Context, box *sandbox.Sandbox, rec *record.Record, streams Streams, run *flight, notes *journal.Writer) (sandbox.Result, error) {
-	spec, err := g.spec(rec.Action)
+	spec, err := g.spec(rec.Action, rec.Decision.Needs)
 	if err != nil {
 		return sandbox.Result{}, err
 	}
-	allowed, err := hosts.ParseList(values(g.Policy.Sandbox.Hosts))
+	allowed, err := g.hosts(rec.Decision.Needs)
 	if err != nil {
 		return sandbox.Result{}, err
 	}
-	out, err := egress.New(egress.Config{Hosts: allowed, Getenv: g.getenv, Blocked: notes.Block})
+	out, err := egress.New(egress.Config{Hosts: allowed, Forbid: g.forbidHost, Getenv: g.getenv, Blocked: notes.Block})
 	if err != nil {
 		return sandbox.Result{}, err
 	}

@@ -6,6 +6,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -17,6 +18,7 @@ import (
 	"github.com/remit/remit/internal/policy"
 	"github.com/remit/remit/internal/record"
 	"github.com/remit/remit/internal/sandbox"
+	"github.com/remit/remit/internal/shell"
 	"github.com/remit/remit/internal/state"
 )
 
@@ -26,6 +28,8 @@ type Options struct {
 	Workspace string
 	// PolicyFile is a layer on top of the user's policy.
 	PolicyFile string
+	// TrustWorkspace treats the workspace's file as trusted, to test or lint it.
+	TrustWorkspace bool
 	// Session defaults to the one that the workspace's runs share.
 	Session string
 	// Environ is the user's environment, as from [os.Environ].
@@ -61,12 +65,17 @@ func Open(opts Options) (*Gate, error) {
 	}
 	g.Policy, err = policy.Load(policy.Options{
 		Workspace: g.Workspace, Home: g.getenv("HOME"), UserFile: g.dirs.PolicyFile(), File: opts.PolicyFile,
+		AdminFile: policy.AdminFile, StateDir: g.dirs.State, CacheDir: g.dirs.Cache,
+		TrustWorkspace: opts.TrustWorkspace, Getenv: g.getenv,
 	})
 	return g, err
 }
 
 // Check returns the rules' decision on a, and runs nothing.
-func (g *Gate) Check(a action.Action) record.Decision { return g.Policy.Decide(g.place(a)) }
+func (g *Gate) Check(a action.Action) (record.Decision, error) {
+	a = g.place(a)
+	return g.Policy.Decide(a, shell.Env{Dir: a.Cwd, Home: home.Dir, Path: cmp.Or(g.getenv("PATH"), home.DefaultPath)})
+}
 
 func (g *Gate) place(a action.Action) action.Action {
 	if a.Cwd == "" {
@@ -99,9 +108,13 @@ func (g *Gate) Run(ctx context.Context, a action.Action, streams Streams) (*reco
 		return nil, err
 	}
 	a = g.place(a)
+	decision, err := g.Check(a)
+	if err != nil {
+		return nil, err
+	}
 	rec := &record.Record{
 		Version: record.Version, ID: record.NewID(), Session: session, Workspace: g.Workspace, Started: time.Now(),
-		Action: a, Decision: g.Policy.Decide(a), Isolation: record.Isolation{Level: "none"},
+		Action: a, Decision: decision, Isolation: record.Isolation{Level: "none"},
 	}
 	switch rec.Decision.Effect {
 	case record.Allow:

@@ -14,9 +14,10 @@ import (
 	"github.com/remit/remit/internal/state"
 )
 
-// spec turns the policy into the sandbox for one action.
-func (g *Gate) spec(a action.Action) (sandbox.Spec, error) {
+// spec turns the policy into the sandbox for one action, widened by needs.
+func (g *Gate) spec(a action.Action, needs action.Needs) (sandbox.Spec, error) {
 	rules := g.Policy.Sandbox
+	rules.Read, rules.Write = withNeeds(rules.Read, needs.Read), withNeeds(rules.Write, needs.Write)
 	spec := sandbox.Spec{
 		Argv: a.Argv, Dir: a.Cwd,
 		CacheDir:    filepath.Join(g.dirs.Cache, "homes", state.WorkspaceKey(g.Workspace)),
@@ -30,8 +31,8 @@ func (g *Gate) spec(a action.Action) (sandbox.Spec, error) {
 	}
 	gitDirs := repo.Writable()
 	spec.Home, err = home.Prepare(home.Options{
-		Homes: g.homes, Environ: g.opts.Environ, Pass: values(rules.Env), Repo: repo,
-		Writable: slices.Concat([]string{g.Workspace}, gitDirs, values(rules.Write)),
+		Homes: g.homes, Environ: g.opts.Environ, Pass: policy.Values(rules.Env), Repo: repo,
+		Writable: slices.Concat([]string{g.Workspace}, gitDirs, policy.Values(rules.Write)),
 	})
 	if err != nil {
 		return spec, err
@@ -47,17 +48,18 @@ func (g *Gate) spec(a action.Action) (sandbox.Spec, error) {
 		Fixed: append([]string{self}, g.Policy.Files...),
 		Read:  entries(rules.Read), Write: entries(rules.Write), Sockets: entries(rules.Sockets),
 		Hide: entries(rules.Hide), Protect: entries(rules.Protect),
+		Unreadable: g.Policy.Bans(policy.Read), Uneditable: g.Policy.Bans(policy.Edit),
 		Getenv: g.getenv,
 	})
 	return spec, err
 }
 
-func values(list []policy.Entry) []string {
-	var values []string
-	for _, entry := range list {
-		values = append(values, entry.Value)
+func withNeeds(list []policy.Entry, needs []string) []policy.Entry {
+	list = slices.Clone(list)
+	for _, need := range needs {
+		list = append(list, policy.Entry{Value: need, Source: "the action's needs"})
 	}
-	return values
+	return list
 }
 
 func entries(list []policy.Entry) []layout.Entry {

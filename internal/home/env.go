@@ -7,7 +7,8 @@ import (
 	"strings"
 )
 
-const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+// DefaultPath is the PATH of a command whose user has none.
+const DefaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 // environment returns the command's variables, sorted by name.
 func environment(environ, pass []string, uid int) ([]string, error) {
@@ -29,7 +30,7 @@ func environment(environ, pass []string, uid int) ([]string, error) {
 		}
 	}
 	if vars["PATH"] == "" {
-		vars["PATH"] = defaultPath
+		vars["PATH"] = DefaultPath
 	}
 	vars["HOME"], vars["TMPDIR"], vars["REMIT_SANDBOX"] = Dir, "/tmp", "1"
 

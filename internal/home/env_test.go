@@ -11,7 +11,7 @@ func TestEnvironment(t *testing.T) {
 		BASH_ENV=x XDG_CACHE_HOME=/x GOCACHE=/x CARGO_HOME=/x HOME=/x APP_KEY=1 GIT_AUTHOR_EMAIL=a@example.test
 		GOPROXY=https://go.example.test,direct PIP_INDEX_URL=https://u:p@example.test`), []string{"APP_*", "HOME"}, 0)
 	want := strings.Fields(`APP_KEY=1 CARGO_CARGO_NEW_VCS=none GIT_AUTHOR_EMAIL=a@example.test GOPROXY=https://go.example.test,direct HOME=` + Dir +
-		` PATH=` + defaultPath + ` REMIT_SANDBOX=1 TAR_OPTIONS=--no-same-owner TERM=xterm TMPDIR=/tmp`)
+		` PATH=` + DefaultPath + ` REMIT_SANDBOX=1 TAR_OPTIONS=--no-same-owner TERM=xterm TMPDIR=/tmp`)
 	if err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %q, %v\nwant %q", got, err, want)
 	}

@@ -34,6 +34,8 @@ type Request struct {
 	Read, Write, Sockets []Entry
 	// Hide and Protect are doublestar patterns.
 	Hide, Protect []Entry
+	// Unreadable and Uneditable are deny rules, which act as Hide and Protect do.
+	Unreadable, Uneditable []Ban
 
 	// Getenv finds the user's git configuration.
 	Getenv func(string) string
@@ -261,6 +263,9 @@ func (b builder) addHidden(req Request) error {
 				}
 			}
 		}
+	}
+	if err := b.addBans(req.Unreadable, Hidden, "hidden by a read rule", b.hide); err != nil {
+		return err
 	}
 	return b.addPatterns(req.Hide, Hidden, "hidden by sandbox.hide", b.hide)
 }

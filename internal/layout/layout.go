@@ -11,8 +11,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-
-	"github.com/bmatcuk/doublestar/v4"
 )
 
 // Access is what a command may do in a zone.
@@ -53,7 +51,7 @@ type Layout struct {
 	Workspace string
 	Zones     map[string]Zone
 	// Globs are hide and protect patterns, kept for paths that appear later.
-	Globs []Zone
+	Globs []Glob
 	// Pins are the folders and links on the way to a protected or hidden path.
 	// They cannot be renamed or removed.
 	Pins map[string]bool
@@ -78,7 +76,7 @@ func (l *Layout) At(path string) Zone {
 	zone := l.enclosing(path)
 	for _, glob := range l.Globs {
 		stricter := zone.Access == Writable || glob.Access == Hidden && zone.Access <= Protected
-		if stricter && doublestar.MatchUnvalidated(glob.Path+"/**", path) {
+		if stricter && glob.covers(path) {
 			zone = Zone{Path: path, Access: glob.Access, Why: glob.Why, Absent: true}
 		}
 	}

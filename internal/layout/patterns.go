@@ -25,7 +25,7 @@ func (b builder) addPatterns(entries []Entry, access Access, label string, apply
 			return fmt.Errorf("%s: %w", entry.Source, err)
 		}
 		if isGlob {
-			b.Globs = append(b.Globs, Zone{Path: entry.Path, Access: access, Why: why})
+			b.Globs = append(b.Globs, Glob{Pattern: entry.Path, Access: access, Why: why})
 		}
 		for _, path := range paths {
 			if err := apply(path, why); err != nil {
@@ -121,4 +121,10 @@ func (s *searchFS) note(name string, err error) error {
 		s.shut = append(s.shut, filepath.Join(s.base, name))
 	}
 	return err
+}
+
+// Matches reports whether the valid pattern matches path or a folder that holds it.
+func Matches(pattern, path string) bool {
+	pattern = strings.TrimSuffix(strings.TrimSuffix(pattern, "/**"), "/")
+	return doublestar.MatchUnvalidated(pattern+"/**", path)
 }

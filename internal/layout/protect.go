@@ -32,10 +32,11 @@ func (b builder) addProtected(req Request) error {
 			return err
 		}
 	}
-	err := b.addPatterns(req.Protect, Protected, "read-only by sandbox.protect", func(path, why string) error {
-		return b.protect(path, Zone{Why: why})
-	})
-	if err != nil {
+	protect := func(path, why string) error { return b.protect(path, Zone{Why: why}) }
+	if err := b.addPatterns(req.Protect, Protected, "read-only by sandbox.protect", protect); err != nil {
+		return err
+	}
+	if err := b.addBans(req.Uneditable, Protected, "read-only by an edit rule", protect); err != nil {
 		return err
 	}
 	// Beside objects and refs, a HEAD would turn the workspace into a bare repository.

@@ -76,3 +76,14 @@ func (r resolver) look(path string) (component, error) {
 	r[path] = c
 	return c, nil
 }
+
+// Resolve follows the links in an absolute path as far as it exists, and keeps
+// the rest as spelled.
+func Resolve(path string) (string, error) {
+	rt, err := resolver{}.follow(path)
+	if err == nil && rt.absent && strings.Contains(path, "..") {
+		// Once the absent folder is made, ".." leads back to names that may be links.
+		rt, err = resolver{}.follow(rt.path)
+	}
+	return rt.path, err
+}

@@ -1,83 +1,152 @@
 package policy
 
 import (
-	"path"
+	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/remit/remit/internal/action"
+	"github.com/remit/remit/internal/egress/hosts"
 	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/shell"
 )
 
-// Decide returns what the rules say of a.
-//
-// It matches the words of one command. It does not look into what that command
-// starts, so a rule for git says nothing of "env git" or "sh -c git".
-func (p *Policy) Decide(a action.Action) record.Decision {
-	if a.Script == "" {
-		return p.decideCommand(a.Argv)
-	}
-	if argv, ok := literalCommand(a.Script); ok {
-		return p.decideCommand(argv)
-	}
-	return p.decideUnknown()
+// maxText bounds the text of a part in a decision.
+const maxText = 500
+
+// A finding is one part of an action with its verdict.
+type finding struct {
+	text, kind string
+	verdict
 }
 
-func (p *Policy) decideCommand(argv []string) record.Decision {
-	byBaseName := slices.Clone(argv)
-	if len(argv) > 0 {
-		byBaseName[0] = path.Base(argv[0])
+// Decide judges every part of a, and returns the strictest verdict. Unless env
+// says otherwise, a runs in its Cwd, or else in the workspace. An error means
+// that a is past a limit of the analysis.
+func (p *Policy) Decide(a action.Action, env shell.Env) (record.Decision, error) {
+	env.Dir = cmp.Or(env.Dir, a.Cwd, p.base.workspace)
+	in := p.territory(a.Needs, env.Home)
+	if env.Writable == nil {
+		env.Writable = func(path string) bool { return in.holds(resolve(path)) }
 	}
-	var decision record.Decision
-	for _, l := range p.layers {
-		for _, r := range slices.Backward(l.rules) {
-			// An allow for git must not cover a workspace file named ./git.
-			if r.run.matches(argv) || r.decision.Effect != record.Allow && r.run.matches(byBaseName) {
-				decision = stricter(decision, r.decision)
-				break
+	parts, err := shell.Analyze(a.Argv, env)
+	if err != nil {
+		return record.Decision{}, err
+	}
+	// Commands come first, because their rules' needs say what is inside.
+	findings := make([]finding, len(parts))
+	var granting []*Rule
+	for i, part := range parts {
+		findings[i] = finding{text: part.Text, kind: string(part.Kind)}
+		if part.Kind == shell.Command {
+			findings[i].verdict = p.strictest(func(js judges) verdict { return js.command(part) })
+			for _, r := range findings[i].granting {
+				if !slices.Contains(granting, r) {
+					granting = append(granting, r)
+				}
 			}
 		}
 	}
-	if decision.Effect == "" {
-		return p.fallback()
+	var granted action.Needs
+	for _, r := range granting {
+		granted = union(granted, r.Needs)
 	}
-	return decision
+	widened := p.territory(union(granted, a.Needs), env.Home)
+	for i, part := range parts {
+		v := stricter(findings[i].verdict, p.strictest(func(js judges) verdict { return js.place(part, widened) }))
+		if len(granting) > 0 && borrows(part, findings[i].verdict) {
+			v = stricter(v, granting[0].asks("no rule covers this part, which would share the access that this rule grants; run it apart"))
+		}
+		findings[i].verdict = v
+	}
+	needed, needs := p.judgeNeeds(a.Needs, granted)
+	d := conclude(append(findings, needed...))
+	if d.Effect != record.Deny {
+		d.Needs = needs
+	}
+	return d, nil
 }
 
-// decideUnknown judges a script that could hold any command. It never turns a
-// default of deny into an ask.
-func (p *Policy) decideUnknown() record.Decision {
-	fallback := p.fallback()
-	for _, l := range p.layers {
-		for _, r := range l.rules {
-			if r.decision.Effect != record.Allow {
-				ask := r.decision
-				ask.Effect = record.Ask
-				ask.Reason = "the script is more than one plain command, so it may run what this rule restricts"
-				return stricter(ask, fallback)
-			}
+// borrows reports whether part could use the needs of another part's rule.
+func borrows(part shell.Part, v verdict) bool {
+	switch part.Kind {
+	case shell.Command:
+		return !v.vouched && (!part.Harmless || part.Doubt != "")
+	case shell.Unknown, shell.Connect:
+		return true
+	}
+	return false
+}
+
+// place judges where a part acts. It says nothing of a command that is inside.
+func (js judges) place(part shell.Part, in territory) verdict {
+	switch part.Kind {
+	case shell.Command:
+		if part.Harmless {
+			return verdict{}
+		}
+		return js.folder(part.Dir, in)
+	case shell.Chdir:
+		return stricter(js.folder(part.Path, in), fine("inside", "it is inside the sandbox's folders"))
+	case shell.Read:
+		return js.path(Read, part.Path, in, false)
+	case shell.Write:
+		return js.path(Edit, part.Path, in, false)
+	case shell.Connect:
+		if _, err := hosts.Parse(part.Path); err != nil {
+			const reason = "the host is only known when it runs"
+			return stricter(js.outside().because(reason), js.restriction(reason, Fetch))
+		}
+		return js.host(part.Path, func(js judges) verdict { return js.outside().because("it connects to " + part.Path) })
+	}
+	return js.unknown(part.Doubt)
+}
+
+func (js judges) folder(dir string, in territory) verdict {
+	if dir == "" {
+		return js.outside().because("the folder is only known when it runs")
+	}
+	if dir != in.workspace {
+		dir = resolve(dir)
+	}
+	if in.holds(dir) {
+		return verdict{}
+	}
+	return js.outside().because(dir + " is outside the writable folders")
+}
+
+// conclude lets the first of the strictest findings decide, though one with a
+// rule behind it goes before one that needs none.
+func conclude(findings []finding) record.Decision {
+	if len(findings) == 0 {
+		return fine("harmless", "it runs nothing").decision()
+	}
+	weight := func(f finding) int {
+		switch {
+		case f.Effect != record.Allow:
+			return 2 + rank(f.Effect)
+		case f.Source != builtIn && f.kind == string(shell.Command):
+			return 2
+		case f.Source != builtIn || f.Rule == "default":
+			return 1
+		}
+		return 0
+	}
+	deciding := 0
+	for i, f := range findings {
+		if weight(f) > weight(findings[deciding]) {
+			deciding = i
 		}
 	}
-	return fallback
-}
-
-// fallback returns the strictest default that a layer sets.
-func (p *Policy) fallback() record.Decision {
-	var decision record.Decision
-	for _, l := range p.layers {
-		decision = stricter(decision, l.fallback)
+	d := findings[deciding].decision()
+	if deciding >= record.MaxParts {
+		findings[record.MaxParts-1] = findings[deciding]
 	}
-	return stricter(decision, defaultDecision("built-in"))
-}
-
-func defaultDecision(source string) record.Decision {
-	return record.Decision{Effect: record.Allow, Rule: "default", Source: source, Reason: "no rule matches"}
-}
-
-// stricter returns a unless b is stricter. Any effect is stricter than none.
-func stricter(a, b record.Decision) record.Decision {
-	order := []record.Effect{record.Allow, record.Ask, record.Deny}
-	if slices.Index(order, b.Effect) > slices.Index(order, a.Effect) {
-		return b
+	for _, f := range findings[:min(len(findings), record.MaxParts)] {
+		if len(f.text) > maxText {
+			f.text = strings.ToValidUTF8(f.text[:maxText], "") + "…"
+		}
+		d.Parts = append(d.Parts, record.Part{Text: f.text, Kind: f.kind, Effect: f.Effect, Rule: f.Rule, Source: f.Source, Reason: f.Reason})
 	}
-	return a
+	return d
 }

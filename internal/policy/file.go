@@ -10,52 +10,84 @@ import (
 // Version is the newest format of policy file that this program reads.
 const Version = 1
 
-// A layer is one policy file.
-type layer struct {
-	path string
-	// fallback is the file's default. Its Effect is empty if the file sets none.
-	fallback record.Decision
-	rules    []rule
-	sandbox  Sandbox
-	// watch is watchAll, watchWrites, or empty if the file says nothing.
-	watch string
+// The names of the layers, in the order in which they load.
+const (
+	AdminLayer     = "admin"
+	UserLayer      = "user"
+	WorkspaceLayer = "workspace"
+	FileLayer      = "file"
+)
+
+// A Layer is one policy file.
+type Layer struct {
+	Name string
+	// Path is absolute, or a URL.
+	Path   string
+	Digest string
+	// Trusted is false for a workspace's file whose digest is not pinned.
+	Trusted          bool
+	Default, Outside Setting
+	Rules            []Rule
+	Tests            []Test
+	// Ceiling is nil unless the administrator sets one.
+	Ceiling *Ceiling
+	// LeftOut describes the settings that wait for the file to be trusted.
+	LeftOut []Entry
+	Sandbox Sandbox
+
+	// watch holds watchAll, watchWrites, or nothing.
+	watch Entry
 }
 
-type rule struct {
-	run pattern
-	// decision is what the rule says of an action that it matches.
-	decision record.Decision
+// A Setting is a default. Its Effect is empty if the file does not set it.
+type Setting struct {
+	Effect record.Effect
+	Source string
 }
 
-func parseLayer(root yamlfile.Node, base roots) (*layer, error) {
+// parse fills in l, whose Name is set, from the file that messages call name.
+func (l *Layer) parse(data []byte, name string, base roots) error {
+	root, err := yamlfile.Parse(data, name)
+	if err != nil {
+		return err
+	}
 	// A newer file has newer keys, and its version is the better explanation.
 	if version, ok := root.Peek("version"); ok {
 		if err := checkVersion(version); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	fields, err := root.Fields("version", "default", "rules", "sandbox")
+	fields, err := root.Fields("version", "default", "outside", "rules", "sandbox", "tests", "ceiling")
 	if err != nil {
-		return nil, err
+		return err
 	}
-	l := new(layer)
 	for _, field := range fields {
 		switch field.Key() {
 		case "version":
 			err = checkVersion(field)
 		case "default":
-			l.fallback = defaultDecision(field.Source())
-			l.fallback.Effect, err = parseEffect(field)
+			l.Default, err = parseSetting(field)
+		case "outside":
+			l.Outside, err = parseSetting(field)
 		case "rules":
-			l.rules, err = parseList(field, parseRule)
+			l.Rules, err = parseRules(field, base)
 		case "sandbox":
 			err = l.parseSandbox(field, base)
+		case "tests":
+			l.Tests, err = parseList(field, base.parseTest)
+		case "ceiling":
+			err = l.parseCeiling(field, base)
 		}
 		if err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return l, nil
+	return nil
+}
+
+func parseSetting(n yamlfile.Node) (Setting, error) {
+	effect, err := parseEffect(n)
+	return Setting{Effect: effect, Source: n.Source()}, err
 }
 
 func checkVersion(n yamlfile.Node) error {
@@ -69,50 +101,6 @@ func checkVersion(n yamlfile.Node) error {
 		return n.Errorf("there is no version %d; write %d", version, Version)
 	}
 	return nil
-}
-
-func parseRule(n yamlfile.Node) (rule, error) {
-	fields, err := n.Fields("id", "run", "decision", "reason")
-	if err != nil {
-		return rule{}, err
-	}
-	r := rule{decision: record.Decision{Source: n.Source()}}
-	for _, field := range fields {
-		switch field.Key() {
-		case "id":
-			r.decision.Rule, err = field.Line()
-		case "run":
-			r.run, err = parseRun(field)
-		case "decision":
-			r.decision.Effect, err = parseEffect(field)
-		case "reason":
-			r.decision.Reason, err = parseReason(field)
-		}
-		if err != nil {
-			return rule{}, err
-		}
-	}
-	switch {
-	case r.run.text == "":
-		return rule{}, n.Errorf(`this rule names no command; add one, such as run: "npm test *"`)
-	case r.decision.Effect == "":
-		return rule{}, n.Errorf("this rule has no decision; add decision: allow, ask or deny")
-	case r.decision.Rule == "":
-		r.decision.Rule = r.run.text
-	}
-	return r, nil
-}
-
-func parseRun(n yamlfile.Node) (pattern, error) {
-	text, err := n.Line()
-	if err != nil {
-		return pattern{}, err
-	}
-	p, err := parsePattern(text)
-	if err != nil {
-		return pattern{}, n.Errorf("%s %w", yamlfile.Quote(text), err)
-	}
-	return p, nil
 }
 
 func parseEffect(n yamlfile.Node) (record.Effect, error) {

@@ -32,6 +32,12 @@ func (r roots) path(text string) (string, error) {
 	return filepath.Join(root, rest), nil
 }
 
+// literalPath is path for a name in which glob characters are ordinary.
+func (r roots) literalPath(text string) (string, error) {
+	root, rest, err := r.split(text)
+	return filepath.Join(root, rest), err
+}
+
 // glob returns the clean absolute pattern that text names. It refuses the
 // spellings that are valid patterns but would never cover what was meant.
 func (r roots) glob(text string) (string, error) {

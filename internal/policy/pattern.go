@@ -4,37 +4,33 @@ import (
 	"errors"
 	"strings"
 	"unicode"
+
+	"github.com/remit/remit/internal/shell"
 )
 
 // A pattern matches a command word by word.
-type pattern struct {
-	text  string
-	words []word
-	// open is set by a final *, which matches any further arguments or none.
-	open bool
-}
+type pattern []word
 
 // A word is the literal pieces around its wildcards: a*b is {"a", "b"}.
+// A lone *, which matches any number of words, is nil.
 type word []string
 
 // parsePattern splits text at spaces outside quotes. Its errors continue a
 // sentence that starts with the text.
 func parsePattern(text string) (pattern, error) {
-	p := pattern{text: text, words: make([]word, 0, 4)}
+	p := make(pattern, 0, 4)
 	for rest := strings.TrimSpace(text); rest != ""; {
-		if rest == "*" {
-			p.open = true
-			break
-		}
 		w, length, err := scanWord(rest)
 		if err != nil {
-			return pattern{}, err
+			return nil, err
 		}
 		switch rest[:length] {
+		case "*":
+			w = nil
 		case "|", "||", "&", "&&", ";", ">", ">>", "<":
-			return pattern{}, errors.New("holds a shell operator, but a rule matches one command's words; write a rule for each command, or quote the operator")
+			return nil, errors.New("holds a shell operator, but a rule matches one command's words; write a rule for each command, or quote the operator")
 		}
-		p.words = append(p.words, w)
+		p = append(p, w)
 		rest = strings.TrimSpace(rest[length:])
 	}
 	return p, nil
@@ -70,18 +66,6 @@ func scanWord(text string) (w word, length int, err error) {
 	return append(w, string(piece)), len(text), nil
 }
 
-func (p pattern) matches(argv []string) bool {
-	if len(argv) < len(p.words) || !p.open && len(argv) > len(p.words) {
-		return false
-	}
-	for i, w := range p.words {
-		if !w.matches(argv[i]) {
-			return false
-		}
-	}
-	return true
-}
-
 func (w word) matches(arg string) bool {
 	if len(w) == 1 {
 		return arg == w[0]
@@ -91,4 +75,89 @@ func (w word) matches(arg string) bool {
 		_, rest, ok = strings.Cut(rest, w[i])
 	}
 	return ok && strings.HasSuffix(rest, w[len(w)-1])
+}
+
+// covers reports whether w matches all that other matches.
+func (w word) covers(other word) bool {
+	// No pattern holds a NUL, so only a wildcard can match one.
+	return w.matches(strings.Join(other, "\x00"))
+}
+
+// covers reports whether p matches every command that other matches.
+func (p pattern) covers(other pattern) bool {
+	return p.consumes(len(other), func(w word, i int) bool { return other[i] != nil && w.covers(other[i]) })
+}
+
+// consumes matches p against count items, of which fits compares one to a word.
+// It returns only to the latest lone *, so its work is at most len(p) × count.
+func (p pattern) consumes(count int, fits func(w word, item int) bool) bool {
+	next, star, resume := 0, -1, 0
+	for item := 0; item < count; {
+		switch {
+		case next < len(p) && p[next] == nil:
+			if next == len(p)-1 {
+				return true
+			}
+			star, resume = next, item
+			next++
+		case next < len(p) && fits(p[next], item):
+			next++
+			item++
+		case star >= 0:
+			resume++
+			next, item = star+1, resume
+		default:
+			return false
+		}
+	}
+	for next < len(p) && p[next] == nil {
+		next++
+	}
+	return next == len(p)
+}
+
+// matches reports whether p matches argv whatever its unknown words become.
+func (p pattern) matches(argv []shell.Word) bool {
+	return p.consumes(len(argv), func(w word, i int) bool {
+		arg := argv[i]
+		if arg.Open {
+			return !arg.Many && w.matches(arg.Text+"\x00")
+		}
+		return !arg.Many && w.matches(arg.Text)
+	})
+}
+
+// mayMatch reports whether p matches something that argv could become.
+func (p pattern) mayMatch(argv []shell.Word) bool {
+	if len(p) > 0 && len(argv) > 0 && p[0] != nil && !argv[0].Many && !p[0].mayMatch(argv[0]) {
+		return false
+	}
+	// reached[i] says that the arguments so far can use up p[:i].
+	reached := make([]bool, len(p)+1)
+	reached[0] = true
+	for _, arg := range argv {
+		for i, w := range p {
+			if reached[i] && (w == nil || arg.Many) {
+				reached[i+1] = true
+			}
+		}
+		if arg.Many {
+			continue
+		}
+		for i := len(p); i >= 0; i-- {
+			reached[i] = reached[i] && i < len(p) && p[i] == nil ||
+				i > 0 && reached[i-1] && (p[i-1] == nil || p[i-1].mayMatch(arg))
+		}
+	}
+	for i, w := range p {
+		reached[i+1] = reached[i+1] || reached[i] && w == nil
+	}
+	return reached[len(p)]
+}
+
+func (w word) mayMatch(arg shell.Word) bool {
+	if arg.Open {
+		return strings.HasPrefix(w[0], arg.Text) || len(w) > 1 && strings.HasPrefix(arg.Text, w[0])
+	}
+	return w.matches(arg.Text)
 }

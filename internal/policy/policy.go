@@ -4,19 +4,28 @@
 // [Policy.Sandbox] says what a command may reach once it starts.
 //
 // Each file is a layer. Within a layer the last matching rule wins, and among
-// layers the strictest.
+// layers the strictest. A workspace's file can only tighten until it is trusted.
 package policy
 
 import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
 	"syscall"
 
+	"github.com/remit/remit/internal/policy/source"
 	"github.com/remit/remit/internal/yamlfile"
+)
+
+const (
+	// AdminFile is the usual place of the administrator's policy.
+	AdminFile = "/etc/remit/policy.yaml"
+	// WorkspaceFile is the name of the policy at the top of a workspace.
+	WorkspaceFile = "remit.yaml"
 )
 
 // Options says where the policy files are, and where their paths start.
@@ -25,73 +34,144 @@ type Options struct {
 	Workspace string
 	// Home is what ~ stands for. Unless it is absolute, ~ is refused.
 	Home string
-	// UserFile is the user's policy. It may be absent.
-	UserFile string
-	// File is the policy given with --policy. It must exist if set.
-	// A relative name starts at the current directory.
+	// AdminFile and UserFile may be absent.
+	AdminFile, UserFile string
+	// File is the policy given with --policy: a path, which starts at the
+	// current directory and must exist, or a pinned URL.
 	File string
+	// StateDir holds the digests of trusted files. Without it none is trusted.
+	StateDir string
+	// CacheDir holds the policies fetched from URLs.
+	CacheDir string
+	// TrustWorkspace treats the workspace's file as trusted.
+	TrustWorkspace bool
+	// Getenv supplies the proxy for a URL. Nil means none.
+	Getenv func(string) string
 }
 
 // A Policy is all the layers in force.
 type Policy struct {
+	Layers  []*Layer
 	Sandbox Sandbox
 	// Files holds the absolute paths of the policy files, for the sandbox to
 	// protect. It includes the user's file even when that is absent.
 	Files []string
 
-	layers []*layer
+	base    roots
+	ceiling *Ceiling
 }
 
 // Load reads the policy files. Its errors are one line, fit to show a user.
 func Load(opts Options) (*Policy, error) {
-	if !filepath.IsAbs(opts.Workspace) {
-		return nil, fmt.Errorf("the workspace %q is not an absolute path", opts.Workspace)
+	p, err := newPolicy(opts)
+	if err != nil {
+		return nil, err
 	}
-	base := roots{workspace: opts.Workspace, home: opts.Home}
-	p := new(Policy)
-	for _, file := range []struct {
-		path     string
-		optional bool
-	}{{opts.UserFile, true}, {opts.File, false}} {
-		if file.path == "" {
-			continue
+	for _, file := range []struct{ layer, path string }{
+		{AdminLayer, opts.AdminFile},
+		{UserLayer, opts.UserFile},
+		{WorkspaceLayer, filepath.Join(opts.Workspace, WorkspaceFile)},
+		{FileLayer, opts.File},
+	} {
+		switch {
+		case source.IsURL(file.path):
+			err = p.addURL(opts)
+		case file.path != "":
+			err = p.addFile(file.layer, file.path)
 		}
-		if err := p.addFile(file.path, file.optional, base); err != nil {
+		if err != nil {
 			return nil, err
 		}
 	}
-	p.Sandbox = mergeSandboxes(p.layers)
-	return p, nil
+	if err := p.settleTrust(opts); err != nil {
+		return nil, err
+	}
+	return p, p.merge()
 }
 
-func (p *Policy) addFile(path string, optional bool, base roots) error {
+// Parse reads data, which messages call name, as a policy of one trusted layer.
+func Parse(data []byte, name string, opts Options) (*Policy, error) {
+	p, err := newPolicy(opts)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.add(&Layer{Name: FileLayer, Path: name}, data, name); err != nil {
+		return nil, err
+	}
+	return p, p.merge()
+}
+
+func newPolicy(opts Options) (*Policy, error) {
+	if !filepath.IsAbs(opts.Workspace) {
+		return nil, fmt.Errorf("the workspace %q is not an absolute path", opts.Workspace)
+	}
+	return &Policy{base: roots{workspace: opts.Workspace, home: opts.Home}}, nil
+}
+
+func (p *Policy) addURL(opts Options) error {
+	getenv := opts.Getenv
+	if getenv == nil {
+		getenv = func(string) string { return "" }
+	}
+	data, err := source.Fetch(opts.File, opts.CacheDir, getenv)
+	if err != nil {
+		return err
+	}
+	name := urlName(opts.File)
+	return p.add(&Layer{Name: FileLayer, Path: name}, data, name)
+}
+
+func (p *Policy) addFile(layer, path string) error {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return fmt.Errorf("finding the policy file: %w", err)
 	}
-	if !slices.Contains(p.Files, path) {
+	absent := layer != FileLayer && isAbsent(path)
+	if (!absent || layer == UserLayer) && !slices.Contains(p.Files, path) {
 		p.Files = append(p.Files, path)
 	}
-	if optional && isAbsent(path) || slices.ContainsFunc(p.layers, func(l *layer) bool { return l.path == path }) {
+	if absent {
 		return nil
 	}
-	root, err := yamlfile.Read(path, base.displayName(path))
+	if i := slices.IndexFunc(p.Layers, func(l *Layer) bool { return sameFile(l.Path, path) }); i >= 0 {
+		p.Layers[i].Trusted = true
+		return nil
+	}
+	name := p.base.displayName(path)
+	data, err := yamlfile.ReadBytes(path, name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%w; create this policy file, or correct the path or link to it", err)
 	} else if err != nil {
 		return err
 	}
-	l, err := parseLayer(root, base)
-	if err != nil {
-		return err
+	return p.add(&Layer{Name: layer, Path: path}, data, name)
+}
+
+func (p *Policy) add(l *Layer, data []byte, name string) error {
+	l.Digest, l.Trusted = source.Digest(data), l.Name != WorkspaceLayer
+	p.Layers = append(p.Layers, l)
+	return l.parse(data, name, p.base)
+}
+
+func (p *Policy) merge() error {
+	p.Sandbox = mergeSandboxes(p.Layers)
+	if len(p.Layers) > 0 {
+		p.ceiling = p.Layers[0].Ceiling
 	}
-	l.path = path
-	p.layers = append(p.layers, l)
-	return nil
+	return p.ceiling.check(p.Sandbox)
 }
 
 // isAbsent is false for a broken link, whose owner believes a policy is in force.
 func isAbsent(path string) bool {
 	_, err := os.Lstat(path)
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
+
+// urlName leaves out of a URL its pin, and the parts that may hold a secret.
+func urlName(address string) string {
+	u, err := url.Parse(address)
+	if err != nil {
+		return "--policy"
+	}
+	return u.Scheme + "://" + u.Host + u.EscapedPath()
 }

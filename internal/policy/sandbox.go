@@ -50,12 +50,12 @@ const (
 	watchWrites = "writes"
 )
 
-func (l *layer) parseSandbox(n yamlfile.Node, base roots) error {
+func (l *Layer) parseSandbox(n yamlfile.Node, base roots) error {
 	fields, err := n.Fields("read", "write", "hide", "protect", "hosts", "sockets", "env", "watch", "limits")
 	if err != nil {
 		return err
 	}
-	s := &l.sandbox
+	s := &l.Sandbox
 	for _, field := range fields {
 		switch field.Key() {
 		case "read":
@@ -73,7 +73,8 @@ func (l *layer) parseSandbox(n yamlfile.Node, base roots) error {
 		case "env":
 			s.Env, err = parseEntries(field, checkEnvName)
 		case "watch":
-			l.watch, err = field.Choice(watchAll, watchWrites)
+			l.watch.Value, err = field.Choice(watchAll, watchWrites)
+			l.watch.Source, s.WatchWritesOnly = field.Source(), l.watch.Value == watchWrites
 		case "limits":
 			s.Limits, err = parseLimits(field)
 		}
@@ -89,19 +90,24 @@ const maxEntry = 4096
 
 func parseEntries(n yamlfile.Node, normalize func(string) (string, error)) ([]Entry, error) {
 	return parseList(n, func(item yamlfile.Node) (Entry, error) {
-		text, err := item.Line()
-		if err != nil {
-			return Entry{}, err
-		}
-		if len(text) > maxEntry {
-			return Entry{}, item.Errorf("the entry is longer than the limit of %d bytes; shorten it", maxEntry)
-		}
-		value, err := normalize(text)
-		if err != nil {
-			return Entry{}, item.Errorf("%w", err)
-		}
-		return Entry{Value: value, Source: item.Source()}, nil
+		value, err := parseValue(item, normalize)
+		return Entry{Value: value, Source: item.Source()}, err
 	})
+}
+
+func parseValue(n yamlfile.Node, normalize func(string) (string, error)) (string, error) {
+	text, err := n.Line()
+	if err != nil {
+		return "", err
+	}
+	if len(text) > maxEntry {
+		return "", n.Errorf("the entry is longer than the limit of %d bytes; shorten it", maxEntry)
+	}
+	value, err := normalize(text)
+	if err != nil {
+		return "", n.Errorf("%w", err)
+	}
+	return value, nil
 }
 
 // badEntry puts the entry before the words that say what is wrong with it.
@@ -156,20 +162,20 @@ func parseLimits(n yamlfile.Node) (Limits, error) {
 	return limits, nil
 }
 
-func mergeSandboxes(layers []*layer) Sandbox {
+func mergeSandboxes(layers []*Layer) Sandbox {
 	var s Sandbox
 	watch := ""
 	for _, l := range layers {
-		s.Read = append(s.Read, l.sandbox.Read...)
-		s.Write = append(s.Write, l.sandbox.Write...)
-		s.Hide = append(s.Hide, l.sandbox.Hide...)
-		s.Protect = append(s.Protect, l.sandbox.Protect...)
-		s.Hosts = append(s.Hosts, l.sandbox.Hosts...)
-		s.Sockets = append(s.Sockets, l.sandbox.Sockets...)
-		s.Env = append(s.Env, l.sandbox.Env...)
-		s.Limits.tighten(l.sandbox.Limits)
-		if watch == "" || l.watch == watchAll {
-			watch = l.watch
+		s.Read = append(s.Read, l.Sandbox.Read...)
+		s.Write = append(s.Write, l.Sandbox.Write...)
+		s.Hide = append(s.Hide, l.Sandbox.Hide...)
+		s.Protect = append(s.Protect, l.Sandbox.Protect...)
+		s.Hosts = append(s.Hosts, l.Sandbox.Hosts...)
+		s.Sockets = append(s.Sockets, l.Sandbox.Sockets...)
+		s.Env = append(s.Env, l.Sandbox.Env...)
+		s.Limits.tighten(l.Sandbox.Limits)
+		if watch == "" || l.watch.Value == watchAll {
+			watch = l.watch.Value
 		}
 	}
 	s.WatchWritesOnly = watch == watchWrites

@@ -56,6 +56,25 @@ type Decision struct {
 	// Source is the rule's file and line, or "built-in".
 	Source string `json:"source"`
 	Reason string `json:"reason"`
+	// Parts holds the first [MaxParts] things that the action does, with the
+	// one that decided always among them.
+	Parts []Part `json:"parts,omitempty"`
+	// Needs is what the action gets beyond the sandbox, once permitted.
+	Needs action.Needs `json:"needs,omitzero"`
+}
+
+// MaxParts bounds the parts that a [Decision] lists. All are judged.
+const MaxParts = 100
+
+// A Part is the decision on one thing that an action does.
+type Part struct {
+	Text string `json:"text"`
+	// Kind is run, read, write, cd, connect, need or unknown.
+	Kind   string `json:"kind"`
+	Effect Effect `json:"effect"`
+	Rule   string `json:"rule"`
+	Source string `json:"source"`
+	Reason string `json:"reason"`
 }
 
 // An Outcome is how an action ended.

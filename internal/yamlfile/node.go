@@ -148,6 +148,18 @@ func (n Node) List() ([]Node, error) {
 	return n.items(), nil
 }
 
+// OneOrMore is [Node.List] for values in which a comma is ordinary. It refuses
+// an empty list.
+func (n Node) OneOrMore() ([]Node, error) {
+	if n.raw.Kind != yaml.SequenceNode {
+		return []Node{n}, nil
+	}
+	if len(n.raw.Content) == 0 {
+		return nil, n.Errorf("the list is empty; fill it in or remove it")
+	}
+	return n.items(), nil
+}
+
 func (n Node) items() []Node {
 	if n.isNull() {
 		return nil

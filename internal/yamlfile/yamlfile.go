@@ -29,14 +29,24 @@ const (
 // Read parses the regular file at path, which messages call name.
 // The error for an absent file matches [fs.ErrNotExist].
 func Read(path, name string) (Node, error) {
+	data, err := ReadBytes(path, name)
+	if err != nil {
+		return Node{}, err
+	}
+	return Parse(data, name)
+}
+
+// ReadBytes is the first half of [Read], for a caller that needs the very bytes
+// that it gives to [Parse]. It stops one byte past [MaxSize].
+func ReadBytes(path, name string) ([]byte, error) {
 	data, err := readRegular(path)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
 	if err != nil {
-		return Node{}, fmt.Errorf("%s: %w", printable(name), err)
+		return nil, fmt.Errorf("%s: %w", printable(name), err)
 	}
-	return Parse(data, name)
+	return data, nil
 }
 
 func readRegular(path string) ([]byte, error) {

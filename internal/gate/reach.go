@@ -1,0 +1,65 @@
+package gate
+
+import (
+	"fmt"
+
+	"github.com/remit/remit/internal/action"
+	"github.com/remit/remit/internal/egress/hosts"
+	"github.com/remit/remit/internal/layout"
+	"github.com/remit/remit/internal/policy"
+	"github.com/remit/remit/internal/policy/source"
+)
+
+// Reach returns the sandbox that a would get once permitted: its files, and
+// whether it may connect to a host. An action without a command gets the
+// sandbox that all share.
+func (g *Gate) Reach(a action.Action) (*layout.Layout, func(hostport string) bool, error) {
+	needs := a.Needs
+	if len(a.Argv) == 0 {
+		a.Argv = []string{"true"}
+	} else {
+		d, err := g.Check(a)
+		if err != nil {
+			return nil, nil, err
+		}
+		needs = d.Needs
+	}
+	spec, err := g.spec(g.place(a), needs)
+	if err != nil {
+		return nil, nil, err
+	}
+	listed, err := g.hosts(needs)
+	if err != nil {
+		return nil, nil, err
+	}
+	return spec.Layout, func(hostport string) bool {
+		want, err := hosts.Parse(hostport)
+		return err == nil && listed.Covers(want) && g.forbidHost(hostport, false) == ""
+	}, nil
+}
+
+func (g *Gate) hosts(needs action.Needs) (hosts.List, error) {
+	return hosts.ParseList(append(policy.Values(g.Policy.Sandbox.Hosts), needs.Hosts...))
+}
+
+// forbidHost is the egress's view of the fetch rules.
+func (g *Gate) forbidHost(hostport string, resolved bool) string {
+	forbids := g.Policy.ForbidsHost
+	if resolved {
+		forbids = g.Policy.ForbidsResolved
+	}
+	if d, forbidden := forbids(hostport); forbidden {
+		return fmt.Sprintf("denied by the fetch rule %q (%s)", d.Rule, d.Source)
+	}
+	return ""
+}
+
+// NewlyLeftOut returns what an untrusted workspace file asks for in vain, the
+// first time that it is called for the file's content.
+func (g *Gate) NewlyLeftOut() []policy.Entry {
+	l := g.Policy.Untrusted()
+	if l == nil || len(l.LeftOut) == 0 || !source.FirstNotice(g.dirs.State, g.Workspace, l.Digest) {
+		return nil
+	}
+	return l.LeftOut
+}

@@ -1,0 +1,24 @@
+package layout
+
+import (
+	"slices"
+	"strings"
+)
+
+// MayBeProtected reports whether a write entry for path, which lies in the
+// writable dir, could lift a built-in protection. It goes by names alone.
+func MayBeProtected(path, dir string) bool {
+	for name := range strings.SplitSeq(strings.TrimPrefix(path, dir), "/") {
+		if name == ".git" || name == "HEAD" || slices.Contains(settings, name) {
+			return true
+		}
+	}
+	return false
+}
+
+// AlwaysReadable reports whether every sandbox shows path, which is free of
+// links, as the host has it.
+func AlwaysReadable(path, home string) bool {
+	return !Within(path, home) && !Within(home, path) &&
+		slices.ContainsFunc([]string{"/usr", "/etc", "/opt", "/bin", "/lib"}, func(dir string) bool { return Within(path, dir) })
+}

@@ -1,0 +1,62 @@
+package policy
+
+import (
+	"slices"
+
+	"github.com/remit/remit/internal/egress/hosts"
+	"github.com/remit/remit/internal/layout"
+	"github.com/remit/remit/internal/record"
+)
+
+// ForbidsHost returns the deny rule that keeps every command from a host, given
+// with its port, if there is one.
+func (p *Policy) ForbidsHost(hostport string) (record.Decision, bool) {
+	v := p.forbidHost(hostport)
+	return v.decision(), v.Effect != ""
+}
+
+// ForbidsResolved is [Policy.ForbidsHost] for an address behind a permitted
+// name. A rule for every host has had its say on the name.
+func (p *Policy) ForbidsResolved(addrport string) (record.Decision, bool) {
+	want, err := hosts.Parse(addrport)
+	if err != nil {
+		return invalid(err.Error()).decision(), true
+	}
+	for _, l := range p.Layers {
+		v := l.last(Fetch, func(r *Rule) bool { return r.Pattern[0] != '*' && r.host.Covers(want) })
+		if v.Effect == record.Deny {
+			return v.decision(), true
+		}
+	}
+	return record.Decision{}, false
+}
+
+func (p *Policy) forbidHost(host string) verdict {
+	// What does not parse is the zero pattern, which no list covers either.
+	want, _ := hosts.Parse(host)
+	for _, l := range p.Layers {
+		if v := l.matchHost(want); v.Effect == record.Deny {
+			return v
+		}
+	}
+	return verdict{}
+}
+
+// Bans returns the deny rules of kind, which is [Read] or [Edit], for the
+// sandbox. A rule's exceptions are the later ones of its layer that do not deny.
+func (p *Policy) Bans(kind Kind) []layout.Ban {
+	var bans []layout.Ban
+	for _, l := range p.Layers {
+		var later []string
+		for i := len(l.Rules) - 1; i >= 0; i-- {
+			switch r := &l.Rules[i]; {
+			case r.Kind != kind:
+			case r.Effect != record.Deny:
+				later = append(later, r.glob)
+			case !slices.ContainsFunc(later, func(glob string) bool { return globCovers(glob, r.glob) }):
+				bans = append(bans, layout.Ban{Pattern: r.glob, Except: slices.Clip(later), Source: r.Source})
+			}
+		}
+	}
+	return bans
+}

@@ -1,0 +1,112 @@
+package policy
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/remit/remit/internal/egress/hosts"
+	"github.com/remit/remit/internal/layout"
+	"github.com/remit/remit/internal/yamlfile"
+)
+
+// A Ceiling is the most that any layer or action may add to the sandbox.
+// A nil list sets no bound, and an empty one permits nothing.
+type Ceiling struct {
+	Hosts, Read, Write, Sockets []Entry
+	Source                      string
+}
+
+func (l *Layer) parseCeiling(n yamlfile.Node, base roots) error {
+	if l.Name != AdminLayer {
+		return n.Errorf("only the administrator's policy sets a ceiling; move it to %s", AdminFile)
+	}
+	fields, err := n.Fields("hosts", "read", "write", "sockets")
+	if err != nil {
+		return err
+	}
+	c := &Ceiling{Source: n.Source()}
+	for _, field := range fields {
+		switch field.Key() {
+		case "hosts":
+			c.Hosts, err = parseEntries(field, checkHost)
+		case "read":
+			c.Read, err = parseEntries(field, base.ceilingPath)
+		case "write":
+			c.Write, err = parseEntries(field, base.ceilingPath)
+		case "sockets":
+			c.Sockets, err = parseEntries(field, base.ceilingPath)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	l.Ceiling = c
+	return nil
+}
+
+// permits reports whether value may be added to the sandbox's list called key.
+func (c *Ceiling) permits(key, value string) bool {
+	if c == nil {
+		return true
+	}
+	switch key {
+	case "hosts":
+		return c.Hosts == nil || hostListed(Values(c.Hosts), value)
+	case "read":
+		return c.Read == nil || beneathCeiling(slices.Concat(c.Read, c.Write), value)
+	case "write":
+		// What is writable is readable too.
+		return c.Write == nil && c.permits("read", value) || beneathCeiling(c.Write, value)
+	}
+	return c.Sockets == nil || beneathCeiling(c.Sockets, value)
+}
+
+// ceilingPath follows no link beneath the home or the workspace, where a user
+// could plant one to move the ceiling.
+func (r roots) ceilingPath(text string) (string, error) {
+	path, err := r.path(text)
+	if err != nil {
+		return "", err
+	}
+	for _, root := range []string{r.home, r.workspace} {
+		if root != "" && layout.Within(path, root) {
+			return filepath.Join(resolve(root), strings.TrimPrefix(path, root)), nil
+		}
+	}
+	return resolve(path), nil
+}
+
+func beneathCeiling(ceiling []Entry, path string) bool {
+	return withinAny(resolve(path), Values(ceiling))
+}
+
+func hostListed(list []string, host string) bool {
+	want, err := hosts.Parse(host)
+	listed, listErr := hosts.ParseList(list)
+	return err == nil && listErr == nil && listed.Covers(want)
+}
+
+// check refuses the first entry of s that lies beyond c.
+func (c *Ceiling) check(s Sandbox) error {
+	for _, list := range s.grants() {
+		for _, entry := range list.entries {
+			if list.key != "env" && !c.permits(list.key, entry.Value) {
+				return fmt.Errorf("%s: %s: %s is, or leads, beyond the administrator's ceiling (%s); remove it, or ask for the ceiling to be raised",
+					entry.Source, list.key, yamlfile.Quote(entry.Value), c.Source)
+			}
+		}
+	}
+	return nil
+}
+
+// A grant is one of the lists that widen a sandbox.
+type grant struct {
+	key     string
+	entries []Entry
+}
+
+func (s Sandbox) grants() []grant {
+	return []grant{{"hosts", s.Hosts}, {"read", s.Read}, {"write", s.Write}, {"sockets", s.Sockets}, {"env", s.Env}}
+}

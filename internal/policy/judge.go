@@ -1,0 +1,188 @@
+package policy
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/shell"
+)
+
+const builtIn = "built-in"
+
+// A verdict is the decision on one part. The zero verdict says nothing.
+type verdict struct {
+	Effect               record.Effect
+	Rule, Source, Reason string
+	// vouched is set if a rule matched the part narrowly.
+	vouched bool
+	// granting holds those of such rules that have needs.
+	granting []*Rule
+}
+
+func (r *Rule) name() string { return cmp.Or(r.ID, r.Pattern) }
+
+func (r *Rule) verdict() verdict {
+	return verdict{Effect: r.Effect, Rule: r.name(), Source: r.Source, Reason: r.Reason}
+}
+
+// asks is the verdict of a restricting rule that may or may not apply.
+func (r *Rule) asks(reason string) verdict {
+	return verdict{Effect: record.Ask, Rule: r.name(), Source: r.Source, Reason: reason}
+}
+
+func (v verdict) decision() record.Decision {
+	return record.Decision{Effect: v.Effect, Rule: v.Rule, Source: v.Source, Reason: v.Reason}
+}
+
+func (v verdict) because(reason string) verdict {
+	v.Reason = reason
+	return v
+}
+
+func fine(rule, reason string) verdict {
+	return verdict{Effect: record.Allow, Rule: rule, Source: builtIn, Reason: reason}
+}
+
+// stricter returns a unless b is stricter. Any effect is stricter than none.
+func stricter(a, b verdict) verdict {
+	if rank(b.Effect) > rank(a.Effect) {
+		return b
+	}
+	return a
+}
+
+// judges are layers that decide together.
+type judges []*Layer
+
+func (l *Layer) fallback() verdict {
+	return verdict{Effect: l.Default.Effect, Rule: "default", Source: l.Default.Source, Reason: "no rule matches"}
+}
+
+// fallback returns the strictest default that is set.
+func (js judges) fallback() verdict {
+	var v verdict
+	for _, l := range js {
+		v = stricter(v, l.fallback())
+	}
+	return stricter(v, fine("default", "no rule matches"))
+}
+
+// outside returns the strictest outside that is set, else the default. No other
+// layer's outside lifts the administrator's default.
+func (js judges) outside() verdict {
+	var v, floor verdict
+	for _, l := range js {
+		v = stricter(v, verdict{Effect: l.Outside.Effect, Rule: "outside", Source: l.Outside.Source})
+		if l.Name == AdminLayer && l.Outside.Effect == "" {
+			floor = l.fallback()
+		}
+	}
+	if v.Effect == "" {
+		return js.fallback()
+	}
+	return stricter(v, floor)
+}
+
+// match returns the strictest of what the layers say, or otherwise if none
+// does. Where the administrator's layer is silent, it says floor.
+func (js judges) match(says func(*Layer) verdict, otherwise func(judges) verdict) verdict {
+	var v, floor verdict
+	for i, l := range js {
+		own := says(l)
+		if own.Effect == "" && l.Name == AdminLayer {
+			floor = otherwise(js[i : i+1])
+		}
+		v = stricter(v, own)
+	}
+	if v.Effect == "" {
+		return otherwise(js)
+	}
+	return stricter(v, floor)
+}
+
+// command judges a program that starts, wherever it does.
+func (js judges) command(part shell.Part) verdict {
+	var granting []*Rule
+	var possible verdict
+	vouched := false
+	v := js.match(func(l *Layer) verdict {
+		rule, narrow, maybe := l.matchCommand(part)
+		if maybe != nil {
+			possible = stricter(possible, maybe.asks("part of the command is only known when it runs, so it may be what this rule restricts"))
+		}
+		if rule == nil {
+			return verdict{}
+		}
+		if vouched = vouched || narrow; narrow && !rule.Needs.IsZero() {
+			granting = append(granting, rule)
+		}
+		return rule.verdict()
+	}, func(js judges) verdict {
+		switch {
+		case part.Doubt != "":
+			return js.fallback().because("no allow rule can cover it: " + part.Doubt)
+		case part.Harmless:
+			return fine("harmless", "it needs no rule")
+		}
+		return js.fallback()
+	})
+	v = stricter(v, possible)
+	v.granting, v.vouched = granting, vouched
+	return v
+}
+
+// matchCommand returns the last rule that is sure to match, and whether it does
+// so as an allow must. maybe is a later ask or deny rule that could match.
+func (l *Layer) matchCommand(part shell.Part) (rule *Rule, narrow bool, maybe *Rule) {
+	spellings := append([][]shell.Word{part.Argv}, part.Aliases...)
+	uncertain := slices.ContainsFunc(spellings, func(argv []shell.Word) bool {
+		return slices.ContainsFunc(argv, func(w shell.Word) bool { return w.Open || w.Many })
+	})
+	for i := len(l.Rules) - 1; i >= 0; i-- {
+		r := &l.Rules[i]
+		switch {
+		case r.Kind != Run:
+		case part.Doubt == "" && r.words.matches(part.Argv):
+			return r, true, maybe
+		case r.Effect == record.Allow:
+		case slices.ContainsFunc(spellings, r.words.matches):
+			return r, false, maybe
+		case uncertain && maybe == nil && slices.ContainsFunc(spellings, r.words.mayMatch):
+			maybe = r
+		}
+	}
+	return nil, false, maybe
+}
+
+// restriction asks on behalf of the first ask or deny rule of one of kinds.
+func (js judges) restriction(reason string, kinds ...Kind) verdict {
+	for _, l := range js {
+		for i := range l.Rules {
+			if r := &l.Rules[i]; r.Effect != record.Allow && slices.Contains(kinds, r.Kind) {
+				return r.asks(reason)
+			}
+		}
+	}
+	return verdict{}
+}
+
+// unknown judges a part that could do anything.
+func (js judges) unknown(doubt string) verdict {
+	v := stricter(js.restriction(doubt+", so it may do what this rule restricts", Run, Read, Edit, Fetch), js.fallback().because(doubt))
+	if outside := js.outside(); outside.Effect != record.Allow {
+		outside.Effect = record.Ask
+		v = stricter(v, outside.because(doubt+", so it may act outside the workspace"))
+	}
+	return v
+}
+
+// last returns what the last rule of kind that matches says.
+func (l *Layer) last(kind Kind, matches func(*Rule) bool) verdict {
+	for i := len(l.Rules) - 1; i >= 0; i-- {
+		if r := &l.Rules[i]; r.Kind == kind && matches(r) {
+			return r.verdict()
+		}
+	}
+	return verdict{}
+}

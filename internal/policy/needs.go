@@ -1,0 +1,80 @@
+package policy
+
+import (
+	"path/filepath"
+	"slices"
+
+	"github.com/remit/remit/internal/action"
+	"github.com/remit/remit/internal/layout"
+	"github.com/remit/remit/internal/record"
+)
+
+func union(a, b action.Needs) action.Needs {
+	set := func(a, b []string) []string {
+		return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+	}
+	return action.Needs{Hosts: set(a.Hosts, b.Hosts), Write: set(a.Write, b.Write), Read: set(a.Read, b.Read)}
+}
+
+// judgeNeeds judges the needs that an action states, and those that its rules
+// grant. It returns what widens the sandbox, which leaves out a stated need
+// that asks nothing, so that no error in that judgement can open anything.
+func (p *Policy) judgeNeeds(stated, granted action.Needs) (findings []finding, widening action.Needs) {
+	all := union(stated, granted)
+	if all.IsZero() {
+		return nil, all
+	}
+	plain, widened := p.territory(action.Needs{}, ""), p.territory(granted, "")
+	for _, list := range []struct {
+		key     string
+		values  []string
+		asked   *[]string
+		gives   func(territory, string) bool
+		forbids func(string) verdict
+	}{
+		{"hosts", all.Hosts, &widening.Hosts, territory.givesHost, p.forbidHost},
+		{"write", all.Write, &widening.Write, territory.givesWrite, func(path string) verdict { return p.forbidNeed(Edit, path) }},
+		{"read", all.Read, &widening.Read, p.givesRead, func(path string) verdict { return p.forbidNeed(Read, path) }},
+	} {
+		for _, value := range list.values {
+			text, v := list.key+": "+value, fine("needs", "the policy grants it")
+			if !list.gives(widened, value) {
+				v = verdict{Effect: record.Ask, Rule: "needs", Source: builtIn, Reason: "the action needs more than its sandbox gives (" + text + ")"}
+				*list.asked = append(*list.asked, value)
+			}
+			if !list.gives(plain, value) {
+				v = stricter(v, p.beyondCeiling(list.key, value))
+			}
+			findings = append(findings, finding{text: text, kind: "need", verdict: stricter(v, list.forbids(value))})
+		}
+	}
+	return findings, union(widening, granted)
+}
+
+func (t territory) givesHost(host string) bool { return hostListed(t.hosts, host) }
+
+// givesWrite is false for a path whose built-in protection the need would lift.
+func (t territory) givesWrite(path string) bool {
+	target := resolve(path)
+	return slices.ContainsFunc(t.writable, func(dir string) bool {
+		return layout.Within(target, dir) && !layout.MayBeProtected(target, dir)
+	})
+}
+
+func (p *Policy) givesRead(t territory, path string) bool {
+	target := resolve(path)
+	return withinAny(target, t.writable) || withinAny(target, t.readable) || layout.AlwaysReadable(target, resolve(p.base.home))
+}
+
+func (p *Policy) forbidNeed(kind Kind, path string) verdict {
+	spelt, target, all := filepath.Clean(path), resolve(path), judges(p.Layers)
+	v := stricter(all.forbidPath(kind, spelt, target), all.forbidPath(Read, spelt, target))
+	return stricter(v, p.covered(kind, path))
+}
+
+func (p *Policy) beyondCeiling(key, value string) verdict {
+	if p.ceiling.permits(key, value) {
+		return verdict{}
+	}
+	return verdict{Effect: record.Deny, Rule: "ceiling", Source: p.ceiling.Source, Reason: value + " is beyond the administrator's ceiling"}
+}

@@ -1,0 +1,62 @@
+package policy
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/remit/remit/internal/layout"
+)
+
+// resolve follows the links in an absolute path. A path that cannot be followed
+// cannot be opened either, so it stays as spelt.
+func resolve(path string) string {
+	if target, err := layout.Resolve(path); err == nil {
+		return target
+	}
+	return filepath.Clean(path)
+}
+
+func resolveAll(paths []string) []string {
+	resolved := make([]string, len(paths))
+	for i, path := range paths {
+		resolved[i] = resolve(path)
+	}
+	return resolved
+}
+
+func withinAny(path string, dirs []string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return layout.Within(path, dir) })
+}
+
+func sameFile(a, b string) bool {
+	if a == b {
+		return true
+	}
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+// splitGlob separates the literal path at the start of glob from the rest.
+func splitGlob(glob string) (base, rest string) {
+	// The added name keeps the last one of a literal path in the base.
+	base, rest = doublestar.SplitPattern(strings.TrimSuffix(glob, "/") + "/*")
+	return base, strings.TrimSuffix(strings.TrimSuffix(rest, "*"), "/")
+}
+
+// resolveGlob follows the links in the literal start of glob.
+func resolveGlob(glob string) string {
+	base, rest := splitGlob(glob)
+	return filepath.Join(escapeGlob(resolve(base)), rest)
+}
+
+// globCovers reports whether outer is sure to match all that inner matches.
+func globCovers(outer, inner string) bool {
+	base, _ := splitGlob(inner)
+	return outer == inner || layout.Matches(outer, base) ||
+		layout.Within(inner, strings.TrimSuffix(outer, "/**"))
+}

@@ -1,0 +1,212 @@
+package policy
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/remit/remit/internal/action"
+	"github.com/remit/remit/internal/egress/hosts"
+	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/yamlfile"
+)
+
+// A Kind is what a rule is about. Its value is the key in a policy file.
+type Kind string
+
+// The kinds of rule.
+const (
+	Run   Kind = "run"
+	Read  Kind = "read"
+	Edit  Kind = "edit"
+	Fetch Kind = "fetch"
+	Tool  Kind = "tool"
+)
+
+// A Rule gives an effect to whatever its pattern matches.
+type Rule struct {
+	Kind Kind
+	// Pattern is as written. ID is empty if the file gives none.
+	Pattern, ID string
+	Effect      record.Effect
+	Reason      string
+	// Source is "file:line".
+	Source string
+	// Needs holds absolute paths.
+	Needs action.Needs
+
+	compiled bool
+	words    pattern       // Run and Tool
+	glob     string        // Read and Edit
+	host     hosts.Pattern // Fetch
+}
+
+func (r *Rule) compile(base roots) (err error) {
+	switch r.Kind {
+	case Run:
+		if r.words, err = parsePattern(r.Pattern); err != nil {
+			err = badEntry(r.Pattern, err.Error())
+		}
+	case Read, Edit:
+		r.glob, err = base.glob(r.Pattern)
+	case Fetch:
+		r.host, err = hosts.Parse(r.Pattern)
+	case Tool:
+		r.words = pattern{strings.Split(r.Pattern, "*")}
+		if strings.ContainsAny(r.Pattern, " \t(),|") {
+			err = badEntry(r.Pattern, "is not a tool's name; write one such as WebSearch or mcp__docs__*")
+		}
+	default:
+		err = errors.New("the rule has no kind")
+	}
+	r.compiled = err == nil
+	return err
+}
+
+// ready compiles a rule that does not come from a file.
+func (r *Rule) ready() bool {
+	return r.compiled || r.Pattern != "" && r.compile(roots{workspace: "/workspace", home: "/home"}) == nil
+}
+
+// Covers reports whether r matches everything that other matches. Where that
+// is hard to tell, it says no.
+func (r Rule) Covers(other Rule) bool {
+	if r.Kind != other.Kind || !r.ready() || !other.ready() {
+		return false
+	}
+	switch r.Kind {
+	case Read, Edit:
+		return globCovers(r.glob, other.glob)
+	case Fetch:
+		return r.host.Covers(other.host)
+	}
+	return r.words.covers(other.words)
+}
+
+// Words returns the words of a run rule, without their quotes, and with * for
+// each wildcard. Other kinds have none.
+func (r Rule) Words() []string {
+	if r.Kind != Run || !r.ready() {
+		return nil
+	}
+	words := make([]string, len(r.words))
+	for i, w := range r.words {
+		if words[i] = strings.Join(w, "*"); w == nil {
+			words[i] = "*"
+		}
+	}
+	return words
+}
+
+// maxRules bounds a file's rules once its lists are expanded.
+const maxRules = 100_000
+
+func parseRules(n yamlfile.Node, base roots) ([]Rule, error) {
+	items, err := n.List()
+	if err != nil {
+		return nil, err
+	}
+	rules := make([]Rule, 0, min(len(items), maxRules))
+	for _, item := range items {
+		if rules, err = appendRules(rules, item, base); err != nil {
+			return nil, err
+		}
+		if len(rules) > maxRules {
+			return nil, item.Errorf("there are more rules than the limit of %d; remove some", maxRules)
+		}
+	}
+	return rules, nil
+}
+
+// appendRules adds one rule for each pattern in n.
+func appendRules(rules []Rule, n yamlfile.Node, base roots) ([]Rule, error) {
+	fields, err := n.Fields("id", "run", "read", "edit", "fetch", "tool", "decision", "reason", "needs")
+	if err != nil {
+		return nil, err
+	}
+	r := Rule{Source: n.Source()}
+	var patterns []yamlfile.Node
+	for _, field := range fields {
+		switch field.Key() {
+		case "id":
+			r.ID, err = field.Line()
+		case "decision":
+			r.Effect, err = parseEffect(field)
+		case "reason":
+			r.Reason, err = parseReason(field)
+		case "needs":
+			r.Needs, err = base.parseNeeds(field)
+		default:
+			if r.Kind != "" {
+				return nil, field.Errorf("this rule already has %s; write a rule for each", r.Kind)
+			}
+			if r.Kind = Kind(field.Key()); r.Kind != Run {
+				_, err = field.List() // A comma belongs in a command, but here it was meant as a list.
+			}
+			if err == nil {
+				patterns, err = field.OneOrMore()
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case r.Kind == "":
+		return nil, n.Errorf(`this rule names no command, path, host or tool; add run, read, edit, fetch or tool, as in run: "npm test *"`)
+	case r.Effect == "":
+		return nil, n.Errorf("this rule has no decision; add decision: allow, ask or deny")
+	case !r.Needs.IsZero() && r.Kind != Run:
+		return nil, n.Errorf("only a run rule takes needs; remove them, or list them under sandbox")
+	case !r.Needs.IsZero() && r.Effect == record.Deny:
+		return nil, n.Errorf("a denied command never gets its needs; remove them, or write decision: ask")
+	}
+	for _, item := range patterns {
+		if r.Pattern, err = item.Line(); err != nil {
+			return nil, err
+		}
+		if len(r.Pattern) > maxEntry {
+			return nil, item.Errorf("the pattern is longer than the limit of %d bytes; shorten it", maxEntry)
+		}
+		if err := r.compile(base); err != nil {
+			return nil, item.Errorf("%w", err)
+		}
+		if len(patterns) > 1 {
+			r.Source = item.Source()
+		}
+		rules = append(rules, r)
+	}
+	return rules, nil
+}
+
+func (r roots) parseNeeds(n yamlfile.Node) (action.Needs, error) {
+	var needs action.Needs
+	fields, err := n.Fields("hosts", "read", "write")
+	if err != nil {
+		return needs, err
+	}
+	for _, field := range fields {
+		list, normalize := &needs.Read, r.path
+		switch field.Key() {
+		case "hosts":
+			list, normalize = &needs.Hosts, checkHost
+		case "write":
+			list = &needs.Write
+		}
+		entries, err := parseEntries(field, normalize)
+		if err != nil {
+			return needs, err
+		}
+		*list = slices.Clip(Values(entries))
+	}
+	return needs, nil
+}
+
+// Values returns the entries without their sources.
+func Values(entries []Entry) []string {
+	var values []string
+	for _, entry := range entries {
+		values = append(values, entry.Value)
+	}
+	return values
+}

@@ -1,0 +1,95 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/remit/remit/internal/action"
+	"github.com/remit/remit/internal/policy/source"
+	"github.com/remit/remit/internal/record"
+)
+
+// Untrusted returns the workspace's layer if it is not trusted, else nil.
+func (p *Policy) Untrusted() *Layer {
+	for _, l := range p.Layers {
+		if !l.Trusted {
+			return l
+		}
+	}
+	return nil
+}
+
+func (p *Policy) settleTrust(opts Options) (err error) {
+	l := p.Untrusted()
+	if l == nil {
+		return nil
+	}
+	if l.Trusted = opts.TrustWorkspace; !l.Trusted && opts.StateDir != "" {
+		if l.Trusted, err = source.Trusted(opts.StateDir, opts.Workspace, l.Digest); err != nil {
+			return err
+		}
+	}
+	if !l.Trusted {
+		l.leaveOutGrants(p.trusted())
+	}
+	return nil
+}
+
+// leaveOutGrants removes what would widen the sandbox. Allow rules stay, as
+// exceptions to the file's own restrictions, but it lists them where they fail
+// to lift the default of the others.
+func (l *Layer) leaveOutGrants(others judges) {
+	leave := func(source, format string, args ...any) {
+		l.LeftOut = append(l.LeftOut, Entry{Value: fmt.Sprintf(format, args...), Source: source})
+	}
+	fallback := others.fallback()
+	if l.Default.Effect != "" && rank(l.Default.Effect) < rank(fallback.Effect) {
+		leave(l.Default.Source, "default: %s", l.Default.Effect)
+	}
+	if l.Outside.Effect != "" && rank(l.Outside.Effect) < rank(others.outside().Effect) {
+		leave(l.Outside.Source, "outside: %s", l.Outside.Effect)
+	}
+	for i := range l.Rules {
+		r := &l.Rules[i]
+		if rank(r.Effect) < rank(fallback.Effect) {
+			leave(r.Source, "%s %s: %s", r.Effect, r.Kind, r.Pattern)
+		}
+		if !r.Needs.IsZero() {
+			leave(r.Source, "the needs of %s", r.name())
+			r.Needs = action.Needs{}
+		}
+	}
+	for _, list := range l.Sandbox.grants() {
+		for _, entry := range list.entries {
+			leave(entry.Source, "sandbox.%s: %s", list.key, entry.Value)
+		}
+	}
+	if l.watch.Value == watchWrites {
+		leave(l.watch.Source, "sandbox.watch: %s", watchWrites)
+		l.watch = Entry{}
+	}
+	l.Sandbox = Sandbox{Hide: l.Sandbox.Hide, Protect: l.Sandbox.Protect, Limits: l.Sandbox.Limits}
+}
+
+func (p *Policy) trusted() judges {
+	return slices.DeleteFunc(slices.Clone(p.Layers), func(l *Layer) bool { return !l.Trusted })
+}
+
+// strictest asks the trusted layers, and apart from them the untrusted one, so
+// that none of its matches can displace their default.
+func (p *Policy) strictest(judge func(judges) verdict) verdict {
+	l := p.Untrusted()
+	if l == nil {
+		return judge(p.Layers)
+	}
+	v, own := judge(p.trusted()), judge(judges{l})
+	if rank(own.Effect) > rank(v.Effect) || own.Effect == v.Effect && v.Source == builtIn {
+		own.granting, own.vouched = v.granting, v.vouched
+		return own
+	}
+	return v
+}
+
+func rank(effect record.Effect) int {
+	return slices.Index([]record.Effect{record.Allow, record.Ask, record.Deny}, effect)
+}

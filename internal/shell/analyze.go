@@ -32,6 +32,7 @@ type analyzer struct {
 	err                    error
 	depth, steps, expanded int
 	unrolled               int // product of the lengths of the for lists being walked
+	inputReaders           int // commands seen that can take just a part of standard input
 
 	frame
 	functions []*function
@@ -83,6 +84,9 @@ func show(arg string) string {
 
 // emit adds a part, once: loops and branches visit the same text many times.
 func (a *analyzer) emit(p Part) {
+	if p.Kind == Command && oneOf(baseName(p.Argv[0]), "read mapfile readarray exec head dd sed grep od") {
+		a.inputReaders++
+	}
 	key := fmt.Sprintf("%#v", p)
 	if a.spend(len(key)/8) && !a.emitted[key] {
 		a.emitted[key] = true

@@ -1,0 +1,102 @@
+package shell
+
+import (
+	"slices"
+	"strings"
+)
+
+// shell judges the start of a shell, and opens its script if the text is known.
+func (a *analyzer) shell(w world, c call, p Part, genuine bool) {
+	name := baseName(c.argv[0])
+	args, letters, plain := c.argv[1:], "", true
+	for len(args) > 0 && !args[0].Open && strings.IndexAny(args[0].Text, "-+") == 0 {
+		option := args[0].Text
+		if args = args[1:]; option == "--" || option == "-" {
+			break
+		}
+		values := strings.Count(option, "o") + strings.Count(option, "O")
+		if strings.HasPrefix(option, "--") {
+			if oneOf(option, "--version --help") {
+				a.emit(p)
+				return
+			}
+			plain, values = plain && oneOf(option, "--noprofile --norc"), 0
+			if oneOf(option, "--rcfile --init-file") {
+				values = 1
+			}
+		} else {
+			letters += option[1:]
+		}
+		for ; values > 0 && len(args) > 0; values, args = values-1, args[1:] {
+			if args[0].Open || changesSyntax(args[0].Text) {
+				a.unknown(w, c.text, "the option changes how the shell reads commands")
+			}
+		}
+	}
+	if strings.ContainsAny(letters, "ikH") {
+		a.unknown(w, c.text, "the option changes how the shell reads commands")
+	}
+	script, onStdin := c.stdin, !strings.Contains(letters, "c")
+	switch {
+	case len(args) > 0 && args[0].Open && (args[0].Many || strings.IndexAny(args[0].Text+"-", "-+") == 0 || strings.HasPrefix(args[0].Text, "/dev/")):
+		script = value{}
+	case strings.Contains(letters, "c") && len(args) > 0:
+		script = value{text: args[0].Text, known: !args[0].Open}
+		if args = args[1:]; len(args) > 0 && !args[0].Many {
+			args = args[1:]
+		}
+	case len(args) > 0 && !strings.Contains(letters, "s"):
+		if file := resolveWord(w.dir, args[0]); strings.HasPrefix(file, "/dev/") || strings.HasPrefix(file, "/proc/") {
+			a.unknown(w, c.text, "the shell reads its script from another command")
+		}
+		a.emit(p)
+		return
+	}
+	familiar := oneOf(name, "bash sh dash")
+	p.Harmless = genuine && familiar && plain && script.known && !strings.Contains(letters, "l")
+	a.emit(p)
+	if !script.known {
+		a.unknown(w, c.text, "the shell's script is computed or comes from another command")
+		return
+	}
+	if !familiar {
+		a.unknown(w, c.text, name+" may read the script differently from bash")
+	}
+	child := w.child(c.vars)
+	child.args, child.argsKnown = args, true
+	child.lostCd = child.lostCd || strings.Contains(letters, "P")
+	readers := a.inputReaders
+	a.subshell(func() {
+		a.posix, a.locals = name != "bash", nil
+		a.script(child, script.text)
+	})
+	if onStdin && a.inputReaders > readers {
+		a.unknown(w, c.text, "the script comes on standard input, and may consume or replace part of itself")
+	}
+}
+
+// child is the state of a new shell, which inherits only what was exported.
+func (w world) child(set []string) world {
+	child := w
+	child.oldDir, child.pushed, child.funcs = "", nil, nil
+	child.vars = map[string]value{}
+	for name, v := range w.vars {
+		if name != "HOME" && !slices.Contains(set, name+"="+v.text) {
+			v = value{number: v.number}
+		}
+		child.vars[name] = v
+	}
+	child.vars["IFS"] = known(defaultIFS)
+	for name, bodies := range w.funcs {
+		if w.doubt != "" {
+			child.define(name, append(slices.Clone(bodies), nil)...)
+		}
+	}
+	return child
+}
+
+// changesSyntax reports whether a set or shopt option breaks the analysis.
+func changesSyntax(option string) bool {
+	return oneOf(option, "keyword posix history histexpand physical lastpipe expand_aliases cdable_vars autocd extdebug "+
+		"braceexpand localvar_inherit localvar_unset") || strings.HasPrefix(option, "compat")
+}

@@ -79,11 +79,17 @@ func (r resolver) look(path string) (component, error) {
 
 // Resolve follows the links in an absolute path as far as it exists, and keeps
 // the rest as spelled.
-func Resolve(path string) (string, error) {
-	rt, err := resolver{}.follow(path)
-	if err == nil && rt.absent && strings.Contains(path, "..") {
-		// Once the absent folder is made, ".." leads back to names that may be links.
-		rt, err = resolver{}.follow(rt.path)
+func Resolve(path string) (string, error) { return Resolver()(path) }
+
+// Resolver returns a [Resolve] that looks at each name only once.
+func Resolver() func(path string) (string, error) {
+	r := resolver{}
+	return func(path string) (string, error) {
+		rt, err := r.follow(path)
+		if err == nil && rt.absent && strings.Contains(path, "..") {
+			// Once the absent folder is made, ".." leads back to names that may be links.
+			rt, err = r.follow(rt.path)
+		}
+		return rt.path, err
 	}
-	return rt.path, err
 }

@@ -2,7 +2,6 @@ package policy
 
 import (
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/remit/remit/internal/action"
@@ -31,7 +30,7 @@ func (p *Policy) DecideAccess(kind Kind, subject string) record.Decision {
 		}
 		in := p.territory(action.Needs{}, "")
 		v = p.strictest(func(js judges) verdict { return js.path(kind, subject, in, true) })
-		v = stricter(v, p.covered(kind, subject))
+		v = stricter(v, p.covered(kind, in.locate(subject)))
 	case Fetch:
 		v = p.strictest(func(js judges) verdict { return js.host(subject, judges.fallback) })
 	case Tool:
@@ -50,47 +49,6 @@ func invalid(reason string) verdict {
 	return verdict{Effect: record.Deny, Rule: "invalid", Source: builtIn, Reason: reason}
 }
 
-// A territory is where an action is at home. Its paths are free of links.
-type territory struct {
-	workspace          string
-	writable, readable []string
-	hosts              []string
-	// home is the private one, if there is one.
-	home string
-}
-
-func (p *Policy) territory(needs action.Needs, home string) territory {
-	t := territory{workspace: resolve(p.base.workspace), home: home}
-	t.writable = append(resolveAll(append(Values(p.Sandbox.Write), needs.Write...)), t.workspace)
-	t.readable = resolveAll(append(Values(p.Sandbox.Read), needs.Read...))
-	t.hosts = append(Values(p.Sandbox.Hosts), needs.Hosts...)
-	return t
-}
-
-// holds reports whether path, which is free of links, is inside.
-func (t territory) holds(path string) bool {
-	if withinAny(path, t.writable) || t.home != "" && layout.Within(path, t.home) {
-		return true
-	}
-	// Beside a workspace in /tmp lie other checkouts, not scratch space.
-	if rest, ok := strings.CutPrefix(t.workspace, "/tmp/"); ok {
-		if top, _, _ := strings.Cut(rest, "/"); layout.Within(path, "/tmp/"+top) {
-			return false
-		}
-	}
-	return withinAny(path, []string{"/tmp", "/dev/shm"})
-}
-
-// isDevice spots the names that mean a stream of the command's own. Some are
-// links, which here would lead to remit's streams.
-func isDevice(path string) bool {
-	if number, ok := strings.CutPrefix(path, "/dev/fd/"); ok {
-		return strings.Trim(number, "0123456789") == ""
-	}
-	name, ok := strings.CutPrefix(path, "/dev/")
-	return ok && slices.Contains([]string{"null", "zero", "full", "random", "urandom", "tty", "stdin", "stdout", "stderr"}, name)
-}
-
 // path judges a read or an edit of an absolute path, or of an unknown one if it
 // is empty. Unless confineReads is set, a read that no rule matches is left to
 // the sandbox.
@@ -98,36 +56,37 @@ func (js judges) path(kind Kind, path string, in territory, confineReads bool) v
 	switch {
 	case isDevice(path):
 		return fine("inside", "it is a stream, not a file")
-	case path == "":
+	case path == "", kind == Edit && withinAny(filepath.Clean(path), []string{"/proc", "/dev/fd"}):
+		// The links in /proc lead elsewhere for the command than for remit.
 		v := fine("inside", "the sandbox decides what can be read")
 		if kind == Edit {
 			v = js.outside().because("the path is only known when it runs")
 		}
 		return stricter(v, js.restriction("the path is only known when it runs, so it may be what this rule restricts", kind, Read))
 	}
-	spelt, target := filepath.Clean(path), resolve(path)
-	v := js.match(func(l *Layer) verdict { return l.matchPath(kind, spelt, target) }, func(js judges) verdict {
+	at := in.locate(path)
+	v := js.match(func(l *Layer) verdict { return l.matchPath(kind, at) }, func(js judges) verdict {
 		switch {
-		case in.holds(target), kind == Read && withinAny(target, in.readable):
+		case in.holds(at.target), kind == Read && withinAny(at.target, in.readable):
 			return fine("inside", "it is inside the sandbox's folders")
 		case kind == Read && !confineReads:
 			return fine("inside", "the sandbox decides what can be read")
 		}
-		return js.outside().because(target + " is outside the writable folders")
+		return js.outside().because(at.target + " is outside the writable folders")
 	})
 	if kind == Edit {
-		v = stricter(v, js.forbidPath(Read, spelt, target))
+		v = stricter(v, js.forbidPath(Read, at))
 	}
 	return v
 }
 
 // matchPath lets an allow cover only the target, and others either spelling.
-func (l *Layer) matchPath(kind Kind, spelt, target string) verdict {
+func (l *Layer) matchPath(kind Kind, at location) verdict {
 	v := l.last(kind, func(r *Rule) bool {
-		return layout.Matches(r.glob, target) || r.Effect != record.Allow && layout.Matches(resolveGlob(r.glob), target)
+		return layout.Matches(r.glob, at.target) || r.Effect != record.Allow && layout.Matches(at.resolveGlob(r.glob), at.target)
 	})
-	if spelt != target {
-		if named := l.last(kind, func(r *Rule) bool { return layout.Matches(r.glob, spelt) }); named.Effect != record.Allow {
+	if at.spelt != at.target {
+		if named := l.last(kind, func(r *Rule) bool { return layout.Matches(r.glob, at.spelt) }); named.Effect != record.Allow {
 			v = stricter(v, named)
 		}
 	}
@@ -135,9 +94,9 @@ func (l *Layer) matchPath(kind Kind, spelt, target string) verdict {
 }
 
 // forbidPath returns the verdict of a deny rule on the path, if one holds.
-func (js judges) forbidPath(kind Kind, spelt, target string) verdict {
+func (js judges) forbidPath(kind Kind, at location) verdict {
 	for _, l := range js {
-		if v := l.matchPath(kind, spelt, target); v.Effect == record.Deny {
+		if v := l.matchPath(kind, at); v.Effect == record.Deny {
 			return v
 		}
 	}
@@ -145,16 +104,15 @@ func (js judges) forbidPath(kind Kind, spelt, target string) verdict {
 }
 
 // covered denies a path that the sandbox hides or, for an edit, protects.
-func (p *Policy) covered(kind Kind, path string) verdict {
-	spelt, target := filepath.Clean(path), resolve(path)
+func (p *Policy) covered(kind Kind, at location) verdict {
 	lists := []grant{{"hide", p.Sandbox.Hide}}
 	if kind == Edit {
 		lists = append(lists, grant{"protect", p.Sandbox.Protect})
 	}
 	for _, list := range lists {
 		for _, entry := range list.entries {
-			if layout.Matches(entry.Value, spelt) || layout.Matches(resolveGlob(entry.Value), target) {
-				return verdict{Effect: record.Deny, Rule: "sandbox." + list.key, Source: entry.Source, Reason: "sandbox." + list.key + " covers " + target}
+			if layout.Matches(entry.Value, at.spelt) || layout.Matches(at.resolveGlob(entry.Value), at.target) {
+				return verdict{Effect: record.Deny, Rule: "sandbox." + list.key, Source: entry.Source, Reason: "sandbox." + list.key + " covers " + at.target}
 			}
 		}
 	}

@@ -27,11 +27,15 @@ func (p *Policy) Decide(a action.Action, env shell.Env) (record.Decision, error)
 	env.Dir = cmp.Or(env.Dir, a.Cwd, p.base.workspace)
 	in := p.territory(a.Needs, env.Home)
 	if env.Writable == nil {
-		env.Writable = func(path string) bool { return in.holds(resolve(path)) }
+		env.Writable = func(path string) bool { return in.holds(in.resolve(path)) }
 	}
 	parts, err := shell.Analyze(a.Argv, env)
 	if err != nil {
 		return record.Decision{}, err
+	}
+	// The bash that runs a script is remit's choice, which no rule is about.
+	if len(parts) > 0 && startsScript(parts[0], a) {
+		parts = parts[1:]
 	}
 	// Commands come first, because their rules' needs say what is inside.
 	findings := make([]finding, len(parts))
@@ -65,6 +69,11 @@ func (p *Policy) Decide(a action.Action, env shell.Env) (record.Decision, error)
 		d.Needs = needs
 	}
 	return d, nil
+}
+
+func startsScript(part shell.Part, a action.Action) bool {
+	return a.Script != "" && part.Harmless && part.Doubt == "" &&
+		slices.EqualFunc(part.Argv, a.Argv, func(w shell.Word, arg string) bool { return w.Text == arg })
 }
 
 // borrows reports whether part could use the needs of another part's rule.
@@ -106,10 +115,7 @@ func (js judges) folder(dir string, in territory) verdict {
 	if dir == "" {
 		return js.outside().because("the folder is only known when it runs")
 	}
-	if dir != in.workspace {
-		dir = resolve(dir)
-	}
-	if in.holds(dir) {
+	if dir = in.resolve(dir); in.holds(dir) {
 		return verdict{}
 	}
 	return js.outside().because(dir + " is outside the writable folders")

@@ -1,10 +1,19 @@
 package policy
 
 import (
+	"bytes"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/remit/remit/internal/action"
 	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/shell"
 )
 
 const sampleRules = `default: ask
@@ -14,78 +23,177 @@ rules:
   - {run: "git push --dry-run", decision: allow}
 `
 
-func TestPatterns(t *testing.T) {
-	for _, c := range []struct {
-		pattern string
-		argv    []string
-		want    bool
-	}{
-		{"npm test *", []string{"npm", "test"}, true},
-		{"npm test *", []string{"npm", "test", "a", "b"}, true},
-		{"npm test *", []string{"npm", "tests"}, false},
-		{"npm test *", []string{"npm test"}, false},
-		{"npm\u00a0test", []string{"npm", "test"}, true},
-		{"npm test", []string{"npm", "test", "a"}, false},
-		{"npm run test:*", []string{"npm", "run", "test:a/b"}, true},
-		{"npm run test:*", []string{"npm", "run", "test:a", "b"}, false},
-		{"a * c", []string{"a", "b", "c"}, true},
-		{"a * c", []string{"a", "b", "b", "c"}, false},
-		{"ab*ba", []string{"aba"}, false},
-		{"a*b*c", []string{"acbc"}, true},
-		{`say "é b" ''`, []string{"say", "é b", ""}, true},
-		{`rm \*`, []string{"rm", "*"}, true},
-		{`rm \*`, []string{"rm", "x"}, false},
-		{"*", []string{"x", "y"}, true},
-	} {
-		p, err := parsePattern(c.pattern)
-		if err != nil || p.matches(c.argv) != c.want {
-			t.Errorf("%s on %q: want %v (%v)", c.pattern, c.argv, c.want, err)
-		}
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
 	}
 }
 
-func TestScripts(t *testing.T) {
-	p := mustLoad(t, writeLayers(t, "", sampleRules))
-	for effect, scripts := range map[record.Effect][]string{
-		record.Allow: {"git status # look", "git push --dry-run", "git show HEAD~1", `git add '*' \*`},
-		record.Deny:  {"git push", "/usr/bin/git push x", `g\it "pu"'sh'`, "git pu\\\nsh", "git \"pu\\\nsh\"", "git push;"},
-		record.Ask: {
-			"ls", "./git status", "git status; git push", "git $x", `git "$x"`, "git pus?", "git {push,x}", "git $'push'",
-			"git log >x", "PATH=. git log", "git log &", "git '", "git ~",
-			"git log # x \\\ngit push", "git log ''#;git push", "git log \\\\\ngit push", "git log\r#;git push",
-		},
-	} {
+// seed makes a property test repeat itself, unless the command line gives a seed.
+func seed(t *testing.T) {
+	if flag.Lookup("rapid.seed").Value.String() == "0" {
+		check(t, flag.Set("rapid.seed", "1"))
+	}
+}
+
+// newWorkspace returns a folder that holds sub, and has a sibling called other.
+func newWorkspace(t testing.TB) string {
+	root := resolve(t.TempDir())
+	check(t, os.MkdirAll(root+"/ws/sub", 0o755))
+	check(t, os.Mkdir(root+"/other", 0o755))
+	return root + "/ws"
+}
+
+func mustParse(t testing.TB, workspace, text string) *Policy {
+	t.Helper()
+	p, err := Parse([]byte(text), "p.yaml", Options{Workspace: workspace, Home: "/home/u"})
+	check(t, err)
+	return p
+}
+
+func decide(t interface{ Fatal(...any) }, p *Policy, script string, needs action.Needs) record.Decision {
+	a := action.FromScript(script)
+	a.Needs = needs
+	d, err := p.Decide(a, shell.Env{Home: "/run/remit/home", Path: "/usr/bin:/bin"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return d
+}
+
+func wantEffects(t *testing.T, p *Policy, want map[record.Effect][]string) {
+	t.Helper()
+	for effect, scripts := range want {
 		for _, script := range scripts {
-			if got := p.Decide(action.FromScript(script)); got.Effect != effect {
+			if got := decide(t, p, script, action.Needs{}); got.Effect != effect {
 				t.Errorf("%q: got %+v, want %s", script, got, effect)
 			}
 		}
 	}
 }
 
-func TestDecisionNamesItsRule(t *testing.T) {
-	got := mustLoad(t, writeLayers(t, "", sampleRules)).Decide(action.Action{Argv: []string{"git", "push"}})
-	if want := (record.Decision{Effect: record.Deny, Rule: "no-push", Source: "p.yaml:4", Reason: "people push"}); got != want {
-		t.Errorf("got %+v, want %+v", got, want)
+func TestLabelledCases(t *testing.T) {
+	text, err := os.ReadFile("testdata/decisions.policy.yaml")
+	check(t, err)
+	cases, err := os.ReadFile("testdata/decisions.jsonl")
+	check(t, err)
+	workspace := newWorkspace(t)
+	asking := mustParse(t, workspace, string(text))
+	allowing := mustParse(t, workspace, strings.Replace(string(text), "default: ask", "default: allow", 1))
+	// These kinds run nothing that a rule denies.
+	undenied := []string{"env-dangerous", "redirect-outside", "redirect-dynamic", "cd-outside", "cd-subshell"}
+	for line := range bytes.Lines(cases) {
+		var c struct{ Cmd, Want, Kind string }
+		check(t, json.Unmarshal(line, &c))
+		d := decide(t, asking, c.Cmd, action.Needs{})
+		if got := string(d.Effect); got != c.Want && (c.Want != "not-allow" || got == "allow") {
+			t.Errorf("%q: got %+v, want %s", c.Cmd, d, c.Want)
+		}
+		runsDenied := c.Want == "deny" || c.Want == "not-allow" && !slices.Contains(undenied, c.Kind) && c.Cmd != "sudo ls" && c.Cmd != "./sub/ls"
+		if runsDenied && decide(t, allowing, c.Cmd, action.Needs{}).Effect == record.Allow {
+			t.Errorf("%q is allowed by default: allow", c.Cmd)
+		}
 	}
 }
 
-func TestLayers(t *testing.T) {
-	const allow, deny = "rules: {run: ls, decision: allow}", "rules: {run: ls, decision: deny}"
-	for _, c := range []struct{ user, file, script, want string }{
-		{"", "", "ls", "allow default built-in"},
-		{"", "default: allow", "ls", "allow default p.yaml:1"},
-		{"default: deny", "default: ask", "ls", "deny default user.yaml:1"},
-		{"default: deny", allow, "ls", "allow ls p.yaml:1"},
-		{deny, allow, "ls", "deny ls user.yaml:1"},
-		{allow, deny, "ls", "deny ls p.yaml:1"},
-		{"", allow, "a | b", "allow default built-in"},
-		{deny, "", "a | b", "ask ls user.yaml:1"},
-		{deny, "default: deny", "a | b", "deny default p.yaml:1"},
+func TestScripts(t *testing.T) {
+	wantEffects(t, mustParse(t, newWorkspace(t), sampleRules), map[record.Effect][]string{
+		record.Allow: {"git status # look", "git push --dry-run", `git add "$x" *`, "git log >x", "git log >/tmp/x 2>/dev/stderr", "git log >~/x", "true", "# nothing"},
+		record.Deny:  {"git push", "/usr/bin/git push x", `g\it "pu"'sh'`, "git push $x", "git -C x push", "PATH=. git push --dry-run"},
+		record.Ask:   {"ls", "./git status", "git $x", `git "pu$x"`, "git pus?", "PATH=. git log", "git '", "git log >../other/x", "cd ../other && git log"},
+	})
+}
+
+func TestNoPolicyAllowsEverything(t *testing.T) {
+	wantEffects(t, mustLoad(t, Options{Workspace: newWorkspace(t)}), map[record.Effect][]string{
+		record.Allow: {"$x", "a | sh", "cd /; echo >/opt/x", "echo >$x", "'", "echo >/dev/tcp/example.test/80"},
+	})
+}
+
+func TestPathRules(t *testing.T) {
+	workspace := newWorkspace(t)
+	for link, target := range map[string]string{"sub/out": "../../other", "alias": "secret", "locked": "sub/plain"} {
+		check(t, os.Symlink(target, workspace+"/"+link))
+	}
+	p := mustParse(t, workspace, `outside: ask
+rules:
+  - {edit: [sub, /opt/open], decision: allow}
+  - {edit: [gen, locked, ~/.ssh], decision: deny}
+  - {edit: "gen/*.md", decision: allow}
+  - {read: secret, decision: deny}
+  - {fetch: "*.example.test", decision: deny}
+  - {fetch: docs.example.test, decision: allow}
+  - {tool: "mcp__*", decision: ask}
+`)
+	wantEffects(t, p, map[record.Effect][]string{
+		record.Allow: {"echo >sub/a", "echo >gen/a.md", "echo >/opt/open/a", "cat <gen/a", "cat </etc/passwd", "echo >/dev/tcp/docs.example.test/80"},
+		record.Ask:   {"echo >sub/out/a", "echo >sub/out/../a", "echo >$x", "cat <$x", "cd sub/out", "echo >/dev/tcp/other.test/80", "echo >/proc/self/cwd/a"},
+		record.Deny:  {"echo >gen/x/a", "cat <alias", "echo >secret", "echo >locked", "echo >sub/plain", "echo >~/.ssh/a", "echo >/dev/tcp/a.example.test/80"},
+	})
+	for access, want := range map[string]record.Effect{
+		"read alias": record.Deny, "read sub/a": record.Allow, "read ../other/a": record.Ask, "edit gen/a": record.Deny, "edit ~/.ssh/a": record.Deny,
+		"fetch A.example.test:443": record.Deny, "fetch other.test": record.Allow, "fetch a/b": record.Deny, "tool mcp__a": record.Ask, "tool Read": record.Allow,
 	} {
-		d := mustLoad(t, writeLayers(t, c.user, c.file)).Decide(action.FromScript(c.script))
-		if got := string(d.Effect) + " " + d.Rule + " " + d.Source; got != c.want {
-			t.Errorf("%+v: got %s", c, got)
+		kind, subject, _ := strings.Cut(access, " ")
+		if got := p.DecideAccess(Kind(kind), subject); got.Effect != want {
+			t.Errorf("%s: got %+v, want %s", access, got, want)
 		}
+	}
+}
+
+func TestNeeds(t *testing.T) {
+	workspace := newWorkspace(t)
+	p := mustParse(t, workspace, `rules:
+  - {run: "npm ci *", decision: allow, needs: {hosts: registry.example.test, write: /srv/cache}}
+  - {run: "ls *", decision: allow}
+  - {fetch: bad.example.test, decision: deny}
+  - {read: /srv/keys, decision: deny}
+sandbox: {hosts: "*.listed.test", hide: .env}
+`)
+	granted := action.Needs{Hosts: []string{"registry.example.test"}, Write: []string{"/srv/cache"}}
+	for _, c := range []struct {
+		script      string
+		stated, got action.Needs
+		want        record.Effect
+	}{
+		{script: "cd sub && npm ci && ls", got: granted, want: record.Allow},
+		{script: "npm ci", stated: action.Needs{Hosts: []string{"registry.example.test:443"}}, got: granted, want: record.Allow},
+		{script: "npm ci; make", got: granted, want: record.Ask},
+		{script: "npm ci; $x", got: granted, want: record.Ask},
+		{script: "PATH=. npm ci", want: record.Allow},
+		{script: "ls", stated: action.Needs{Hosts: []string{"a.listed.test"}, Write: []string{workspace + "/sub"}, Read: []string{"/usr/share"}}, want: record.Allow},
+		{script: "ls", stated: granted, got: granted, want: record.Ask},
+		{script: "ls", stated: action.Needs{Write: []string{workspace + "/.git/hooks"}}, got: action.Needs{Write: []string{workspace + "/.git/hooks"}}, want: record.Ask},
+		{script: "ls", stated: action.Needs{Hosts: []string{"bad.example.test:443"}}, want: record.Deny},
+		{script: "ls", stated: action.Needs{Write: []string{"/srv/keys/a"}}, want: record.Deny},
+		{script: "ls", stated: action.Needs{Read: []string{workspace + "/.env"}}, want: record.Deny},
+	} {
+		if d := decide(t, p, c.script, c.stated); d.Effect != c.want || !reflect.DeepEqual(d.Needs, c.got) {
+			t.Errorf("%+v: got %+v", c, d)
+		}
+	}
+}
+
+func TestTheDecidingPartIsAlwaysListed(t *testing.T) {
+	var script []byte
+	for i := range 150 {
+		script = fmt.Appendf(script, "git log -%d; ", i)
+	}
+	d := decide(t, mustParse(t, newWorkspace(t), sampleRules), string(script)+"git push", action.Needs{})
+	want := record.Part{Text: "git push", Kind: "run", Effect: record.Deny, Rule: "no-push", Source: "p.yaml:4", Reason: "people push"}
+	if len(d.Parts) != record.MaxParts || !slices.Contains(d.Parts, want) || d.Rule != want.Rule || d.Source != want.Source {
+		t.Errorf("got %+v", d)
+	}
+}
+
+func BenchmarkDecide(b *testing.B) {
+	text := []byte("rules:\n")
+	for i := range 1000 {
+		text = fmt.Appendf(text, "  - {run: \"tool%d sub *\", decision: deny}\n", i)
+	}
+	p := mustParse(b, newWorkspace(b), string(text))
+	for b.Loop() {
+		decide(b, p, `git diff "$x" | head >out`, action.Needs{})
 	}
 }

@@ -169,12 +169,7 @@ func (js judges) restriction(reason string, kinds ...Kind) verdict {
 
 // unknown judges a part that could do anything.
 func (js judges) unknown(doubt string) verdict {
-	v := stricter(js.restriction(doubt+", so it may do what this rule restricts", Run, Read, Edit, Fetch), js.fallback().because(doubt))
-	if outside := js.outside(); outside.Effect != record.Allow {
-		outside.Effect = record.Ask
-		v = stricter(v, outside.because(doubt+", so it may act outside the workspace"))
-	}
-	return v
+	return stricter(js.restriction(doubt+", so it may do what this rule restricts", Run, Read, Edit, Fetch), js.fallback().because(doubt))
 }
 
 // last returns what the last rule of kind that matches says.

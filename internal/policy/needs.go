@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"path/filepath"
 	"slices"
 
 	"github.com/remit/remit/internal/action"
@@ -33,8 +32,8 @@ func (p *Policy) judgeNeeds(stated, granted action.Needs) (findings []finding, w
 		forbids func(string) verdict
 	}{
 		{"hosts", all.Hosts, &widening.Hosts, territory.givesHost, p.forbidHost},
-		{"write", all.Write, &widening.Write, territory.givesWrite, func(path string) verdict { return p.forbidNeed(Edit, path) }},
-		{"read", all.Read, &widening.Read, p.givesRead, func(path string) verdict { return p.forbidNeed(Read, path) }},
+		{"write", all.Write, &widening.Write, territory.givesWrite, func(path string) verdict { return p.forbidNeed(Edit, plain.locate(path)) }},
+		{"read", all.Read, &widening.Read, p.givesRead, func(path string) verdict { return p.forbidNeed(Read, plain.locate(path)) }},
 	} {
 		for _, value := range list.values {
 			text, v := list.key+": "+value, fine("needs", "the policy grants it")
@@ -55,21 +54,20 @@ func (t territory) givesHost(host string) bool { return hostListed(t.hosts, host
 
 // givesWrite is false for a path whose built-in protection the need would lift.
 func (t territory) givesWrite(path string) bool {
-	target := resolve(path)
+	target := t.resolve(path)
 	return slices.ContainsFunc(t.writable, func(dir string) bool {
 		return layout.Within(target, dir) && !layout.MayBeProtected(target, dir)
 	})
 }
 
 func (p *Policy) givesRead(t territory, path string) bool {
-	target := resolve(path)
-	return withinAny(target, t.writable) || withinAny(target, t.readable) || layout.AlwaysReadable(target, resolve(p.base.home))
+	target := t.resolve(path)
+	return withinAny(target, t.writable) || withinAny(target, t.readable) || layout.AlwaysReadable(target, t.resolve(p.base.home))
 }
 
-func (p *Policy) forbidNeed(kind Kind, path string) verdict {
-	spelt, target, all := filepath.Clean(path), resolve(path), judges(p.Layers)
-	v := stricter(all.forbidPath(kind, spelt, target), all.forbidPath(Read, spelt, target))
-	return stricter(v, p.covered(kind, path))
+func (p *Policy) forbidNeed(kind Kind, at location) verdict {
+	all := judges(p.Layers)
+	return stricter(stricter(all.forbidPath(kind, at), all.forbidPath(Read, at)), p.covered(kind, at))
 }
 
 func (p *Policy) beyondCeiling(key, value string) verdict {

@@ -12,9 +12,6 @@ import (
 	"unicode"
 
 	"github.com/bmatcuk/doublestar/v4"
-
-	"github.com/remit/remit/internal/action"
-	"github.com/remit/remit/internal/yamlfile"
 )
 
 // writeLayers saves user.yaml and p.yaml in a new workspace.
@@ -110,29 +107,40 @@ func TestOnlyTheUserFileMayBeAbsent(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	for text, want := range map[string]string{
-		"future: 1\nversion: 2":                      "upgrade remit",
-		"version: 0":                                 "write 1",
-		"outside: ask":                               `unknown key "outside"`,
-		"sandbx: {}":                                 `did you mean "sandbox"?`,
-		"rules: [{run: ls}]":                         "no decision",
-		"rules: [{decision: deny}]":                  "no command",
-		`rules: [{run: "a 'b", decision: deny}]`:     "not closed",
-		`rules: [{run: "a * | sh", decision: deny}]`: "shell operator",
-		"sandbox: {read: $HOME/x}":                   "write ~ for the home folder",
-		"sandbox: {sockets: /run/user/$UID/s}":       "holds a variable",
-		"sandbox: {read: ~other/x}":                  "write ~/",
-		"sandbox: {write: out/*}":                    "is a glob",
-		"sandbox: {write: ''}":                       "empty",
-		"sandbox: {hide: 'a['}":                      "not a valid glob",
-		"sandbox: {hide: '!a'}":                      "exception",
-		"sandbox: {hide: '{a,~/b}'}":                 "one entry for each",
-		`sandbox: {hide: 'a\b'}`:                     "separate folders with /",
-		"sandbox: {hosts: 'https://example.test/x'}": "hosts: ",
-		"sandbox: {env: A=b}":                        "only the name",
-		"sandbox: {env: A*B}":                        "not a variable name",
-		"sandbox: {limits: {processes: 0}}":          "above zero",
-		"sandbox: {limits: {timeout: 30}}":           "30m",
-		"sandbox: {limits: {memory: 512}}":           "512MiB",
+		"future: 1\nversion: 2": "upgrade remit",
+		"version: 0":            "write 1",
+		"outsde: ask":           `did you mean "outside"?`,
+		"rules: {run: a, read: b, decision: ask}":           "already has run",
+		"rules: {run: [], decision: ask}":                   "list is empty",
+		"rules: {tool: Bash(ls), decision: ask}":            "not a tool's name",
+		"rules: {edit: 'a[', decision: ask}":                "not a valid glob",
+		"rules: {fetch: 'https://a.test', decision: ask}":   "looks like a URL",
+		"rules: {edit: a, decision: ask, needs: {read: b}}": "only a run rule",
+		"rules: {run: a, decision: deny, needs: {read: b}}": "never gets its needs",
+		"tests: {run: ls}":                                  "expects nothing",
+		"tests: {expect: ask}":                              "no subject",
+		"tests: {tool: a, blocked: {read: b}}":              "go with run",
+		"ceiling: {hosts: []}":                              "only the administrator",
+		"sandbx: {}":                                        `did you mean "sandbox"?`,
+		"rules: [{run: ls}]":                                "no decision",
+		"rules: [{decision: deny}]":                         "no command",
+		`rules: [{run: "a 'b", decision: deny}]`:            "not closed",
+		`rules: [{run: "a * | sh", decision: deny}]`:        "shell operator",
+		"sandbox: {read: $HOME/x}":                          "write ~ for the home folder",
+		"sandbox: {sockets: /run/user/$UID/s}":              "holds a variable",
+		"sandbox: {read: ~other/x}":                         "write ~/",
+		"sandbox: {write: out/*}":                           "is a glob",
+		"sandbox: {write: ''}":                              "empty",
+		"sandbox: {hide: 'a['}":                             "not a valid glob",
+		"sandbox: {hide: '!a'}":                             "exception",
+		"sandbox: {hide: '{a,~/b}'}":                        "one entry for each",
+		`sandbox: {hide: 'a\b'}`:                            "separate folders with /",
+		"sandbox: {hosts: 'https://example.test/x'}":        "hosts: ",
+		"sandbox: {env: A=b}":                               "only the name",
+		"sandbox: {env: A*B}":                               "not a variable name",
+		"sandbox: {limits: {processes: 0}}":                 "above zero",
+		"sandbox: {limits: {timeout: 30}}":                  "30m",
+		"sandbox: {limits: {memory: 512}}":                  "512MiB",
 	} {
 		_, err := Load(writeLayers(t, "", text))
 		if err == nil || !strings.HasPrefix(err.Error(), "p.yaml:") || !strings.Contains(err.Error(), want) {
@@ -144,26 +152,30 @@ func TestRefusals(t *testing.T) {
 func FuzzLayer(f *testing.F) {
 	f.Add(sampleRules, `git "push" \x`)
 	f.Add("sandbox: {hide: ['~/{a,b}/**'], read: ../x, hosts: example.test, env: A*}", "a | b")
+	f.Add("outside: deny\nrules: [{edit: [a/**, '~/b'], decision: deny}, {fetch: '*', decision: ask}, {tool: 'a*', decision: allow}]", "echo >a/b")
+	f.Add("rules: {run: '* a * b', decision: ask, needs: {write: ../x}}\ntests: {run: a, cwd: b, blocked: {hosts: c.test}}", "x a $y")
 	f.Fuzz(func(t *testing.T, text, script string) {
-		root, err := yamlfile.Parse([]byte(text), "p.yaml")
-		var l *layer
-		if err == nil {
-			l, err = parseLayer(root, roots{"/w[", "/h"})
-		}
+		p, err := Parse([]byte(text), "p.yaml", Options{Workspace: "/w[", Home: "/h"})
 		if err != nil {
 			if !strings.HasPrefix(err.Error(), "p.yaml:") || strings.ContainsFunc(err.Error(), unicode.IsControl) {
 				t.Errorf("not one line with a place: %q", err)
 			}
 			return
 		}
-		for _, e := range l.sandbox.Hide {
+		for _, e := range p.Sandbox.Hide {
 			if !filepath.IsAbs(e.Value) || !doublestar.ValidatePattern(e.Value) {
 				t.Errorf("bad pattern %q", e.Value)
 			}
 		}
-		p := Policy{layers: []*layer{l}}
-		if d := p.Decide(action.FromScript(script)); d.Effect == "" || d.Rule == "" || d.Source == "" {
-			t.Errorf("incomplete decision %+v", d)
+		for _, r := range p.Layers[0].Rules {
+			if !r.Covers(r) {
+				t.Errorf("%s %q does not cover itself", r.Kind, r.Pattern)
+			}
+		}
+		for _, kind := range []Kind{Run, Read, Edit, Fetch, Tool} {
+			if d := p.DecideAccess(kind, script); d.Effect == "" || d.Rule == "" || d.Source == "" {
+				t.Errorf("%s: incomplete decision %+v", kind, d)
+			}
 		}
 	})
 }

@@ -11,19 +11,40 @@ import (
 	"github.com/remit/remit/internal/layout"
 )
 
+// links remembers the file system's links for the length of one decision.
+type links struct {
+	follow func(path string) (string, error)
+	globs  map[string]string
+}
+
+func newLinks() links { return links{follow: layout.Resolver(), globs: map[string]string{}} }
+
 // resolve follows the links in an absolute path. A path that cannot be followed
 // cannot be opened either, so it stays as spelt.
-func resolve(path string) string {
-	if target, err := layout.Resolve(path); err == nil {
+func (l links) resolve(path string) string {
+	if target, err := l.follow(path); err == nil {
 		return target
 	}
 	return filepath.Clean(path)
 }
 
-func resolveAll(paths []string) []string {
+// resolveGlob follows the links in the literal start of glob.
+func (l links) resolveGlob(glob string) string {
+	resolved, ok := l.globs[glob]
+	if !ok {
+		base, rest := splitGlob(glob)
+		resolved = filepath.Join(escapeGlob(l.resolve(base)), rest)
+		l.globs[glob] = resolved
+	}
+	return resolved
+}
+
+func resolve(path string) string { return newLinks().resolve(path) }
+
+func (l links) resolveAll(paths []string) []string {
 	resolved := make([]string, len(paths))
 	for i, path := range paths {
-		resolved[i] = resolve(path)
+		resolved[i] = l.resolve(path)
 	}
 	return resolved
 }
@@ -46,12 +67,6 @@ func splitGlob(glob string) (base, rest string) {
 	// The added name keeps the last one of a literal path in the base.
 	base, rest = doublestar.SplitPattern(strings.TrimSuffix(glob, "/") + "/*")
 	return base, strings.TrimSuffix(strings.TrimSuffix(rest, "*"), "/")
-}
-
-// resolveGlob follows the links in the literal start of glob.
-func resolveGlob(glob string) string {
-	base, rest := splitGlob(glob)
-	return filepath.Join(escapeGlob(resolve(base)), rest)
 }
 
 // globCovers reports whether outer is sure to match all that inner matches.

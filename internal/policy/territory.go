@@ -1,0 +1,68 @@
+package policy
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/remit/remit/internal/action"
+	"github.com/remit/remit/internal/layout"
+)
+
+// A territory is where an action is at home. Its paths are free of links.
+type territory struct {
+	links
+	workspace          string
+	writable, readable []string
+	hosts              []string
+	// home is the private one, if there is one. It stands in for realHome.
+	home, realHome string
+}
+
+func (p *Policy) territory(needs action.Needs, home string) territory {
+	t := territory{links: newLinks(), home: home, realHome: p.base.home}
+	t.workspace = t.resolve(p.base.workspace)
+	t.writable = append(t.resolveAll(append(Values(p.Sandbox.Write), needs.Write...)), t.workspace)
+	t.readable = t.resolveAll(append(Values(p.Sandbox.Read), needs.Read...))
+	t.hosts = append(Values(p.Sandbox.Hosts), needs.Hosts...)
+	return t
+}
+
+// holds reports whether path, which is free of links, is inside.
+func (t territory) holds(path string) bool {
+	if withinAny(path, t.writable) || t.home != "" && layout.Within(path, t.home) {
+		return true
+	}
+	// Beside a workspace in /tmp lie other checkouts, not scratch space.
+	if rest, ok := strings.CutPrefix(t.workspace, "/tmp/"); ok {
+		if top, _, _ := strings.Cut(rest, "/"); layout.Within(path, "/tmp/"+top) {
+			return false
+		}
+	}
+	return withinAny(path, []string{"/tmp", "/dev/shm"})
+}
+
+// isDevice spots the names that mean a stream of the command's own. Some are
+// links, which here would lead to remit's streams.
+func isDevice(path string) bool {
+	if dir := strings.TrimRight(path, "0123456789"); dir == "/dev/fd/" || dir == "/proc/self/fd/" {
+		return true
+	}
+	name, ok := strings.CutPrefix(path, "/dev/")
+	return ok && slices.Contains([]string{"null", "zero", "full", "random", "urandom", "tty", "stdin", "stdout", "stderr"}, name)
+}
+
+// A location is a path as it was meant, and where it leads.
+type location struct {
+	links
+	spelt, target string
+}
+
+// locate spells a path in the private home as a rule that starts with ~ does.
+func (t territory) locate(path string) location {
+	at := location{links: t.links, spelt: filepath.Clean(path), target: t.resolve(path)}
+	if t.home != "" && layout.Within(at.spelt, t.home) {
+		at.spelt = t.realHome + strings.TrimPrefix(at.spelt, t.home)
+	}
+	return at
+}

@@ -1,0 +1,87 @@
+package importer
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/remit/remit/internal/action"
+	"github.com/remit/remit/internal/policy"
+	"github.com/remit/remit/internal/safetext"
+	"github.com/remit/remit/internal/shell"
+)
+
+// An example is a command, and the source's decision on it.
+type example struct {
+	source string
+	argv   []string
+	expect effect
+}
+
+// finish makes sure that the policy loads, and keeps the examples that pass.
+func (d *draft) finish(opts policy.Options) (*Result, error) {
+	loaded, err := policy.Parse([]byte(d.render()), "the imported policy", opts)
+	if err != nil {
+		return nil, fmt.Errorf("the rules make a policy that does not load: %w", err)
+	}
+	var passing []example
+	for _, e := range d.examples {
+		script := safetext.Command(e.argv)
+		decision, err := loaded.Decide(action.FromScript(script), shell.Env{})
+		switch {
+		case err != nil:
+			d.note(Dropped, e.source, "the example %s: %v", script, err)
+		case string(decision.Effect) != e.expect.String():
+			d.note(Dropped, e.source, "the example %s: its first words give %s, but remit looks at what it runs and says %s", script, e.expect, decision.Effect)
+		default:
+			passing = append(passing, e)
+		}
+	}
+	d.examples = passing
+	text := d.render()
+	if _, err := policy.Parse([]byte(text), "the imported policy", opts); err != nil {
+		return nil, fmt.Errorf("the rules make a policy that does not load: %w", err)
+	}
+	return &Result{Policy: text, Notes: d.notes}, nil
+}
+
+// render writes users' text only as a comment of one line, or with %q, all of
+// whose escapes YAML shares.
+func (d *draft) render() string {
+	var b strings.Builder
+	comment := func(indent, text string) { fmt.Fprintf(&b, "%s# %s\n", indent, safetext.Line(text)) }
+	comment("", fmt.Sprintf("Imported from %s. Read these notes, then try it with remit check.", d.format))
+	for _, n := range d.notes {
+		comment("", "- "+n.String())
+	}
+	fmt.Fprintf(&b, "version: %d\ndefault: %s\n", policy.Version, d.fallback)
+	if d.outside != unset {
+		fmt.Fprintf(&b, "outside: %s\n", d.outside)
+	}
+	for i, r := range d.rules {
+		if i == 0 {
+			b.WriteString("rules: # the last match wins\n")
+		}
+		if i == 0 || r.origin != d.rules[i-1].origin {
+			comment("  ", cmp.Or(r.source, "built in")+": "+r.text)
+		}
+		fmt.Fprintf(&b, "  - {id: %s-%d, %s: %q, decision: %s", d.format, i+1, r.kind, r.pattern, r.effect)
+		if strings.TrimSpace(r.reason) != "" {
+			fmt.Fprintf(&b, ", reason: %q", r.reason)
+		}
+		b.WriteString("}\n")
+	}
+	for i, dir := range d.write {
+		if i == 0 {
+			b.WriteString("sandbox:\n  write:\n")
+		}
+		fmt.Fprintf(&b, "    - %q\n", dir)
+	}
+	for i, e := range d.examples {
+		if i == 0 {
+			b.WriteString("tests:\n")
+		}
+		fmt.Fprintf(&b, "  - {run: %q, expect: %s}\n", safetext.Command(e.argv), e.expect)
+	}
+	return b.String()
+}

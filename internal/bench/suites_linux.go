@@ -16,6 +16,7 @@ type suite struct {
 var suites = []suite{
 	{"start", "`true` in a small git workspace", func(l *lab) error { return timeTrue(l, 20) }},
 	{"start-large", "`true` in a git workspace of 50,000 files", func(l *lab) error { return timeTrue(l, 50_000) }},
+	{"check", "`remit check` and `codex execpolicy check`, as whole processes", timeChecks},
 	{"memory", "remit's memory while a command prints 1 GiB", measureMemory},
 }
 

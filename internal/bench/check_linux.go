@@ -1,0 +1,69 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// timeCheck gives both programs the same rules, and a command that one in the middle denies.
+func timeCheck(l *lab, count int) (err error) {
+	workspace, err := l.workspace(20)
+	if err != nil {
+		return err
+	}
+	// The user's policy would add rules on remit's side alone.
+	userPolicy := l.root + "/home/.config/remit/policy.yaml"
+	if err := os.Rename(userPolicy, userPolicy+".off"); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.Rename(userPolicy+".off", userPolicy)) }()
+
+	var policy, rules strings.Builder
+	policy.WriteString("version: 1\ndefault: ask\nrules:\n")
+	for i := range count {
+		decision := [][2]string{{"allow", "allow"}, {"deny", "forbidden"}, {"ask", "prompt"}}[i%3]
+		fmt.Fprintf(&policy, "  - {run: \"tool%d task%d *\", decision: %s}\n", i/10, i, decision[0])
+		fmt.Fprintf(&rules, "prefix_rule(pattern = [\"tool%d\", \"task%d\"], decision = %q)\n", i/10, i, decision[1])
+	}
+	if err := writeFiles(l.root, map[string]string{"check.yaml": policy.String(), "check.rules": rules.String()}); err != nil {
+		return err
+	}
+	denied := count/6*3 + 1
+	argv := []string{"--", fmt.Sprint("tool", denied/10), fmt.Sprint("task", denied), "--force"}
+	modules := l.cache + "/peers/node_modules"
+	native, _ := filepath.Glob(modules + "/@openai/codex-linux-*/vendor/*/bin/codex")
+	if len(native) != 1 {
+		return fmt.Errorf("%s does not hold one Codex binary: delete it, and run again", modules)
+	}
+	const baseline = "Codex, without its npm launcher"
+	codex := []string{"execpolicy", "check", "--rules", l.root + "/check.rules"}
+	contenders := []contender{
+		contender{"remit", []string{l.remit(), "check", "--json", "--policy", l.root + "/check.yaml"}}.with(argv...),
+		contender{"Codex", []string{modules + "/.bin/codex"}}.with(codex...).with(argv...),
+		contender{baseline, native}.with(codex...).with(argv...),
+	}
+	for _, c := range contenders {
+		out, err := output(l.command(workspace, c.argv...))
+		if err != nil {
+			return err
+		}
+		var answer struct{ Effect, Decision string }
+		if json.Unmarshal([]byte(out), &answer) != nil || answer.Effect != "deny" && answer.Decision != "forbidden" {
+			return fmt.Errorf("%s did not deny the command: %s", c.name, out)
+		}
+	}
+	return l.compare(workspace, contenders, baseline)
+}
+
+func timeChecks(l *lab) error {
+	fmt.Print("At 10 rules:\n\n")
+	if err := timeCheck(l, 10); err != nil {
+		return err
+	}
+	fmt.Print("\nAt 1,000 rules:\n\n")
+	return timeCheck(l, 1000)
+}

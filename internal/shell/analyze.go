@@ -1,8 +1,8 @@
 package shell
 
 import (
+	"encoding/binary"
 	"errors"
-	"fmt"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -87,11 +87,31 @@ func (a *analyzer) emit(p Part) {
 	if p.Kind == Command && oneOf(baseName(p.Argv[0]), "read mapfile readarray exec head dd sed grep od") {
 		a.inputReaders++
 	}
-	key := fmt.Sprintf("%#v", p)
-	if a.spend(len(key)/8) && !a.emitted[key] {
+	key := p.key()
+	if a.spend(len(key)) && !a.emitted[key] {
 		a.emitted[key] = true
 		a.parts = append(a.parts, p)
 	}
+}
+
+// key is equal for equal parts. Aliases follow from the rest.
+func (p Part) key() string {
+	var key []byte
+	add := func(s string, flag bool) {
+		n := uint64(len(s)) << 1
+		if flag {
+			n++
+		}
+		key = append(binary.AppendUvarint(key, n), s...)
+	}
+	for _, s := range append([]string{string(p.Kind), p.Text, p.Dir, p.Path, p.Doubt}, p.Vars...) {
+		add(s, p.Harmless)
+	}
+	for _, w := range p.Argv {
+		add("", w.Many)
+		add(w.Text, w.Open)
+	}
+	return string(key)
 }
 
 func (a *analyzer) unknown(w world, text, why string) {

@@ -163,7 +163,7 @@ func (a *analyzer) pieces(w *world, f *fields, parts []syntax.WordPart, q quotin
 			a.substitution(*w, p, q)
 			f.hidden(q == bare, printsNumbers(*w, p.Stmts))
 		case *syntax.ProcSubst:
-			a.subshell(func() { a.list([]world{*w}, p.Stmts, false) })
+			a.captured(*w, p.Stmts)
 			f.quoted("/dev/fd/")
 			f.hidden(false, false)
 		default:
@@ -192,64 +192,6 @@ func (f *fields) literal(s string, q quoting) {
 			f.unquoted(c)
 		}
 	}
-}
-
-// substitution walks a command substitution. Bash cuts out the text between
-// backquotes before it parses that text, so this does the same.
-func (a *analyzer) substitution(w world, p *syntax.CmdSubst, q quoting) {
-	if p.TempFile || p.ReplyVar {
-		a.unknown(w, a.text(p), "this kind of substitution can change the shell's state")
-	}
-	if !p.Backquotes {
-		a.subshell(func() { a.list([]world{w}, p.Stmts, false) })
-		return
-	}
-	raw := a.text(p)
-	var src []byte
-	i := 1
-	for ; i < len(raw) && raw[i] != '`'; i++ {
-		if raw[i] == '\\' && i+1 < len(raw) {
-			if i++; raw[i] == '\n' {
-				continue
-			}
-			if strings.IndexByte("$`\\", raw[i]) < 0 && (q != doubleQuoted || raw[i] != '"') {
-				src = append(src, '\\')
-			}
-		}
-		src = append(src, raw[i])
-	}
-	if i != len(raw)-1 {
-		a.unknown(w, raw, "it is unclear where the backquotes end")
-	}
-	a.subshell(func() { a.script(w, string(src)) })
-}
-
-// printsNumbers recognises the everyday commands whose output is only integers.
-func printsNumbers(w world, stmts []*syntax.Stmt) bool {
-	if len(stmts) != 1 || w.doubt != "" {
-		return false
-	}
-	s := stmts[0]
-	if pipe, ok := s.Cmd.(*syntax.BinaryCmd); ok && pipe.Op == syntax.Pipe {
-		s = pipe.Y
-	}
-	c, ok := s.Cmd.(*syntax.CallExpr)
-	if !ok || len(c.Args) == 0 || len(c.Assigns) > 0 || w.funcs[c.Args[0].Lit()] != nil {
-		return false
-	}
-	for _, r := range s.Redirs {
-		if r.Op != syntax.RdrIn {
-			return false
-		}
-	}
-	name := c.Args[0].Lit()
-	for _, arg := range c.Args[1:] {
-		text := arg.Lit()
-		if !oneOf(name+text, "wc-l wc-c wc-w date+%s date+%s%N id-u id-g") && (name != "seq" || text == "" || !isNumber(text)) {
-			return false
-		}
-	}
-	return name == "nproc" || len(c.Args) > 1
 }
 
 func baseName(w Word) string { return path.Base(w.Text) }

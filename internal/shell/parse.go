@@ -33,11 +33,13 @@ func (a *analyzer) parse(src string) ([]*syntax.Stmt, error) {
 	if strings.ContainsAny(src, returnStandIn+"\x00") {
 		unsure = errors.New("it holds a control character")
 	}
+	if strings.Contains(src, "$\\\n") || strings.Contains(src, `\\\`+"\n") {
+		unsure = errors.New("a line is continued right after $ or an escaped backslash")
+	}
 	src = strings.ReplaceAll(src, "\r", returnStandIn)
 	for a.spend(4 * len(src)) {
 		var stmts []*syntax.Stmt
 		var failure error
-		// The parser drops a comment that no statement follows, unless it reads a whole file.
 		file, err := syntax.NewParser(syntax.KeepComments(true)).Parse(shallowReader{strings.NewReader(src)}, "")
 		if errors.Is(err, errTooDeep) {
 			a.err = errTooDeep

@@ -157,6 +157,9 @@ func xargsCommand(o options, argv []Word) []Word {
 			markers = append(markers, Word{Text: marker})
 		}
 	}
+	if len(markers) > 4 {
+		return []Word{anyWords()}
+	}
 	for _, marker := range markers {
 		if marker == (Word{}) {
 			marker.Text = "{}"

@@ -30,6 +30,9 @@ func (a *analyzer) git(w world, c call, p Part) {
 		if !oneOf(opt.name, "c config-env") {
 			continue
 		}
+		if !a.spend(32 * len(o.rest)) {
+			return
+		}
 		key = strings.ToLower(key)
 		isAlias := strings.HasPrefix(key, "alias.")
 		switch script, isScript := strings.CutPrefix(text, "!"); {

@@ -72,6 +72,9 @@ func (a *analyzer) assigned(w *world, as *syntax.Assign) (value, Word) {
 	v, word := a.unsplit(w, as.Value, bare)
 	a.arithmetic(w, as.Index)
 	if as.Array != nil {
+		if end := int(as.Array.End().Offset()); end < len(a.src) && !strings.Contains(" \t\n;&|)", a.src[end:end+1]) {
+			a.unknown(*w, a.text(as), "text follows the array, so bash reads it as a word")
+		}
 		v = value{number: true}
 		for _, elem := range as.Array.Elems {
 			if a.arithmetic(w, elem.Index); elem.Value != nil {

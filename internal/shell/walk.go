@@ -2,6 +2,7 @@ package shell
 
 import (
 	"slices"
+	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -16,6 +17,8 @@ type frame struct {
 	inLoop bool      // break and continue work
 	locals *[]string // nil outside a function
 	*exits
+
+	substituting int // depth of $( ) and <( )
 }
 
 // exits collects the worlds that leave the normal order of one shell process.
@@ -114,6 +117,11 @@ func (a *analyzer) compound(ws []world, cmd syntax.Command) (f flow) {
 		a.subshell(func() { a.list(ws, c.Stmts, false) })
 		return either(ws...)
 	case *syntax.TimeClause:
+		if c.Stmt != nil && strings.HasPrefix(a.text(c.Stmt), "--") {
+			for _, w := range ws {
+				a.unknown(w, a.text(c), "the -- after time hides where its command starts")
+			}
+		}
 		return a.stmt(ws, c.Stmt)
 	case *syntax.BinaryCmd:
 		if c.Op != syntax.AndStmt && c.Op != syntax.OrStmt {
@@ -181,9 +189,7 @@ func (a *analyzer) clause(w world, cmd syntax.Command) flow {
 		return a.declaration(w, c)
 	case *syntax.CoprocClause:
 		a.subshell(func() { a.stmt([]world{w}, c.Stmt) })
-		if c.Name != nil {
-			a.unknown(w, a.text(c), "the name of a coprocess may be its command")
-		}
+		a.unknown(w, a.text(c), "the name of a coprocess cannot be told from its command")
 	default:
 		a.unknown(w, a.text(cmd), "this syntax is not understood")
 	}

@@ -1,0 +1,72 @@
+package shell
+
+import (
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// substitution walks a command substitution. Bash cuts out the text between
+// backquotes before it parses that text, so this does the same.
+func (a *analyzer) substitution(w world, p *syntax.CmdSubst, q quoting) {
+	if p.TempFile || p.ReplyVar {
+		a.unknown(w, a.text(p), "this kind of substitution can change the shell's state")
+	}
+	if !p.Backquotes {
+		a.captured(w, p.Stmts)
+		return
+	}
+	raw := a.text(p)
+	var src []byte
+	i := 1
+	for ; i < len(raw) && raw[i] != '`'; i++ {
+		if raw[i] == '\\' && i+1 < len(raw) {
+			if i++; raw[i] == '\n' {
+				continue
+			}
+			if strings.IndexByte("$`\\", raw[i]) < 0 && (q != doubleQuoted || raw[i] != '"') {
+				src = append(src, '\\')
+			}
+		}
+		src = append(src, raw[i])
+	}
+	if i != len(raw)-1 {
+		a.unknown(w, raw, "it is unclear where the backquotes end")
+	}
+	a.subshell(func() { a.script(w, string(src)) })
+}
+
+func (a *analyzer) captured(w world, stmts []*syntax.Stmt) {
+	a.subshell(func() {
+		a.substituting++
+		a.list([]world{w}, stmts, false)
+	})
+}
+
+// printsNumbers recognises the everyday commands whose output is only integers.
+func printsNumbers(w world, stmts []*syntax.Stmt) bool {
+	if len(stmts) != 1 || w.doubt != "" {
+		return false
+	}
+	s := stmts[0]
+	if pipe, ok := s.Cmd.(*syntax.BinaryCmd); ok && pipe.Op == syntax.Pipe {
+		s = pipe.Y
+	}
+	c, ok := s.Cmd.(*syntax.CallExpr)
+	if !ok || len(c.Args) == 0 || len(c.Assigns) > 0 || w.funcs[c.Args[0].Lit()] != nil {
+		return false
+	}
+	for _, r := range s.Redirs {
+		if r.Op != syntax.RdrIn {
+			return false
+		}
+	}
+	name := c.Args[0].Lit()
+	for _, arg := range c.Args[1:] {
+		text := arg.Lit()
+		if !oneOf(name+text, "wc-l wc-c wc-w date+%s date+%s%N id-u id-g") && (name != "seq" || text == "" || !isNumber(text)) {
+			return false
+		}
+	}
+	return name == "nproc" || len(c.Args) > 1
+}

@@ -147,8 +147,7 @@ func (a *analyzer) test(w world, c call) {
 		if i+1 == len(args) || arg.Many {
 			continue
 		}
-		mayBeFlag := arg.Text == "-v" || arg.Open && strings.HasPrefix("-v", arg.Text)
-		if next := args[i+1]; mayBeFlag && (next.Open || strings.Contains(next.Text, "[")) {
+		if next := args[i+1]; arg.mayBe("-v") && (next.Open || strings.Contains(next.Text, "[")) {
 			a.unknown(w, c.text, evaluatesText)
 		}
 	}

@@ -44,11 +44,12 @@ func (a *analyzer) parameter(w *world, f *fields, p *syntax.ParamExp, q quoting)
 	v := w.lookup(name)
 	v.number = v.number || syntax.ValidName(name) && w.inherited(name)
 	if !p.Excl && !p.Length && p.Index == nil && p.Slice == nil && p.Repl == nil && p.Exp == nil {
-		if name != "@" {
+		switch {
+		case name != "@":
 			f.add(*w, v, q != bare)
-		} else if q != doubleQuoted || !f.split {
+		case q != doubleQuoted || !f.split:
 			f.hidden(true, false)
-		} else {
+		default:
 			f.spread(w.positional())
 		}
 		return

@@ -9,6 +9,10 @@ import (
 
 func isOpen(w Word) bool { return w.Open }
 
+func (w Word) mayBe(text string) bool {
+	return w.Text == text || w.Open && strings.HasPrefix(text, w.Text)
+}
+
 func anyWords() Word { return Word{Open: true, Many: true} }
 
 // fields builds the words that one written word expands to.

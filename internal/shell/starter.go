@@ -191,7 +191,7 @@ func (a *analyzer) find(w world, c call) {
 			a.unknown(w, c.text, "an unquoted expansion may give find a command to run")
 		}
 		// A computed word may be -exec, which matters only if a terminator follows.
-		maybe := action.Open && strings.HasPrefix("-exec", action.Text)
+		maybe := action.Open && action.mayBe("-exec")
 		if !maybe && !oneOf(action.Text, "-exec -execdir -ok -okdir") {
 			continue
 		}

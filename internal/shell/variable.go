@@ -72,7 +72,7 @@ func (a *analyzer) assigned(w *world, as *syntax.Assign) (value, Word) {
 	v, word := a.unsplit(w, as.Value, bare)
 	a.arithmetic(w, as.Index)
 	if as.Array != nil {
-		if end := int(as.Array.End().Offset()); end < len(a.src) && !strings.Contains(" \t\n;&|)", a.src[end:end+1]) {
+		if end := int(as.Array.End().Offset()); end < len(a.src) && !strings.ContainsAny(a.src[end:end+1], " \t\n;&|)") {
 			a.unknown(*w, a.text(as), "text follows the array, so bash reads it as a word")
 		}
 		v = value{number: true}

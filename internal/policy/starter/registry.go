@@ -48,7 +48,7 @@ func (s settings) yarnRegistries() []string {
 }
 
 func (s settings) pythonIndexes() []string {
-	pip := func(path string) string { return values(path, "index[-_]url", "extra[-_]index[-_]url") }
+	pip := func(path string) string { return values(path, "index?url", "extra?index?url") }
 	return hostsIn(
 		cmp.Or(
 			values(s.project("requirements.txt"), "-i", "--index-url"), s.getenv("PIP_INDEX_URL"),

@@ -27,7 +27,7 @@ func For(workspace string, getenv func(string) string) Starter {
 	var w writer
 	w.section("Looking at files", record.Allow, lookingCommands(), nil)
 	w.section("Everyday git", record.Allow, gitCommands(), nil)
-	w.section("Git that throws work away", record.Ask, []string{"git reset", "git clean", "git restore"}, nil)
+	w.section("Throwing work away", record.Ask, []string{"find * -delete", "git clean", "git restore", "git reset"}, nil)
 	w.section("Sending commits", record.Deny, []string{"git push"}, nil)
 	for _, t := range tools() {
 		if t.foundIn(workspace) {
@@ -48,7 +48,7 @@ version: 1
 default: ask
 
 # The last match wins. A final " *" matches any further arguments, or none.
-# An allowed command still runs in the sandbox, which has no network.
+# An allowed command still runs in the sandbox, with no network unless "needs" names a host.
 rules:`
 
 const sandboxAndTests = `
@@ -60,9 +60,10 @@ tests:
   - {run: "git status 2>&1 | head -n 5", expect: allow}
   - {run: "git status && git push", expect: deny}
   - {run: "git -C . push", expect: deny}
-  - {run: "git status", cwd: ../another-checkout, expect: ask}
+  - {run: "git status", cwd: /another-checkout, expect: ask}
   - {run: "curl https://example.test", expect: ask}
-  - {run: "ls", expect: allow, reaches: {write: [new-file]}, blocked: {hosts: [example.test], read: [.env]}}
+  - {run: "cat .env", expect: allow, blocked: {read: [.env]}}
+  - {reaches: {write: [new-file]}, blocked: {hosts: [example.test]}}
 `
 
 func (t tool) foundIn(workspace string) bool {
@@ -86,7 +87,7 @@ func (w *writer) addTool(t tool, registries []string) {
 	w.section(t.name+": publishing", record.Deny, t.publishes, nil)
 }
 
-// section writes a rule for each command with any arguments, and a test of the first.
+// section writes a rule for each command with any arguments, and a test of the last.
 func (w *writer) section(title string, effect record.Effect, commands, hosts []string) {
 	if len(commands) == 0 {
 		return
@@ -104,5 +105,5 @@ func (w *writer) section(title string, effect record.Effect, commands, hosts []s
 	for _, command := range commands {
 		fmt.Fprintf(&w.rules, "  - {run: %q, decision: %s%s}\n", command+" *", effect, needs)
 	}
-	fmt.Fprintf(&w.tests, "  - {run: %q, expect: %s%s}\n", commands[0], effect, reaches)
+	fmt.Fprintf(&w.tests, "  - {run: %q, expect: %s%s}\n", commands[len(commands)-1], effect, reaches)
 }

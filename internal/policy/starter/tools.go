@@ -51,13 +51,16 @@ func tools() []tool {
 	}, {
 		name:    "Python",
 		markers: []string{"pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "Pipfile"},
+		// No allow follows PATH into the workspace, so a virtual environment is spelt out.
 		everyday: []string{
 			"pytest", "python -m pytest", "python3 -m pytest", "python -m unittest", "python3 -m unittest",
 			"ruff check", "ruff format", "mypy",
+			".venv/bin/ruff check", ".venv/bin/mypy", ".venv/bin/python -m pytest", ".venv/bin/pytest",
 		},
 		installs: []string{
 			"pip install", "pip3 install", "python -m pip install", "python3 -m pip install",
 			"uv sync", "uv add", "uv pip install", "poetry install", "poetry add",
+			".venv/bin/pip install", // Last, or "pip install" would match it and grant no needs.
 		},
 		publishes:  []string{"twine upload", "python -m twine upload", "python3 -m twine upload", "uv publish", "poetry publish"},
 		registries: settings.pythonIndexes,

@@ -1,0 +1,192 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/remit/remit/internal/action"
+	"github.com/remit/remit/internal/gate"
+	"github.com/remit/remit/internal/policy"
+	"github.com/remit/remit/internal/record"
+)
+
+// A shownPolicy is the policy in force, as policy show prints it.
+type shownPolicy struct {
+	Workspace string       `json:"workspace"`
+	Default   shownEntry   `json:"default"`
+	Outside   shownEntry   `json:"outside"`
+	Layers    []shownLayer `json:"layers"`
+	Sandbox   []shownEntry `json:"sandbox"`
+}
+
+type shownLayer struct {
+	Name    string       `json:"name"`
+	Path    string       `json:"path"`
+	Digest  string       `json:"digest"`
+	Trusted bool         `json:"trusted"`
+	Rules   []shownRule  `json:"rules"`
+	Ceiling []shownEntry `json:"ceiling,omitempty"`
+	LeftOut []shownEntry `json:"left_out"`
+	Tests   int          `json:"tests"`
+}
+
+type shownRule struct {
+	ID      string        `json:"id,omitempty"`
+	Kind    policy.Kind   `json:"kind"`
+	Pattern string        `json:"pattern"`
+	Effect  record.Effect `json:"effect"`
+	Reason  string        `json:"reason,omitempty"`
+	Needs   action.Needs  `json:"needs,omitzero"`
+	Source  string        `json:"source"`
+}
+
+type shownEntry struct {
+	Key    string `json:"key,omitempty"`
+	Value  string `json:"value"`
+	Source string `json:"source"`
+}
+
+func policyShowCommand() *cobra.Command {
+	var flags policyFlags
+	cmd := &cobra.Command{
+		Use:   "show",
+		Short: "Print the policy in force, with the source of each part",
+		Args:  usage(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			g, err := flags.open()
+			if err != nil {
+				return err
+			}
+			if flags.asJSON {
+				return printJSON(cmd.OutOrStdout(), showPolicy(g))
+			}
+			showPolicy(g).print(cmd.OutOrStdout())
+			return nil
+		},
+	}
+	flags.register(cmd)
+	return cmd
+}
+
+func showPolicy(g *gate.Gate) shownPolicy {
+	// What nothing can match gets the defaults, from the code that decides.
+	defaults := policy.Policy{}
+	shown := shownPolicy{Workspace: g.Workspace, Layers: []shownLayer{}, Sandbox: showSandbox(g.Policy.Sandbox)}
+	for _, l := range g.Policy.Layers {
+		shown.Layers = append(shown.Layers, showLayer(l))
+		defaults.Layers = append(defaults.Layers, &policy.Layer{Name: l.Name, Trusted: l.Trusted, Default: l.Default, Outside: l.Outside})
+	}
+	fallback, outside := defaults.DecideAccess(policy.Tool, "any"), defaults.DecideAccess(policy.Edit, "/outside")
+	shown.Default = shownEntry{Value: string(fallback.Effect), Source: fallback.Source}
+	shown.Outside = shownEntry{Value: string(outside.Effect), Source: outside.Source}
+	return shown
+}
+
+func showLayer(l *policy.Layer) shownLayer {
+	shown := shownLayer{
+		Name: l.Name, Path: l.Path, Digest: l.Digest, Trusted: l.Trusted,
+		Rules: []shownRule{}, LeftOut: shownEntries(l.LeftOut), Tests: len(l.Tests),
+	}
+	for _, r := range l.Rules {
+		shown.Rules = append(shown.Rules, shownRule{r.ID, r.Kind, r.Pattern, r.Effect, r.Reason, r.Needs, r.Source})
+	}
+	if c := l.Ceiling; c != nil {
+		for _, list := range []keyedList{{"hosts", c.Hosts}, {"read", c.Read}, {"write", c.Write}, {"sockets", c.Sockets}} {
+			if list.entries != nil && len(list.entries) == 0 {
+				list.entries = []policy.Entry{{Value: "[]", Source: c.Source}}
+			}
+			shown.Ceiling = list.appendTo(shown.Ceiling)
+		}
+	}
+	return shown
+}
+
+func showSandbox(s policy.Sandbox) []shownEntry {
+	shown := []shownEntry{}
+	for _, list := range []keyedList{
+		{"read", s.Read}, {"write", s.Write}, {"hide", s.Hide}, {"protect", s.Protect},
+		{"hosts", s.Hosts}, {"sockets", s.Sockets}, {"env", s.Env},
+	} {
+		shown = list.appendTo(shown)
+	}
+	for _, limit := range []shownEntry{
+		{"limits.timeout", s.Limits.Timeout.String(), s.Limits.TimeoutSource},
+		{"limits.processes", strconv.Itoa(s.Limits.Processes), s.Limits.ProcessesSource},
+		{"limits.memory", fmt.Sprintf("%dB", s.Limits.Memory), s.Limits.MemorySource},
+	} {
+		if limit.Source != "" {
+			shown = append(shown, limit)
+		}
+	}
+	if s.WatchWritesOnly {
+		shown = append(shown, shownEntry{"watch", "writes", "every layer that sets it"})
+	}
+	return shown
+}
+
+type keyedList struct {
+	key     string
+	entries []policy.Entry
+}
+
+func (l keyedList) appendTo(shown []shownEntry) []shownEntry {
+	for _, entry := range l.entries {
+		shown = append(shown, shownEntry{l.key, entry.Value, entry.Source})
+	}
+	return shown
+}
+
+func shownEntries(entries []policy.Entry) []shownEntry {
+	return keyedList{entries: entries}.appendTo([]shownEntry{})
+}
+
+func (p shownPolicy) print(out io.Writer) {
+	sayf(out, "workspace: %s", p.Workspace)
+	sayf(out, "default: %s  (%s)", p.Default.Value, p.Default.Source)
+	sayf(out, "outside: %s  (%s)", p.Outside.Value, p.Outside.Source)
+	for _, l := range p.Layers {
+		fmt.Fprintln(out)
+		l.print(out)
+	}
+	if len(p.Layers) == 0 {
+		fmt.Fprintln(out, "\nNo policy file is in force. Write one with remit policy init.")
+	}
+	if len(p.Sandbox) > 0 {
+		fmt.Fprintln(out, "\nChanges to the default sandbox:")
+	}
+	for _, entry := range p.Sandbox {
+		sayf(out, "  %s: %s  (%s)", entry.Key, entry.Value, entry.Source)
+	}
+}
+
+func (l shownLayer) print(out io.Writer) {
+	trust := "trusted"
+	if !l.Trusted {
+		trust = "not trusted, so it only tightens"
+	}
+	sayf(out, "%s layer: %s (%s; %s)", l.Name, l.Path, trust, counted(l.Tests, "test"))
+	for _, r := range l.Rules {
+		sayf(out, "  %-5s %-5s %s  (%s)", r.Effect, r.Kind, r.Pattern, strings.TrimPrefix(r.ID+", ", ", ")+r.Source)
+		for _, detail := range [][2]string{
+			{"reason", r.Reason}, {"needs hosts", strings.Join(r.Needs.Hosts, ", ")},
+			{"needs read", strings.Join(r.Needs.Read, ", ")}, {"needs write", strings.Join(r.Needs.Write, ", ")},
+		} {
+			if detail[1] != "" {
+				sayf(out, "              %s: %s", detail[0], detail[1])
+			}
+		}
+	}
+	for _, entry := range l.Ceiling {
+		sayf(out, "  ceiling.%s: %s  (%s)", entry.Key, entry.Value, entry.Source)
+	}
+	if len(l.LeftOut) > 0 {
+		fmt.Fprintln(out, "  Left out until you run remit policy trust:")
+	}
+	for _, entry := range l.LeftOut {
+		sayf(out, "    %s  (%s)", entry.Value, entry.Source)
+	}
+}

@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/remit/remit/internal/policy"
+	"github.com/remit/remit/internal/policy/suite"
+)
+
+type testReport struct {
+	suite.Report
+	// AssumedTrust says that the workspace's file was tested as if it were trusted.
+	AssumedTrust bool `json:"assumed_trust"`
+}
+
+func policyTestCommand() *cobra.Command {
+	var flags policyFlags
+	cmd := &cobra.Command{
+		Use:   "test",
+		Short: "Check the tests in the policy files, running no command; exit 1 if any fails",
+		Args:  usage(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			g, err := flags.open()
+			if err != nil {
+				return err
+			}
+			report := testReport{AssumedTrust: g.Policy.Untrusted() != nil}
+			if report.AssumedTrust {
+				flags.TrustWorkspace = true
+				if g, err = flags.open(); err != nil {
+					return err
+				}
+			}
+			if report.Report, err = suite.Run(g); err != nil {
+				return err
+			}
+			if flags.asJSON {
+				return failIf(report.Failed > 0, printJSON(cmd.OutOrStdout(), report))
+			}
+			report.print(cmd.OutOrStdout())
+			return failIf(report.Failed > 0, nil)
+		},
+	}
+	flags.register(cmd)
+	return cmd
+}
+
+func (r testReport) print(out io.Writer) {
+	if r.Tests == 0 {
+		sayf(out, `There are no tests. Add some to a policy file, as in tests: [{run: "git push", expect: deny}]`)
+		return
+	}
+	for _, failure := range r.Failures {
+		sayf(out, "%s", failure)
+	}
+	sayf(out, "%s: %d passed, %d failed.", counted(r.Tests, "test"), r.Tests-r.Failed, r.Failed)
+	if r.AssumedTrust {
+		sayf(out, "%s is not trusted, and was tested as if it were. To put all of it in force, run remit policy trust.", policy.WorkspaceFile)
+	}
+}

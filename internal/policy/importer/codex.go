@@ -88,7 +88,7 @@ func (c *codex) prefixRule(source string, args starlark.Tuple, named []starlark.
 		shown = append(shown, strings.Join(alternatives, "|"))
 	}
 	c.prefixes = append(c.prefixes, p)
-	c.add(origin{source, strings.Join(shown, " "), p.effect, strings.ToValidUTF8(reason, "?")}, run, join(patterns, []string{"*"})...)
+	c.add(origin{source, strings.Join(shown, " "), p.effect, reason}, run, join(patterns, []string{"*"})...)
 	return errors.Join(c.addExamples(source, p, match, true), c.addExamples(source, p, notMatch, false))
 }
 
@@ -147,7 +147,7 @@ func (c *codex) networkRule(source string, args starlark.Tuple, named []starlark
 	if err != nil {
 		return err
 	}
-	o := origin{source, protocol + " to " + host, e, strings.ToValidUTF8(reason, "?")}
+	o := origin{source, protocol + " to " + host, e, reason}
 	if e == allow {
 		c.noteRule(Dropped, o, "remit opens a host for every protocol; list it in sandbox.hosts if that will do")
 		return nil

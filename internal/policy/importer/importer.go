@@ -126,6 +126,7 @@ func Import(format Format, files []File, opts policy.Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	d.replaceUnloadable(opts)
 	d.removeDead()
 	d.keepDenials()
 	if slices.ContainsFunc(d.rules, func(r rule) bool { return r.effect == deny && (r.kind == read || r.kind == edit) }) {
@@ -134,7 +135,7 @@ func Import(format Format, files []File, opts policy.Options) (*Result, error) {
 	return d.finish(opts)
 }
 
-// decode returns the files in UTF-8, with no byte order mark and with plain line ends.
+// decode returns the files that hold anything, in UTF-8 and with plain line ends.
 func decode(files []File) ([]File, error) {
 	var decoded []File
 	for _, f := range files {
@@ -146,7 +147,12 @@ func decode(files []File) ([]File, error) {
 			return nil, fmt.Errorf("%s is not UTF-8 text: save it as UTF-8", f.Name)
 		}
 		data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
-		decoded = append(decoded, File{f.Name, bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))})
+		if len(bytes.TrimSpace(data)) > 0 {
+			decoded = append(decoded, File{f.Name, bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))})
+		}
+	}
+	if len(decoded) == 0 {
+		return nil, errors.New("every file given is empty: name one that holds rules")
 	}
 	return decoded, nil
 }
@@ -164,9 +170,6 @@ func detect(files []File) (Format, error) {
 			return "", fmt.Errorf("%s is for %s, but %s is for %s: import one format at a time", files[0].Name, format, f.Name, found)
 		}
 		format = found
-	}
-	if format == "" {
-		return "", errors.New("no file to import: name one")
 	}
 	return format, nil
 }

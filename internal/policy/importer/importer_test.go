@@ -126,9 +126,26 @@ func TestSeveralFiles(t *testing.T) {
 	wantDecisions(t, p, "allow run git log", "deny run git push")
 }
 
+func TestNoBreakSpaceDoesNotLoseADeny(t *testing.T) {
+	p, _ := load(t, options(t), File{"a.json", []byte(`{"permissions": {"allow": ["Bash"], "deny": ["Bash(git\u00a0push:*)"]}}`)})
+	wantDecisions(t, p, "ask run git push", "allow run make")
+}
+
+func TestScriptOfSeveralLines(t *testing.T) {
+	p, result := load(t, options(t), File{"a.rules", []byte(`
+prefix_rule(["bash", "-lc", "make\nmake install"])
+prefix_rule(["psql"])
+prefix_rule(["psql", "-c", "drop\ntable"], "forbidden")`)})
+	wantDecisions(t, p, "ask run make", "ask run psql -c x")
+	if !strings.Contains(result.Policy, "a.rules:2: dropped") {
+		t.Errorf("the allow is not noted in\n%s", result.Policy)
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	for _, c := range []struct{ name, text, want string }{
 		{"a.txt", "hello", "add --from"},
+		{"a.rules", "\n", "is empty"},
 		{"a.json", "{\n\"permissions\": }", "line 2"},
 		{"a.json", `{"permissions": {"deny": [1]}}`, "a.json:1: this value has the wrong type"},
 		{"a.json", `{"permissions": {"deny": ["Bash(rm"]}}`, "is not a rule"},

@@ -25,7 +25,7 @@ func regexPatterns(expression string) translation {
 		if !anchored {
 			text = star + text
 		}
-		text = strings.TrimRight(text, star)
+		text = strings.TrimSuffix(text, star)
 		one := commandPatterns(text + star)
 		if strings.HasSuffix(text, " ") {
 			// A word must follow the space, so the final * becomes "** *".

@@ -18,11 +18,44 @@ type example struct {
 	expect effect
 }
 
-// finish makes sure that the policy loads, and keeps the examples that pass.
-func (d *draft) finish(opts policy.Options) (*Result, error) {
+func (d *draft) load(opts policy.Options) (*policy.Policy, error) {
 	loaded, err := policy.Parse([]byte(d.render()), "the imported policy", opts)
 	if err != nil {
 		return nil, fmt.Errorf("the rules make a policy that does not load: %w", err)
+	}
+	return loaded, nil
+}
+
+// replaceUnloadable approximates each pattern that a policy may not hold, such
+// as a script of several lines.
+func (d *draft) replaceUnloadable(opts policy.Options) {
+	loads := func(rules ...rule) bool {
+		_, err := (&draft{format: d.format, fallback: ask, rules: rules}).load(opts)
+		return err == nil
+	}
+	if loads(d.rules...) {
+		return
+	}
+	rules := d.rules
+	d.rules = nil
+	for _, r := range rules {
+		if loads(r) {
+			d.rules = append(d.rules, r)
+			continue
+		}
+		program, _, _ := strings.Cut(r.pattern, " ")
+		if r.pattern = program + " *"; r.kind != run || !loads(r) {
+			r.pattern = r.kind.everything(deny)
+		}
+		d.approximate(r.origin, "a remit pattern cannot spell it", r.kind, r.pattern)
+	}
+}
+
+// finish makes sure that the policy loads, and keeps the examples that pass.
+func (d *draft) finish(opts policy.Options) (*Result, error) {
+	loaded, err := d.load(opts)
+	if err != nil {
+		return nil, err
 	}
 	var passing []example
 	for _, e := range d.examples {
@@ -38,11 +71,10 @@ func (d *draft) finish(opts policy.Options) (*Result, error) {
 		}
 	}
 	d.examples = passing
-	text := d.render()
-	if _, err := policy.Parse([]byte(text), "the imported policy", opts); err != nil {
-		return nil, fmt.Errorf("the rules make a policy that does not load: %w", err)
+	if _, err := d.load(opts); err != nil {
+		return nil, err
 	}
-	return &Result{Policy: text, Notes: d.notes}, nil
+	return &Result{Policy: d.render(), Notes: d.notes}, nil
 }
 
 // render writes users' text only as a comment of one line, or with %q, all of
@@ -66,8 +98,8 @@ func (d *draft) render() string {
 			comment("  ", cmp.Or(r.source, "built in")+": "+r.text)
 		}
 		fmt.Fprintf(&b, "  - {id: %s-%d, %s: %q, decision: %s", d.format, i+1, r.kind, r.pattern, r.effect)
-		if strings.TrimSpace(r.reason) != "" {
-			fmt.Fprintf(&b, ", reason: %q", r.reason)
+		if reason := strings.Join(strings.Fields(r.reason), " "); reason != "" {
+			fmt.Fprintf(&b, ", reason: %q", safetext.Line(reason))
 		}
 		b.WriteString("}\n")
 	}

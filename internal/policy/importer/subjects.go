@@ -8,6 +8,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/remit/remit/internal/egress/hosts"
+	"github.com/remit/remit/internal/safetext"
 )
 
 const globSpecials = `\*?[]{}`
@@ -25,11 +26,16 @@ func literalGlob(glob string) string {
 func checkGlobs(t translation) translation {
 	for i, glob := range t.patterns {
 		t.patterns[i] = literalGlob(glob)
-		if !doublestar.ValidatePattern(t.patterns[i]) || glob == "" || strings.ContainsFunc(glob, func(c rune) bool { return c < ' ' }) {
+		if !doublestar.ValidatePattern(t.patterns[i]) || !isVisible(glob) {
 			return translation{[]string{"/**"}, "it is not a valid path pattern"}
 		}
 	}
 	return t
+}
+
+// isVisible reports whether a policy would keep path as it is.
+func isVisible(path string) bool {
+	return path != "" && path == strings.TrimSpace(path) && safetext.Line(path) == path
 }
 
 // hostPatterns translates a host name that may hold wildcards.
@@ -78,7 +84,7 @@ func matchesAny(pattern string, names ...string) bool {
 
 // addWritable lets commands write in dir.
 func (d *draft) addWritable(o origin, dir string) {
-	if dir == "" || literalGlob(dir) != dir || strings.ContainsAny(dir, globSpecials) || strings.ContainsFunc(dir, func(c rune) bool { return c < ' ' }) {
+	if !isVisible(dir) || literalGlob(dir) != dir || strings.ContainsAny(dir, globSpecials) {
 		d.noteRule(Dropped, o, "sandbox.write takes a plain path")
 	} else if !slices.Contains(d.write, dir) {
 		d.write = append(d.write, dir)

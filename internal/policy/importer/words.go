@@ -1,9 +1,11 @@
 package importer
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // A translation is a source's pattern in remit's terms.
@@ -22,6 +24,12 @@ const maxSpellings = 16
 
 // commandPatterns translates a pattern over a command's text.
 func commandPatterns(text string) translation {
+	if i := strings.IndexFunc(text, isHidden); i >= 0 {
+		_, size := utf8.DecodeRuneInString(text[i:])
+		t := commandPatterns(text[:i] + star)
+		t.inexact = fmt.Sprintf("it holds the character %+q, which is probably a mistake", text[i:i+size])
+		return t
+	}
 	words, inexact := splitWords(text)
 	if inexact != "" || len(words) == 0 {
 		words = append(words, star)
@@ -39,6 +47,9 @@ func commandPatterns(text string) translation {
 	}
 	return t
 }
+
+// isHidden finds what looks like a space or like nothing, but is part of a word.
+func isHidden(c rune) bool { return c != '\t' && c != '\n' && !unicode.IsPrint(c) }
 
 // spread rewrites parts, whose stars match across separators, as patterns whose
 // stars do not. In those, many matches any number of parts, and one exactly one.

@@ -40,9 +40,7 @@ func validate(t *testing.T, text string) error {
 }
 
 func TestSchemaAcceptsTheExamples(t *testing.T) {
-	page, err := os.ReadFile("policy.md")
-	must(t, err)
-	examples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(string(page), -1)
+	examples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(docs.PolicyPage, -1)
 	if len(examples) == 0 {
 		t.Fatal("the page has no examples")
 	}
@@ -66,7 +64,7 @@ func TestSchemaAcceptsTheStarters(t *testing.T) {
 
 func TestSchemaRejectsMistakes(t *testing.T) {
 	for _, text := range []string{
-		"defualt: ask", "default: maybe", "version: 2", "sandbox: {host: [a]}",
+		"defaults: ask", "default: maybe", "version: 2", "sandbox: {host: [a]}",
 		"rules: [{run: a}]", "rules: [{decision: ask}]", "rules: [{run: a, read: b, decision: ask}]", "tests: [{run: a}]",
 	} {
 		if validate(t, text) == nil {

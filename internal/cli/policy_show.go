@@ -61,10 +61,14 @@ func policyShowCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if flags.asJSON {
-				return printJSON(cmd.OutOrStdout(), showPolicy(g))
+			shown, err := showPolicy(g)
+			if err != nil {
+				return err
 			}
-			showPolicy(g).print(cmd.OutOrStdout())
+			if flags.asJSON {
+				return printJSON(cmd.OutOrStdout(), shown)
+			}
+			shown.print(cmd.OutOrStdout())
 			return nil
 		},
 	}
@@ -72,18 +76,21 @@ func policyShowCommand() *cobra.Command {
 	return cmd
 }
 
-func showPolicy(g *gate.Gate) shownPolicy {
-	// What nothing can match gets the defaults, from the code that decides.
-	defaults := policy.Policy{}
+func showPolicy(g *gate.Gate) (shownPolicy, error) {
+	// Stripped of their rules, the layers give their defaults through the code that decides.
+	bare, err := policy.Parse(nil, "", policy.Options{Workspace: g.Workspace})
+	if err != nil {
+		return shownPolicy{}, err
+	}
 	shown := shownPolicy{Workspace: g.Workspace, Layers: []shownLayer{}, Sandbox: showSandbox(g.Policy.Sandbox)}
 	for _, l := range g.Policy.Layers {
 		shown.Layers = append(shown.Layers, showLayer(l))
-		defaults.Layers = append(defaults.Layers, &policy.Layer{Name: l.Name, Trusted: l.Trusted, Default: l.Default, Outside: l.Outside})
+		bare.Layers = append(bare.Layers, &policy.Layer{Name: l.Name, Trusted: l.Trusted, Default: l.Default, Outside: l.Outside})
 	}
-	fallback, outside := defaults.DecideAccess(policy.Tool, "any"), defaults.DecideAccess(policy.Edit, "/outside")
+	fallback, outside := bare.DecideAccess(policy.Tool, "any"), bare.DecideAccess(policy.Edit, "/")
 	shown.Default = shownEntry{Value: string(fallback.Effect), Source: fallback.Source}
 	shown.Outside = shownEntry{Value: string(outside.Effect), Source: outside.Source}
-	return shown
+	return shown, nil
 }
 
 func showLayer(l *policy.Layer) shownLayer {

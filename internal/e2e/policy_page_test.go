@@ -7,19 +7,17 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"regexp"
 	"strings"
 	"testing"
 
+	"github.com/remit/remit/docs"
 	"github.com/remit/remit/internal/policy/source"
 )
 
 func TestPolicyPageExamples(t *testing.T) {
 	f := newFixture(t)
-	page, err := os.ReadFile("../../docs/policy.md")
-	f.check(err)
-	examples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(string(page), -1)
+	examples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(docs.PolicyPage, -1)
 	if len(examples) == 0 {
 		t.Fatal("the page has no examples")
 	}
@@ -35,9 +33,7 @@ func TestPolicyPageExamples(t *testing.T) {
 
 func TestPolicySchemaIsThePublishedOne(t *testing.T) {
 	f := newFixture(t)
-	published, err := os.ReadFile("../../docs/policy.schema.json")
-	f.check(err)
-	if out := f.remit("policy", "schema"); out.stdout != string(published) {
+	if out := f.remit("policy", "schema"); out.stdout != docs.PolicySchema {
 		t.Errorf("policy schema gives %+v", out)
 	}
 }

@@ -157,7 +157,7 @@ func TestRefusals(t *testing.T) {
 		{"a.rules", "\nprefix_rule([])", "a.rules:2: the pattern has 0 words"},
 		{"a.rules", `prefix_rule(["a"], match = ["b"])`, "contradicts"},
 		{"a.rules", `prefix_rule([["a", "b"] for _ in range(20)])`, "10000 rules"},
-		{"a.rules", "for a in range(9999):\n for b in range(9999): pass", "million steps"},
+		{"a.rules", "for a in range(9999):\n for b in range(9999): pass", "250,000 steps"},
 		{"a.rules", `a = "a" * 9`, "* operator"},
 		{"a.toml", "[[rule]]\ntoolName = 'a'\ncomandPrefix = 'b'", "a.toml:3: rule.comandPrefix"},
 		{"a.toml", "[[rule]]\ntoolName = 'a'\ndecision = 'deny'", "a.toml:1: the rule has no valid priority"},

@@ -3,7 +3,7 @@ package importer
 import (
 	"errors"
 	"fmt"
-	"runtime/metrics"
+	"runtime"
 	"slices"
 
 	"go.starlark.net/starlark"
@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	maxSteps = 1_000_000
+	maxSteps = 250_000
 	// maxAllocated counts every byte allocated, whether or not it is still in use.
 	maxAllocated = 256 << 20
 )
@@ -81,15 +81,16 @@ func shortRange(thread *starlark.Thread, _ *starlark.Builtin, args starlark.Tupl
 // limitedThread looks at the limits often enough to catch a value that doubles.
 func limitedThread() *starlark.Thread {
 	const interval = 8
-	allocated := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
-	metrics.Read(allocated)
-	ceiling := allocated[0].Value.Uint64() + maxAllocated
+	// runtime/metrics reads faster, but slows every start of the program.
+	var memory runtime.MemStats
+	runtime.ReadMemStats(&memory)
+	ceiling := memory.TotalAlloc + maxAllocated
 	thread := &starlark.Thread{Print: func(*starlark.Thread, string) {}}
 	thread.SetMaxExecutionSteps(interval)
 	thread.OnMaxSteps = func(thread *starlark.Thread) {
-		metrics.Read(allocated)
-		if thread.Steps >= maxSteps || allocated[0].Value.Uint64() > ceiling {
-			thread.Cancel("it is over the limit of a million steps or 256 MiB: write the rules out")
+		runtime.ReadMemStats(&memory)
+		if thread.Steps >= maxSteps || memory.TotalAlloc > ceiling {
+			thread.Cancel("it is over the limit of 250,000 steps or 256 MiB: write the rules out")
 		}
 		thread.SetMaxExecutionSteps(thread.Steps + interval)
 	}

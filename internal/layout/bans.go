@@ -30,11 +30,11 @@ type Glob struct {
 	Passages []string
 }
 
-func (g Glob) covers(path string) bool {
-	return Matches(g.Pattern, path) && !g.excepts(path) && !slices.Contains(g.Passages, path)
+func (g *Glob) covers(path string) bool {
+	return Matches(g.Pattern, path) && !g.excepts(path) && !slices.Contains(g.Passages, path) && !g.spellsBeneath(path)
 }
 
-func (g Glob) excepts(path string) bool {
+func (g *Glob) excepts(path string) bool {
 	return slices.ContainsFunc(g.Except, func(pattern string) bool { return Matches(pattern, path) })
 }
 

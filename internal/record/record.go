@@ -21,7 +21,9 @@ type Record struct {
 	Duration  int64         `json:"duration_ms"`
 	Action    action.Action `json:"action"`
 	Decision  Decision      `json:"decision"`
-	Outcome   Outcome       `json:"outcome"`
+	// Approval is set for an action that the rules asked about.
+	Approval *Approval `json:"approval,omitempty"`
+	Outcome  Outcome   `json:"outcome"`
 	// ExitCode is remit's own exit status: the command's, where it ended by itself.
 	ExitCode int `json:"exit_code"`
 	// Signal names the signal that killed the command, if one did.
@@ -33,7 +35,11 @@ type Record struct {
 	BlockedOmitted int           `json:"blocked_omitted,omitempty"`
 	Changes        []Change      `json:"changes"`
 	Quarantined    []Quarantined `json:"quarantined,omitempty"`
-	Isolation      Isolation     `json:"isolation"`
+	// Undo is set if the run changed something.
+	Undo *Undo `json:"undo,omitempty"`
+	// Attempts counts the times in a row that this action was stopped in its session.
+	Attempts  int       `json:"attempts,omitempty"`
+	Isolation Isolation `json:"isolation"`
 	// Next lists what the caller can do now.
 	Next []string `json:"next"`
 }
@@ -75,6 +81,26 @@ type Part struct {
 	Rule   string `json:"rule"`
 	Source string `json:"source"`
 	Reason string `json:"reason"`
+}
+
+// An Approval is the request that an ask became, and its answer if it has one.
+type Approval struct {
+	Request string `json:"request"`
+	// Scope is empty unless the request was granted.
+	Scope string `json:"scope,omitempty"`
+	By    string `json:"by,omitempty"`
+	// Note is what was said with the answer, or why there was none.
+	Note string `json:"note,omitempty"`
+	// Changed says why an earlier approval of the same command did not cover this one.
+	Changed []string `json:"changed,omitempty"`
+}
+
+// Undo says how much of a run's changes can be put back.
+type Undo struct {
+	// Status is "full", "partial" or "none".
+	Status string `json:"status"`
+	// Reason says why it is not full.
+	Reason string `json:"reason,omitempty"`
 }
 
 // An Outcome is how an action ended.

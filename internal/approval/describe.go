@@ -1,0 +1,164 @@
+package approval
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/remit/remit/internal/action"
+	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/safetext"
+)
+
+// Describe shows all that a person needs to answer a request. Others' text is
+// plain ASCII, and is wrapped here behind a bar, so that neither a look-alike
+// letter nor a line break can pass for something else.
+func Describe(w io.Writer, r *Request) {
+	var s sheet
+	fmt.Fprintf(&s, "remit: request %s is %s\n", plain(r.ID), r.status())
+	// What is long scrolls away, so the asker's words come first and remit's own last.
+	s.field("asker says", quoted(r.Why))
+	command := Spell(r.Action)
+	s.field("command", strings.Split(command, "\n")...)
+	s.field("directory", r.Action.Cwd)
+	s.field("asked by", askers(r.Decision)...)
+	needs := r.Decision.Needs
+	s.field("extra hosts", needs.Hosts...)
+	s.field("extra writes", needs.Write...)
+	s.field("extra reads", needs.Read...)
+	if needs.IsZero() {
+		s.field("extra access", "none: it runs in the usual sandbox")
+	}
+	s.field("writes", r.Writes...)
+	s.field("note", r.Notes...)
+	s.field("bound to", boundFiles(r.Bound))
+	s.field("changed", r.Changed...)
+	if strings.ContainsFunc(command+r.Action.Cwd, func(c rune) bool { return c > '~' || c < ' ' && c != '\n' && c != '\t' }) {
+		s.field("warning", "the command or its directory holds characters that are not plain ASCII; they are shown as escapes")
+	}
+	if r.State == Pending {
+		for _, scope := range r.Scopes {
+			s.field(string(scope), r.meaning(scope)...)
+		}
+		if r.AdminOnly {
+			s.field("reserved", "only an administrator can approve this")
+		}
+	}
+	fmt.Fprint(w, s.String())
+}
+
+// Line tells a request in one line.
+func (r *Request) Line() string {
+	const longest = 100
+	command := plain(Spell(r.Action))
+	if len(command) > longest {
+		command = command[:longest] + "..."
+	}
+	return fmt.Sprintf("%s  %s: %s  (in %s)", plain(r.ID), r.status(), command, plain(r.Action.Cwd))
+}
+
+// Spell returns an action's command as a person would type it.
+func Spell(a action.Action) string {
+	if a.Script != "" {
+		return a.Script
+	}
+	return safetext.Command(a.Argv)
+}
+
+func (r *Request) status() string {
+	status := string(r.State)
+	if r.Scope != "" {
+		status += ", scope " + string(r.Scope)
+	}
+	if r.By != "" {
+		status += ", by " + r.By
+	}
+	if r.State == Granted && !r.Expires.IsZero() {
+		status += ", until " + r.Expires.Local().Format(time.DateTime)
+	}
+	return plain(status)
+}
+
+func (r *Request) meaning(scope Scope) []string {
+	switch scope {
+	case Once:
+		return []string{"one run of exactly this, within an hour"}
+	case Session:
+		return []string{"exactly this, in session " + r.Session + ", for up to a day"}
+	case Workspace:
+		return []string{"exactly this, in any session, until revoked"}
+	}
+	return append([]string{"this command in every workspace, whatever its files hold, by adding to your policy:"}, r.Rules...)
+}
+
+func quoted(why string) string {
+	if why == "" {
+		return ""
+	}
+	return "(the asker's own words, unchecked) " + strconv.QuoteToASCII(why)
+}
+
+// askers names the deciding rule, and every other part that asks.
+func askers(d record.Decision) []string {
+	lines := []string{fmt.Sprintf("%s (%s): %s", d.Rule, d.Source, d.Reason)}
+	for _, part := range d.Parts {
+		if part.Effect == record.Ask && len(d.Parts) > 1 {
+			lines = append(lines, fmt.Sprintf("for %.60s: %s (%s)", part.Text, part.Rule, part.Source))
+		}
+	}
+	return lines
+}
+
+func boundFiles(facts []action.Fact) string {
+	var names []string
+	for _, fact := range facts {
+		if fact.Kind != action.Variable && fact.Sum != action.Absent {
+			names = append(names, fact.Label())
+		}
+	}
+	return strings.Join(names, ", ")
+}
+
+// A sheet is labelled lines that fit 80 columns.
+type sheet struct{ strings.Builder }
+
+func (s *sheet) field(label string, lines ...string) {
+	const width = 62
+	for _, line := range lines {
+		// A line that only continues the one above is marked with a plus.
+		for line, bar := plain(line), "|"; line != ""; label, bar = "", "+" {
+			end := min(len(line), width)
+			if space := strings.LastIndexByte(line[:end], ' '); end < len(line) && space > width/2 {
+				end = space + 1
+			}
+			fmt.Fprintf(s, "  %-12s %s %s\n", label, bar, line[:end])
+			line = line[end:]
+		}
+	}
+}
+
+// plain escapes all but printable ASCII, and counts a run of blanks that could push text out of sight.
+func plain(text string) string {
+	const longestGap = 16
+	var b strings.Builder
+	for text != "" {
+		if gap := len(text) - len(strings.TrimLeft(text, " \t")); gap > longestGap {
+			fmt.Fprintf(&b, " [%d blanks] ", gap)
+			text = text[gap:]
+			continue
+		}
+		c, size := utf8.DecodeRuneInString(text)
+		if c <= unicode.MaxASCII && unicode.IsPrint(c) {
+			b.WriteRune(c)
+		} else {
+			escaped := strconv.QuoteToASCII(text[:size])
+			b.WriteString(escaped[1 : len(escaped)-1])
+		}
+		text = text[size:]
+	}
+	return b.String()
+}

@@ -1,0 +1,173 @@
+package approval
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/remit/remit/internal/state"
+)
+
+// files is the store on disk, while its lock is held: KEY/ID.json for each
+// request, so that a claim reads only those for its own command. It is opened
+// as a root because an administrator works in a folder that the user controls.
+type files struct {
+	*Store
+	root *os.Root
+}
+
+func (s *Store) locked(work func(files) error) error {
+	dir := filepath.Join(s.dir, "approvals")
+	err := os.MkdirAll(dir, 0o700)
+	var root *os.Root
+	if err == nil {
+		root, err = os.OpenRoot(dir)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot keep approvals: %w: set XDG_STATE_HOME to a writable folder", err)
+	}
+	defer root.Close()
+	lock, err := root.Open(".")
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	if err := state.Lock(lock); err != nil {
+		return err
+	}
+	return work(files{s, root})
+}
+
+func folderOf(key string) string { return strings.TrimPrefix(key, "sha256:") }
+
+func fileOf(r *Request) string { return path.Join(folderOf(r.Key), r.ID+".json") }
+
+func (f files) names(folder, id string) ([]string, error) {
+	return fs.Glob(f.root.FS(), folder+"/"+id+".json")
+}
+
+// withKey fails on a damaged file, which may have held a refusal.
+func (f files) withKey(key string) ([]*Request, error) {
+	names, err := f.names(folderOf(key), "*")
+	requests := make([]*Request, len(names))
+	for i := 0; i < len(names) && err == nil; i++ {
+		requests[i], err = f.load(names[i])
+	}
+	return requests, err
+}
+
+func (f files) withID(id string) (*Request, error) {
+	var names []string
+	if id != "" && strings.Trim(id, "0123456789abcdefghijklmnopqrstuvwxyz") == "" {
+		all, err := f.names("*", "*")
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range all {
+			if full := strings.TrimSuffix(path.Base(name), ".json"); strings.HasPrefix(full, id) || strings.HasSuffix(full, id) {
+				names = append(names, name)
+			}
+		}
+	}
+	switch len(names) {
+	case 0:
+		return nil, fmt.Errorf("there is no request %.40q: remit approvals lists them", id)
+	case 1:
+		return f.load(names[0])
+	}
+	return nil, fmt.Errorf("%q fits %d requests: give more of the ID", id, len(names))
+}
+
+func (f files) load(name string) (*Request, error) {
+	r := new(Request)
+	err := f.read(name, r)
+	switch {
+	case r.Version > Version:
+		return nil, fmt.Errorf("%s has version %d, and this remit reads %d: upgrade remit", filepath.Join(f.root.Name(), name), r.Version, Version)
+	case err == nil && fileOf(r) != name:
+		err = errors.New("it is not the request that its name says")
+		fallthrough
+	case err != nil:
+		return nil, fmt.Errorf("cannot read %s (%w): remove it, and remit asks again", filepath.Join(f.root.Name(), name), err)
+	}
+	if r.Live() && !r.Expires.IsZero() && !f.now().Before(r.Expires) {
+		r.State = Expired
+	}
+	return r, nil
+}
+
+func (f files) read(name string, r *Request) error {
+	file, err := f.root.Open(name)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	data, err := io.ReadAll(file)
+	if err == nil {
+		err = json.Unmarshal(data, r)
+	}
+	r.byAdmin = ownedByRoot(info) || f.vouched[r.ID]
+	return err
+}
+
+// save replaces a request's file in one step. It syncs, so that not even a
+// power cut brings a spent grant back.
+func (f files) save(r *Request) error {
+	if err := f.write(r); err != nil {
+		return fmt.Errorf("cannot save request %s: %w: free some space, or make %s writable", r.ID, err, f.root.Name())
+	}
+	return nil
+}
+
+func (f files) write(r *Request) error {
+	const temp = "next" // The lock makes one name enough.
+	data, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(f.root.MkdirAll(folderOf(r.Key), 0o700), f.root.RemoveAll(temp)); err != nil {
+		return err
+	}
+	file, err := f.root.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	// The user must be able to read what root wrote. The folder keeps others out.
+	if err := errors.Join(err, file.Chmod(0o644), file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	if err := f.root.Rename(temp, fileOf(r)); err != nil {
+		return err
+	}
+	folder, err := f.root.Open(folderOf(r.Key))
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
+}
+
+// prune removes long-ended requests, at most once a day. What it misses waits for the next time.
+func (f files) prune() {
+	if !state.Due(filepath.Join(f.root.Name(), "pruned")) {
+		return
+	}
+	names, _ := f.names("*", "*")
+	for _, name := range names {
+		r, err := f.load(name)
+		if err == nil && r.State != Granted && f.now().Sub(r.Created) > keptFor {
+			_ = f.root.Remove(name)
+			_ = f.root.Remove(path.Dir(name)) // It stays while it holds others.
+		}
+	}
+}

@@ -1,0 +1,157 @@
+package approval
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/remit/remit/internal/action"
+	"github.com/remit/remit/internal/record"
+)
+
+// A Store keeps requests and grants. Any number of processes may share one.
+type Store struct {
+	dir   string
+	rules RuleFile
+	now   func() time.Time
+	// vouched holds the requests that an administrator's approver granted to this process.
+	vouched map[string]bool
+}
+
+// A RuleFile is the user's policy, to which the scope always adds.
+type RuleFile interface {
+	// Add appends rules under a grant's ID. A zero expiry is none.
+	Add(id string, rules []string, expires time.Time) error
+	// Remove takes out the rules of a grant, if they are still there.
+	Remove(id string) error
+}
+
+// OpenStore returns the store in remit's state folder. It creates nothing yet.
+func OpenStore(stateDir string, rules RuleFile) *Store {
+	return &Store{dir: stateDir, rules: rules, now: time.Now, vouched: map[string]bool{}}
+}
+
+// Claim returns the request that stands for asked: a grant, which lets the
+// action run; the session's refusal; or a pending request, which it makes if
+// there is none. A grant of scope once is spent before Claim returns it, so a
+// kill can lose its use but never double it.
+func (s *Store) Claim(asked Request) (found *Request, err error) {
+	err = s.locked(func(f files) error {
+		earlier, err := f.withKey(asked.Key)
+		if err != nil {
+			return err
+		}
+		if found = standing(earlier, &asked); found == nil {
+			found = &asked
+			found.Version, found.ID, found.State = Version, record.NewID(), Pending
+			found.Created = s.now()
+			found.Expires = found.Created.Add(pendingLife)
+			found.Changed = changedSinceGrant(earlier, found)
+			f.prune()
+			return f.save(found)
+		}
+		switch {
+		case found.State == Pending:
+			// The policy may have changed what is on offer.
+			found.Decision, found.Scopes, found.Rules, found.AdminOnly = asked.Decision, asked.Scopes, asked.Rules, asked.AdminOnly
+			return f.save(found)
+		case found.State == Granted && found.Scope == Once:
+			spent := *found
+			spent.State = Used
+			return f.save(&spent)
+		}
+		return nil
+	})
+	return found, err
+}
+
+// standing prefers the latest answer to an earlier one, and any to none.
+func standing(earlier []*Request, asked *Request) (found *Request) {
+	for _, r := range earlier {
+		if r.answers(asked) && (found == nil || r.Answered.After(found.Answered)) {
+			found = r
+		}
+	}
+	return found
+}
+
+func changedSinceGrant(earlier []*Request, asked *Request) []string {
+	for _, r := range slices.Backward(earlier) {
+		if r.Scope != "" && r.Workspace == asked.Workspace {
+			return action.Changes(r.Bound, asked.Bound)
+		}
+	}
+	return nil
+}
+
+// Answer grants or refuses the request with the given ID, which may be shortened.
+// A person may still grant what they refused.
+func (s *Store) Answer(id string, a Answer) (*Request, error) {
+	return s.update(id, func(f files, r *Request) error {
+		before := *r
+		if err := r.apply(a, s.now()); err != nil {
+			return err
+		}
+		// The grant comes first: a rule without one could not be revoked.
+		if err := f.save(r); err != nil {
+			return err
+		}
+		s.vouched[r.ID] = a.Admin
+		if r.Scope != Always {
+			return nil
+		}
+		if err := s.rules.Add(r.ID, r.Rules, r.Expires); err != nil {
+			return errors.Join(err, f.save(&before))
+		}
+		return nil
+	})
+}
+
+// Revoke ends a grant, forgets a refusal, or withdraws a pending request.
+func (s *Store) Revoke(id string) (*Request, error) {
+	return s.update(id, func(f files, r *Request) error {
+		if r.Scope == Always && r.State != Revoked {
+			if err := s.rules.Remove(r.ID); err != nil {
+				return err
+			}
+		} else if !r.Live() {
+			return fmt.Errorf("request %s is %s already: there is nothing to revoke", r.ID, r.State)
+		}
+		r.State = Revoked
+		return f.save(r)
+	})
+}
+
+// Get returns the request with the given ID, which may be shortened.
+func (s *Store) Get(id string) (*Request, error) {
+	return s.update(id, func(files, *Request) error { return nil })
+}
+
+func (s *Store) update(id string, change func(files, *Request) error) (r *Request, err error) {
+	err = s.locked(func(f files) error {
+		if r, err = f.withID(id); err != nil {
+			return err
+		}
+		return change(f, r)
+	})
+	return r, err
+}
+
+// List returns every request, oldest first, and a warning for each that cannot be read.
+func (s *Store) List() (requests []*Request, warnings []error, err error) {
+	err = s.locked(func(f files) error {
+		names, err := f.names("*", "*")
+		for _, name := range names {
+			if r, err := f.load(name); err != nil {
+				warnings = append(warnings, err)
+			} else {
+				requests = append(requests, r)
+			}
+		}
+		return err
+	})
+	slices.SortFunc(requests, func(a, b *Request) int { return strings.Compare(a.ID, b.ID) })
+	return requests, warnings, err
+}

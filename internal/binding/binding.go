@@ -4,6 +4,14 @@
 package binding
 
 import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
 	"github.com/remit/remit/internal/action"
 	"github.com/remit/remit/internal/shell"
 )
@@ -37,11 +45,78 @@ type File struct {
 	Sum string
 }
 
-// Bind returns the binding of an action.
+// Bind returns the binding of an action. It fails if a file that counts cannot
+// be read, or past [MaxFiles] or [MaxBytes].
 func Bind(o Options) (Binding, error) {
-	var b Binding
-	for _, host := range o.Needs.Hosts {
-		b.Facts = append(b.Facts, action.Fact{Kind: action.Access, Name: "host " + host, Sum: "asked"})
+	if !path.IsAbs(o.Workspace) || o.Writable == nil || o.Hidden == nil {
+		return Binding{}, fmt.Errorf("binding needs an absolute workspace (got %q) and its writable and hidden places", o.Workspace)
 	}
-	return b, nil
+	b := &binder{Options: o, files: map[string]string{}, read: map[string]contents{}, followed: map[string]bool{}}
+	b.root, _ = b.locate(o.Workspace)
+	for kind, list := range map[string][]string{"host": o.Needs.Hosts, "write": o.Needs.Write, "read": o.Needs.Read} {
+		for _, need := range list {
+			sum := "asked"
+			if kind != "host" {
+				sum, _ = b.locate(join(o.Workspace, need))
+			}
+			b.fact(action.Access, kind+" "+need, sum)
+		}
+	}
+	for _, entry := range o.Env {
+		if name, _, _ := strings.Cut(entry, "="); !cosmetic(name) {
+			b.fact(action.Variable, name, fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(entry))))
+		}
+	}
+	b.parts(o.Parts, false)
+	if b.err != nil {
+		return Binding{}, b.err
+	}
+	return b.result(), nil
+}
+
+// A binder gathers a Binding. After its first error it reads nothing more.
+type binder struct {
+	Options
+	root          string // the workspace, resolved
+	facts         []action.Fact
+	files         map[string]string   // sums, by path as spelled
+	read          map[string]contents // by resolved path
+	followed      map[string]bool
+	bytes         int64
+	writes, notes []string
+	err           error
+}
+
+func (b *binder) fact(kind action.FactKind, name, sum string) {
+	b.facts = append(b.facts, action.Fact{Kind: kind, Name: name, Sum: sum})
+}
+
+// first reports whether key is new, which ends cycles of includes and scripts.
+func (b *binder) first(key ...string) bool {
+	joined := strings.Join(key, "\x00")
+	seen := b.followed[joined]
+	b.followed[joined] = true
+	return !seen && b.err == nil
+}
+
+func (b *binder) result() Binding {
+	slices.SortFunc(b.facts, func(x, y action.Fact) int {
+		return cmp.Or(cmp.Compare(x.Kind, y.Kind), cmp.Compare(x.Name, y.Name), cmp.Compare(x.Sum, y.Sum))
+	})
+	slices.Sort(b.writes)
+	slices.Sort(b.notes)
+	out := Binding{
+		Facts:  slices.Compact(b.facts),
+		Writes: append(slices.Compact(b.writes), "possibly anything else in the workspace or another writable place"),
+		Notes:  slices.Compact(b.notes),
+	}
+	for _, name := range slices.Sorted(maps.Keys(b.files)) {
+		out.Files = append(out.Files, File{Path: name, Sum: b.files[name]})
+	}
+	return out
+}
+
+func cosmetic(variable string) bool {
+	return strings.HasPrefix(variable, "LC_") || oneOf(variable, "TERM COLORTERM COLUMNS LINES LANG LANGUAGE TZ SHELL USER LOGNAME "+
+		"NO_COLOR FORCE_COLOR CLICOLOR CLICOLOR_FORCE CARGO_TERM_COLOR")
 }

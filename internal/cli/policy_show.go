@@ -3,8 +3,10 @@ package cli
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -21,6 +23,7 @@ type shownPolicy struct {
 	Outside   shownEntry   `json:"outside"`
 	Layers    []shownLayer `json:"layers"`
 	Sandbox   []shownEntry `json:"sandbox"`
+	Approvals []shownEntry `json:"approvals"`
 }
 
 type shownLayer struct {
@@ -35,13 +38,15 @@ type shownLayer struct {
 }
 
 type shownRule struct {
-	ID      string        `json:"id,omitempty"`
-	Kind    policy.Kind   `json:"kind"`
-	Pattern string        `json:"pattern"`
-	Effect  record.Effect `json:"effect"`
-	Reason  string        `json:"reason,omitempty"`
-	Needs   action.Needs  `json:"needs,omitzero"`
-	Source  string        `json:"source"`
+	ID        string        `json:"id,omitempty"`
+	Kind      policy.Kind   `json:"kind"`
+	Pattern   string        `json:"pattern"`
+	Effect    record.Effect `json:"effect"`
+	Reason    string        `json:"reason,omitempty"`
+	Needs     action.Needs  `json:"needs,omitzero"`
+	Source    string        `json:"source"`
+	AdminOnly bool          `json:"admin_only,omitempty"`
+	Expires   time.Time     `json:"expires,omitzero"`
 }
 
 type shownEntry struct {
@@ -61,10 +66,7 @@ func policyShowCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			shown, err := showPolicy(g)
-			if err != nil {
-				return err
-			}
+			shown := showPolicy(g)
 			if flags.asJSON {
 				return printJSON(cmd.OutOrStdout(), shown)
 			}
@@ -76,21 +78,41 @@ func policyShowCommand() *cobra.Command {
 	return cmd
 }
 
-func showPolicy(g *gate.Gate) (shownPolicy, error) {
-	// Stripped of their rules, the layers give their defaults through the code that decides.
-	bare, err := policy.Parse(nil, "", policy.Options{Workspace: g.Workspace})
-	if err != nil {
-		return shownPolicy{}, err
+func showPolicy(g *gate.Gate) shownPolicy {
+	fallback, outside := g.Policy.Defaults()
+	shown := shownPolicy{
+		Workspace: g.Workspace, Layers: []shownLayer{}, Sandbox: showSandbox(g.Policy.Sandbox),
+		Default:   shownEntry{Value: string(fallback.Effect), Source: fallback.Source},
+		Outside:   shownEntry{Value: string(outside.Effect), Source: outside.Source},
+		Approvals: showApprovals(g.Policy),
 	}
-	shown := shownPolicy{Workspace: g.Workspace, Layers: []shownLayer{}, Sandbox: showSandbox(g.Policy.Sandbox)}
 	for _, l := range g.Policy.Layers {
 		shown.Layers = append(shown.Layers, showLayer(l))
-		bare.Layers = append(bare.Layers, &policy.Layer{Name: l.Name, Trusted: l.Trusted, Default: l.Default, Outside: l.Outside})
 	}
-	fallback, outside := bare.DecideAccess(policy.Tool, "any"), bare.DecideAccess(policy.Edit, "/")
-	shown.Default = shownEntry{Value: string(fallback.Effect), Source: fallback.Source}
-	shown.Outside = shownEntry{Value: string(outside.Effect), Source: outside.Source}
-	return shown, nil
+	return shown
+}
+
+// showApprovals lists the settings in force that some layer sets.
+func showApprovals(p *policy.Policy) []shownEntry {
+	var scopes []string
+	var command, timeout, approver shownEntry
+	for _, l := range p.Layers {
+		a := l.Approvals
+		if a.Scopes != nil {
+			scopes = append(scopes, a.ScopesSource)
+		}
+		if command.Source == "" && slices.Equal(a.Command, p.Approvals.Command) {
+			command = shownEntry{"command", fmt.Sprintf("%q", a.Command), a.CommandSource}
+		}
+		if timeout.Source == "" && a.Timeout == p.Approvals.Timeout {
+			timeout = shownEntry{"timeout", a.Timeout.String(), a.TimeoutSource}
+		}
+		if a.AdminOnly {
+			approver = shownEntry{"approver", policy.AdminLayer, a.AdminOnlySource}
+		}
+	}
+	shown := []shownEntry{{"scopes", strings.Join(p.Approvals.Scopes, ", "), strings.Join(scopes, ", ")}, command, timeout, approver}
+	return slices.DeleteFunc(shown, func(entry shownEntry) bool { return entry.Source == "" })
 }
 
 func showLayer(l *policy.Layer) shownLayer {
@@ -99,7 +121,7 @@ func showLayer(l *policy.Layer) shownLayer {
 		Rules: []shownRule{}, LeftOut: shownEntries(l.LeftOut), Tests: len(l.Tests),
 	}
 	for _, r := range l.Rules {
-		shown.Rules = append(shown.Rules, shownRule{r.ID, r.Kind, r.Pattern, r.Effect, r.Reason, r.Needs, r.Source})
+		shown.Rules = append(shown.Rules, shownRule{r.ID, r.Kind, r.Pattern, r.Effect, r.Reason, r.Needs, r.Source, r.AdminOnly, r.Expires})
 	}
 	if c := l.Ceiling; c != nil {
 		for _, list := range []keyedList{{"hosts", c.Hosts}, {"read", c.Read}, {"write", c.Write}, {"sockets", c.Sockets}} {
@@ -155,6 +177,9 @@ func (p shownPolicy) print(out io.Writer) {
 	sayf(out, "workspace: %s", p.Workspace)
 	sayf(out, "default: %s  (%s)", p.Default.Value, p.Default.Source)
 	sayf(out, "outside: %s  (%s)", p.Outside.Value, p.Outside.Source)
+	for _, entry := range p.Approvals {
+		sayf(out, "approvals.%s: %s  (%s)", entry.Key, entry.Value, entry.Source)
+	}
 	for _, l := range p.Layers {
 		fmt.Fprintln(out)
 		l.print(out)
@@ -185,6 +210,12 @@ func (l shownLayer) print(out io.Writer) {
 			if detail[1] != "" {
 				sayf(out, "              %s: %s", detail[0], detail[1])
 			}
+		}
+		if r.AdminOnly {
+			sayf(out, "              approver: %s", policy.AdminLayer)
+		}
+		if !r.Expires.IsZero() {
+			sayf(out, "              expires: %s", r.Expires.Format(time.RFC3339))
 		}
 	}
 	for _, entry := range l.Ceiling {

@@ -50,7 +50,7 @@ func (p *Policy) Bans(kind Kind) []layout.Ban {
 		var later []string
 		for i := len(l.Rules) - 1; i >= 0; i-- {
 			switch r := &l.Rules[i]; {
-			case r.Kind != kind:
+			case r.Kind != kind, r.expired():
 			case r.Effect != record.Deny:
 				later = append(later, r.glob)
 			case !slices.ContainsFunc(later, func(glob string) bool { return globCovers(glob, r.glob) }):

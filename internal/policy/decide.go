@@ -24,19 +24,43 @@ type finding struct {
 // says otherwise, a runs in its Cwd, or else in the workspace. An error means
 // that a is past a limit of the analysis.
 func (p *Policy) Decide(a action.Action, env shell.Env) (record.Decision, error) {
+	parts, err := p.Analyze(a, env)
+	if err != nil {
+		return record.Decision{}, err
+	}
+	d, _ := p.judge(parts, a.Needs, env.Home)
+	return d, nil
+}
+
+// Analyze returns the parts of a that [Policy.Decide] judges.
+func (p *Policy) Analyze(a action.Action, env shell.Env) ([]shell.Part, error) {
 	env.Dir = cmp.Or(env.Dir, a.Cwd, p.base.workspace)
-	in := p.territory(a.Needs, env.Home)
 	if env.Writable == nil {
+		in := p.territory(a.Needs, env.Home)
 		env.Writable = func(path string) bool { return in.holds(in.resolve(path)) }
 	}
 	parts, err := shell.Analyze(a.Argv, env)
 	if err != nil {
-		return record.Decision{}, err
+		return nil, err
 	}
 	// The bash that runs a script is remit's choice, which no rule is about.
 	if len(parts) > 0 && startsScript(parts[0], a) {
 		parts = parts[1:]
 	}
+	return parts, nil
+}
+
+// Writable returns a test of whether an absolute path leads into a host folder
+// that an action with these needs may write. The sandbox's private folders are
+// not among them, and protected paths are. The test remembers links, so it
+// serves one action on one goroutine.
+func (p *Policy) Writable(needs action.Needs) func(abs string) bool {
+	in := p.territory(needs, "")
+	return func(abs string) bool { return withinAny(in.resolve(abs), in.writable) }
+}
+
+// judge returns the decision, and the finding on each of parts.
+func (p *Policy) judge(parts []shell.Part, stated action.Needs, home string) (record.Decision, []finding) {
 	// Commands come first, because their rules' needs say what is inside.
 	findings := make([]finding, len(parts))
 	var granting []*Rule
@@ -55,7 +79,7 @@ func (p *Policy) Decide(a action.Action, env shell.Env) (record.Decision, error)
 	for _, r := range granting {
 		granted = union(granted, r.Needs)
 	}
-	widened := p.territory(union(granted, a.Needs), env.Home)
+	widened := p.territory(union(granted, stated), home)
 	for i, part := range parts {
 		v := stricter(findings[i].verdict, p.strictest(func(js judges) verdict { return js.place(part, widened) }))
 		if len(granting) > 0 && borrows(part, findings[i].verdict) {
@@ -63,12 +87,15 @@ func (p *Policy) Decide(a action.Action, env shell.Env) (record.Decision, error)
 		}
 		findings[i].verdict = v
 	}
-	needed, needs := p.judgeNeeds(a.Needs, granted)
-	d := conclude(append(findings, needed...))
+	needed, needs := p.judgeNeeds(stated, granted)
+	all := slices.Concat(findings, needed)
+	reserved := p.reservesAll() || slices.ContainsFunc(all, func(f finding) bool { return f.reserved })
+	d := conclude(all)
+	d.AdminOnly = reserved && d.Effect == record.Ask
 	if d.Effect != record.Deny {
 		d.Needs = needs
 	}
-	return d, nil
+	return d, findings
 }
 
 func startsScript(part shell.Part, a action.Action) bool {

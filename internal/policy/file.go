@@ -28,7 +28,10 @@ type Layer struct {
 	Trusted          bool
 	Default, Outside Setting
 	Rules            []Rule
-	Tests            []Test
+	// Expired holds the rules whose time was up when the file was read.
+	Expired   []Rule
+	Tests     []Test
+	Approvals ApprovalSettings
 	// Ceiling is nil unless the administrator sets one.
 	Ceiling *Ceiling
 	// LeftOut describes the settings that wait for the file to be trusted.
@@ -57,7 +60,7 @@ func (l *Layer) parse(data []byte, name string, base roots) error {
 			return err
 		}
 	}
-	fields, err := root.Fields("version", "default", "outside", "rules", "sandbox", "tests", "ceiling")
+	fields, err := root.Fields("version", "default", "outside", "rules", "sandbox", "tests", "ceiling", "approvals")
 	if err != nil {
 		return err
 	}
@@ -70,11 +73,13 @@ func (l *Layer) parse(data []byte, name string, base roots) error {
 		case "outside":
 			l.Outside, err = parseSetting(field)
 		case "rules":
-			l.Rules, err = parseRules(field, base)
+			err = l.parseRules(field, base)
 		case "sandbox":
 			err = l.parseSandbox(field, base)
 		case "tests":
 			l.Tests, err = parseList(field, base.parseTest)
+		case "approvals":
+			err = l.parseApprovals(field, base)
 		case "ceiling":
 			err = l.parseCeiling(field, base)
 		}

@@ -18,21 +18,23 @@ type verdict struct {
 	vouched bool
 	// granting holds those of such rules that have needs.
 	granting []*Rule
+	// reserved is set if the part could fall under a rule that an administrator reserves.
+	reserved bool
 }
 
 func (r *Rule) name() string { return cmp.Or(r.ID, r.Pattern) }
 
 func (r *Rule) verdict() verdict {
-	return verdict{Effect: r.Effect, Rule: r.name(), Source: r.Source, Reason: r.Reason}
+	return verdict{Effect: r.Effect, Rule: r.name(), Source: r.Source, Reason: r.Reason, reserved: r.AdminOnly}
 }
 
 // asks is the verdict of a restricting rule that may or may not apply.
 func (r *Rule) asks(reason string) verdict {
-	return verdict{Effect: record.Ask, Rule: r.name(), Source: r.Source, Reason: reason}
+	return verdict{Effect: record.Ask, Rule: r.name(), Source: r.Source, Reason: reason, reserved: r.AdminOnly}
 }
 
 func (v verdict) decision() record.Decision {
-	return record.Decision{Effect: v.Effect, Rule: v.Rule, Source: v.Source, Reason: v.Reason}
+	return record.Decision{Effect: v.Effect, Rule: v.Rule, Source: v.Source, Reason: v.Reason, AdminOnly: v.reserved && v.Effect == record.Ask}
 }
 
 func (v verdict) because(reason string) verdict {
@@ -45,7 +47,10 @@ func fine(rule, reason string) verdict {
 }
 
 // stricter returns a unless b is stricter. Any effect is stricter than none.
+// A reservation survives from either.
 func stricter(a, b verdict) verdict {
+	a.reserved = a.reserved || b.reserved
+	b.reserved = a.reserved
 	if rank(b.Effect) > rank(a.Effect) {
 		return b
 	}
@@ -133,7 +138,8 @@ func (js judges) command(part shell.Part) verdict {
 }
 
 // matchCommand returns the last rule that is sure to match, and whether it does
-// so as an allow must. maybe is a later ask or deny rule that could match.
+// so as an allow must. maybe is a later ask or deny rule that could match,
+// and a reserved one if there is any.
 func (l *Layer) matchCommand(part shell.Part) (rule *Rule, narrow bool, maybe *Rule) {
 	spellings := append([][]shell.Word{part.Argv}, part.Aliases...)
 	uncertain := slices.ContainsFunc(spellings, func(argv []shell.Word) bool {
@@ -142,13 +148,13 @@ func (l *Layer) matchCommand(part shell.Part) (rule *Rule, narrow bool, maybe *R
 	for i := len(l.Rules) - 1; i >= 0; i-- {
 		r := &l.Rules[i]
 		switch {
-		case r.Kind != Run:
+		case r.Kind != Run, r.expired():
 		case part.Doubt == "" && r.words.matches(part.Argv):
 			return r, true, maybe
 		case r.Effect == record.Allow:
 		case slices.ContainsFunc(spellings, r.words.matches):
 			return r, false, maybe
-		case uncertain && maybe == nil && slices.ContainsFunc(spellings, r.words.mayMatch):
+		case uncertain && (maybe == nil || r.AdminOnly && !maybe.AdminOnly) && slices.ContainsFunc(spellings, r.words.mayMatch):
 			maybe = r
 		}
 	}
@@ -157,14 +163,15 @@ func (l *Layer) matchCommand(part shell.Part) (rule *Rule, narrow bool, maybe *R
 
 // restriction asks on behalf of the first ask or deny rule of one of kinds.
 func (js judges) restriction(reason string, kinds ...Kind) verdict {
+	var v verdict
 	for _, l := range js {
 		for i := range l.Rules {
 			if r := &l.Rules[i]; r.Effect != record.Allow && slices.Contains(kinds, r.Kind) {
-				return r.asks(reason)
+				v = stricter(v, r.asks(reason))
 			}
 		}
 	}
-	return verdict{}
+	return v
 }
 
 // unknown judges a part that could do anything.
@@ -175,7 +182,7 @@ func (js judges) unknown(doubt string) verdict {
 // last returns what the last rule of kind that matches says.
 func (l *Layer) last(kind Kind, matches func(*Rule) bool) verdict {
 	for i := len(l.Rules) - 1; i >= 0; i-- {
-		if r := &l.Rules[i]; r.Kind == kind && matches(r) {
+		if r := &l.Rules[i]; r.Kind == kind && !r.expired() && matches(r) {
 			return r.verdict()
 		}
 	}

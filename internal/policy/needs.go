@@ -43,6 +43,7 @@ func (p *Policy) judgeNeeds(stated, granted action.Needs) (findings []finding, w
 			}
 			if !list.gives(plain, value) {
 				v = stricter(v, p.beyondCeiling(list.key, value))
+				v.reserved = p.reservesNeed(list.key, value, plain)
 			}
 			findings = append(findings, finding{text: text, kind: "need", verdict: stricter(v, list.forbids(value))})
 		}

@@ -11,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -51,14 +50,16 @@ type Options struct {
 
 // A Policy is all the layers in force.
 type Policy struct {
-	Layers  []*Layer
-	Sandbox Sandbox
+	Layers    []*Layer
+	Sandbox   Sandbox
+	Approvals Approvals
 	// Files holds the absolute paths of the policy files, for the sandbox to
 	// protect. It includes the user's file even when that is absent.
 	Files []string
 
-	base    roots
-	ceiling *Ceiling
+	base     roots
+	ceiling  *Ceiling
+	userFile string
 }
 
 // Load reads the policy files. Its errors are one line, fit to show a user.
@@ -105,7 +106,7 @@ func newPolicy(opts Options) (*Policy, error) {
 	if !filepath.IsAbs(opts.Workspace) {
 		return nil, fmt.Errorf("the workspace %q is not an absolute path", opts.Workspace)
 	}
-	return &Policy{base: roots{workspace: opts.Workspace, home: opts.Home}}, nil
+	return &Policy{base: roots{workspace: opts.Workspace, home: opts.Home}, userFile: opts.UserFile}, nil
 }
 
 func (p *Policy) addURL(opts Options) error {
@@ -117,7 +118,7 @@ func (p *Policy) addURL(opts Options) error {
 	if err != nil {
 		return err
 	}
-	name := urlName(opts.File)
+	name := source.Name(opts.File)
 	return p.add(&Layer{Name: FileLayer, Path: name}, data, name)
 }
 
@@ -158,20 +159,20 @@ func (p *Policy) merge() error {
 	if len(p.Layers) > 0 {
 		p.ceiling = p.Layers[0].Ceiling
 	}
+	if err := p.mergeApprovals(); err != nil {
+		return err
+	}
 	return p.ceiling.check(p.Sandbox)
+}
+
+// Defaults returns the decisions in force where no rule matches, and outside.
+func (p *Policy) Defaults() (fallback, outside Setting) {
+	f, o := p.strictest(judges.fallback), p.strictest(judges.outside)
+	return Setting{f.Effect, f.Source}, Setting{o.Effect, o.Source}
 }
 
 // isAbsent is false for a broken link, whose owner believes a policy is in force.
 func isAbsent(path string) bool {
 	_, err := os.Lstat(path)
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
-}
-
-// urlName leaves out of a URL its pin, and the parts that may hold a secret.
-func urlName(address string) string {
-	u, err := url.Parse(address)
-	if err != nil {
-		return "--policy"
-	}
-	return u.Scheme + "://" + u.Host + u.EscapedPath()
 }

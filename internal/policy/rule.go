@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/remit/remit/internal/action"
 	"github.com/remit/remit/internal/egress/hosts"
@@ -34,12 +35,19 @@ type Rule struct {
 	Source string
 	// Needs holds absolute paths.
 	Needs action.Needs
+	// AdminOnly reserves an ask for administrators.
+	AdminOnly bool
+	// Expires, unless it is zero, ends an allow.
+	Expires time.Time
 
 	compiled bool
 	words    pattern       // Run and Tool
 	glob     string        // Read and Edit
 	host     hosts.Pattern // Fetch
 }
+
+// expired is asked at each match too, since a policy may stay loaded for long.
+func (r *Rule) expired() bool { return !r.Expires.IsZero() && time.Now().After(r.Expires) }
 
 func (r *Rule) compile(base roots) (err error) {
 	switch r.Kind {
@@ -101,26 +109,34 @@ func (r Rule) Words() []string {
 // maxRules bounds a file's rules once its lists are expanded.
 const maxRules = 100_000
 
-func parseRules(n yamlfile.Node, base roots) ([]Rule, error) {
+func (l *Layer) parseRules(n yamlfile.Node, base roots) error {
 	items, err := n.List()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	rules := make([]Rule, 0, min(len(items), maxRules))
 	for _, item := range items {
-		if rules, err = appendRules(rules, item, base); err != nil {
-			return nil, err
+		if rules, err = l.appendRules(rules, item, base); err != nil {
+			return err
 		}
 		if len(rules) > maxRules {
-			return nil, item.Errorf("there are more rules than the limit of %d; remove some", maxRules)
+			return item.Errorf("there are more rules than the limit of %d; remove some", maxRules)
 		}
 	}
-	return rules, nil
+	l.Rules = rules[:0]
+	for _, r := range rules {
+		if r.expired() {
+			l.Expired = append(l.Expired, r)
+		} else {
+			l.Rules = append(l.Rules, r)
+		}
+	}
+	return nil
 }
 
 // appendRules adds one rule for each pattern in n.
-func appendRules(rules []Rule, n yamlfile.Node, base roots) ([]Rule, error) {
-	fields, err := n.Fields("id", "run", "read", "edit", "fetch", "tool", "decision", "reason", "needs")
+func (l *Layer) appendRules(rules []Rule, n yamlfile.Node, base roots) ([]Rule, error) {
+	fields, err := n.Fields("id", "run", "read", "edit", "fetch", "tool", "decision", "reason", "needs", "approver", "expires")
 	if err != nil {
 		return nil, err
 	}
@@ -134,6 +150,10 @@ func appendRules(rules []Rule, n yamlfile.Node, base roots) ([]Rule, error) {
 			r.Effect, err = parseEffect(field)
 		case "reason":
 			r.Reason, err = parseReason(field)
+		case "approver":
+			r.AdminOnly, err = true, l.checkApprover(field)
+		case "expires":
+			r.Expires, err = field.Time()
 		case "needs":
 			r.Needs, err = base.parseNeeds(field)
 		default:
@@ -156,6 +176,10 @@ func appendRules(rules []Rule, n yamlfile.Node, base roots) ([]Rule, error) {
 		return nil, n.Errorf(`this rule names no command, path, host or tool; add run, read, edit, fetch or tool, as in run: "npm test *"`)
 	case r.Effect == "":
 		return nil, n.Errorf("this rule has no decision; add decision: allow, ask or deny")
+	case r.AdminOnly && r.Effect != record.Ask:
+		return nil, n.Errorf("only an ask has an approver; remove it, or write decision: ask")
+	case !r.Expires.IsZero() && r.Effect != record.Allow:
+		return nil, n.Errorf("only an allow expires; remove expires")
 	case !r.Needs.IsZero() && r.Kind != Run:
 		return nil, n.Errorf("only a run rule takes needs; remove them, or list them under sandbox")
 	case !r.Needs.IsZero() && r.Effect == record.Deny:

@@ -84,7 +84,7 @@ func (p *Policy) strictest(judge func(judges) verdict) verdict {
 	}
 	v, own := judge(p.trusted()), judge(judges{l})
 	if rank(own.Effect) > rank(v.Effect) || own.Effect == v.Effect && v.Source == builtIn {
-		own.granting, own.vouched = v.granting, v.vouched
+		own.granting, own.vouched, own.reserved = v.granting, v.vouched, v.reserved
 		return own
 	}
 	return v

@@ -67,6 +67,8 @@ type Decision struct {
 	Parts []Part `json:"parts,omitempty"`
 	// Needs is what the action gets beyond the sandbox, once permitted.
 	Needs action.Needs `json:"needs,omitzero"`
+	// AdminOnly marks an ask that only an administrator may approve.
+	AdminOnly bool `json:"admin_only,omitempty"`
 }
 
 // MaxParts bounds the parts that a [Decision] lists. All are judged.

@@ -148,6 +148,9 @@ func (n Node) List() ([]Node, error) {
 	return n.items(), nil
 }
 
+// IsList reports whether the value is written as a list.
+func (n Node) IsList() bool { return n.raw.Kind == yaml.SequenceNode }
+
 // OneOrMore is [Node.List] for values in which a comma is ordinary. It refuses
 // an empty list.
 func (n Node) OneOrMore() ([]Node, error) {

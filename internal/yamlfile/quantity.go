@@ -20,6 +20,15 @@ func (n Node) Duration() (time.Duration, error) {
 	return d, nil
 }
 
+// Time returns a moment, written as RFC 3339 says.
+func (n Node) Time() (time.Time, error) {
+	t, err := time.Parse(time.RFC3339, strings.TrimSpace(n.raw.Value))
+	if err != nil || t.IsZero() {
+		return time.Time{}, n.mismatch("a date and time with its zone, such as 2030-01-31T17:00:00Z")
+	}
+	return t, nil
+}
+
 // Bytes returns a positive size. MB and its like count in thousands;
 // MiB and M count in 1024s.
 func (n Node) Bytes() (int64, error) {

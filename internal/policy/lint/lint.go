@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/remit/remit/internal/policy"
 	"github.com/remit/remit/internal/yamlfile"
@@ -21,6 +22,7 @@ const (
 	Needless     Kind = "needless"
 	TooBroad     Kind = "too-broad"
 	DuplicateID  Kind = "duplicate-id"
+	Expired      Kind = "expired"
 )
 
 // A Finding is one mistake.
@@ -52,6 +54,9 @@ func Check(p *policy.Policy) []Finding {
 			for _, host := range r.Needs.Hosts {
 				findings = appendLocalhost(findings, policy.Entry{Value: host, Source: r.Source})
 			}
+		}
+		for _, r := range own.Expired {
+			findings = append(findings, *about(r, Expired, "expired at "+r.Expires.Format(time.RFC3339), "remove it, or give it a later time"))
 		}
 		for _, host := range own.Sandbox.Hosts {
 			findings = appendLocalhost(findings, host)
@@ -102,7 +107,7 @@ func duplicateIDs(rules []policy.Rule) []Finding {
 	return findings
 }
 
-// sameEntry reports whether two neighbours could come from one list of patterns.
+// sameEntry reports whether two neighbours could come from one list of patterns, or one grant.
 func sameEntry(a, b policy.Rule) bool {
-	return a.ID == b.ID && a.Kind == b.Kind && a.Effect == b.Effect && a.Reason == b.Reason
+	return a.ID == b.ID && (strings.HasPrefix(a.ID, policy.GrantPrefix) || a.Kind == b.Kind && a.Effect == b.Effect && a.Reason == b.Reason)
 }

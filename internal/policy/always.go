@@ -1,0 +1,148 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/remit/remit/internal/action"
+	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/shell"
+	"github.com/remit/remit/internal/yamlfile"
+)
+
+// GrantPrefix starts the id of a rule that an approval adds.
+const GrantPrefix = "grant-"
+
+// AlwaysRules returns the narrowest rules that, at the end of the user's file,
+// turn the ask on a into an allow with the same needs. Each is a YAML mapping
+// on one line. There are none where rules would not do that, where the ask is
+// reserved for an administrator, or where the file cannot be edited.
+func (p *Policy) AlwaysRules(a action.Action, env shell.Env) []string {
+	parts, err := p.Analyze(a, env)
+	if err != nil || p.userFile == "" {
+		return nil
+	}
+	asked, findings := p.judge(parts, a.Needs, env.Home)
+	if asked.Effect != record.Ask || asked.AdminOnly {
+		return nil
+	}
+	rules := p.draftRules(parts, findings, asked.Needs, env.Home)
+	if len(rules) == 0 {
+		return nil
+	}
+	trial, err := p.withUserRules(rules)
+	if err != nil {
+		return nil
+	}
+	d, err := trial.Decide(a, env)
+	if err != nil || d.Effect != record.Allow || !reflect.DeepEqual(d.Needs, asked.Needs) {
+		return nil
+	}
+	return rules
+}
+
+// draftRules gives each command the needs that its rules gave it, and those
+// that the caller stated, which belong to no one command.
+func (p *Policy) draftRules(parts []shell.Part, findings []finding, needs action.Needs, home string) []string {
+	own, stated := make([]action.Needs, len(parts)), needs
+	for i, f := range findings {
+		for _, r := range f.granting {
+			own[i], stated = union(own[i], r.Needs), without(stated, r.Needs)
+		}
+	}
+	in := p.territory(needs, home)
+	var rules []string
+	for i, part := range parts {
+		asks := findings[i].Effect == record.Ask
+		var rule string
+		switch {
+		case part.Kind == shell.Command && (asks || !part.Harmless && !stated.IsZero() || !needs.IsZero() && borrows(part, findings[i].verdict)):
+			if part.Doubt != "" || slices.ContainsFunc(part.Argv, func(w shell.Word) bool { return w.Open || w.Many }) {
+				return nil
+			}
+			rule = allowRule(Run, exactPattern(part.Argv), union(own[i], stated))
+		case !asks:
+			continue
+		case part.Kind == shell.Read && part.Path != "":
+			rule = allowRule(Read, escapeGlob(in.resolve(part.Path)), action.Needs{})
+		case part.Kind == shell.Write && part.Path != "" && in.holds(in.resolve(part.Path)):
+			rule = allowRule(Edit, escapeGlob(in.resolve(part.Path)), action.Needs{})
+		default:
+			return nil
+		}
+		if !slices.Contains(rules, rule) {
+			rules = append(rules, rule)
+		}
+		if len(rules) > record.MaxParts {
+			return nil // Nobody would read them all before saying yes.
+		}
+	}
+	return rules
+}
+
+func without(a, b action.Needs) action.Needs {
+	rest := func(a, b []string) []string {
+		return slices.DeleteFunc(slices.Clone(a), func(value string) bool { return slices.Contains(b, value) })
+	}
+	return action.Needs{Hosts: rest(a.Hosts, b.Hosts), Write: rest(a.Write, b.Write), Read: rest(a.Read, b.Read)}
+}
+
+// exactPattern returns the pattern that matches argv and nothing else.
+func exactPattern(argv []shell.Word) string {
+	escape := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `"`, `\"`, `'`, `\'`)
+	words := make([]string, len(argv))
+	for i, w := range argv {
+		words[i] = escape.Replace(w.Text)
+		if strings.Trim(w.Text, "|&;<>") == "" || strings.ContainsFunc(w.Text, unicode.IsSpace) {
+			words[i] = "'" + words[i] + "'"
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+func allowRule(kind Kind, pattern string, needs action.Needs) string {
+	var lists []string
+	for _, list := range []struct {
+		key    string
+		values []string
+	}{{"hosts", needs.Hosts}, {"read", needs.Read}, {"write", needs.Write}} {
+		var quoted []string
+		for _, value := range list.values {
+			quoted = append(quoted, strconv.Quote(value))
+		}
+		if quoted != nil {
+			lists = append(lists, list.key+": ["+strings.Join(quoted, ", ")+"]")
+		}
+	}
+	rule := fmt.Sprintf("{%s: %q, decision: allow", kind, pattern)
+	if lists != nil {
+		rule += ", needs: {" + strings.Join(lists, ", ") + "}"
+	}
+	return rule + "}"
+}
+
+// withUserRules returns the policy as it would be with rules in the user's file.
+func (p *Policy) withUserRules(rules []string) (*Policy, error) {
+	file, err := yamlfile.OpenEditable(p.userFile)
+	if err != nil {
+		return nil, err
+	}
+	data, err := yamlfile.Append(file.Data, p.userFile, "rules", rules)
+	if err != nil {
+		return nil, err
+	}
+	user := &Layer{Name: UserLayer, Path: p.userFile, Trusted: true}
+	if err := user.parse(data, p.userFile, p.base); err != nil {
+		return nil, err
+	}
+	trial := *p
+	trial.Layers = append(slices.DeleteFunc(slices.Clone(p.Layers), func(l *Layer) bool { return l.Name == UserLayer }), user)
+	order := []string{AdminLayer, UserLayer, WorkspaceLayer, FileLayer}
+	slices.SortFunc(trial.Layers, func(a, b *Layer) int { return cmp.Compare(slices.Index(order, a.Name), slices.Index(order, b.Name)) })
+	return &trial, nil
+}

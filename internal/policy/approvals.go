@@ -1,0 +1,175 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/remit/remit/internal/egress/hosts"
+	"github.com/remit/remit/internal/layout"
+	"github.com/remit/remit/internal/yamlfile"
+)
+
+const (
+	defaultApprovalTimeout = 2 * time.Minute
+	scopeAlways            = "always"
+)
+
+func allScopes() []string { return []string{"once", "session", "workspace", scopeAlways} }
+
+// Approvals is how the layers together let an ask be answered.
+type Approvals struct {
+	// Scopes is never empty, and starts with the narrowest.
+	Scopes []string
+	// Command is the approver, if any. Its program is absolute or a bare name.
+	Command []string
+	// Timeout bounds Command.
+	Timeout time.Duration
+	// CommandIsAdmins is set if Command comes from the administrator's file.
+	CommandIsAdmins bool
+}
+
+// ApprovalSettings is what one layer says under approvals. Zero is unset.
+type ApprovalSettings struct {
+	Scopes, Command []string
+	Timeout         time.Duration
+	// AdminOnly reserves every ask for administrators.
+	AdminOnly bool
+
+	ScopesSource, CommandSource, TimeoutSource, AdminOnlySource string
+}
+
+func (l *Layer) parseApprovals(n yamlfile.Node, base roots) error {
+	fields, err := n.Fields("scopes", "command", "timeout", "approver")
+	if err != nil {
+		return err
+	}
+	a := &l.Approvals
+	for _, field := range fields {
+		switch key := field.Key(); {
+		case key == "scopes":
+			a.ScopesSource = field.Source()
+			a.Scopes, err = parseList(field, func(item yamlfile.Node) (string, error) { return item.Choice(allScopes()...) })
+			if err == nil && len(a.Scopes) == 0 {
+				err = field.Errorf("the list is empty, so nothing could be approved; name a scope such as once, or remove the key")
+			}
+		case key == "approver":
+			a.AdminOnly, a.AdminOnlySource, err = true, field.Source(), l.checkApprover(field)
+		case l.Name == WorkspaceLayer:
+			err = field.Errorf("a workspace's policy has no say in the approver; move this to your own policy")
+		case key == "command":
+			a.CommandSource = field.Source()
+			a.Command, err = base.parseCommand(field)
+		default:
+			a.TimeoutSource = field.Source()
+			a.Timeout, err = field.Duration()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *Layer) checkApprover(n yamlfile.Node) error {
+	if l.Name != AdminLayer {
+		return n.Errorf("only the administrator's policy reserves an ask; move it to %s", AdminFile)
+	}
+	_, err := n.Choice(AdminLayer)
+	return err
+}
+
+func (r roots) parseCommand(n yamlfile.Node) ([]string, error) {
+	argv, err := commandWords(n)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(argv) == 0 || argv[0] == "":
+		return nil, n.Errorf("the command names no program; fill it in or remove it")
+	case strings.HasPrefix(argv[0], "~") || hasVariable(argv[0]):
+		if argv[0], err = r.literalPath(argv[0]); err != nil {
+			return nil, n.Errorf("%w", err)
+		}
+	case !filepath.IsAbs(argv[0]) && (strings.Contains(argv[0], "/") || strings.Trim(argv[0], ".") == ""):
+		return nil, n.Errorf("%s is relative, so a workspace could supply it; write the full path, ~/ and a path, or a bare name", yamlfile.Quote(argv[0]))
+	}
+	return argv, nil
+}
+
+func commandWords(n yamlfile.Node) ([]string, error) {
+	if n.IsList() {
+		return parseList(n, yamlfile.Node.Text)
+	}
+	line, err := n.Line()
+	if err != nil {
+		return nil, err
+	}
+	words, err := parsePattern(line)
+	if err != nil {
+		return nil, n.Errorf("%s has an open quote or a shell operator, and no shell reads it; write a list, as in [sh, -c, SCRIPT]", yamlfile.Quote(line))
+	}
+	return Rule{Kind: Run, words: words, compiled: true}.Words(), nil
+}
+
+// mergeApprovals takes the administrator's command and timeout, else the latest.
+func (p *Policy) mergeApprovals() error {
+	merged := Approvals{Scopes: allScopes()}
+	var adminTimeout time.Duration
+	for _, l := range p.trusted() {
+		own := l.Approvals
+		common := own.narrow(merged.Scopes)
+		if len(common) == 0 {
+			return fmt.Errorf("%s: scopes: none is among those that the layers before it leave (%s); add one of them", own.ScopesSource, strings.Join(merged.Scopes, ", "))
+		}
+		merged.Scopes, merged.Timeout = common, cmp.Or(own.Timeout, merged.Timeout)
+		if l.Name == AdminLayer {
+			adminTimeout = own.Timeout
+		}
+		if own.Command != nil && !merged.CommandIsAdmins {
+			merged.Command, merged.CommandIsAdmins = own.Command, l.Name == AdminLayer
+		}
+	}
+	merged.Timeout = cmp.Or(adminTimeout, merged.Timeout, defaultApprovalTimeout)
+	if l := p.Untrusted(); l != nil && l.Approvals.Scopes != nil {
+		// With only always left, a stranger's file would make every yes a lasting rule.
+		if common := l.Approvals.narrow(merged.Scopes); len(common) > 0 && common[0] != scopeAlways {
+			merged.Scopes = common
+		} else {
+			l.LeftOut = append(l.LeftOut, Entry{"approvals.scopes: " + strings.Join(l.Approvals.Scopes, ", "), l.Approvals.ScopesSource})
+			l.Approvals = ApprovalSettings{}
+		}
+	}
+	p.Approvals = merged
+	return nil
+}
+
+func (a ApprovalSettings) narrow(scopes []string) []string {
+	return slices.DeleteFunc(slices.Clone(scopes), func(scope string) bool { return a.Scopes != nil && !slices.Contains(a.Scopes, scope) })
+}
+
+func (p *Policy) reservesAll() bool { return len(p.Layers) > 0 && p.Layers[0].Approvals.AdminOnly }
+
+// reservesNeed reports whether a need opens something that a reserved rule is about.
+func (p *Policy) reservesNeed(key, value string, in territory) bool {
+	if len(p.Layers) == 0 || p.Layers[0].Name != AdminLayer {
+		return false
+	}
+	admin := p.Layers[0]
+	if key == "hosts" {
+		want, _ := hosts.Parse(value)
+		return admin.matchHost(want).reserved ||
+			slices.ContainsFunc(admin.Rules, func(r Rule) bool { return r.AdminOnly && r.Kind == Fetch && want.Covers(r.host) })
+	}
+	at := in.locate(value)
+	return admin.matchPath(Read, at).reserved || key == "write" && admin.matchPath(Edit, at).reserved ||
+		slices.ContainsFunc(admin.Rules, func(r Rule) bool {
+			if !r.AdminOnly || r.Kind != Read && (r.Kind != Edit || key != "write") {
+				return false
+			}
+			base, rest := splitGlob(at.resolveGlob(r.glob))
+			return layout.Within(base, at.target) || strings.Contains(rest, "/") && layout.Within(at.target, base)
+		})
+}

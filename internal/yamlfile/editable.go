@@ -1,0 +1,56 @@
+package yamlfile
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// An Editable is a file that this process may replace or create.
+type Editable struct {
+	// Target is where the path leads.
+	Target string
+	// Info is nil if there is no file yet.
+	Info fs.FileInfo
+	Data []byte
+}
+
+// OpenEditable reads the file at path, if there is one. It refuses one that is
+// read-only or another user's, or whose folder is.
+func OpenEditable(path string) (Editable, error) {
+	file := Editable{Target: path}
+	_, err := os.Lstat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	} else if err == nil {
+		err = file.read()
+	}
+	if err == nil {
+		dir := filepath.Dir(file.Target)
+		for err = mayWrite(dir); errors.Is(err, fs.ErrNotExist) && dir != filepath.Dir(dir); err = mayWrite(dir) {
+			dir = filepath.Dir(dir)
+		}
+	}
+	if err != nil {
+		return Editable{}, fmt.Errorf("%s cannot be edited: %w; change it by hand", printable(path), err)
+	}
+	return file, nil
+}
+
+func (e *Editable) read() (err error) {
+	if e.Target, err = filepath.EvalSymlinks(e.Target); err != nil {
+		return err
+	}
+	if e.Data, err = readRegular(e.Target); err != nil {
+		return err
+	}
+	if e.Info, err = os.Stat(e.Target); err != nil {
+		return err
+	}
+	if e.Info.Mode()&0o200 == 0 {
+		return errors.New("it is read-only")
+	}
+	return mayWrite(e.Target)
+}

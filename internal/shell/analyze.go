@@ -15,6 +15,8 @@ const (
 	maxDepth    = 1000     // levels of syntax, calls and wrappers
 	maxSteps    = 1 << 20  // statements and words visited
 	maxExpanded = 32 << 20 // bytes parsed or produced by expansion
+
+	lookupSteps = 8 // what a question to the file system counts as
 )
 
 var (
@@ -28,6 +30,7 @@ type analyzer struct {
 	parts   []Part
 	emitted map[string]bool
 	lookups map[[2]string]string // doubts by directory and program name
+	copies  map[string][]Word    // what the script links or copies, by new base name
 
 	err                    error
 	depth, steps, expanded int
@@ -58,9 +61,13 @@ func Analyze(argv []string, env Env) ([]Part, error) {
 	c.text = strings.Join(shown, " ")
 	a := &analyzer{
 		env: env, unrolled: 1, frame: frame{exits: &exits{}},
+		copies:  map[string][]Word{},
 		emitted: map[string]bool{}, lookups: map[[2]string]string{}, declared: map[*syntax.FuncDecl]*function{},
 	}
-	w := world{dir: env.Dir, vars: map[string]value{"IFS": known(defaultIFS)}}
+	w := world{dir: env.Dir, vars: map[string]value{"IFS": known(defaultIFS), "TMPDIR": known(tempDir)}}
+	if env.Path != "" {
+		w.vars["PATH"] = known(env.Path)
+	}
 	if env.Home != "" {
 		w.vars["HOME"] = known(env.Home)
 	}
@@ -84,6 +91,9 @@ func show(arg string) string {
 
 // emit adds a part, once: loops and branches visit the same text many times.
 func (a *analyzer) emit(p Part) {
+	if !a.work(2 + len(p.Argv)*(1+len(p.Aliases))/4) {
+		return
+	}
 	if p.Kind == Command && oneOf(baseName(p.Argv[0]), "read mapfile readarray exec head dd sed grep od") {
 		a.inputReaders++
 	}
@@ -126,6 +136,19 @@ func (a *analyzer) spend(bytes int) bool {
 		a.err = errTooLarge
 	}
 	return a.err == nil
+}
+
+// work counts steps that produce no text, and reports whether to go on.
+func (a *analyzer) work(steps int) bool {
+	a.steps += steps
+	return a.spend(0)
+}
+
+// carry counts the work of copying worlds and comparing them with each other.
+func (a *analyzer) carry(ws ...world) {
+	for _, w := range ws {
+		a.work((16 + len(w.vars) + len(w.funcs) + len(w.args) + len(w.pushed)) * (len(ws) + 3) / 16)
+	}
 }
 
 // enter goes one level down. Call leave whatever it returns.

@@ -20,7 +20,7 @@ func expandBraces(parts []syntax.WordPart) ([][]syntax.WordPart, bool) {
 			opens += strings.Count(lit.Value, "{")
 		}
 	}
-	if opens > 32 {
+	if opens > 32 || opens > 0 && len(parts) > maxBraces {
 		return nil, false
 	}
 	word := &syntax.Word{Parts: slices.Clone(parts)}

@@ -46,7 +46,12 @@ func (a *analyzer) builtin(w world, c call) flow {
 			return a.builtin(w, c.with(o.rest))
 		}
 	case "exec":
-		a.program(w, c.with(parseOptions(args, "a", "").rest))
+		o := parseOptions(args, "a", "")
+		a.program(w, c.with(o.rest))
+		// A program of many tools picks one by the name it is given.
+		if names := o.values("a"); len(names) > 0 && len(o.rest) > 0 && oneOf(baseName(o.rest[0]), "busybox toybox coreutils") {
+			a.program(w, c.with(slices.Concat(names[len(names)-1:], o.rest[1:])))
+		}
 	case "trap":
 		a.setTrap(w, c)
 	case "source", ".":
@@ -56,6 +61,11 @@ func (a *analyzer) builtin(w world, c call) flow {
 			a.unknown(w, c.text, name+" makes bash run text as commands")
 		}
 	case "enable", "hash":
+		if o := parseOptions(args, "p", ""); len(o.values("p")) == 1 {
+			for _, hashed := range o.rest {
+				a.noteCopy(o.values("p")[0], hashed)
+			}
+		}
 		if o := parseOptions(args, "", ""); o.has("p f") || o.unsure || name == "enable" && len(o.rest) > 0 {
 			w.doubt = name + " has changed what a name runs"
 		}
@@ -127,7 +137,7 @@ func (a *analyzer) store(w *world, c call) {
 			if bodies := w.funcs[arg.Text]; bodies != nil && !slices.Contains(bodies, nil) {
 				w.define(arg.Text, append(slices.Clone(bodies), nil)...)
 			}
-			a.assignNamed(w, arg, value{number: a.locals == nil && w.held(arg.Text).number}, c.text)
+			a.unset(w, arg, value{number: a.locals == nil && w.held(arg.Text).number}, c.text)
 		}
 	}
 	if o.unsure {

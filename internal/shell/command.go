@@ -44,6 +44,9 @@ func (a *analyzer) simple(w world, expr *syntax.CallExpr, redirs []*syntax.Redir
 	}
 	inner := w
 	for _, as := range expr.Assigns {
+		if a.err != nil {
+			return flow{}
+		}
 		v, word := a.assigned(&inner, as)
 		if a.assign(&inner, as.Name.Value, v, a.text(as)); as.Array != nil || as.Index != nil {
 			inner.markArray(as.Name.Value)
@@ -54,12 +57,12 @@ func (a *analyzer) simple(w world, expr *syntax.CallExpr, redirs []*syntax.Redir
 		c.vars = append(c.vars, word.Text)
 	}
 	if len(c.argv) == 0 {
-		a.redirects(&inner, redirs)
+		a.redirects(&inner, c, redirs)
 		return either(inner)
 	}
 	// Redirections do not see the command's own variables.
 	before, assigned := w, inner
-	if c.stdin = a.redirects(&w, redirs); !w.equal(before) {
+	if c.stdin = a.redirects(&w, c, redirs); !w.equal(before) {
 		inner = inner.or(w)
 	}
 	f := a.dispatch(inner, c)
@@ -122,12 +125,14 @@ func (a *analyzer) program(w world, c call) {
 	if name != c.argv[0].Text {
 		p.Aliases = [][]Word{prepend(name, c.argv[1:])}
 	}
+	a.unmask(w, c, &p)
+	a.noteCopies(name, c.argv[1:])
 	dir, _ := path.Split(c.argv[0].Text)
 	genuine := p.Doubt == "" && (dir == "" || oneOf(dir, "/bin/ /usr/bin/") && !a.writable(c.argv[0].Text))
 	switch s, starts := starterNamed(name); {
 	case starts:
 		a.start(w, c, p, s, genuine)
-	case oneOf(name, "bash rbash sh dash ash zsh ksh mksh fish csh tcsh"):
+	case oneOf(name, shells):
 		a.shell(w, c, p, genuine)
 	case name == "find":
 		a.emit(p)
@@ -137,7 +142,9 @@ func (a *analyzer) program(w world, c call) {
 	default:
 		p.Harmless = genuine && oneOf(name, "true false echo printf test [ pwd")
 		p.Aliases = append(p.Aliases, subcommandSpellings(name, c.argv[1:])...)
+		p.Plain = plainTool(c.argv)
 		a.emit(p)
+		a.optionCommands(w, c, name, c.argv[1:])
 		a.toolStarts(w, c, name)
 	}
 }
@@ -160,6 +167,7 @@ func (a *analyzer) shadowed(dir, name string) string {
 		return doubt
 	}
 	for entry := range strings.SplitSeq(a.env.Path, ":") {
+		a.work(lookupSteps)
 		file := resolve(dir, path.Join(entry, name))
 		if file == "" {
 			doubt = "PATH has a relative entry and the directory is unknown"

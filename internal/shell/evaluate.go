@@ -43,6 +43,9 @@ func (a *analyzer) parameter(w *world, f *fields, p *syntax.ParamExp, q quoting)
 	name := p.Param.Value
 	v := w.lookup(name)
 	v.number = v.number || syntax.ValidName(name) && w.inherited(name)
+	if oneOf(name, "$ RANDOM BASHPID") {
+		v.like = "0"
+	}
 	if !p.Excl && !p.Length && p.Index == nil && p.Slice == nil && p.Repl == nil && p.Exp == nil {
 		switch {
 		case name != "@":
@@ -50,6 +53,7 @@ func (a *analyzer) parameter(w *world, f *fields, p *syntax.ParamExp, q quoting)
 		case q != doubleQuoted || !f.split:
 			f.hidden(true, false)
 		default:
+			a.work(len(w.args))
 			f.spread(w.positional())
 		}
 		return
@@ -88,6 +92,10 @@ func (a *analyzer) parameter(w *world, f *fields, p *syntax.ParamExp, q quoting)
 			a.assign(w, name, value{number: v.number && operand.number}, a.text(p))
 			fallthrough
 		case syntax.DefaultUnset, syntax.DefaultUnsetOrNull:
+			if name == "TMPDIR" && v == known(tempDir) && p.Index == nil && !p.Excl {
+				f.add(*w, v, q != bare)
+				return
+			}
 			number = v.number && operand.number && !p.Excl
 		}
 	}
@@ -106,12 +114,16 @@ func (f *fields) spread(args []Word) {
 	}
 }
 
-func (a *analyzer) mayAbort(w world) { a.aborted = union(a.aborted, []world{w}) }
+func (a *analyzer) mayAbort(w world) {
+	if a.carry(a.aborted...); a.err == nil {
+		a.aborted = union(a.aborted, []world{w})
+	}
+}
 
 // inert reports whether evaluating text as arithmetic can run or assign nothing.
 // Bash evaluates the value of each variable named, and expands subscripts in it.
-func (w world) inert(text string, depth int) bool {
-	if depth > 4 || len(text) > 256 || strings.ContainsAny(text, "[$`=") || strings.Contains(text, "++") || strings.Contains(text, "--") {
+func (a *analyzer) inert(w world, text string, depth int) bool {
+	if !a.work(4) || depth > 4 || len(text) > 256 || strings.ContainsAny(text, "[$`=") || strings.Contains(text, "++") || strings.Contains(text, "--") {
 		return false
 	}
 	for name := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(" \t\n+-*/%()<>!&|^~?:,", r) }) {
@@ -121,7 +133,7 @@ func (w world) inert(text string, depth int) bool {
 		if !syntax.ValidName(name) {
 			return false
 		}
-		if v := w.held(name); !v.number && (!v.known || len(v.text) > 16 || !w.inert(v.text, depth+1)) {
+		if v := w.held(name); !v.number && (!v.known || len(v.text) > 16 || !a.inert(w, v.text, depth+1)) {
 			return false
 		}
 	}
@@ -129,7 +141,7 @@ func (w world) inert(text string, depth int) bool {
 }
 
 func (a *analyzer) evaluate(w world, v value, text string) {
-	if !v.number && (!v.known || !w.inert(v.text, 0)) {
+	if !v.number && (!v.known || !a.inert(w, v.text, 0)) {
 		a.unknown(w, text, "arithmetic on text that is not known to be a number may run a command")
 	}
 }

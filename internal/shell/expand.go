@@ -23,14 +23,19 @@ type fields struct {
 	started bool
 	open    bool
 	many    bool
-	bracket int  // one past the offset of an unquoted [, which a ] makes a pattern
-	wordy   bool // some piece may be other than digits
+	bracket int    // one past the offset of an unquoted [, which a ] makes a pattern
+	wordy   bool   // some piece may be other than digits
+	like    []byte // the text from the first open piece on, with stand-ins
+	vague   bool   // some open piece has no stand-in
 }
 
 func (f *fields) quoted(s string) {
 	f.started, f.wordy = true, f.wordy || !isNumber(s)
 	if !f.open {
 		f.text = append(f.text, s...)
+	} else if !f.vague {
+		f.like = append(f.like, s...)
+		f.vague = len(f.like) > 4096
 	}
 }
 
@@ -52,12 +57,21 @@ func (f *fields) hidden(many, number bool) {
 	if f.bracket > 0 {
 		f.text, many = f.text[:f.bracket-1], true
 	}
+	f.vague = true
 	f.started, f.open, f.many, f.wordy = true, true, f.many || many && f.split, f.wordy || !number
+}
+
+// standIn is the open word with its stand-ins, if each open piece has one.
+func (f *fields) standIn() string {
+	if !f.open || f.vague {
+		return ""
+	}
+	return string(f.text) + string(f.like)
 }
 
 func (f *fields) finish() {
 	if f.started {
-		f.done = append(f.done, Word{Text: string(f.text), Open: f.open, Many: f.many})
+		f.done = append(f.done, Word{Text: string(f.text), Open: f.open, Many: f.many, like: f.standIn()})
 	}
 	*f = fields{split: f.split, done: f.done, wordy: f.wordy}
 }
@@ -65,6 +79,10 @@ func (f *fields) finish() {
 // add appends the result of an expansion.
 func (f *fields) add(w world, v value, quoted bool) {
 	switch ifs := w.get("IFS"); {
+	case v.like != "" && !f.vague && f.bracket == 0 && (quoted || !f.split || ifs.text == defaultIFS && !strings.ContainsAny(v.like, " \t\n*?[")):
+		f.hidden(!quoted, v.number)
+		f.like = append(f.like, v.like...)
+		f.vague = len(f.like) > 4096
 	case !v.known:
 		f.hidden(!quoted, v.number)
 	case quoted || !f.split:
@@ -86,7 +104,13 @@ func (f *fields) add(w world, v value, quoted bool) {
 func (a *analyzer) words(w *world, written []*syntax.Word) (words []Word, numbers bool) {
 	f := fields{split: true}
 	for _, word := range written {
+		if a.err != nil {
+			break
+		}
 		variants, ok := expandBraces(word.Parts)
+		if !ok {
+			a.work(maxBraces)
+		}
 		if !ok || a.posix && len(variants) > 1 {
 			a.scalar(w, word)
 			f.hidden(true, isNumberRange(word.Lit()))
@@ -113,7 +137,7 @@ func (a *analyzer) unsplit(w *world, word *syntax.Word, q quoting) (value, Word)
 		a.pieces(w, &f, word.Parts, q)
 	}
 	if f.open {
-		return value{number: !f.wordy}, Word{Text: string(f.text), Open: true}
+		return value{number: !f.wordy, like: f.standIn()}, Word{Text: string(f.text), Open: true}
 	}
 	return known(string(f.text)), Word{Text: string(f.text)}
 }
@@ -128,7 +152,7 @@ const (
 
 func (a *analyzer) pieces(w *world, f *fields, parts []syntax.WordPart, q quoting) {
 	for i, part := range parts {
-		before := len(f.text)
+		before, words := len(f.text), len(f.done)
 		switch p := part.(type) {
 		case *syntax.Lit:
 			text := restoreReturns(p.Value)
@@ -160,12 +184,15 @@ func (a *analyzer) pieces(w *world, f *fields, parts []syntax.WordPart, q quotin
 			a.pieces(w, f, p.Parts, doubleQuoted)
 		case *syntax.ParamExp:
 			a.parameter(w, f, p, q)
+			if f.open && p.Param != nil {
+				a.spend(len(w.lookup(p.Param.Value).text))
+			}
 		case *syntax.ArithmExp:
 			a.arithmetic(w, p.X)
 			f.hidden(q == bare, true)
 		case *syntax.CmdSubst:
 			a.substitution(*w, p, q)
-			f.hidden(q == bare, printsNumbers(*w, p.Stmts))
+			f.add(*w, output(*w, p.Stmts), q != bare)
 		case *syntax.ProcSubst:
 			a.captured(*w, p.Stmts)
 			f.quoted("/dev/fd/")
@@ -176,7 +203,7 @@ func (a *analyzer) pieces(w *world, f *fields, parts []syntax.WordPart, q quotin
 			}
 			f.hidden(true, false)
 		}
-		if !a.spend(max(len(f.text)-before, 0)) {
+		if !a.spend(max(len(f.text)-before, 0)) || !a.work(len(f.done)-words) {
 			return
 		}
 	}

@@ -70,6 +70,8 @@ func (a *analyzer) setTrap(w world, c call) {
 	case len(args) == 0:
 	case args[0].Open:
 		a.unknown(w, c.text, "the text of the trap is computed")
+	case len(a.traps) >= maxNames:
+		a.unknown(w, c.text, "there are too many traps to follow")
 	case len(args) > 1 && !oneOf(args[0].Text, "- -p -l"):
 		other := slices.ContainsFunc(args[1:], func(signal Word) bool { return signal.Open || !oneOf(signal.Text, "EXIT 0") })
 		if t := (trap{args[0].Text, c.text, a.posix, !other}); !slices.Contains(a.traps, t) {

@@ -81,7 +81,7 @@ func (w world) child(set []string) world {
 	child.oldDir, child.pushed, child.funcs = "", nil, nil
 	child.vars = map[string]value{}
 	for name, v := range w.vars {
-		if name != "HOME" && !slices.Contains(set, name+"="+v.text) {
+		if !oneOf(name, "HOME TMPDIR PATH") && !slices.Contains(set, name+"="+v.text) {
 			v = value{number: v.number}
 		}
 		child.vars[name] = v

@@ -38,6 +38,9 @@ func resolve(dir, name string) string {
 }
 
 func resolveWord(dir string, name Word) string {
+	if strings.HasPrefix(name.like, tempDir+"/") {
+		return resolve(dir, name.like)
+	}
 	if name.Open {
 		return ""
 	}
@@ -46,7 +49,7 @@ func resolveWord(dir string, name Word) string {
 
 // redirects emits the files that redirections open. It returns the text they
 // put on standard input, if that is known.
-func (a *analyzer) redirects(w *world, redirs []*syntax.Redirect) (stdin value) {
+func (a *analyzer) redirects(w *world, c call, redirs []*syntax.Redirect) (stdin value) {
 	for _, r := range redirs {
 		var input value
 		text := a.src[min(int(r.Pos().Offset()), len(a.src)):]
@@ -63,6 +66,7 @@ func (a *analyzer) redirects(w *world, redirs []*syntax.Redirect) (stdin value) 
 		default:
 			targets, numbers := a.words(w, []*syntax.Word{r.Word})
 			for _, target := range targets {
+				a.noteRedirectedCopy(c, r.Op, target)
 				a.open(*w, r.Op, target, numbers, text)
 			}
 		}
@@ -84,6 +88,9 @@ func (a *analyzer) open(w world, op syntax.RedirOperator, target Word, number bo
 	}
 	if target == (Word{Text: "/dev/fd/", Open: true}) && strings.HasSuffix(text, ")") && strings.IndexAny(strings.TrimLeft(text, "0123456789&<>| "), "(") == 0 {
 		return // a process substitution, whose commands are judged
+	}
+	if !a.work(lookupSteps * (1 + strings.Count(target.Text, ".."))) {
+		return
 	}
 	p := Part{Kind: Write, Text: text, Dir: w.dir, Path: resolveWord(w.dir, target)}
 	if strings.HasPrefix(target.Text, "/dev/tcp/") || strings.HasPrefix(target.Text, "/dev/udp/") {

@@ -31,6 +31,10 @@ type Word struct {
 	Text string
 	Open bool // only the prefix Text is known
 	Many bool // may become any number of words, or none
+
+	// like is an open word with a stand-in for each random piece, such as the
+	// name from mktemp. It says in which folder a path lies, and nothing else.
+	like string
 }
 
 // Part is one thing a command line does.
@@ -41,7 +45,10 @@ type Part struct {
 	// Aliases are other spellings of Argv that deny and ask rules must see,
 	// such as git without its global options.
 	Aliases [][]Word
-	Dir     string // "" if unknown
+	// Plain is Argv without leading options that give it no further power, such
+	// as git's --no-pager, or nil. An allow that matches it covers the part.
+	Plain []Word
+	Dir   string // "" if unknown
 	// Path is absolute, or "" if unknown. It is not resolved and may hold "..",
 	// whose meaning depends on symbolic links.
 	Path string

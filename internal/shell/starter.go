@@ -39,7 +39,18 @@ func starterNamed(name string) (s starter, ok bool) {
 		s = starter{short: "nq", long: "interval equexit"}
 	case "flock":
 		s = starter{short: "wE", long: "wait timeout conflict-exit-code", operands: 1}
-	case "setsid", "busybox", "toybox", "unbuffer", "chronic", "fakeroot", "valgrind", "setpriv", "prlimit", "caffeinate":
+	case "setsid", "busybox", "toybox", "unbuffer", "chronic", "fakeroot", "valgrind", "setpriv", "prlimit", "caffeinate",
+		"ccache", "sccache", "eatmydata", "catchsegv", "dbus-run-session", "torsocks", "proxychains", "proxychains4", "entr", "firejail", "numactl", "linux32", "linux64":
+	case "parallel":
+		s = starter{short: "aCdEIjLnNPsS", long: "arg-file colsep delimiter jobs joblog max-args max-procs results sshlogin timeout delay halt retries tmpdir workdir"}
+	case "hyperfine":
+		s = starter{short: "wmMrpscSnu", long: "warmup min-runs max-runs runs prepare setup cleanup shell command-name export-json export-csv export-markdown", script: "p s c prepare setup cleanup"}
+	case "pkexec", "run0", "systemd-run", "dotenv":
+		s = starter{short: "upEe", long: "user unit property setenv"}
+	case "cross-env":
+		s = starter{assigns: true}
+	case "ld.so", "ld-linux-x86-64.so.2", "ld-linux-aarch64.so.1", "ld-musl-x86_64.so.1", "ld-musl-aarch64.so.1":
+		s = starter{long: "library-path preload argv0 audit"}
 	case "ssh-agent":
 		s = starter{short: "aEOPt"}
 	case "npx", "bunx", "pnpx", "uvx":
@@ -48,7 +59,7 @@ func starterNamed(name string) (s starter, ok bool) {
 		s = starter{short: "abeEIoOpPsSuUX", long: "output attach user env"}
 	case "ionice":
 		s = starter{short: "cn", long: "class classdata"}
-	case "taskset", "chrt", "chroot":
+	case "taskset", "chrt", "chroot", "setarch", "faketime", "gosu", "su-exec", "sg":
 		s = starter{operands: 1}
 	case "unshare", "nsenter":
 		s = starter{short: "SGwRt", long: "setuid setgid wd root target", chdir: "w wd"}
@@ -93,10 +104,11 @@ func (a *analyzer) start(w world, c call, p Part, s starter, genuine bool) {
 	switch name {
 	case "env":
 		for _, variable := range o.values("u unset") {
-			a.assignNamed(&w, variable, value{}, c.text)
+			a.unset(&w, variable, value{}, c.text)
 		}
 		if o.has("i ignore-environment") {
 			w.put("HOME", value{})
+			w.put("TMPDIR", value{})
 		}
 		for _, split := range o.values("S split-string") {
 			if split.Open || strings.ContainsAny(split.Text, `\'"$#`) {
@@ -110,6 +122,25 @@ func (a *analyzer) start(w world, c call, p Part, s starter, genuine bool) {
 		}
 	case "xargs":
 		rest, c.stdin = xargsCommand(o, c.argv), value{}
+	case "parallel":
+		if o.has("I") {
+			a.unknown(w, c.text, "parallel builds its commands from its input")
+		}
+		if !o.has("version help") {
+			a.parallel(w, c, rest)
+		}
+		rest = nil
+	case "hyperfine":
+		for _, arg := range rest {
+			if !strings.HasPrefix(arg.Text, "-") {
+				scripts = append(scripts, arg)
+			}
+		}
+		rest = nil
+	case "sg":
+		scripts, rest = []Word{joinWords(parseOptions(rest, "", "").rest)}, nil
+	case "setarch":
+		rest = parseOptions(rest, "", "").rest
 	case "watch":
 		if !o.has("x exec") {
 			scripts, rest = []Word{joinWords(rest)}, nil
@@ -140,6 +171,9 @@ func (a *analyzer) start(w world, c call, p Part, s starter, genuine bool) {
 
 // enterDir emits a program's change of directory and returns the new one.
 func (a *analyzer) enterDir(from string, to Word, text string) string {
+	if !a.work(lookupSteps) {
+		return ""
+	}
 	dir := resolveWord(from, to)
 	a.emit(Part{Kind: Chdir, Text: text, Dir: from, Path: dir})
 	return dir
@@ -185,7 +219,7 @@ func substitute(words []Word, marker string, many bool) []Word {
 
 func (a *analyzer) find(w world, c call) {
 	c.stdin = value{}
-	for args := c.argv[1:]; len(args) > 0; args = args[1:] {
+	for args := c.argv[1:]; len(args) > 0 && a.err == nil; args = args[1:] {
 		action := args[0]
 		if action.Many && strings.IndexAny(action.Text+"-", "-") == 0 {
 			a.unknown(w, c.text, "an unquoted expansion may give find a command to run")
@@ -199,6 +233,7 @@ func (a *analyzer) find(w world, c call) {
 		for end < len(args) && args[end].Text != ";" && (args[end].Text != "+" || args[end-1].Text != "{}") {
 			end++
 		}
+		a.work(end / 16)
 		if maybe && (end == len(args) || strings.HasPrefix(args[1].Text, "-")) {
 			continue
 		}

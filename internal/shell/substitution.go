@@ -43,6 +43,53 @@ func (a *analyzer) captured(w world, stmts []*syntax.Stmt) {
 	})
 }
 
+// output is what is known of the text that a substitution yields.
+func output(w world, stmts []*syntax.Stmt) value {
+	v := value{number: printsNumbers(w, stmts)}
+	if len(stmts) != 1 || len(stmts[0].Redirs) > 0 || w.doubt != "" {
+		return v
+	}
+	c, ok := stmts[0].Cmd.(*syntax.CallExpr)
+	if !ok || len(c.Args) == 0 || len(c.Assigns) > 0 || w.funcs[c.Args[0].Lit()] != nil {
+		return v
+	}
+	_, pwdSet := w.vars["PWD"]
+	switch name := c.Args[0].Lit(); {
+	case name == "pwd" && len(c.Args) == 1 && !pwdSet:
+		return w.get("PWD")
+	case name == "mktemp" && w.get("TMPDIR") == known(tempDir):
+		v.like = temporaryName(c.Args[1:])
+	case name == "date" && v.number:
+		v.like = "0"
+	}
+	return v
+}
+
+// temporaryName stands for the name that mktemp prints, if that is in /tmp.
+func temporaryName(args []*syntax.Word) string {
+	name, inTemp := "", false
+	for _, arg := range args {
+		switch text := arg.Lit(); {
+		case oneOf(text, "-d -q -u --directory"):
+		case oneOf(text, "-t -dt --tmpdir"):
+			inTemp = true
+		case name != "" || text == "" || text[0] == '-' || strings.ContainsAny(text, `\*?[{~`):
+			return ""
+		default:
+			name = text
+		}
+	}
+	switch {
+	case name == "":
+		return tempDir + "/tmp.XXXXXXXXXX"
+	case inTemp:
+		return tempDir + "/" + name
+	case strings.HasPrefix(name, tempDir+"/"):
+		return name
+	}
+	return ""
+}
+
 // printsNumbers recognises the everyday commands whose output is only integers.
 func printsNumbers(w world, stmts []*syntax.Stmt) bool {
 	if len(stmts) != 1 || w.doubt != "" {

@@ -11,6 +11,9 @@ func (a *analyzer) git(w world, c call, p Part) {
 	if len(o.list) > 0 {
 		p.Aliases = append(p.Aliases, prepend("git", o.rest))
 	}
+	if len(o.list) > 0 && !o.unsure && !slices.ContainsFunc(o.list, addsPower) {
+		p.Plain = prepend(c.argv[0].Text, o.rest)
+	}
 	if o.unsure && len(o.list) > 0 {
 		p.Aliases = append(p.Aliases, prepend("git", []Word{anyWords()}))
 	}
@@ -25,7 +28,7 @@ func (a *analyzer) git(w world, c call, p Part) {
 		p.Doubt = "an option of git can make it run other code"
 	}
 	var scripts []Word
-	for _, opt := range o.list {
+	for _, opt := range slices.Concat(o.list, w.gitEnvironment()) {
 		key, text, complete := strings.Cut(opt.value.Text, "=")
 		if !oneOf(opt.name, "c config-env") {
 			continue
@@ -47,8 +50,8 @@ func (a *analyzer) git(w world, c call, p Part) {
 			}
 			words = parseOptions(words, "Cc", "").rest
 			p.Aliases = append(p.Aliases, prepend("git", slices.Concat(words, o.rest[min(1, len(o.rest)):])))
-		case opt.name == "c" && oneOf(key, "core.pager core.editor core.sshcommand core.fsmonitor diff.external sequence.editor"):
-			scripts = append(scripts, Word{Text: text, Open: opt.value.Open})
+		case opt.name == "c" && gitRunsSetting(key) && mayRunCode(opt.value):
+			scripts = append(scripts, Word{Text: script, Open: opt.value.Open})
 		}
 	}
 	a.emit(p)
@@ -58,12 +61,8 @@ func (a *analyzer) git(w world, c call, p Part) {
 	if len(o.rest) > 2 && o.rest[0].Text == "submodule" && o.rest[1].Text == "foreach" {
 		scripts = append(scripts, joinWords(parseOptions(o.rest[2:], "", "").rest))
 	}
-	for i, arg := range o.rest {
-		if o.rest[0].Text == "rebase" && oneOf(arg.Text, "-x --exec") && i+1 < len(o.rest) {
-			scripts = append(scripts, o.rest[i+1])
-		} else if script, ok := strings.CutPrefix(arg.Text, "--exec="); ok && o.rest[0].Text == "rebase" {
-			scripts = append(scripts, Word{Text: script, Open: arg.Open})
-		}
+	if len(o.rest) > 0 {
+		a.optionCommands(w, c, "git "+o.rest[0].Text, o.rest[1:])
 	}
 	for _, script := range scripts {
 		a.program(w, c.with([]Word{{Text: "sh"}, {Text: "-c"}, script, anyWords()}))
@@ -72,7 +71,39 @@ func (a *analyzer) git(w world, c call, p Part) {
 
 func mayRunCode(setting Word) bool {
 	section, _, _ := strings.Cut(strings.ToLower(setting.Text), ".")
-	return !oneOf(section, "user color advice")
+	key, text, complete := strings.Cut(strings.ToLower(setting.Text), "=")
+	if !setting.Open && (key == "core.pager" || section == "pager") && (text == "" || oneOf(text, "cat false")) {
+		return false
+	}
+	return !oneOf(section, "user color advice") && (!complete || !oneOf(key, "core.quotepath core.abbrev log.date log.decorate diff.renames"))
+}
+
+// addsPower reports whether a global option of git does more than shape its
+// output or change to a folder, which is judged by itself.
+func addsPower(opt option) bool {
+	if opt.name == "c" {
+		return mayRunCode(opt.value)
+	}
+	return !oneOf(opt.name, "C P no-pager no-optional-locks literal-pathspecs no-replace-objects no-advice")
+}
+
+// plainTool drops a build tool's leading options that quieten it or change its folder.
+func plainTool(argv []Word) []Word {
+	name, args := argv[0].Text, argv[1:]
+	for len(args) > 1 && !args[0].Open {
+		if oneOf(name+args[0].Text, "npm-s npm--silent pnpm-s pnpm--silent yarn-s yarn--silent make-s cargo-q cargo--quiet") {
+			args = args[1:]
+			continue
+		}
+		if !oneOf(name+args[0].Text, "go-C make-C npm--prefix pnpm-C pnpm--dir yarn--cwd") || args[1].Open {
+			break
+		}
+		args = args[2:]
+	}
+	if len(args) == len(argv)-1 {
+		return nil
+	}
+	return prepend(name, args)
 }
 
 // subcommandSpellings lists a command without the options before its subcommand.
@@ -123,9 +154,19 @@ func (a *analyzer) toolStarts(w world, c call, name string) {
 			a.enterDir(w.dir, args[i+1], c.text)
 		}
 	}
-	if len(args) > 1 && oneOf(name+":"+args[0].Text, "npm:exec npm:x pnpm:exec pnpm:dlx yarn:exec yarn:dlx bundle:exec uv:run poetry:run pipenv:run") {
+	if oneOf(name, "fd fdfind") {
+		if i := slices.IndexFunc(args, func(arg Word) bool { return oneOf(arg.Text, "-x -X --exec --exec-batch") }); i >= 0 && i+1 < len(args) {
+			a.program(w, c.with(append(substitute(args[i+1:], "{", true), anyWords())))
+		}
+	}
+	args = parseOptions(args, "C", "prefix dir directory cwd project filter").rest
+	if len(args) > 2 && name == "direnv" && args[0].Text == "exec" {
+		a.program(w, c.with(args[2:]))
+	}
+	if len(args) > 1 && oneOf(name+":"+args[0].Text, "npm:exec npm:x pnpm:exec pnpm:dlx yarn:exec yarn:dlx bundle:exec uv:run poetry:run pipenv:run "+
+		"pdm:run hatch:run pixi:run conda:run mamba:run micromamba:run mise:exec mise:x asdf:exec pyenv:exec rbenv:exec") {
 		s, _ := starterNamed("npx")
-		o := parseOptions(args[1:], s.short, s.long)
+		o := parseOptions(args[1:], s.short+"n", s.long+" name prefix env-file extra group project directory")
 		for _, script := range o.values(s.script) {
 			a.program(w, c.with([]Word{{Text: "sh"}, {Text: "-c"}, script}))
 		}

@@ -31,6 +31,10 @@ func injectsCode(name string) bool {
 
 // assign sets a variable and notes what follows from its name.
 func (a *analyzer) assign(w *world, name string, v value, text string) {
+	if a.carry(*w); a.err != nil {
+		return
+	}
+	a.heldCommand(*w, name, v, text)
 	old := w.get(name)
 	switch {
 	case oneOf(name, "PS4 BASH_ENV PROMPT_COMMAND BASH_ALIASES BASH_CMDS SHELLOPTS BASHOPTS POSIXLY_CORRECT BASH_COMPAT") ||
@@ -38,7 +42,7 @@ func (a *analyzer) assign(w *world, name string, v value, text string) {
 		a.unknown(*w, text, name+" changes what bash runs")
 	case oneOf(name, "CDPATH OLDPWD PWD DIRSTACK"):
 		w.lostCd = true
-	case injectsCode(name) && w.doubt == "" && (!strings.HasSuffix(name, "PAGER") || !v.known || v.text != "" && v.text != "cat"):
+	case injectsCode(name) && w.doubt == "" && !inertSetting(name, v):
 		w.doubt = name + " is set, which can change the code that runs"
 	}
 	if old.integer {

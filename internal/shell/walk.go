@@ -41,7 +41,11 @@ func (a *analyzer) subshell(walk func()) {
 func (a *analyzer) list(ws []world, stmts []*syntax.Stmt, topLevel bool) flow {
 	f, last := either(ws...), ws
 	for i, s := range stmts {
+		if a.err != nil {
+			break
+		}
 		if topLevel && i > 0 && s.Pos().Line() > stmts[i-1].Pos().Line() {
+			a.carry(a.aborted...)
 			f = f.or(either(a.aborted...))
 		}
 		if ws = f.all(); len(ws) == 0 {
@@ -70,9 +74,7 @@ func (a *analyzer) stmt(ws []world, s *syntax.Stmt) (f flow) {
 		a.subshell(func() { a.stmt(ws, &foreground) })
 		return either(ws...)
 	}
-	for _, w := range ws {
-		a.spend(len(w.vars) + len(w.funcs))
-	}
+	a.carry(ws...)
 	switch cmd := s.Cmd.(type) {
 	case *syntax.CallExpr:
 		for _, w := range ws {
@@ -82,7 +84,7 @@ func (a *analyzer) stmt(ws []world, s *syntax.Stmt) (f flow) {
 		if len(s.Redirs) > 0 {
 			ws = slices.Clone(ws)
 			for i := range ws {
-				a.redirects(&ws[i], s.Redirs)
+				a.redirects(&ws[i], call{}, s.Redirs)
 			}
 			f.failed = ws
 		}
@@ -166,6 +168,9 @@ func (a *analyzer) clause(w world, cmd syntax.Command) flow {
 		a.scalar(&w, c.Word)
 		var out, fallen []world
 		for _, item := range c.Items {
+			if a.carry(w); a.err != nil {
+				break
+			}
 			for _, pattern := range item.Patterns {
 				a.scalar(&w, pattern)
 			}

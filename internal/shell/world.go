@@ -2,11 +2,13 @@ package shell
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 )
 
 const (
+	tempDir    = "/tmp" // TMPDIR in every sandbox
 	defaultIFS = " \t\n"
 	maxWorlds  = 8   // states told apart at one point of a script
 	maxNames   = 256 // variables followed, and functions
@@ -15,6 +17,7 @@ const (
 // value is what is known of a variable or an expansion. The zero value is any text.
 type value struct {
 	text     string
+	like     string // see Word
 	known    bool
 	number   bool // empty or an integer, so inert in arithmetic
 	integer  bool // declared -i: what is assigned is evaluated
@@ -94,7 +97,13 @@ func (w *world) put(name string, v value) {
 func (w world) equal(o world) bool {
 	return w.dir == o.dir && w.oldDir == o.oldDir && w.doubt == o.doubt && w.blurred == o.blurred &&
 		w.lostCd == o.lostCd && w.argsKnown == o.argsKnown && slices.Equal(w.args, o.args) &&
-		slices.Equal(w.pushed, o.pushed) && maps.Equal(w.vars, o.vars) && maps.EqualFunc(w.funcs, o.funcs, slices.Equal)
+		slices.Equal(w.pushed, o.pushed) && (shared(w.vars, o.vars) || maps.Equal(w.vars, o.vars)) &&
+		(shared(w.funcs, o.funcs) || maps.EqualFunc(w.funcs, o.funcs, slices.Equal))
+}
+
+// shared reports whether a and b are one map, as they are in most copies of a world.
+func shared[V any](a, b map[string]V) bool {
+	return reflect.ValueOf(a).UnsafePointer() == reflect.ValueOf(b).UnsafePointer()
 }
 
 // or covers both worlds, forgetting where they differ.
@@ -155,9 +164,11 @@ func (w *world) define(name string, bodies ...*function) {
 // on variables, then on directories.
 func union(lists ...[]world) []world {
 	var distinct []world
-	for _, w := range slices.Concat(lists...) {
-		if !slices.ContainsFunc(distinct, w.equal) {
-			distinct = append(distinct, w)
+	for _, list := range lists {
+		for _, w := range list {
+			if !slices.ContainsFunc(distinct, w.equal) {
+				distinct = append(distinct, w)
+			}
 		}
 	}
 	if len(distinct) <= maxWorlds {

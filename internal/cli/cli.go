@@ -39,6 +39,8 @@ func Main(args []string) int {
 		return fmt.Errorf("%w: see %s --help", err, cmd.CommandPath())
 	})
 	root.AddCommand(runCommand(), checkCommand(), policyCommand(), logCommand(), showCommand(), doctorCommand())
+	root.AddCommand(approvalsCommand(), approveCommand(), refuseCommand(), revokeCommand())
+	root.AddCommand(diffCommand(), undoCommand())
 	root.SetArgs(args)
 	refuseUnknown(root)
 	err := root.Execute()

@@ -2,10 +2,12 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
 
+	"github.com/remit/remit/internal/approval"
 	"github.com/remit/remit/internal/egress"
 	"github.com/remit/remit/internal/gate"
 	"github.com/remit/remit/internal/record"
@@ -13,10 +15,12 @@ import (
 )
 
 type runFlags struct {
-	gate    gateFlags
-	action  actionFlags
-	record  string
-	publish []string
+	gate     gateFlags
+	action   actionFlags
+	record   string
+	publish  []string
+	asking   gate.Asking
+	noPrompt bool
 }
 
 func runCommand() *cobra.Command {
@@ -37,11 +41,18 @@ remit's own statuses are 124 timed out, 125 bad input or remit's own failure,
 	cmd.Flags().Var(once{&f.gate.Session}, "session", "the session's `name` (default: $REMIT_SESSION, else the workspace's)")
 	cmd.Flags().Var(once{&f.record}, "record", "also write the record, as JSON, to `file`")
 	cmd.Flags().StringArrayVar(&f.publish, "publish", nil, "show a `PORT` (or HOSTPORT:PORT) of the sandbox on the host's 127.0.0.1")
+	cmd.Flags().Var(once{&f.asking.Why}, "why", "`text` that tells whoever is asked why the command is needed")
+	cmd.Flags().DurationVar(&f.asking.Wait, "wait", 0, "wait this `time` for an answer from remit approve or remit refuse")
+	cmd.Flags().BoolVar(&f.noPrompt, "no-prompt", os.Getenv("REMIT_NO_PROMPT") != "", "never ask on the terminal (or set $REMIT_NO_PROMPT)")
 	return cmd
 }
 
 func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	a, err := f.action.action(cmd, args)
+	if err != nil {
+		return err
+	}
+	asking, err := f.howToAsk()
 	if err != nil {
 		return err
 	}
@@ -54,7 +65,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	defer copyTo.close()
-	streams := gate.Streams{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	streams := gate.Streams{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Asking: asking}
 	for _, spec := range f.publish {
 		published, err := egress.Publish(spec)
 		if err != nil {
@@ -78,4 +89,22 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	return exitStatus(rec.ExitCode)
+}
+
+func (f *runFlags) howToAsk() (gate.Asking, error) {
+	asking := f.asking
+	switch {
+	case len(asking.Why) > approval.MaxText:
+		return asking, fmt.Errorf("--why is over %d bytes: shorten it", approval.MaxText)
+	case asking.Wait < 0:
+		return asking, errors.New("--wait is negative: give a time such as 10m")
+	case !f.noPrompt:
+		asking.Approver = approval.Terminal{}
+	}
+	if asking.Wait > 0 {
+		asking.Waiting = func(req *approval.Request) {
+			fmt.Fprintf(os.Stderr, "remit: waiting up to %s for `remit approve %s` or `remit refuse %[2]s`\n", asking.Wait, req.ID)
+		}
+	}
+	return asking, nil
 }

@@ -56,7 +56,7 @@ func scratchDir(t *testing.T) string {
 
 // furnish makes the fixture's folders in root, and returns its environment.
 func furnish(root string) ([]string, error) {
-	env := []string{"HOME=" + root + "/home", "PATH=" + binDir + ":" + os.Getenv("PATH"), "LANG=C.UTF-8", "TERM=xterm"}
+	env := []string{"HOME=" + root + "/home", "PATH=" + binDir + ":" + os.Getenv("PATH"), "LANG=C.UTF-8", "TERM=xterm", "REMIT_NO_PROMPT=1"}
 	return env, errors.Join(
 		os.MkdirAll(root+"/home/.config/remit", 0o755), os.MkdirAll(root+"/ws", 0o755), os.MkdirAll(root+"/outside", 0o755),
 		os.WriteFile(root+"/home/.gitconfig", []byte("[user]\nname = Test\nemail = test@example.test\n[init]\ndefaultBranch = main\n"), 0o644))

@@ -27,9 +27,11 @@ type pausedRun struct {
 // untilCovered waits until the sandbox has mounted over a path in the workspace.
 const untilCovered = `covered() { until grep -q " $PWD/$1 " /proc/self/mountinfo; do :; done; }; `
 
+func pausing(script string) string { return untilCovered + "pause() { echo paused; read; }; " + script }
+
 func (f *fixture) runToPause(script string) pausedRun {
 	f.Helper()
-	cmd := f.command("run", "-c", untilCovered+"pause() { echo paused; read; }; "+script)
+	cmd := f.command("run", "-c", pausing(script))
 	stdin, err := cmd.StdinPipe()
 	f.check(err)
 	stdout, err := cmd.StdoutPipe()

@@ -17,7 +17,8 @@ import (
 )
 
 // confine runs a permitted action, and completes and saves its record.
-func (g *Gate) confine(ctx context.Context, rec *record.Record, streams Streams) error {
+func (g *Gate) confine(ctx context.Context, rec *record.Record, hold map[string]string, streams Streams) error {
+	rec.Started = time.Now() // The wait for an answer does not count.
 	box := sandbox.Start()
 	defer box.Close()
 	run, err := beginFlight(g.dirs, rec)
@@ -26,7 +27,7 @@ func (g *Gate) confine(ctx context.Context, rec *record.Record, streams Streams)
 		return save(g.dirs, rec)
 	}
 	notes := journal.NewWriter(run.journal, nil)
-	result, err := g.execute(ctx, box, rec, streams, run, notes)
+	result, err := g.execute(ctx, box, rec, hold, streams, run, notes)
 	for _, limit := range result.Reached {
 		notes.Block(record.Block{Kind: record.Limit, Target: limit, Restriction: g.limitRestriction(limit)})
 	}
@@ -36,14 +37,16 @@ func (g *Gate) confine(ctx context.Context, rec *record.Record, streams Streams)
 	}
 	err = errors.Join(err, notes.Flush(), run.readInto(rec, time.Now()))
 	conclude(rec, result, err)
-	return run.land(rec)
+	return run.land(rec, g.flags()...)
 }
 
-func (g *Gate) execute(ctx context.Context, box *sandbox.Sandbox, rec *record.Record, streams Streams, run *flight, notes *journal.Writer) (sandbox.Result, error) {
+func (g *Gate) execute(ctx context.Context, box *sandbox.Sandbox, rec *record.Record, hold map[string]string, streams Streams, run *flight, notes *journal.Writer) (sandbox.Result, error) {
 	spec, err := g.spec(rec.Action, rec.Decision.Needs)
 	if err != nil {
 		return sandbox.Result{}, err
 	}
+	// Holding files takes seeing every open.
+	spec.Hold, spec.WritesOnly = hold, spec.WritesOnly && len(hold) == 0
 	allowed, err := g.hosts(rec.Decision.Needs)
 	if err != nil {
 		return sandbox.Result{}, err

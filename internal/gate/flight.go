@@ -16,6 +16,7 @@ import (
 	"github.com/remit/remit/internal/record"
 	"github.com/remit/remit/internal/sandbox"
 	"github.com/remit/remit/internal/state"
+	"github.com/remit/remit/internal/undo"
 )
 
 // A flight is the files of a run that has no record in the log yet. remit
@@ -25,6 +26,8 @@ type flight struct {
 	dirs state.Dirs
 	// start holds the record as it was before the command began.
 	start, journal, pack *os.File
+	// lastAlive is set for a run whose remit was killed. Undo leaves what is newer.
+	lastAlive time.Time
 }
 
 func flightDir(dirs state.Dirs) string { return filepath.Join(dirs.State, "running") }
@@ -60,8 +63,8 @@ func (f *flight) openJournal() (err error) {
 	return err
 }
 
-// readInto fills in what the journal knows, and quarantines what the command,
-// which was dead by ended, slipped past the watcher.
+// readInto fills in what the journal knows, keeps the changes for undo, and
+// quarantines what the command, which was dead by ended, slipped past the watcher.
 func (f *flight) readInto(rec *record.Record, ended time.Time) error {
 	j, err := journal.Read(f.journal, f.pack)
 	if err != nil {
@@ -75,13 +78,15 @@ func (f *flight) readInto(rec *record.Record, ended time.Time) error {
 			rec.Blocked = append(rec.Blocked, record.Block{Kind: record.Write, Target: q.Path, Restriction: "the path is protected, so it was quarantined", Count: 1})
 		}
 	}
-	rec.Changes, err = j.Changes(rec.Workspace)
-	return errors.Join(moveErr, err)
+	deltas, examineErr := j.Deltas()
+	rec.Changes, err = journal.Changes(deltas, rec.Workspace)
+	rec.Undo = undo.Keep(f.dirs.State, rec, deltas, f.pack, f.lastAlive)
+	return errors.Join(moveErr, examineErr, err)
 }
 
 // land saves the record. If that fails, the flight stays for a later remit.
-func (f *flight) land(rec *record.Record) error {
-	if err := save(f.dirs, rec); err != nil {
+func (f *flight) land(rec *record.Record, flags ...string) error {
+	if err := save(f.dirs, rec, flags...); err != nil {
 		f.close()
 		return err
 	}
@@ -160,6 +165,7 @@ func recoverFlight(dirs state.Dirs, id string) (err error) {
 	if err != nil {
 		return err
 	}
+	f.lastAlive = info.ModTime().Add(initPatience)
 	const killed = 128 + 9
 	rec.Outcome, rec.ExitCode, rec.Duration = record.Interrupted, killed, max(0, info.ModTime().Sub(rec.Started).Milliseconds())
 	rec.Isolation = record.Isolation{Level: "full", Missing: []string{"remit was killed: the changes were measured later, and may include a person's"}}

@@ -1,6 +1,6 @@
 // Package gate is the one path by which remit runs anything:
 //
-//	action → rules → sandbox → record
+//	action → rules → approval → sandbox → record
 //
 // [Open] a gate for a workspace, then [Gate.Check] an action or [Gate.Run] it.
 package gate
@@ -10,12 +10,14 @@ import (
 	"context"
 	"errors"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/remit/remit/internal/action"
 	"github.com/remit/remit/internal/egress"
 	"github.com/remit/remit/internal/home"
 	"github.com/remit/remit/internal/policy"
+	"github.com/remit/remit/internal/policy/source"
 	"github.com/remit/remit/internal/record"
 	"github.com/remit/remit/internal/sandbox"
 	"github.com/remit/remit/internal/shell"
@@ -63,18 +65,26 @@ func Open(opts Options) (*Gate, error) {
 	if g.Workspace, g.Dir, err = findWorkspace(opts.Workspace, g.homes); err != nil {
 		return nil, err
 	}
+	return g, g.loadPolicy()
+}
+
+func (g *Gate) loadPolicy() (err error) {
 	g.Policy, err = policy.Load(policy.Options{
-		Workspace: g.Workspace, Home: g.getenv("HOME"), UserFile: g.dirs.PolicyFile(), File: opts.PolicyFile,
+		Workspace: g.Workspace, Home: g.getenv("HOME"), UserFile: g.dirs.PolicyFile(), File: g.opts.PolicyFile,
 		AdminFile: policy.AdminFile, StateDir: g.dirs.State, CacheDir: g.dirs.Cache,
-		TrustWorkspace: opts.TrustWorkspace, Getenv: g.getenv,
+		TrustWorkspace: g.opts.TrustWorkspace, Getenv: g.getenv,
 	})
-	return g, err
+	return err
 }
 
 // Check returns the rules' decision on a, and runs nothing.
 func (g *Gate) Check(a action.Action) (record.Decision, error) {
 	a = g.place(a)
-	return g.Policy.Decide(a, shell.Env{Dir: a.Cwd, Home: home.Dir, Path: cmp.Or(g.getenv("PATH"), home.DefaultPath)})
+	return g.Policy.Decide(a, g.shellEnv(a))
+}
+
+func (g *Gate) shellEnv(a action.Action) shell.Env {
+	return shell.Env{Dir: a.Cwd, Home: home.Dir, Path: cmp.Or(g.getenv("PATH"), home.DefaultPath)}
 }
 
 func (g *Gate) place(a action.Action) action.Action {
@@ -92,6 +102,7 @@ type Streams struct {
 	Signals <-chan os.Signal
 	// Publish holds the host's ports that lead into the sandbox.
 	Publish []*egress.Published
+	Asking
 }
 
 // Run takes a through the gate. Whatever becomes of the command is in the
@@ -116,19 +127,40 @@ func (g *Gate) Run(ctx context.Context, a action.Action, streams Streams) (*reco
 		Version: record.Version, ID: record.NewID(), Session: session, Workspace: g.Workspace, Started: time.Now(),
 		Action: a, Decision: decision, Isolation: record.Isolation{Level: "none"},
 	}
-	switch rec.Decision.Effect {
-	case record.Allow:
-		return rec, g.confine(ctx, rec, streams)
-	case record.Ask:
-		rec.Outcome = record.ApprovalUnavailable
-	default:
-		rec.Outcome = record.Denied
+	own := *g // Waiting for an answer reloads the policy, which other runs may be using.
+	hold, err := own.permit(ctx, rec, streams)
+	if err != nil {
+		conclude(rec, sandbox.Result{}, err)
 	}
-	rec.ExitCode = record.ExitNotPermitted
-	return rec, save(g.dirs, rec)
+	if rec.Outcome != "" {
+		return rec, save(g.dirs, rec, g.flags()...)
+	}
+	return rec, own.confine(ctx, rec, hold, streams)
 }
 
-func save(dirs state.Dirs, rec *record.Record) error {
-	rec.Next = record.Advise(rec)
+// flags returns the flags of remit run that open this same gate.
+func (g *Gate) flags() []string {
+	var flags []string
+	policyFile := g.opts.PolicyFile
+	if source.IsURL(policyFile) && strings.ContainsAny(policyFile, "@?") {
+		policyFile = "URL" // It may hold a secret.
+	}
+	for _, flag := range [][2]string{{"--workspace", g.opts.Workspace}, {"--policy", policyFile}, {"--session", g.opts.Session}} {
+		if flag[1] != "" {
+			flags = append(flags, flag[:]...)
+		}
+	}
+	return flags
+}
+
+// save adds the advice to a finished record, and logs it.
+func save(dirs state.Dirs, rec *record.Record, flags ...string) error {
+	switch rec.Outcome {
+	case record.Blocked, record.Denied, record.Refused, record.ApprovalUnavailable:
+		rec.Attempts = dirs.CountAttempt(rec.Session, rec.Action.Digest)
+	default:
+		dirs.ResetAttempts(rec.Session, rec.Action.Digest)
+	}
+	rec.Next = record.Advise(rec, flags...)
 	return record.OpenLog(dirs.State).Save(rec)
 }

@@ -45,7 +45,7 @@ func (g *Gate) spec(a action.Action, needs action.Needs) (sandbox.Spec, error) {
 		Workspace: g.Workspace, Homes: g.homes, PrivateHome: home.Dir,
 		Own:        []string{g.dirs.State, g.dirs.Cache},
 		Toolchains: spec.Home.Readable, Program: a.Argv[0], GitDirs: gitDirs,
-		Fixed: append([]string{self}, g.Policy.Files...),
+		Fixed: slices.Concat([]string{self}, g.Policy.Files, g.approverFiles()),
 		Read:  entries(rules.Read), Write: entries(rules.Write), Sockets: entries(rules.Sockets),
 		Hide: entries(rules.Hide), Protect: entries(rules.Protect),
 		Unreadable: g.Policy.Bans(policy.Read), Uneditable: g.Policy.Bans(policy.Edit),

@@ -93,3 +93,12 @@ func Resolver() func(path string) (string, error) {
 		return rt.path, err
 	}
 }
+
+// Route is [Resolve] that also returns the symbolic links on the way.
+func Route(path string) (resolved string, links []string, err error) {
+	rt, err := resolver{}.follow(path)
+	for _, l := range rt.links {
+		links = append(links, l.path)
+	}
+	return rt.path, links, err
+}

@@ -149,7 +149,7 @@ func (l *Layer) matchCommand(part shell.Part) (rule *Rule, narrow bool, maybe *R
 		r := &l.Rules[i]
 		switch {
 		case r.Kind != Run, r.expired():
-		case part.Doubt == "" && r.words.matches(part.Argv):
+		case part.Doubt == "" && (r.words.matches(part.Argv) || part.Plain != nil && r.words.matches(part.Plain)):
 			return r, true, maybe
 		case r.Effect == record.Allow:
 		case slices.ContainsFunc(spellings, r.words.matches):

@@ -3,6 +3,8 @@ package record
 import (
 	"fmt"
 	"io"
+	"path/filepath"
+	"strings"
 	"text/tabwriter"
 	"time"
 
@@ -33,6 +35,10 @@ func Show(w io.Writer, r *Record) {
 		field("decision", fmt.Sprintf("%s, by %s", r.Decision.Effect, ruleOf(r.Decision)))
 	}
 	field("reason", r.Decision.Reason)
+	if r.Approval != nil {
+		field("approval", describeApproval(r))
+		field("changed", strings.Join(r.Approval.Changed, ", "))
+	}
 	field("outcome", fmt.Sprintf("%s: %s", r.Outcome, headline(r)))
 	field("exit code", fmt.Sprint(r.ExitCode))
 	field("signal", r.Signal)
@@ -40,11 +46,14 @@ func Show(w io.Writer, r *Record) {
 		field("error", r.Error)
 	}
 	field("isolation", r.Isolation.Level)
+	if r.Undo != nil {
+		field("undo", strings.TrimSuffix(r.Undo.Status+": "+r.Undo.Reason, ": "))
+	}
 
 	asIs := func(s string) string { return s }
-	section(&p, "needs hosts", r.Action.Needs.Hosts, asIs)
-	section(&p, "needs to write", r.Action.Needs.Write, asIs)
-	section(&p, "needs to read", r.Action.Needs.Read, asIs)
+	section(&p, "needs hosts", r.Decision.Needs.Hosts, asIs)
+	section(&p, "needs to write", r.Decision.Needs.Write, asIs)
+	section(&p, "needs to read", r.Decision.Needs.Read, asIs)
 	section(&p, "limits", r.Isolation.Limits, func(l EnforcedLimit) string {
 		return fmt.Sprintf("%s %s, by %s", l.Name, l.Value, l.By)
 	})
@@ -80,16 +89,27 @@ func Table(w io.Writer, records []*Record) {
 		return
 	}
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "ID\tSTARTED\tOUTCOME\tEXIT\tBLOCKED\tCHANGED\tCOMMAND")
+	fmt.Fprintln(table, "ID\tSTARTED\tOUTCOME\tEXIT\tBLOCKED\tCHANGED\tDECIDED BY\tCOMMAND")
 	for _, r := range records {
 		command := r.Action.Script
 		if command == "" {
 			command = safetext.Command(r.Action.Argv)
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%d\t%d\t%s\n", safetext.Line(r.ID), r.Started.Local().Format(time.DateTime),
-			safetext.Line(string(r.Outcome)), r.ExitCode, len(r.Blocked), len(r.Changes), shorten(command, maxTableCommand))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%d\t%d\t%s\t%s\n", safetext.Line(r.ID), r.Started.Local().Format(time.DateTime),
+			safetext.Line(string(r.Outcome)), r.ExitCode, len(r.Blocked), len(r.Changes), shorten(decider(r), maxTableCommand), shorten(command, maxTableCommand))
 	}
 	_ = table.Flush() // Output to a terminal has nobody to report its failure to.
+}
+
+// decider names the person who answered, or else the rule.
+func decider(r *Record) string {
+	switch a := r.Approval; {
+	case a != nil && a.Scope != "":
+		return a.By + ", " + a.Scope
+	case a != nil && a.By != "":
+		return a.By
+	}
+	return fmt.Sprintf("%s: %s (%s)", r.Decision.Effect, r.Decision.Rule, filepath.Base(r.Decision.Source))
 }
 
 func (r *Record) elapsed() string { return (time.Duration(r.Duration) * time.Millisecond).String() }

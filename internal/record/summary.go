@@ -31,6 +31,12 @@ func Summary(w io.Writer, r *Record) {
 		return
 	}
 	p.line("%s", headline(r))
+	if a := r.Approval; r.Outcome == ApprovalUnavailable && a != nil {
+		p.line("%s", describeApproval(r))
+		if len(a.Changed) > 0 {
+			p.line("an earlier approval no longer covers it: %s", strings.Join(firstFew(a.Changed), ", ")+andMore(len(a.Changed)-len(firstFew(a.Changed))))
+		}
+	}
 	for _, b := range firstFew(r.Blocked) {
 		b.Target, b.Restriction = shorten(b.Target, maxSummaryText), shorten(b.Restriction, maxSummaryText)
 		p.line("blocked %s", describeBlock(b))
@@ -83,11 +89,32 @@ func headline(r *Record) string {
 	case Denied:
 		return "not started: denied by " + why
 	case Refused:
-		return "not started: a person refused it"
+		if r.Approval == nil {
+			return "not started: a person refused it"
+		}
+		return "not started: " + describeApproval(r)
 	case ApprovalUnavailable:
 		return "not started: nobody gave the approval required by " + why
 	}
 	return "the outcome is " + string(r.Outcome)
+}
+
+// describeApproval says where the request of r, which must have one, stood.
+func describeApproval(r *Record) string {
+	a := r.Approval
+	text := "request " + a.Request
+	switch {
+	case a.Scope != "":
+		text += fmt.Sprintf(" was approved (%s) by %s", a.Scope, a.By)
+	case a.By != "":
+		text += " was refused by " + a.By
+	default:
+		text += " is unanswered"
+	}
+	if a.Note != "" {
+		text += ": " + shorten(a.Note, maxSummaryText)
+	}
+	return text
 }
 
 func (o Outcome) started() bool {

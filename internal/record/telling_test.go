@@ -17,7 +17,7 @@ func summaryOf(r *Record) string {
 
 func TestSummaryOfABlockedRun(t *testing.T) {
 	got := summaryOf(&Record{
-		ID: "ID", Outcome: Blocked, ExitCode: 1,
+		ID: "ID", Outcome: Blocked, ExitCode: 1, Action: action.Action{Argv: []string{"npm", "ci"}},
 		Blocked: []Block{
 			{Kind: Network, Target: "registry.example.test:443", Restriction: "not in sandbox.hosts", Count: 3, Need: "registry.example.test:443"},
 			{Kind: Write, Target: "/opt/x", Restriction: "outside the workspace", Count: 1, Need: "/opt"},
@@ -28,8 +28,8 @@ func TestSummaryOfABlockedRun(t *testing.T) {
 remit: blocked network registry.example.test:443 (3 times): not in sandbox.hosts
 remit: blocked write /opt/x: outside the workspace
 remit: changed already: .gitignore (created); 2 paths in .git
-remit: next: if the command needs that access, add "registry.example.test:443" to sandbox.hosts in your policy
-remit: next: add "/opt" to sandbox.write in your policy
+remit: next: if the command needs that access, ask for it: remit run --need-host registry.example.test:443 --need-write /opt -- npm ci
+remit: next: to give every command that access, add "registry.example.test:443" to sandbox.hosts, and "/opt" to sandbox.write in your policy
 remit: next: or do the work without the blocked access
 remit: next: check the changed files before you run it again: nothing was rolled back
 remit: details: remit show ID
@@ -57,7 +57,9 @@ func TestSummaryAdvises(t *testing.T) {
 		"raise sandbox.limits.memory":   {Outcome: Blocked, Blocked: []Block{{Kind: Limit, Target: "memory"}}},
 		"no added policy entry":         {Outcome: Succeeded, Blocked: []Block{{Kind: Read, Target: "/w/.env"}}},
 		`change rule "push" (p.yaml:3)`: {Outcome: Denied, Decision: Decision{Rule: "push", Source: "p.yaml:3"}},
-		"ask a person to permit":        {Outcome: ApprovalUnavailable},
+		"`remit approve R`":             {Outcome: ApprovalUnavailable, Approval: &Approval{Request: "R"}},
+		"change the plan":               {Outcome: Denied, Attempts: 3},
+		"puts them back in part":        {Outcome: TimedOut, Changes: []Change{{"a", Created}}, Undo: &Undo{Status: "partial"}},
 		"ask the person who refused":    {Outcome: Refused},
 		"review what was quarantined":   {Outcome: Succeeded, Quarantined: []Quarantined{{"a", "b"}}},
 	} {
@@ -77,7 +79,7 @@ func TestTellingIsSafeAndBounded(t *testing.T) {
 		r.Quarantined = append(r.Quarantined, Quarantined{name, odd})
 	}
 	summary := summaryOf(r)
-	if lines := strings.Count(summary, "\n"); lines > 20 || strings.Count(summary, "95 more") != 4 || strings.Count(summary, "remit: ") != lines {
+	if lines := strings.Count(summary, "\n"); lines > 21 || strings.Count(summary, "95 more") != 4 || strings.Count(summary, "remit: ") != lines {
 		t.Errorf("the summary is\n%s", summary)
 	}
 	var show, table strings.Builder

@@ -13,6 +13,7 @@ import (
 
 	"github.com/remit/remit/internal/journal"
 	"github.com/remit/remit/internal/sandbox/guard"
+	"github.com/remit/remit/internal/sandbox/hold"
 	"github.com/remit/remit/internal/sandbox/mounts"
 	"github.com/remit/remit/internal/sandbox/terminal"
 	"github.com/remit/remit/internal/sandbox/watch"
@@ -50,6 +51,7 @@ type inside struct {
 	table    *mounts.Table
 	journal  *journal.Writer
 	guard    *guard.Guard
+	held     *hold.Set
 	// tty is the command's terminal, or -1; stdio is what it inherits.
 	tty   int
 	stdio []uintptr
@@ -63,8 +65,12 @@ func (in *inside) run() (Result, error) {
 	if err := in.prepare(); err != nil {
 		return Result{}, fmt.Errorf("cannot set up the sandbox: %w; remit doctor checks this machine", err)
 	}
+	var err error
+	if in.held, err = hold.Take(in.table, in.Spec.Hold); err != nil {
+		return Result{}, errors.Join(err, in.guard.Finish())
+	}
 	watcher := &watch.Watcher{
-		Layout: in.Spec.Layout, Journal: in.journal, Guard: in.guard, Egress: &in.host,
+		Layout: in.Spec.Layout, Journal: in.journal, Guard: in.guard, Held: in.held, Egress: &in.host,
 		HostRoot: in.hostRoot, ProxyConnect: in.landlock < landlockUnixSockets,
 		FirstExec: func(pid int) error { return errors.Join(in.table.Wait(), in.limit(pid)) },
 	}

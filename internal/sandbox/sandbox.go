@@ -10,6 +10,7 @@ package sandbox
 
 import (
 	"os"
+	"syscall"
 	"time"
 
 	"github.com/remit/remit/internal/egress"
@@ -20,6 +21,11 @@ import (
 
 // Grace is how long a command has to end after a signal or its time limit.
 const Grace = 3 * time.Second
+
+// Ending returns the signals after which a command has only [Grace] left.
+func Ending() []syscall.Signal {
+	return []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT}
+}
 
 // Files are what a sandbox inherits.
 type Files struct {
@@ -37,6 +43,8 @@ type Spec struct {
 	// CacheDir keeps the private home's caches between runs.
 	CacheDir string
 	Limits   Limits
+	// Hold maps each file that a grant is bound to, to its sum.
+	Hold map[string]string
 	// WritesOnly leaves reads unwatched.
 	WritesOnly bool
 	// MaxLandlock, if set, makes the sandbox work as on a kernel with that ABI.

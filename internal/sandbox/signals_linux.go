@@ -9,14 +9,11 @@ import (
 	"github.com/remit/remit/internal/sandbox/terminal"
 )
 
-// ending are the signals after which a command has only [Grace] left.
-var ending = []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT}
-
 // ForwardedSignals catches the signals that a command line passes to its
 // command, for [Host.Signals]. One that is ignored, as under nohup, stays so.
 func ForwardedSignals() <-chan os.Signal {
 	signals := make(chan os.Signal, 8)
-	for _, sig := range slices.Concat(ending, []syscall.Signal{syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGWINCH, syscall.SIGTSTP}) {
+	for _, sig := range slices.Concat(Ending(), []syscall.Signal{syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGWINCH, syscall.SIGTSTP}) {
 		if !signal.Ignored(sig) {
 			signal.Notify(signals, sig)
 		}

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"os/signal"
@@ -9,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/remit/remit/internal/sandbox/hold"
 )
 
 // A supervision is init's watch over a started command.
@@ -33,12 +36,15 @@ func (in *inside) supervise(pid int) (Result, error) {
 	signals := make(chan syscall.Signal)
 	go in.host.serve(signals)
 
-	var timeout, count <-chan time.Time
+	var timeout, count, recheck <-chan time.Time
 	if limit := in.Spec.Limits.Timeout; limit > 0 {
 		timeout = time.After(limit)
 	}
 	if in.taskLimit > 0 {
 		count = time.Tick(countInterval)
+	}
+	if in.held != nil {
+		recheck = time.Tick(hold.Interval)
 	}
 	var failure error
 	for {
@@ -51,18 +57,22 @@ func (in *inside) supervise(pid int) (Result, error) {
 			if status.Signaled() {
 				s.result.Status, s.result.Signal = 128+int(status.Signal()), unix.SignalName(status.Signal())
 			}
-			return s.result, failure
+			return s.result, cmp.Or(failure, in.held.Check())
 		case sig, ok := <-signals:
 			if !ok { // The host is gone.
 				signals, sig = nil, unix.SIGKILL
 			}
-			s.result.Interrupted = s.result.Interrupted || slices.Contains(ending, sig)
+			s.result.Interrupted = s.result.Interrupted || slices.Contains(Ending(), sig)
 			s.signal(sig)
 		case <-timeout:
 			s.reached(Timeout)
 			s.signal(unix.SIGTERM)
 		case <-count:
 			s.countTasks()
+		case <-recheck:
+			if in.held.Check() != nil {
+				killAll()
+			}
 		case <-s.grace:
 			killAll()
 		case failure = <-in.failed:
@@ -99,7 +109,7 @@ func (s *supervision) signal(sig syscall.Signal) {
 	if sig == unix.SIGUSR1 || sig == unix.SIGUSR2 || unix.Kill(-s.pid, sig) != nil {
 		_ = unix.Kill(s.pid, sig)
 	}
-	if slices.Contains(ending, sig) && s.grace == nil {
+	if slices.Contains(Ending(), sig) && s.grace == nil {
 		_ = unix.Kill(-s.pid, unix.SIGCONT)
 		s.grace = time.After(Grace)
 	}

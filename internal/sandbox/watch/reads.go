@@ -77,6 +77,9 @@ func (w *Watcher) read(c *call, o operand) answer {
 }
 
 func (w *Watcher) readPlace(p place) answer {
+	if !w.Held.Open(p.path) {
+		return answer{errno: unix.ENOENT}
+	}
 	switch zone := w.Layout.At(p.path); zone.Access {
 	case layout.Hidden:
 		if p.exists || w.onHost(p.path) != 0 {

@@ -21,6 +21,7 @@ import (
 	"github.com/remit/remit/internal/layout"
 	"github.com/remit/remit/internal/record"
 	"github.com/remit/remit/internal/sandbox/guard"
+	"github.com/remit/remit/internal/sandbox/hold"
 )
 
 // A Watcher answers the calls that the filter stops.
@@ -28,6 +29,7 @@ type Watcher struct {
 	Layout  *layout.Layout
 	Journal *journal.Writer
 	Guard   *guard.Guard
+	Held    *hold.Set
 	Egress  Egress
 	// HostRoot is the root of the host's file system. It tells a masked path
 	// from one that does not exist.
@@ -94,6 +96,9 @@ func (w *Watcher) Serve(listener int) (err error) {
 		ok, err := receive(listener, &c)
 		if !ok {
 			return err
+		}
+		if err := w.Held.Check(); err != nil {
+			return err // The caller waits until it is killed.
 		}
 		handle := handlers[c.nr]
 		if handle == nil || c.arch != nativeArch {

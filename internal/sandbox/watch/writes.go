@@ -3,6 +3,7 @@
 package watch
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -76,6 +77,9 @@ func (w *Watcher) noteChange(e effect, p place) answer {
 	a, writable := w.judge(e, p)
 	if !writable || e == stamp || e.needless(p.exists) {
 		return a
+	}
+	if err := w.Held.Release(p.path, e == create); err != nil {
+		return result(err)
 	}
 	if p.exists {
 		return w.noted(p.path, w.Journal.Touch(p.path))
@@ -228,6 +232,9 @@ func rename(fromOperand, toOperand operand) handler {
 			if a := w.judgeFolderMove(to.path, from.path); !a.proceed {
 				return a
 			}
+		}
+		if err := errors.Join(w.Held.Release(from.path, true), w.Held.Release(to.path, true)); err != nil {
+			return result(err)
 		}
 		return w.noted(to.path, w.Journal.Move(from.path, to.path))
 	}

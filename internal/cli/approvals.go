@@ -1,0 +1,143 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/remit/remit/internal/approval"
+	"github.com/remit/remit/internal/gate"
+	"github.com/remit/remit/internal/safetext"
+	"github.com/remit/remit/internal/state"
+)
+
+func openApprovals() (*approval.Store, error) {
+	// What keeps a sandbox out is that it cannot see the store. This only says so.
+	if os.Getenv("REMIT_SANDBOX") != "" {
+		return nil, errors.New("nothing inside a sandbox can see or answer requests: a person must run this outside")
+	}
+	dirs, err := state.Find(os.Getenv)
+	if err != nil {
+		return nil, err
+	}
+	return gate.OpenApprovals(dirs, os.Getenv("HOME")), nil
+}
+
+func approvalsCommand() *cobra.Command {
+	var all, asJSON bool
+	cmd := &cobra.Command{
+		Use:   "approvals [ID]",
+		Short: "List the requests that wait, and the grants and refusals in force",
+		Args:  usage(0, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			requests, err := listRequests(args, all)
+			switch {
+			case err != nil:
+				return err
+			case asJSON && len(args) == 1:
+				return printJSON(cmd.OutOrStdout(), requests[0])
+			case asJSON:
+				return printJSON(cmd.OutOrStdout(), append([]*approval.Request{}, requests...))
+			case len(requests) == 0:
+				fmt.Fprintln(cmd.OutOrStdout(), "no request waits, and no grant is in force")
+			}
+			for _, req := range requests {
+				if req.State == approval.Pending || len(args) == 1 {
+					approval.Describe(cmd.OutOrStdout(), req)
+				} else {
+					fmt.Fprintln(cmd.OutOrStdout(), req.Line())
+				}
+			}
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&all, "all", false, "also list what is used, revoked or expired")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func listRequests(ids []string, all bool) ([]*approval.Request, error) {
+	store, err := openApprovals()
+	if err != nil {
+		return nil, err
+	}
+	if len(ids) > 0 {
+		req, err := store.Get(ids[0])
+		return []*approval.Request{req}, err
+	}
+	requests, warnings, err := store.List()
+	for _, warning := range warnings {
+		warn(warning)
+	}
+	return slices.DeleteFunc(requests, func(req *approval.Request) bool { return !all && !req.Live() }), err
+}
+
+// changeCommand makes a command that changes one request and prints where it then stands.
+func changeCommand(use, short string, change func(store *approval.Store, id string) (*approval.Request, error)) *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use: use, Short: short, Args: usage(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			store, err := openApprovals()
+			if err != nil {
+				return err
+			}
+			req, err := change(store, args[0])
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				return printJSON(cmd.OutOrStdout(), req)
+			}
+			fmt.Fprintln(cmd.OutOrStdout(), req.Line())
+			if req.Scope == approval.Always {
+				verb := map[bool]string{true: "added to", false: "removed from"}[req.State == approval.Granted]
+				for _, rule := range req.Rules {
+					fmt.Fprintf(cmd.OutOrStdout(), "%s your policy: %s\n", verb, safetext.Line(rule))
+				}
+			}
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func approveCommand() *cobra.Command {
+	var scope, lifetime, note string
+	cmd := changeCommand("approve ID", "Grant a request", func(store *approval.Store, id string) (_ *approval.Request, err error) {
+		answer := approval.Answer{Scope: approval.Once, Note: note}
+		if scope != "" {
+			answer.Scope, err = approval.ParseScope(scope)
+		}
+		if err == nil && lifetime != "" {
+			answer.For, err = approval.ParseLifetime(lifetime)
+		}
+		if err != nil {
+			return nil, err
+		}
+		answer.By, answer.Admin = approval.Person("remit approve")
+		return store.Answer(id, answer)
+	})
+	cmd.Flags().Var(once{&scope}, "scope", "the grant's `scope`: once (the default), session, workspace or always")
+	cmd.Flags().Var(once{&lifetime}, "for", "end the grant after this `time`, such as 30m or 7d")
+	cmd.Flags().Var(once{&note}, "note", "`text` for the record")
+	return cmd
+}
+
+func refuseCommand() *cobra.Command {
+	var answer approval.Answer
+	cmd := changeCommand("refuse ID", "Refuse a request, for the rest of its session", func(store *approval.Store, id string) (*approval.Request, error) {
+		answer.By, _ = approval.Person("remit refuse")
+		return store.Answer(id, answer)
+	})
+	cmd.Flags().Var(once{&answer.Note}, "note", "`text` for the asker, such as what to do instead")
+	return cmd
+}
+
+func revokeCommand() *cobra.Command {
+	return changeCommand("revoke ID", "End a grant, forget a refusal, or withdraw a request", (*approval.Store).Revoke)
+}

@@ -1,0 +1,112 @@
+package gate
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/remit/remit/internal/action"
+	"github.com/remit/remit/internal/approval"
+	"github.com/remit/remit/internal/binding"
+	"github.com/remit/remit/internal/layout"
+	"github.com/remit/remit/internal/record"
+)
+
+// request describes rec's action as it stands now, and returns the sums of the
+// files that it is bound to.
+func (g *Gate) request(rec *record.Record, why string) (approval.Request, map[string]string, error) {
+	req := approval.Request{
+		Session: rec.Session, Workspace: g.Workspace, Key: rec.Action.Sum(), Action: rec.Action,
+		Decision: rec.Decision, Why: why, AdminOnly: rec.Decision.AdminOnly,
+	}
+	bound, err := g.bind(rec.Action, rec.Decision.Needs)
+	if err != nil {
+		return req, nil, err
+	}
+	req.Action.Digest = rec.Action.BoundSum(bound.Facts)
+	req.Bound, req.Writes, req.Notes = bound.Facts, bound.Writes, bound.Notes
+	for _, path := range slices.Concat(rec.Decision.Needs.Write, rec.Decision.Needs.Read) {
+		if _, err := os.Stat(path); err != nil {
+			req.Notes = append(req.Notes, path+" does not exist, so it grants nothing; to create it, ask for its folder")
+		}
+	}
+	for _, scope := range approval.Scopes() {
+		if !slices.Contains(g.Policy.Approvals.Scopes, string(scope)) {
+			continue
+		}
+		if scope == approval.Always {
+			if req.Rules = g.Policy.AlwaysRules(rec.Action, g.shellEnv(rec.Action)); req.Rules == nil {
+				continue
+			}
+		}
+		req.Scopes = append(req.Scopes, scope)
+	}
+	if len(req.Scopes) == 0 {
+		return req, nil, fmt.Errorf("approvals.scopes leaves no scope in which %s can be approved: add once to it", rec.Decision.Rule)
+	}
+	hold := map[string]string{}
+	for _, file := range bound.Files {
+		hold[file.Path] = file.Sum
+	}
+	return req, hold, nil
+}
+
+func (g *Gate) bind(a action.Action, needs action.Needs) (binding.Binding, error) {
+	spec, err := g.spec(a, needs)
+	if err != nil {
+		return binding.Binding{}, err
+	}
+	parts, err := g.Policy.Analyze(a, g.shellEnv(a))
+	if err != nil {
+		return binding.Binding{}, err
+	}
+	in := func(kinds ...layout.Access) func(string) bool {
+		return func(path string) bool { return slices.Contains(kinds, spec.Layout.At(path).Access) }
+	}
+	return binding.Bind(binding.Options{
+		Workspace: g.Workspace, Parts: parts, Env: spec.Home.Env, Needs: needs,
+		Writable: in(layout.Writable, layout.Protected), Hidden: in(layout.Hidden, layout.Masked, layout.Private),
+	})
+}
+
+// approver returns the policy's command, else the caller's own approver.
+func (g *Gate) approver(callers approval.Approver) (approval.Approver, error) {
+	settings := g.Policy.Approvals
+	if len(settings.Command) == 0 {
+		return callers, nil
+	}
+	// The command runs outside the sandbox, so it must find nothing that a confined one could plant.
+	writable := g.Policy.Writable(action.Needs{})
+	dirs := slices.DeleteFunc(filepath.SplitList(g.getenv("PATH")), func(dir string) bool {
+		resolved, links, err := layout.Route(dir)
+		return !filepath.IsAbs(dir) || err != nil || writable(resolved) || slices.ContainsFunc(links, func(link string) bool { return writable(filepath.Dir(link)) })
+	})
+	command := approval.Command{
+		Argv: slices.Clone(settings.Command), Timeout: settings.Timeout, Admin: settings.CommandIsAdmins,
+		Env: append(slices.Clone(g.opts.Environ), "PATH="+strings.Join(dirs, string(filepath.ListSeparator))),
+	}
+	if filepath.IsAbs(command.Argv[0]) {
+		return command, nil
+	}
+	for _, dir := range dirs {
+		if path, err := exec.LookPath(filepath.Join(dir, command.Argv[0])); err == nil {
+			command.Argv[0] = path
+			return command, nil
+		}
+	}
+	return nil, fmt.Errorf("the approver %s is not on PATH outside the writable folders: give approvals.command its full path", command.Argv[0])
+}
+
+// approverFiles returns the files that the approver command names, which no sandbox may change.
+func (g *Gate) approverFiles() []string {
+	var files []string
+	for i, arg := range g.Policy.Approvals.Command {
+		if info, err := os.Stat(arg); filepath.IsAbs(arg) && (i == 0 || err == nil && info.Mode().IsRegular()) {
+			files = append(files, arg)
+		}
+	}
+	return files
+}

@@ -16,87 +16,112 @@ import (
 // errNoAccess marks a path whose state permissions keep from being known.
 var errNoAccess = errors.New("a folder above it cannot be searched")
 
-// Changes compares each noted path with its present state, and returns the net
-// changes, sorted and relative to workspace. A folder is listed only if nothing
-// beneath it is, unless its type changed.
+// A Delta is a path whose state a run changed.
+type Delta struct {
+	// Path is absolute.
+	Path          string
+	Before, After State
+	// Unknown is set if After could not be examined, and is a guess.
+	Unknown bool
+}
+
+// Kind says what became of the path.
+func (d Delta) Kind() record.ChangeKind {
+	switch {
+	case !d.Before.Exists:
+		return record.Created
+	case !d.After.Exists:
+		return record.Deleted
+	}
+	return record.Modified
+}
+
+// OnlyFolder reports whether the path held nothing but a folder, before and after.
+func (d Delta) OnlyFolder() bool {
+	return (!d.Before.Exists || d.Before.Mode.IsDir()) && (!d.After.Exists || d.After.Mode.IsDir())
+}
+
+// Deltas compares each noted path with its present state, and returns those
+// that differ, sorted by path.
 //
 // A noted path that cannot be examined is listed as created or modified. If
 // the reason is other than permissions, an error comes with the full list.
-func (j *Journal) Changes(workspace string) ([]record.Change, error) {
+func (j *Journal) Deltas() ([]Delta, error) {
 	var (
-		changes  []record.Change
+		deltas   []Delta
 		firstErr error
-		present  examiner
+		present  Examiner
 		compare  comparer
 	)
-	defer present.close()
-	holdsChange := map[string]bool{}
-	// In reverse order, what is beneath a folder comes before it.
-	for _, path := range slices.Backward(slices.Sorted(maps.Keys(j.before))) {
+	defer present.Close()
+	for _, path := range slices.Sorted(maps.Keys(j.before)) {
 		before := j.before[path]
-		now, err := present.state(path)
+		now, err := present.State(path)
 		if err != nil {
-			now = pathState{exists: true, mode: before.mode}
+			now = State{Exists: true, Mode: before.Mode}
 			if firstErr == nil && !errors.Is(err, errNoAccess) {
 				firstErr = fmt.Errorf("cannot tell whether %q changed: %w", path, err)
 			}
 		}
-		kind, folder := record.Modified, before.mode.IsDir() && now.mode.IsDir()
-		switch {
-		case !before.exists && !now.exists:
-			continue
-		case !before.exists:
-			kind, folder = record.Created, now.mode.IsDir()
-		case !now.exists:
-			kind, folder = record.Deleted, before.mode.IsDir()
-		case err == nil && j.unchanged(&compare, path, before, now):
+		if err != nil || before.Exists != now.Exists || now.Exists && !j.unchanged(&compare, path, before, now) {
+			deltas = append(deltas, Delta{Path: path, Before: before, After: now, Unknown: err != nil})
+		}
+	}
+	return deltas, firstErr
+}
+
+// Changes tells sorted deltas as a record does, relative to workspace. A folder
+// is listed only if nothing beneath it is, unless its type changed.
+func Changes(deltas []Delta, workspace string) ([]record.Change, error) {
+	var changes []record.Change
+	holdsChange := map[string]bool{}
+	// In reverse order, what is beneath a folder comes before it.
+	for _, d := range slices.Backward(deltas) {
+		if d.OnlyFolder() && holdsChange[d.Path] {
 			continue
 		}
-		if folder && holdsChange[path] {
-			continue
-		}
-		for dir := filepath.Dir(path); !holdsChange[dir]; dir = filepath.Dir(dir) {
+		for dir := filepath.Dir(d.Path); !holdsChange[dir]; dir = filepath.Dir(dir) {
 			holdsChange[dir] = true
 		}
-		relative, err := filepath.Rel(workspace, path)
+		relative, err := filepath.Rel(workspace, d.Path)
 		if err != nil {
 			return nil, fmt.Errorf("cannot list the changes: %w", err)
 		}
-		changes = append(changes, record.Change{Path: relative, Change: kind})
+		changes = append(changes, record.Change{Path: relative, Change: d.Kind()})
 	}
 	slices.SortFunc(changes, func(a, b record.Change) int { return strings.Compare(a.Path, b.Path) })
-	return changes, firstErr
+	return changes, nil
 }
 
-func (j *Journal) unchanged(c *comparer, path string, before, now pathState) bool {
-	if before.mode != now.mode || before.link != now.link {
+func (j *Journal) unchanged(c *comparer, path string, before, now State) bool {
+	if before.Mode != now.Mode || before.Link != now.Link {
 		return false
 	}
-	if !now.mode.IsRegular() {
+	if !now.Mode.IsRegular() {
 		return true
 	}
-	if before.size != now.size {
+	if before.Size != now.Size {
 		return false
 	}
 	if same, err := j.sameContents(c, path, before, now); err == nil {
 		return same
 	}
-	return before.mtime == now.mtime && before.inode == now.inode
+	return before.Mtime == now.Mtime && before.Inode == now.Inode
 }
 
-func (j *Journal) sameContents(c *comparer, path string, before, now pathState) (bool, error) {
-	if now.size == 0 {
+func (j *Journal) sameContents(c *comparer, path string, before, now State) (bool, error) {
+	if now.Size == 0 {
 		return true, nil
 	}
-	if j.pack == nil || before.offset == notSaved {
+	if j.pack == nil || before.Offset == NotSaved {
 		return false, errors.New("the contents were not saved")
 	}
-	f, err := openRegular(path, now.inode)
+	f, err := OpenRegular(path, now.Inode)
 	if err != nil {
 		return false, err
 	}
 	defer f.Close()
-	return c.equal(io.NewSectionReader(j.pack, before.offset, before.size), f, before.size)
+	return c.equal(io.NewSectionReader(j.pack, before.Offset, before.Size), f, before.Size)
 }
 
 // A comparer holds the buffers that all comparisons of one run share.

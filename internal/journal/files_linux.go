@@ -10,47 +10,49 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// An examiner reads the state of paths without following a link in any element.
+// An Examiner reads the state of paths without following a link in any element.
 // It keeps the last parent open, as sorted paths mostly share theirs.
-type examiner struct {
+type Examiner struct {
 	dir string // empty while fd is not open
 	fd  int
 }
 
-func (e *examiner) state(path string) (pathState, error) {
+// State returns what the absolute path holds. Beneath a link or a file, that is nothing.
+func (e *Examiner) State(path string) (State, error) {
 	if dir := filepath.Dir(path); dir != e.dir {
-		e.close()
+		e.Close()
 		fd, err := openNoLinks(dir, unix.O_PATH|unix.O_DIRECTORY)
 		if err != nil {
-			return pathState{}, lookupError(err)
+			return State{}, lookupError(err)
 		}
 		e.dir, e.fd = dir, fd
 	}
 	return stateAt(e.fd, filepath.Base(path))
 }
 
-func (e *examiner) close() {
+// Close forgets the last parent. The examiner can be used again.
+func (e *Examiner) Close() {
 	if e.dir != "" {
 		_ = unix.Close(e.fd) // Nothing was written.
 		e.dir = ""
 	}
 }
 
-func lstat(path string) (pathState, error) { return stateAt(unix.AT_FDCWD, path) }
+func lstat(path string) (State, error) { return stateAt(unix.AT_FDCWD, path) }
 
-func stateAt(dir int, name string) (pathState, error) {
+func stateAt(dir int, name string) (State, error) {
 	var st unix.Stat_t
 	if err := retry(func() error { return unix.Fstatat(dir, name, &st, unix.AT_SYMLINK_NOFOLLOW) }); err != nil {
-		return pathState{}, lookupError(err)
+		return State{}, lookupError(err)
 	}
-	s := pathState{exists: true, mode: fileMode(st.Mode), size: st.Size, mtime: st.Mtim.Nano(), ctime: st.Ctim.Nano(), inode: st.Ino}
-	if s.mode&fs.ModeSymlink != 0 {
+	s := State{Exists: true, Mode: fileMode(st.Mode), Size: st.Size, Mtime: st.Mtim.Nano(), Ctime: st.Ctim.Nano(), Inode: st.Ino}
+	if s.Mode&fs.ModeSymlink != 0 {
 		buf := make([]byte, unix.PathMax)
 		n, err := unix.Readlinkat(dir, name, buf)
 		if err != nil {
-			return pathState{}, lookupError(err)
+			return State{}, lookupError(err)
 		}
-		s.link = string(buf[:n])
+		s.Link = string(buf[:n])
 	}
 	return s, nil
 }
@@ -108,9 +110,9 @@ func openFolder(path string) (*os.File, error) {
 	return os.NewFile(uintptr(fd), path), nil
 }
 
-// openRegular opens the regular file that was just seen at path. The flags keep
+// OpenRegular opens the regular file that was just seen at path. The flags keep
 // a FIFO or terminal that took its place meanwhile from having any effect.
-func openRegular(path string, inode uint64) (*os.File, error) {
+func OpenRegular(path string, inode uint64) (*os.File, error) {
 	fd, err := openNoLinks(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY)
 	if err != nil {
 		return nil, err

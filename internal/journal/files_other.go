@@ -9,12 +9,18 @@ import (
 
 var errNeedsLinux = errors.New("the journal needs Linux")
 
-type examiner struct{}
+// An Examiner needs Linux.
+type Examiner struct{}
 
-func (*examiner) state(string) (pathState, error) { return pathState{}, errNeedsLinux }
-func (*examiner) close()                          {}
+// State refuses.
+func (*Examiner) State(string) (State, error) { return State{}, errNeedsLinux }
 
-func lstat(string) (pathState, error)              { return pathState{}, errNeedsLinux }
-func isGone(error) bool                            { return false }
-func openFolder(string) (*os.File, error)          { return nil, errNeedsLinux }
-func openRegular(string, uint64) (*os.File, error) { return nil, errNeedsLinux }
+// Close does nothing.
+func (*Examiner) Close() {}
+
+func lstat(string) (State, error)         { return State{}, errNeedsLinux }
+func isGone(error) bool                   { return false }
+func openFolder(string) (*os.File, error) { return nil, errNeedsLinux }
+
+// OpenRegular refuses.
+func OpenRegular(string, uint64) (*os.File, error) { return nil, errNeedsLinux }

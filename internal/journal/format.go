@@ -30,19 +30,19 @@ const (
 	suspectFormat = "suspect %q;" // paths joined by NUL
 )
 
-// notSaved is the offset of contents that are not in the pack.
-const notSaved = -1
+// NotSaved is the offset of contents that are not in the pack.
+const NotSaved = -1
 
-// A pathState is what a path holds at one moment. Its zero value is absence.
-type pathState struct {
-	exists bool
-	mode   fs.FileMode
-	size   int64
-	mtime  int64 // in Unix nanoseconds, like ctime
-	ctime  int64
-	inode  uint64
-	link   string
-	offset int64 // of a regular file's contents in the pack, or notSaved
+// A State is what a path holds at one moment. Its zero value is absence.
+type State struct {
+	Exists bool
+	Mode   fs.FileMode
+	Size   int64
+	Mtime  int64 // in Unix nanoseconds, like Ctime
+	Ctime  int64
+	Inode  uint64
+	Link   string
+	Offset int64 // of a regular file's contents in the pack, or NotSaved
 }
 
 // Begin writes the version header, unless log has contents. Call it before
@@ -59,11 +59,11 @@ func Begin(log *os.File) error {
 }
 
 // appendPath appends the entry that notes the earlier state of path.
-func appendPath(b []byte, path string, s pathState) []byte {
-	if !s.exists {
+func appendPath(b []byte, path string, s State) []byte {
+	if !s.Exists {
 		return append(strconv.AppendQuote(append(b, "\n"+absentPrefix...), path), ';')
 	}
-	return fmt.Appendf(b, "\n"+presentFormat, path, uint32(s.mode), s.size, s.mtime, s.ctime, s.inode, s.link, s.offset)
+	return fmt.Appendf(b, "\n"+presentFormat, path, uint32(s.Mode), s.Size, s.Mtime, s.Ctime, s.Inode, s.Link, s.Offset)
 }
 
 // scan reports whether line is a whole entry of the given format.

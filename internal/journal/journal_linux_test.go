@@ -75,7 +75,9 @@ func (r *run) read() *Journal {
 
 func (r *run) wantChanges(want ...string) {
 	r.t.Helper()
-	changes, err := r.read().Changes(r.workspace)
+	deltas, err := r.read().Deltas()
+	must(r.t, err)
+	changes, err := Changes(deltas, r.workspace)
 	must(r.t, err)
 	var got []string
 	for _, c := range changes {
@@ -113,7 +115,7 @@ func TestPastTheCaps(t *testing.T) {
 	for _, name := range []string{"huge", "fits", "kept", "rewritten"} {
 		r.write(name, "abc")
 	}
-	must(t, os.Truncate(r.path("huge"), maxSavedFile+1))
+	must(t, os.Truncate(r.path("huge"), MaxSavedFile+1))
 	r.touch("huge")
 	r.room = 4
 	r.touch("fits", "kept", "rewritten")
@@ -146,8 +148,8 @@ func TestUnreadablePaths(t *testing.T) {
 
 func TestTornEntriesSpoilNoOther(t *testing.T) {
 	for _, entry := range []string{
-		string(appendPath(nil, "/torn;", pathState{})),
-		string(appendPath(nil, "/torn;", pathState{exists: true, offset: 123})),
+		string(appendPath(nil, "/torn;", State{})),
+		string(appendPath(nil, "/torn;", State{Exists: true, Offset: 123})),
 		"\n" + fmt.Sprintf(blockFormat, "read", "/torn;", "", "", 12),
 	} {
 		r := newRun(t)

@@ -16,7 +16,7 @@ import (
 // A Journal is what the writers of one run noted.
 type Journal struct {
 	pack    *os.File
-	before  map[string]pathState
+	before  map[string]State
 	blocks  []*record.Block
 	byKey   map[blockKey]*record.Block
 	omitted int
@@ -26,9 +26,9 @@ type Journal struct {
 
 // Read parses log from its start, and passes over torn entries. Both files must
 // be open for reading, and the pack, which may be nil, must stay open for
-// [Journal.Changes].
+// [Journal.Deltas].
 func Read(log, pack *os.File) (*Journal, error) {
-	j := &Journal{pack: pack, before: map[string]pathState{}, byKey: map[blockKey]*record.Block{}}
+	j := &Journal{pack: pack, before: map[string]State{}, byKey: map[blockKey]*record.Block{}}
 	lines := bufio.NewScanner(io.NewSectionReader(log, 0, math.MaxInt64))
 	lines.Buffer(nil, math.MaxInt)
 	if lines.Scan() {
@@ -56,7 +56,7 @@ func (j *Journal) add(line string) {
 	// The commonest entry by far is spared the cost of scan.
 	if quoted, ok := strings.CutPrefix(line[:len(line)-1], absentPrefix); ok {
 		if path, err := strconv.Unquote(quoted); err == nil {
-			j.addPath(path, pathState{})
+			j.addPath(path, State{})
 		}
 		return
 	}
@@ -64,9 +64,9 @@ func (j *Journal) add(line string) {
 		path string
 		b    record.Block
 	)
-	s := pathState{exists: true}
+	s := State{Exists: true}
 	switch {
-	case scan(line, presentFormat, &path, &s.mode, &s.size, &s.mtime, &s.ctime, &s.inode, &s.link, &s.offset):
+	case scan(line, presentFormat, &path, &s.Mode, &s.Size, &s.Mtime, &s.Ctime, &s.Inode, &s.Link, &s.Offset):
 		j.addPath(path, s)
 	case scan(line, blockFormat, &b.Kind, &b.Target, &b.Restriction, &b.Need, &b.Count):
 		j.addBlock(b)
@@ -79,7 +79,7 @@ func (j *Journal) add(line string) {
 	}
 }
 
-func (j *Journal) addPath(path string, s pathState) {
+func (j *Journal) addPath(path string, s State) {
 	if _, noted := j.before[path]; !noted {
 		j.before[path] = s
 	}

@@ -12,8 +12,8 @@ import (
 
 // The most earlier contents that the pack takes.
 const (
-	maxSavedFile = 64 << 20
-	maxSavedRun  = 256 << 20
+	MaxSavedFile = 64 << 20
+	MaxSavedRun  = 256 << 20
 )
 
 // A Writer adds to a journal. It is safe for concurrent use.
@@ -33,7 +33,7 @@ type Writer struct {
 // writer may have the pack, which is faster without O_APPEND. With a nil pack,
 // no contents are saved.
 func NewWriter(log, pack *os.File) *Writer {
-	return &Writer{log: log, pack: pack, seen: map[string]struct{}{}, room: maxSavedRun}
+	return &Writer{log: log, pack: pack, seen: map[string]struct{}{}, room: MaxSavedRun}
 }
 
 // Seen reports whether this writer has noted path.
@@ -65,7 +65,7 @@ func (w *Writer) Touch(path string) error {
 func (w *Writer) TouchAbsent(path string) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.note(path, pathState{})
+	return w.note(path, State{})
 }
 
 // Move notes all that a rename or an exchange changes: both paths, and every
@@ -86,7 +86,7 @@ func (w *Writer) notePair(paths [2]string, inFolder [2]bool) error {
 	var isFolder [2]bool
 	names := map[string]struct{}{}
 	for i, path := range paths {
-		var s pathState
+		var s State
 		if inFolder[i] {
 			var err error
 			if s, err = lstat(path); err != nil {
@@ -96,7 +96,7 @@ func (w *Writer) notePair(paths [2]string, inFolder [2]bool) error {
 		if err := w.note(path, s); err != nil {
 			return err
 		}
-		if isFolder[i] = s.mode.IsDir(); isFolder[i] {
+		if isFolder[i] = s.Mode.IsDir(); isFolder[i] {
 			if err := addNames(names, path); err != nil {
 				return err
 			}
@@ -126,16 +126,16 @@ func addNames(names map[string]struct{}, folder string) error {
 	return err
 }
 
-func (w *Writer) note(path string, s pathState) error {
+func (w *Writer) note(path string, s State) error {
 	if _, seen := w.seen[path]; seen {
 		return nil
 	}
 	if !filepath.IsAbs(path) {
 		return fmt.Errorf("cannot note %q in the journal: the path is not absolute", path)
 	}
-	s.offset = notSaved
-	if s.exists && s.mode.IsRegular() {
-		s.offset = w.save(path, s)
+	s.Offset = NotSaved
+	if s.Exists && s.Mode.IsRegular() {
+		s.Offset = w.save(path, s)
 	}
 	w.buf = appendPath(w.buf[:0], path, s)
 	if _, err := w.log.Write(w.buf); err != nil {
@@ -145,25 +145,25 @@ func (w *Writer) note(path string, s pathState) error {
 	return nil
 }
 
-// save copies a file to the pack, and returns its offset there or notSaved.
-func (w *Writer) save(path string, s pathState) int64 {
-	if w.pack == nil || s.size > min(maxSavedFile, w.room) {
-		return notSaved
+// save copies a file to the pack, and returns its offset there or NotSaved.
+func (w *Writer) save(path string, s State) int64 {
+	if w.pack == nil || s.Size > min(MaxSavedFile, w.room) {
+		return NotSaved
 	}
-	f, err := openRegular(path, s.inode)
+	f, err := OpenRegular(path, s.Inode)
 	if err != nil {
-		return notSaved
+		return NotSaved
 	}
 	defer f.Close()
 	offset, err := w.pack.Seek(0, io.SeekEnd)
 	if err != nil {
-		return notSaved
+		return NotSaved
 	}
 	// Between two files, CopyN uses copy_file_range where the kernel allows.
-	n, err := io.CopyN(w.pack, f, s.size)
+	n, err := io.CopyN(w.pack, f, s.Size)
 	w.room -= n
 	if err != nil {
-		return notSaved
+		return NotSaved
 	}
 	return offset
 }

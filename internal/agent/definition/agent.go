@@ -1,0 +1,97 @@
+// Package definition says what an agent is: its runtime, persona, tools and limits.
+//
+// Call [Load] for an agent file, or start from [Default]. After changing a
+// field, call [Agent.Validate]. [Agent.Child] derives a subagent's definition.
+package definition
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// The values of [Agent.Runtime].
+const (
+	RuntimeClaude  = "claude"
+	RuntimeCommand = "command"
+)
+
+// The values of [Agent.PermissionMode].
+const (
+	ModeDefault = "default"
+	ModePlan    = "plan"
+)
+
+// The values of [Agent.Isolation].
+const (
+	Shared   = "shared"
+	ReadOnly = "read-only"
+	Worktree = "worktree"
+)
+
+// FromFlags is the [Agent.Source] of an agent that has no file.
+const FromFlags = "flags"
+
+// An Agent is a definition. Its paths on the host are absolute. A budget, turn
+// limit or timeout of zero is none.
+type Agent struct {
+	Runtime      string
+	Command      string // the script of RuntimeCommand
+	Model        string
+	Instructions string
+	Description  string
+
+	// Tools is nil for all tools and empty for none. Ask [Agent.Permits].
+	Tools           []string
+	DisallowedTools []string
+	PermissionMode  string
+
+	MaxBudgetUSD float64
+	MaxTurns     int
+	Timeout      time.Duration
+
+	Workspace string
+	Policy    string // a path or a pinned URL
+	Files     []File
+
+	OutputSchema json.RawMessage
+	Outputs      []string // relative to the output folder, with slashes
+	Verify       string
+	MaxAttempts  int
+
+	Isolation  string // empty except in a subagent
+	MCPServers []Server
+	Subagents  Subagents
+
+	Claude string // the CLI's path, which beats $REMIT_CLAUDE and PATH
+	Source string // the file's name, or FromFlags
+}
+
+// A File is placed in the sandbox. Dest starts with /tmp/, or else is relative
+// to the sandbox's home.
+type File struct{ Src, Dest string }
+
+// A Server is an MCP server that speaks on its standard input and output.
+type Server struct {
+	Name string
+	Argv []string
+	Env  []string // NAME=value
+}
+
+// Subagents limits the agents that an agent starts.
+type Subagents struct {
+	MaxDepth    int // zero turns subagents off
+	MaxParallel int
+	// Types hold only what their authors set. Use [Agent.Child].
+	Types map[string]Agent
+}
+
+// Default returns the agent of an empty file.
+func Default() Agent {
+	return Agent{
+		Runtime:        RuntimeClaude,
+		PermissionMode: ModeDefault,
+		MaxAttempts:    1,
+		Subagents:      Subagents{MaxDepth: 1, MaxParallel: 4},
+		Source:         FromFlags,
+	}
+}

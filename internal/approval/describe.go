@@ -11,7 +11,6 @@ import (
 
 	"github.com/remit/remit/internal/action"
 	"github.com/remit/remit/internal/record"
-	"github.com/remit/remit/internal/safetext"
 )
 
 // Describe shows all that a person needs to answer a request. Others' text is
@@ -22,7 +21,7 @@ func Describe(w io.Writer, r *Request) {
 	fmt.Fprintf(&s, "remit: request %s is %s\n", plain(r.ID), r.status())
 	// What is long scrolls away, so the asker's words come first and remit's own last.
 	s.field("asker says", quoted(r.Why))
-	command := Spell(r.Action)
+	command := r.Action.String()
 	s.field("command", strings.Split(command, "\n")...)
 	s.field("directory", r.Action.Cwd)
 	s.field("asked by", askers(r.Decision)...)
@@ -54,19 +53,11 @@ func Describe(w io.Writer, r *Request) {
 // Line tells a request in one line.
 func (r *Request) Line() string {
 	const longest = 100
-	command := plain(Spell(r.Action))
+	command := plain(r.Action.String())
 	if len(command) > longest {
 		command = command[:longest] + "..."
 	}
 	return fmt.Sprintf("%s  %s: %s  (in %s)", plain(r.ID), r.status(), command, plain(r.Action.Cwd))
-}
-
-// Spell returns an action's command as a person would type it.
-func Spell(a action.Action) string {
-	if a.Script != "" {
-		return a.Script
-	}
-	return safetext.Command(a.Argv)
 }
 
 func (r *Request) status() string {

@@ -29,7 +29,7 @@ func (g *Gate) confine(ctx context.Context, rec *record.Record, hold map[string]
 	notes := journal.NewWriter(run.journal, nil)
 	result, err := g.execute(ctx, box, rec, hold, streams, run, notes)
 	for _, limit := range result.Reached {
-		notes.Block(record.Block{Kind: record.Limit, Target: limit, Restriction: g.limitRestriction(limit)})
+		notes.Block(record.Block{Kind: record.Limit, Target: limit, Restriction: g.limitRestriction(limit, streams.Setup.Timeout)})
 	}
 	rec.Duration = time.Since(rec.Started).Milliseconds()
 	if result.Isolation.Level != "" {
@@ -41,7 +41,7 @@ func (g *Gate) confine(ctx context.Context, rec *record.Record, hold map[string]
 }
 
 func (g *Gate) execute(ctx context.Context, box *sandbox.Sandbox, rec *record.Record, hold map[string]string, streams Streams, run *flight, notes *journal.Writer) (sandbox.Result, error) {
-	spec, err := g.spec(rec.Action, rec.Decision.Needs)
+	spec, err := g.spec(rec.Action, rec.Decision.Needs, streams.Setup)
 	if err != nil {
 		return sandbox.Result{}, err
 	}
@@ -51,13 +51,16 @@ func (g *Gate) execute(ctx context.Context, box *sandbox.Sandbox, rec *record.Re
 	if err != nil {
 		return sandbox.Result{}, err
 	}
+	if streams.Setup.Bare {
+		allowed = nil
+	}
 	out, err := egress.New(egress.Config{Hosts: allowed, Forbid: g.forbidHost, Getenv: g.getenv, Blocked: notes.Block})
 	if err != nil {
 		return sandbox.Result{}, err
 	}
 	return box.Run(ctx, spec, sandbox.Host{
 		Files:  sandbox.Files{Stdin: streams.Stdin, Stdout: streams.Stdout, Stderr: streams.Stderr, Journal: run.journal, Pack: run.pack},
-		Egress: out, Publish: streams.Publish, Signals: streams.Signals,
+		Egress: out, Publish: streams.Publish, Signals: streams.Signals, Ports: streams.Setup.Ports,
 		// Earlier attempts on the port were the command waiting for its own server.
 		Listening: func(port uint16) {
 			for _, ip := range []string{"127.0.0.1", "::1"} {
@@ -67,10 +70,14 @@ func (g *Gate) execute(ctx context.Context, box *sandbox.Sandbox, rec *record.Re
 	})
 }
 
-func (g *Gate) limitRestriction(name string) string {
+func (g *Gate) limitRestriction(name string, callers time.Duration) string {
 	limits := g.Policy.Sandbox.Limits
 	value, source := limits.Timeout.String(), limits.TimeoutSource
 	switch name {
+	case sandbox.Timeout:
+		if callers > 0 && (limits.Timeout == 0 || callers < limits.Timeout) {
+			return fmt.Sprintf("the call's own time limit is %s", callers)
+		}
 	case sandbox.Processes:
 		value, source = strconv.Itoa(limits.Processes), limits.ProcessesSource
 	case sandbox.Memory:
@@ -81,7 +88,7 @@ func (g *Gate) limitRestriction(name string) string {
 
 // conclude gives the record its outcome and exit status.
 func conclude(rec *record.Record, result sandbox.Result, err error) {
-	rec.ExitCode, rec.Signal = result.Status, result.Signal
+	rec.ExitCode, rec.Signal, rec.EndDir, rec.LeftBehind = result.Status, result.Signal, result.EndDir, result.LeftBehind
 	switch {
 	case err != nil:
 		rec.Outcome, rec.ExitCode, rec.Error = record.Error, record.ExitError, oneLine(err)

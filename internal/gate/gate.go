@@ -28,6 +28,8 @@ import (
 type Options struct {
 	// Workspace defaults to the enclosing git work tree, else the current directory.
 	Workspace string
+	// Origin is the workspace of which Workspace is a worktree, and whose remit.yaml applies.
+	Origin string
 	// PolicyFile is a layer on top of the user's policy.
 	PolicyFile string
 	// TrustWorkspace treats the workspace's file as trusted, to test or lint it.
@@ -70,7 +72,7 @@ func Open(opts Options) (*Gate, error) {
 
 func (g *Gate) loadPolicy() (err error) {
 	g.Policy, err = policy.Load(policy.Options{
-		Workspace: g.Workspace, Home: g.getenv("HOME"), UserFile: g.dirs.PolicyFile(), File: g.opts.PolicyFile,
+		Workspace: g.Workspace, Origin: g.opts.Origin, Home: g.getenv("HOME"), UserFile: g.dirs.PolicyFile(), File: g.opts.PolicyFile,
 		AdminFile: policy.AdminFile, StateDir: g.dirs.State, CacheDir: g.dirs.Cache,
 		TrustWorkspace: g.opts.TrustWorkspace, Getenv: g.getenv,
 	})
@@ -103,11 +105,19 @@ type Streams struct {
 	// Publish holds the host's ports that lead into the sandbox.
 	Publish []*egress.Published
 	Asking
+	Setup Setup
 }
 
 // Run takes a through the gate. Whatever becomes of the command is in the
 // record. An error means that the record, if there is one, is not in the log.
 func (g *Gate) Run(ctx context.Context, a action.Action, streams Streams) (*record.Record, error) {
+	return g.pass(ctx, a, streams, func(g *Gate, rec *record.Record, hold map[string]string) error {
+		return g.confine(ctx, rec, hold, streams)
+	})
+}
+
+// pass takes a past the rules and any approval, and if it is permitted, on to carryOut.
+func (g *Gate) pass(ctx context.Context, a action.Action, streams Streams, carryOut func(*Gate, *record.Record, map[string]string) error) (*record.Record, error) {
 	if err := errors.Join(sandbox.ErrUnsupported, g.dirs.Ensure()); err != nil {
 		return nil, err
 	}
@@ -119,9 +129,11 @@ func (g *Gate) Run(ctx context.Context, a action.Action, streams Streams) (*reco
 		return nil, err
 	}
 	a = g.place(a)
-	decision, err := g.Check(a)
-	if err != nil {
-		return nil, err
+	decision := record.Decision{Effect: record.Allow, Rule: "configured", Source: streams.Setup.Own, Reason: "it is part of the agent's session"}
+	if streams.Setup.Own == "" {
+		if decision, err = g.Check(a); err != nil {
+			return nil, err
+		}
 	}
 	rec := &record.Record{
 		Version: record.Version, ID: record.NewID(), Session: session, Workspace: g.Workspace, Started: time.Now(),
@@ -135,7 +147,7 @@ func (g *Gate) Run(ctx context.Context, a action.Action, streams Streams) (*reco
 	if rec.Outcome != "" {
 		return rec, save(g.dirs, rec, g.flags()...)
 	}
-	return rec, own.confine(ctx, rec, hold, streams)
+	return rec, carryOut(&own, rec, hold)
 }
 
 // flags returns the flags of remit run that open this same gate.

@@ -24,7 +24,7 @@ func (g *Gate) Reach(a action.Action) (*layout.Layout, func(hostport string) boo
 		}
 		needs = d.Needs
 	}
-	spec, err := g.spec(g.place(a), needs)
+	spec, err := g.spec(g.place(a), needs, Setup{})
 	if err != nil {
 		return nil, nil, err
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/remit/remit/internal/binding"
 	"github.com/remit/remit/internal/layout"
 	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/shell"
 )
 
 // request describes rec's action as it stands now, and returns the sums of the
@@ -37,7 +38,9 @@ func (g *Gate) request(rec *record.Record, why string) (approval.Request, map[st
 		if !slices.Contains(g.Policy.Approvals.Scopes, string(scope)) {
 			continue
 		}
-		if scope == approval.Always {
+		if scope == approval.Always && rec.Action.Tool != nil {
+			continue
+		} else if scope == approval.Always {
 			if req.Rules = g.Policy.AlwaysRules(rec.Action, g.shellEnv(rec.Action)); req.Rules == nil {
 				continue
 			}
@@ -55,13 +58,15 @@ func (g *Gate) request(rec *record.Record, why string) (approval.Request, map[st
 }
 
 func (g *Gate) bind(a action.Action, needs action.Needs) (binding.Binding, error) {
-	spec, err := g.spec(a, needs)
+	spec, err := g.spec(a, needs, Setup{})
 	if err != nil {
 		return binding.Binding{}, err
 	}
-	parts, err := g.Policy.Analyze(a, g.shellEnv(a))
-	if err != nil {
-		return binding.Binding{}, err
+	var parts []shell.Part
+	if a.Tool == nil {
+		if parts, err = g.Policy.Analyze(a, g.shellEnv(a)); err != nil {
+			return binding.Binding{}, err
+		}
 	}
 	in := func(kinds ...layout.Access) func(string) bool {
 		return func(path string) bool { return slices.Contains(kinds, spec.Layout.At(path).Access) }

@@ -15,7 +15,7 @@ import (
 )
 
 // spec turns the policy into the sandbox for one action, widened by needs.
-func (g *Gate) spec(a action.Action, needs action.Needs) (sandbox.Spec, error) {
+func (g *Gate) spec(a action.Action, needs action.Needs, setup Setup) (sandbox.Spec, error) {
 	rules := g.Policy.Sandbox
 	rules.Read, rules.Write = withNeeds(rules.Read, needs.Read), withNeeds(rules.Write, needs.Write)
 	spec := sandbox.Spec{
@@ -41,7 +41,7 @@ func (g *Gate) spec(a action.Action, needs action.Needs) (sandbox.Spec, error) {
 	if err != nil {
 		return spec, err
 	}
-	spec.Layout, err = layout.Build(layout.Request{
+	req := layout.Request{
 		Workspace: g.Workspace, Homes: g.homes, PrivateHome: home.Dir,
 		Own:        []string{g.dirs.State, g.dirs.Cache},
 		Toolchains: spec.Home.Readable, Program: a.Argv[0], GitDirs: gitDirs,
@@ -50,7 +50,10 @@ func (g *Gate) spec(a action.Action, needs action.Needs) (sandbox.Spec, error) {
 		Hide: entries(rules.Hide), Protect: entries(rules.Protect),
 		Unreadable: g.Policy.Bans(policy.Read), Uneditable: g.Policy.Bans(policy.Edit),
 		Getenv: g.getenv,
-	})
+	}
+	setup.widen(&req)
+	setup.furnish(&spec)
+	spec.Layout, err = layout.Build(req)
 	return spec, err
 }
 

@@ -36,12 +36,20 @@ type Plan struct {
 	Files    []File
 	Links    []Link
 	Caches   []Cache
+	Mounts   []Mount
 }
 
-// A File is written at Path, relative to Dir.
+// A Mount shows the host's folder Host, which is free of symbolic links, at Path, relative to Dir.
+type Mount struct {
+	Host, Path string
+	ReadOnly   bool
+}
+
+// A File is written at Path, which is relative to Dir or lies in /tmp.
 type File struct {
-	Path string
-	Data []byte
+	Path       string
+	Data       []byte
+	Executable bool
 }
 
 // A Link is a symbolic link at Path, relative to Dir, to the absolute Target.

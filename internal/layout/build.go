@@ -37,19 +37,23 @@ type Request struct {
 	// Unreadable and Uneditable are deny rules, which act as Hide and Protect do.
 	Unreadable, Uneditable []Ban
 
+	// ReadOnly makes every writable place read-only.
+	ReadOnly bool
+
 	// Getenv finds the user's git configuration.
 	Getenv func(string) string
 }
 
 // The built-in restrictions.
 const (
-	whyOutside = "outside the workspace and sandbox.write"
-	whyHome    = "the real home is hidden"
-	whyTmp     = "the host's /tmp is hidden"
-	whyRun     = "the host's /run is hidden"
-	whyOwn     = "remit's own state is hidden"
-	whySystem  = "the system's secrets are hidden"
-	whyFixed   = "remit and its policy files are protected"
+	whyOutside  = "outside the workspace and sandbox.write"
+	whyHome     = "the real home is hidden"
+	whyTmp      = "the host's /tmp is hidden"
+	whyRun      = "the host's /run is hidden"
+	whyOwn      = "remit's own state is hidden"
+	whySystem   = "the system's secrets are hidden"
+	whyReadOnly = "this agent may change nothing"
+	whyFixed    = "remit and its policy files are protected"
 )
 
 // rootSecrets belong to uid 0, which reads them even without capabilities.
@@ -74,6 +78,13 @@ func Build(req Request) (*Layout, error) {
 	for _, step := range []func(Request) error{b.addSystem, b.addWritable, b.addReadable, b.addHidden, b.addProtected} {
 		if err := step(req); err != nil {
 			return nil, err
+		}
+	}
+	for _, zone := range b.Zones {
+		if req.ReadOnly && zone.Access == Writable {
+			b.set(zone.Path, ReadOnly, whyReadOnly)
+		} else if req.ReadOnly && zone.Access == Protected {
+			delete(b.Zones, zone.Path)
 		}
 	}
 	b.maskTmp()

@@ -24,6 +24,9 @@ type finding struct {
 // says otherwise, a runs in its Cwd, or else in the workspace. An error means
 // that a is past a limit of the analysis.
 func (p *Policy) Decide(a action.Action, env shell.Env) (record.Decision, error) {
+	if a.Tool != nil {
+		return p.decideTool(a, env), nil
+	}
 	parts, err := p.Analyze(a, env)
 	if err != nil {
 		return record.Decision{}, err

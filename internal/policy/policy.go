@@ -8,6 +8,7 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -31,6 +32,8 @@ const (
 type Options struct {
 	// Workspace is the absolute folder at which relative paths start.
 	Workspace string
+	// Origin is the workspace whose file and trust apply, if Workspace is a worktree of it.
+	Origin string
 	// Home is what ~ stands for. Unless it is absolute, ~ is refused.
 	Home string
 	// AdminFile and UserFile may be absent.
@@ -71,7 +74,7 @@ func Load(opts Options) (*Policy, error) {
 	for _, file := range []struct{ layer, path string }{
 		{AdminLayer, opts.AdminFile},
 		{UserLayer, opts.UserFile},
-		{WorkspaceLayer, filepath.Join(opts.Workspace, WorkspaceFile)},
+		{WorkspaceLayer, filepath.Join(cmp.Or(opts.Origin, opts.Workspace), WorkspaceFile)},
 		{FileLayer, opts.File},
 	} {
 		switch {

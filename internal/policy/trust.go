@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -25,7 +26,7 @@ func (p *Policy) settleTrust(opts Options) (err error) {
 		return nil
 	}
 	if l.Trusted = opts.TrustWorkspace; !l.Trusted && opts.StateDir != "" {
-		if l.Trusted, err = source.Trusted(opts.StateDir, opts.Workspace, l.Digest); err != nil {
+		if l.Trusted, err = source.Trusted(opts.StateDir, cmp.Or(opts.Origin, opts.Workspace), l.Digest); err != nil {
 			return err
 		}
 	}

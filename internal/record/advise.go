@@ -116,7 +116,7 @@ func rerunWithNeeds(r *Record, flags []string) string {
 			argv = append(argv, need.flag, value)
 		}
 	}
-	if !asks {
+	if !asks || r.Action.Tool != nil {
 		return ""
 	}
 	command := append([]string{"--"}, r.Action.Argv...)

@@ -28,6 +28,10 @@ type Record struct {
 	ExitCode int `json:"exit_code"`
 	// Signal names the signal that killed the command, if one did.
 	Signal string `json:"signal,omitempty"`
+	// EndDir is the folder to which the command's first program last changed, if any.
+	EndDir string `json:"end_dir,omitempty"`
+	// LeftBehind is set if processes still ran when the command ended, and were killed.
+	LeftBehind bool `json:"left_behind,omitempty"`
 	// Error says why remit could not start or finish the run.
 	Error   string  `json:"error,omitempty"`
 	Blocked []Block `json:"blocked"`

@@ -24,7 +24,7 @@ func Show(w io.Writer, r *Record) {
 		}
 	}
 	field("record", r.ID)
-	field("command", safetext.Command(r.Action.Argv))
+	field("command", r.Action.String())
 	field("directory", r.Action.Cwd)
 	field("workspace", r.Workspace)
 	field("session", r.Session)
@@ -91,12 +91,8 @@ func Table(w io.Writer, records []*Record) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "ID\tSTARTED\tOUTCOME\tEXIT\tBLOCKED\tCHANGED\tDECIDED BY\tCOMMAND")
 	for _, r := range records {
-		command := r.Action.Script
-		if command == "" {
-			command = safetext.Command(r.Action.Argv)
-		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%d\t%d\t%s\t%s\n", safetext.Line(r.ID), r.Started.Local().Format(time.DateTime),
-			safetext.Line(string(r.Outcome)), r.ExitCode, len(r.Blocked), len(r.Changes), shorten(decider(r), maxTableCommand), shorten(command, maxTableCommand))
+			safetext.Line(string(r.Outcome)), r.ExitCode, len(r.Blocked), len(r.Changes), shorten(decider(r), maxTableCommand), shorten(r.Action.String(), maxTableCommand))
 	}
 	_ = table.Flush() // Output to a terminal has nobody to report its failure to.
 }

@@ -80,7 +80,7 @@ func (in *inside) run() (Result, error) {
 		debug.SetGCPercent(100)
 		go func() { in.failed <- in.guard.Run() }()
 		result, err = in.supervise(pid)
-		result.Isolation = in.isolation()
+		result.Isolation, result.EndDir = in.isolation(), watcher.Dir()
 	}
 	if in.tty >= 0 {
 		unix.Close(in.tty)

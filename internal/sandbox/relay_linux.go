@@ -52,6 +52,17 @@ func (r *run) open(ctx context.Context, m received) {
 	}
 	defer listener.Close()
 
+	if dial := r.Ports.Dialer(dest.Port()); dial != nil && (dest.Addr().IsLoopback() || dest.Addr().IsUnspecified()) {
+		server, err := dial()
+		if reply(connectErrno(err)); err != nil {
+			return
+		}
+		if inside, err := acceptOne(listener); err == nil {
+			egress.Relay(inside, server)
+		}
+		server.Close()
+		return
+	}
 	// However long a refusal takes, it must not look like a connection.
 	if err := r.Egress.Check(dest); err != nil {
 		reply(connectErrno(err))
@@ -64,10 +75,7 @@ func (r *run) open(ctx context.Context, m received) {
 			return
 		}
 	}
-	abandon := time.AfterFunc(5*time.Second, func() { listener.Close() })
-	defer abandon.Stop()
-	inside, err := listener.Accept()
-	listener.Close()
+	inside, err := acceptOne(listener)
 	switch {
 	case err == nil && openErr == nil:
 		link.Serve(inside)
@@ -77,6 +85,13 @@ func (r *run) open(ctx context.Context, m received) {
 	case openErr == nil:
 		link.Close()
 	}
+}
+
+// acceptOne gives up on a caller that was killed before it could connect.
+func acceptOne(listener net.Listener) (net.Conn, error) {
+	defer listener.Close()
+	defer time.AfterFunc(5*time.Second, func() { listener.Close() }).Stop()
+	return listener.Accept()
 }
 
 func connectErrno(err error) syscall.Errno {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -28,6 +29,8 @@ type run struct {
 	Host
 	terminal *terminal.Relay
 	scratch  *os.File
+	// offers withdraws the command's servers from Ports.
+	offers []func()
 }
 
 // Run runs the command and returns when all its processes are dead. Cancelling
@@ -44,6 +47,9 @@ func (s *Sandbox) Run(ctx context.Context, spec Spec, host Host) (Result, error)
 	}
 	r := &run{Sandbox: s, Host: host}
 	end, err := r.serve(ctx)
+	for _, withdraw := range r.offers {
+		withdraw()
+	}
 	r.terminal.Close()
 	r.Egress.Close()
 	if r.scratch != nil {
@@ -167,6 +173,7 @@ func (r *run) handle(ctx context.Context, m received) (err error) {
 		r.Egress.RefuseDatagram(netip.MustParseAddrPort(m.Dest))
 	case msgListening:
 		r.Listening(m.Port)
+		r.offers = append(r.offers, r.Ports.Offer(m.Port, func() (net.Conn, error) { return r.dialInside(m.Port) }))
 	case msgStopped:
 		if r.terminal != nil {
 			r.terminal.Suspend()

@@ -63,6 +63,8 @@ type Host struct {
 	Files
 	Egress  *egress.Egress
 	Publish []*egress.Published
+	// Ports holds the servers that this sandbox shares with others. It may be nil.
+	Ports *Ports
 	// Listening is told of each TCP port on which the command listens.
 	Listening func(port uint16)
 	// Signals are passed to the command.
@@ -83,6 +85,9 @@ type Result struct {
 	Signal string
 	// Interrupted is set if the command was told to end.
 	Interrupted bool
+	// EndDir and LeftBehind are those of [record.Record].
+	EndDir     string
+	LeftBehind bool
 	// Reached names the limits that the command ran into.
 	Reached   []string
 	Isolation record.Isolation

@@ -51,6 +51,7 @@ func (in *inside) supervise(pid int) (Result, error) {
 		select {
 		case status := <-exited:
 			s.countTasks()
+			s.result.LeftBehind = s.grace == nil && unix.Kill(-1, 0) == nil
 			killAll()
 			<-exited
 			s.result.Status = status.ExitStatus()

@@ -12,7 +12,7 @@ import (
 	"github.com/remit/remit/internal/home"
 )
 
-// A cache is a home.Cache with its folders open.
+// A cache is a home.Cache, or a home.Mount, with its folders open.
 type cache struct {
 	home.Cache
 	own, host int
@@ -36,16 +36,26 @@ func openCaches(plan Plan) ([]cache, error) {
 		}
 		caches = append(caches, c)
 	}
+	for _, mount := range plan.Home.Mounts {
+		c, attr := cache{Cache: home.Cache{Path: mount.Path}}, writable
+		if mount.ReadOnly {
+			attr = readOnly
+		}
+		source, err := openPath(unix.AT_FDCWD, mount.Host)
+		if err == nil {
+			c.tree, err = cloneTree(source, "", attr)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("open %s: %w", mount.Host, err)
+		}
+		caches = append(caches, c)
+	}
 	return caches, nil
 }
 
 func (t *Table) fillHome(plan home.Plan, caches []cache) error {
 	for _, file := range plan.Files {
-		name, err := t.scratchName(filepath.Join(home.Dir, file.Path))
-		if err == nil {
-			err = writeFile(t.Scratch, name, file.Data)
-		}
-		if err != nil {
+		if err := t.place(file); err != nil {
 			return fmt.Errorf("%s: %w", file.Path, err)
 		}
 	}
@@ -65,6 +75,24 @@ func (t *Table) fillHome(plan home.Plan, caches []cache) error {
 		}
 	}
 	return nil
+}
+
+func (t *Table) place(file home.File) error {
+	path := file.Path
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(home.Dir, path)
+	}
+	name, err := t.scratchName(path)
+	if err == nil && name == "" {
+		err = errors.New("the place shows the host's files")
+	}
+	if err == nil {
+		err = writeFile(t.Scratch, name, file.Data)
+	}
+	if err == nil && file.Executable {
+		err = unix.Fchmodat(t.Scratch, name, 0o755, 0)
+	}
+	return err
 }
 
 // UpperDir is the folder in Scratch that takes what a command adds to a cache.

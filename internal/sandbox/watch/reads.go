@@ -49,6 +49,7 @@ func (w *Watcher) open(c *call, o operand, flags uint64) answer {
 
 func execute(o operand) handler {
 	return func(w *Watcher, c *call) answer {
+		w.noteExec(int(c.tid))
 		if first := w.FirstExec; first != nil {
 			w.FirstExec = nil
 			if err := first(int(c.tid)); err != nil {

@@ -19,6 +19,7 @@ func rules(reads bool) []rule {
 		{unix.SYS_OPENAT2, nil, (*Watcher).openat2},
 		{unix.SYS_EXECVE, nil, execute(cwd(0))},
 		{unix.SYS_EXECVEAT, nil, execute(at(0, 1))},
+		{unix.SYS_CHDIR, nil, (*Watcher).chdir},
 		{unix.SYS_MKDIRAT, nil, change(create, at(0, 1))},
 		{unix.SYS_MKNODAT, nil, change(create, at(0, 1))},
 		{unix.SYS_SYMLINKAT, nil, symlink(at(1, 2))},

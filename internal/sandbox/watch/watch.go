@@ -48,6 +48,7 @@ type Watcher struct {
 	ports   map[uint16]bool
 	sockets map[fileID]bool
 	bound   map[string]bool
+	first   firstProgram
 }
 
 // Egress is the way out of the sandbox's network namespace.

@@ -1,0 +1,75 @@
+package gate
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/remit/remit/internal/action"
+	"github.com/remit/remit/internal/home"
+	"github.com/remit/remit/internal/layout"
+	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/sandbox"
+)
+
+// Setup is what an agent session adds to the sandbox of one of its actions. It
+// comes from remit or from the agent's owner, never from a model.
+type Setup struct {
+	// Env holds further variables, as NAME=value.
+	Env []string
+	// Mounts and Files appear in the private home.
+	Mounts []home.Mount
+	Files  []home.File
+	// Read and Protect hold further readable and read-only paths.
+	Read, Protect []string
+	// ReadOnly leaves nothing of the host writable but Mounts.
+	ReadOnly bool
+	// Timeout applies if it is below the policy's.
+	Timeout time.Duration
+	// Ports joins the servers of the sandboxes that share it.
+	Ports *sandbox.Ports
+	// Own names where a long-lived process of the session was configured. It is
+	// confined, but meets neither the rules nor the policy's time limit.
+	Own string
+	// Bare leaves out the policy's hosts and limits, and the workspace's caches.
+	Bare bool
+}
+
+// Permit decides on an action that its caller carries out, and seeks approval
+// where the rules ask. It returns no record for one that is plainly allowed,
+// and otherwise one whose outcome is [record.Succeeded] if it may go ahead.
+func (g *Gate) Permit(ctx context.Context, a action.Action, streams Streams) (*record.Record, error) {
+	if d, err := g.Check(a); err != nil || d.Effect == record.Allow {
+		return nil, err
+	}
+	return g.pass(ctx, a, streams, func(g *Gate, rec *record.Record, _ map[string]string) error {
+		rec.Outcome = record.Succeeded
+		return save(g.dirs, rec)
+	})
+}
+
+func (s Setup) widen(req *layout.Request) {
+	for _, path := range s.Read {
+		req.Read = append(req.Read, layout.Entry{Path: path, Source: "the agent's session"})
+	}
+	req.Fixed, req.ReadOnly = append(req.Fixed, s.Protect...), s.ReadOnly
+}
+
+func (s Setup) furnish(spec *sandbox.Spec) {
+	plan := &spec.Home
+	plan.Mounts = s.Mounts
+	for _, file := range s.Files {
+		plan.Files = append(slices.DeleteFunc(plan.Files, func(own home.File) bool { return own.Path == file.Path }), file)
+	}
+	for _, variable := range s.Env {
+		name, _, _ := strings.Cut(variable, "=")
+		plan.Env = append(slices.DeleteFunc(plan.Env, func(own string) bool { return strings.HasPrefix(own, name+"=") }), variable)
+	}
+	if s.Own != "" || s.Timeout > 0 && (spec.Limits.Timeout == 0 || s.Timeout < spec.Limits.Timeout) {
+		spec.Limits.Timeout = s.Timeout
+	}
+	if s.Bare {
+		spec.Limits, plan.Caches = sandbox.Limits{}, nil
+	}
+}

@@ -1,0 +1,59 @@
+package policy
+
+import (
+	"path/filepath"
+	"slices"
+
+	"github.com/remit/remit/internal/action"
+	"github.com/remit/remit/internal/layout"
+	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/shell"
+)
+
+// selfJudged are the tools that do nothing, or whose every effect is judged
+// by itself. A tool rule binds them, but the default does not.
+var selfJudged = []string{"Bash", "Agent", "TodoWrite", "StructuredOutput", "job"}
+
+// decideTool judges a tool call by its name, its path or host, and its needs.
+func (p *Policy) decideTool(a action.Action, env shell.Env) record.Decision {
+	t, stated := a.Tool, a.Needs
+	d := fine("harmless", "it needs no rule").decision()
+	add := func(other record.Decision) {
+		adminOnly := d.AdminOnly || other.AdminOnly
+		if rank(other.Effect) > rank(d.Effect) || other.Effect == d.Effect && d.Source == builtIn {
+			d = other
+		}
+		d.AdminOnly = adminOnly && d.Effect == record.Ask
+	}
+	if named := p.DecideAccess(Tool, t.Name); named.Rule != "default" || t.Kind == "" && !slices.Contains(selfJudged, t.Name) {
+		add(named)
+	}
+	var granted action.Needs
+	switch kind := Kind(t.Kind); {
+	case kind == Fetch:
+		// Only a rule for the host opens the network. Without one it is a need like any other.
+		host := action.Needs{Hosts: []string{t.Subject}}
+		if access := p.DecideAccess(Fetch, t.Subject); access.Rule != "default" && p.trustedFetch(t.Subject) {
+			add(access)
+			granted = host
+		} else if stated = union(stated, host); access.Rule != "default" || access.Effect == record.Deny && !hostListed(Values(p.Sandbox.Hosts), t.Subject) {
+			add(access)
+		}
+	case kind != "" && (env.Home == "" || !layout.Within(filepath.Clean(t.Subject), env.Home)):
+		add(p.DecideAccess(kind, t.Subject))
+	}
+	needed, needs := p.judgeNeeds(stated, granted)
+	for _, f := range needed {
+		f.reserved = f.reserved || p.reservesAll()
+		add(f.decision())
+	}
+	if d.Effect != record.Deny {
+		d.Needs = needs
+	}
+	return d
+}
+
+// trustedFetch reports whether a trusted layer has a rule for host.
+func (p *Policy) trustedFetch(host string) bool {
+	return p.trusted().host(host, func(judges) verdict { return verdict{} }).Effect != ""
+}

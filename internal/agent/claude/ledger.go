@@ -1,0 +1,152 @@
+package claude
+
+import (
+	"encoding/json"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// A ledger follows each tool call from the model's request to its result, to
+// notice one that goes around the host.
+type ledger struct {
+	options Options
+
+	mu    sync.Mutex
+	calls map[string]*entry
+}
+
+type entry struct {
+	tool  string // as the CLI names it
+	input json.RawMessage
+	stage stage
+}
+
+type stage int
+
+const (
+	proposed stage = iota
+	asked          // the host has refused, or not answered yet
+	permitted
+	started
+)
+
+func newLedger(o Options) *ledger { return &ledger{options: o, calls: map[string]*entry{}} }
+
+// call names a use of a tool as the host knows it.
+func (o Options) call(id, tool string, input json.RawMessage) Call {
+	for _, t := range o.HostTools {
+		if tool != t.wireName() {
+			continue
+		}
+		if t.Alias != "" {
+			return Call{ID: id, Tool: t.Alias, Input: input, Hosted: true}
+		}
+		return Call{ID: id, Tool: t.Name, Input: input, Hosted: true}
+	}
+	return Call{ID: id, Tool: tool, Input: input}
+}
+
+// builtinName undoes the CLI's habit of listing Agent under its former name.
+func builtinName(tool string) string {
+	if tool == "Task" {
+		return "Agent"
+	}
+	return tool
+}
+
+func (o Options) offers(tool string) bool {
+	return slices.Contains(o.Tools, builtinName(tool)) ||
+		tool == outputTool && len(o.Schema) > 0 ||
+		o.call("", tool, nil).Hosted ||
+		slices.ContainsFunc(o.Servers, func(s string) bool { return strings.HasPrefix(tool, serverPrefix(s)) })
+}
+
+func (o Options) replaces(tool string) bool {
+	return slices.ContainsFunc(o.HostTools, func(t Tool) bool { return t.Alias == builtinName(tool) })
+}
+
+func (l *ledger) propose(id, tool string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.calls[id] == nil {
+		l.calls[id] = &entry{tool: tool}
+	}
+}
+
+func (l *ledger) ask(id, tool string, input json.RawMessage) (*entry, error) {
+	switch {
+	case id == "" || tool == "":
+		return nil, violation("it asked about a call without a tool or an id")
+	case l.options.replaces(tool):
+		return nil, violation("it would run %.80q itself instead of leaving it to remit", tool)
+	case !l.options.offers(tool):
+		return nil, violation("it would run %.80q, which the session does not have", tool)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.calls[id] = &entry{tool: tool, input: input, stage: asked}
+	return l.calls[id], nil
+}
+
+func (l *ledger) permit(e *entry) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	e.stage = permitted
+}
+
+// start spends a permission, which covers one run of one tool with one input.
+// It returns the input as the host saw it.
+func (l *ledger) start(id, server, tool string, input json.RawMessage) (json.RawMessage, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	e := l.calls[id]
+	if e == nil || e.stage != permitted || e.tool != serverPrefix(server)+toolSpelling(tool) || !sameJSON(e.input, input) {
+		return nil, violation("it called %.80q on the MCP server %q without permission", tool, server)
+	}
+	e.stage = started
+	return e.input, nil
+}
+
+// finish checks a result, and returns the name of its tool.
+func (l *ledger) finish(id, text string, isError bool) (string, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	e := l.calls[id]
+	if e == nil {
+		e = &entry{}
+	}
+	delete(l.calls, id)
+	switch {
+	case e.stage == proposed && (!isError || !isInputError(text)):
+		return e.tool, violation("it ran %.80q without asking, with the result %.80q", e.tool, text)
+	case e.stage == asked && !isError:
+		return e.tool, violation("it ran %.80q without permission", e.tool)
+	}
+	return e.tool, nil
+}
+
+// isInputError recognises the CLI's answer to a call that it did not try to run.
+func isInputError(text string) bool {
+	return strings.HasPrefix(text, "<tool_use_error>")
+}
+
+// toolSpelling is an MCP tool's name as the CLI shows it to the model.
+func toolSpelling(name string) string {
+	return strings.Map(func(r rune) rune {
+		if r == '-' || isAlphanumeric(r) {
+			return r
+		}
+		return '_'
+	}, name)
+}
+
+func isAlphanumeric(r rune) bool {
+	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9'
+}
+
+func sameJSON(a, b json.RawMessage) bool {
+	var x, y any
+	return json.Unmarshal(a, &x) == nil && json.Unmarshal(b, &y) == nil && reflect.DeepEqual(x, y)
+}

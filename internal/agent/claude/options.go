@@ -1,0 +1,94 @@
+package claude
+
+import (
+	"encoding/json"
+	"strconv"
+	"strings"
+)
+
+// TestedVersion is the release of the CLI that the tests drive.
+const TestedVersion = "2.1.358"
+
+const (
+	hostServer = "remit"
+	outputTool = "StructuredOutput"
+
+	// Without this rule the CLI runs the calls that it deems safe unasked.
+	settings = `{"permissions":{"ask":["*"]}}`
+)
+
+// Options describe a session. Give the same ones to [Args] and [Connect].
+type Options struct {
+	Model        string
+	SystemPrompt string   // appended to the CLI's own; a resumed session keeps its first
+	SessionID    string   // a UUID
+	Resume       bool     // continue SessionID instead of starting it
+	Tools        []string // the built-ins to offer, aliased ones included
+	MaxTurns     int
+	Schema       json.RawMessage // of the structured output
+	HostTools    []Tool
+	Servers      []string // further MCP servers, which [Host.Relay] reaches
+}
+
+// A Tool is run by the host. The CLI sees it on the MCP server "remit".
+type Tool struct {
+	Name        string
+	Alias       string // the built-in that it replaces, or ""
+	Description string
+	Schema      json.RawMessage // of the input; any object if empty
+	Parallel    bool            // several calls may run at once
+}
+
+func (t Tool) wireName() string { return serverPrefix(hostServer) + t.Name }
+
+// serverPrefix is how the CLI begins the names of a server's tools.
+func serverPrefix(server string) string { return "mcp__" + server + "__" }
+
+// Args returns the CLI's arguments, without the program's name.
+func Args(o Options) []string {
+	args := []string{
+		"-p", "--verbose", "--input-format=stream-json", "--output-format=stream-json",
+		"--permission-prompt-tool=stdio", "--permission-mode=default",
+		"--setting-sources", "", "--settings", settings,
+		"--strict-mcp-config", "--disable-slash-commands",
+		"--tools", strings.Join(o.Tools, ","),
+	}
+	// A value joined to its flag cannot be taken for another flag.
+	add := func(flag, value string) {
+		if value != "" {
+			args = append(args, flag+"="+value)
+		}
+	}
+	add("--model", o.Model)
+	add("--json-schema", string(o.Schema))
+	if o.Resume {
+		add("--resume", o.SessionID)
+	} else {
+		add("--session-id", o.SessionID)
+	}
+	if o.MaxTurns > 0 {
+		add("--max-turns", strconv.Itoa(o.MaxTurns))
+	}
+	return args
+}
+
+// Env returns the variables that keep the CLI quiet and its state in configDir.
+// The caller adds HOME, PATH, the model's address and a credential.
+func Env(configDir string) []string {
+	return []string{
+		"CLAUDE_CONFIG_DIR=" + configDir,
+		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
+		"DISABLE_TELEMETRY=1",
+		"DISABLE_ERROR_REPORTING=1",
+		"DISABLE_AUTOUPDATER=1",
+		"CLAUDE_CODE_DISABLE_ATTACHMENTS=1",
+		"CLAUDE_CODE_DISABLE_AUTO_MEMORY=1",
+		"CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS=1",
+		"CLAUDE_CODE_DISABLE_BUNDLED_SKILLS=1",
+		"CLAUDE_CODE_MAX_RETRIES=3",
+		"ENABLE_TOOL_SEARCH=false",
+		// The host keeps the time limits. This is the longest delay that a JavaScript timer holds.
+		"MCP_TOOL_TIMEOUT=2147483647",
+		"CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT=0",
+	}
+}

@@ -1,0 +1,105 @@
+package claude
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"sync"
+)
+
+type cliRequest struct {
+	Subtype   string          `json:"subtype"`
+	Tool      string          `json:"tool_name"`
+	Input     json.RawMessage `json:"input"`
+	ToolUseID string          `json:"tool_use_id"`
+	Server    string          `json:"server_name"`
+	Message   json.RawMessage `json:"message"`
+}
+
+type permission struct {
+	Behavior string `json:"behavior"`
+	Message  string `json:"message,omitempty"`
+}
+
+// A handler answers one request of the CLI's.
+type handler func(context.Context) (any, error)
+
+// receiveRequest checks a request before the next line is read, and answers it in the background.
+func (c *Client) receiveRequest(id string, raw []byte) error {
+	var line struct{ Request cliRequest }
+	if json.Unmarshal(raw, &line) != nil {
+		return unreadable(raw)
+	}
+	switch r := line.Request; r.Subtype {
+	case "can_use_tool":
+		return c.receivePermission(id, r)
+	case "mcp_message":
+		return c.receiveMCP(id, r)
+	default:
+		c.handle(func(context.Context) (any, error) {
+			return nil, fmt.Errorf("remit does not answer %q", r.Subtype)
+		}, id)
+		return nil
+	}
+}
+
+func (c *Client) receivePermission(id string, r cliRequest) error {
+	e, err := c.ledger.ask(r.ToolUseID, r.Tool, r.Input)
+	if err != nil {
+		return err
+	}
+	c.handle(func(ctx context.Context) (any, error) {
+		if refusal := c.host.Permit(ctx, c.options.call(r.ToolUseID, r.Tool, r.Input)); refusal != "" {
+			return permission{Behavior: "deny", Message: refusal}, nil
+		}
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		c.ledger.permit(e)
+		return permission{Behavior: "allow"}, nil
+	}, id)
+	return nil
+}
+
+// handle answers the request id, which the CLI can also cancel by any of keys.
+func (c *Client) handle(h handler, id string, keys ...requestKey) {
+	ctx, cancel := context.WithCancel(c.ctx)
+	forget := c.running.add(cancel, append(keys, requestKey{id: id}))
+	c.handlers.Go(func() {
+		defer cancel()
+		answer := reply{Subtype: "success", RequestID: id}
+		response, err := h(ctx)
+		forget()
+		if err == nil {
+			answer.Response, err = json.Marshal(response)
+		}
+		if err != nil {
+			answer = reply{Subtype: "error", RequestID: id, Error: err.Error()}
+		}
+		c.send(replyLine{Type: "control_response", Reply: answer})
+	})
+}
+
+// A requestKey names a JSON-RPC request to a server, or without one a control request.
+type requestKey struct{ server, id string }
+
+// cancellations holds the way to stop each running handler.
+type cancellations struct{ byKey sync.Map }
+
+func (r *cancellations) add(cancel context.CancelFunc, keys []requestKey) (forget func()) {
+	for _, key := range keys {
+		r.byKey.Store(key, &cancel)
+	}
+	return func() {
+		for _, key := range keys {
+			r.byKey.CompareAndDelete(key, &cancel)
+		}
+	}
+}
+
+func (r *cancellations) cancel(key requestKey) {
+	found, _ := r.byKey.Load(key)
+	if cancel, ok := found.(*context.CancelFunc); ok {
+		(*cancel)()
+	}
+}

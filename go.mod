@@ -20,10 +20,15 @@ require (
 )
 
 require (
+	go.opentelemetry.io/proto/otlp v1.12.0 // indirect
+	google.golang.org/protobuf v1.36.12 // indirect
+)
+
+require (
 	github.com/creack/pty v1.1.24
 	github.com/google/jsonschema-go v0.4.4
 	github.com/inconshreveable/mousetrap v1.1.0 // indirect
-	github.com/spf13/pflag v1.0.9 // indirect
+	github.com/spf13/pflag v1.0.9
 	golang.org/x/text v0.44.0
 	golang.org/x/tools v0.52.0 // indirect
 )

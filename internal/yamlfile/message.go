@@ -102,7 +102,7 @@ func suggest(got string, choices []string) string {
 	got = strings.ToLower(shorten(got, 64))
 	nearest, least := "", len(got)/3+2
 	for _, choice := range choices {
-		if d := editDistance(got, choice); d < least {
+		if d := editDistance(got, strings.ToLower(choice)); d < least {
 			nearest, least = choice, d
 		}
 	}

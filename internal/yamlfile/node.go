@@ -22,8 +22,13 @@ type Node struct {
 	raw  *yaml.Node // never an alias
 }
 
-// Source returns the node's place as "file:line".
-func (n Node) Source() string { return n.file + ":" + strconv.Itoa(n.line) }
+// Source returns the node's place as "file:line", or an [Argument]'s name.
+func (n Node) Source() string {
+	if n.line == 0 {
+		return n.file
+	}
+	return n.file + ":" + strconv.Itoa(n.line)
+}
 
 // Key returns the key that holds the node, or that holds its list.
 func (n Node) Key() string { return n.key }

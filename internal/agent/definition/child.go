@@ -1,0 +1,107 @@
+package definition
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/remit/remit/internal/yamlfile"
+)
+
+const generalPurpose = "general-purpose"
+
+// Types returns the subagent types by name, the built-in ones among them.
+func (a Agent) Types() map[string]Agent {
+	readOnly := func(description, instructions string) Agent {
+		return Agent{
+			Description: description, Instructions: instructions,
+			Isolation: ReadOnly, DisallowedTools: []string{"Write", "Edit"},
+		}
+	}
+	types := map[string]Agent{
+		generalPurpose: {Description: "Does any task, with its parent's tools."},
+		"Explore":      readOnly("Searches the workspace, and changes nothing.", "Find what you are asked for, and answer with paths and lines. The workspace is read-only."),
+		"Plan":         readOnly("Plans a change, and changes nothing.", "Study the code, then answer with the steps to take and the files they touch. The workspace is read-only."),
+	}
+	maps.Copy(types, a.Subagents.Types)
+	return types
+}
+
+// Child returns the definition of a subagent, which is never wider than a.
+// An empty name means general-purpose.
+func (a Agent) Child(typeName string) (Agent, error) {
+	if !a.Permits(agentTool) {
+		return Agent{}, fmt.Errorf("this agent may not start subagents: it needs the %s tool and a subagents.max_depth above 0", agentTool)
+	}
+	types := a.Types()
+	child, ok := types[cmp.Or(typeName, generalPurpose)]
+	if !ok {
+		return Agent{}, fmt.Errorf("unknown subagent type %s; use one of %q", yamlfile.Quote(typeName), slices.Sorted(maps.Keys(types)))
+	}
+	child.Runtime, child.Command, child.Claude, child.Source = a.Runtime, a.Command, a.Claude, a.Source
+	child.Workspace, child.Policy, child.MCPServers = a.Workspace, a.Policy, slices.Clone(a.MCPServers)
+	child.Model = cmp.Or(child.Model, a.Model)
+	child.Files = overlay(a.Files, child.Files)
+	child.MaxAttempts = cmp.Or(child.MaxAttempts, 1)
+
+	child.Tools = commonTools(child.Tools, a.Tools)
+	child.DisallowedTools = slices.Concat(a.DisallowedTools, child.DisallowedTools)
+	child.MaxBudgetUSD = tighter(child.MaxBudgetUSD, a.MaxBudgetUSD)
+	child.MaxTurns = tighter(child.MaxTurns, a.MaxTurns)
+	child.Timeout = tighter(child.Timeout, a.Timeout)
+	child.Subagents = Subagents{
+		MaxDepth:    min(cmp.Or(child.Subagents.MaxDepth, a.Subagents.MaxDepth), a.Subagents.MaxDepth-1),
+		MaxParallel: tighter(child.Subagents.MaxParallel, a.Subagents.MaxParallel),
+		Types:       a.Subagents.Types,
+	}
+	if !child.lists(agentTool) {
+		child.Subagents.MaxDepth = 0
+	}
+	if child.PermissionMode != ModePlan {
+		child.PermissionMode = a.PermissionMode
+	}
+	if child.Isolation = cmp.Or(child.Isolation, Shared); a.Isolation == ReadOnly {
+		child.Isolation = ReadOnly
+	}
+	return child, nil
+}
+
+func overlay(under, over []File) []File {
+	return append(slices.DeleteFunc(slices.Clone(under), func(f File) bool {
+		return slices.ContainsFunc(over, func(g File) bool { return f.Dest == g.Dest })
+	}), over...)
+}
+
+// tighter returns the lower of two limits, of which zero is none.
+func tighter[T int | float64 | time.Duration](a, b T) T {
+	return min(cmp.Or(a, b), cmp.Or(b, a))
+}
+
+// checkWithin refuses a type that asks for more than its parent has.
+func (a Agent) checkWithin(parent Agent) *fault {
+	wider := func(key string, got, limit any) *fault {
+		return faultf(key, "%v is more than the parent has (%v); a subagent can only narrow, so lower it or raise the parent's", got, limit)
+	}
+	for _, tool := range a.Tools {
+		if tool != outputTool && !parent.lists(tool) {
+			return faultf("tools", "the parent lacks %s; a subagent can only narrow, so remove it or give it to the parent", tool)
+		}
+	}
+	switch {
+	case a.PermissionMode == ModeDefault && parent.PermissionMode == ModePlan:
+		return wider("permission_mode", a.PermissionMode, parent.PermissionMode)
+	case a.MaxBudgetUSD > tighter(a.MaxBudgetUSD, parent.MaxBudgetUSD):
+		return wider("max_budget_usd", a.MaxBudgetUSD, parent.MaxBudgetUSD)
+	case a.MaxTurns > tighter(a.MaxTurns, parent.MaxTurns):
+		return wider("max_turns", a.MaxTurns, parent.MaxTurns)
+	case a.Timeout > tighter(a.Timeout, parent.Timeout):
+		return wider("timeout", a.Timeout, parent.Timeout)
+	case a.Subagents.MaxParallel > parent.Subagents.MaxParallel:
+		return wider("max_parallel", a.Subagents.MaxParallel, parent.Subagents.MaxParallel)
+	case a.Subagents.MaxDepth > max(parent.Subagents.MaxDepth-1, 0):
+		return faultf("max_depth", "%d is not below the parent's %d; lower it or raise the parent's", a.Subagents.MaxDepth, parent.Subagents.MaxDepth)
+	}
+	return nil
+}

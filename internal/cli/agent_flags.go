@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/remit/remit/internal/agent/definition"
+)
+
+// agentFlags define an agent: a file, and flags that beat it.
+type agentFlags struct {
+	file      string
+	overrides []definition.Override
+}
+
+func (f *agentFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.SetNormalizeFunc(agentFlagName)
+	flags.Var(once{&f.file}, "agent", "an agent `file`; each flag replaces its setting")
+	settings := []struct{ name, key, usage string }{
+		{"runtime", "runtime", "the `kind` of agent: claude (default) or command"},
+		{"command", "command", "the `script` of --runtime command: prompt on stdin, result on stdout"},
+		{"model", "model", "the model's `name`"},
+		{"instructions", "instructions", "the persona: `text` added to the system prompt"},
+		{"tools", "tools", "the only tools, as a comma-separated `list`; \"\" for none (also --allowed-tools)"},
+		{"disallowed-tools", "disallowed_tools", "tools to take away, as a comma-separated `list`"},
+		{"permission-mode", "permission_mode", "the `mode`: default, or plan, in which nothing may change"},
+		{"max-budget-usd", "max_budget_usd", "the most `dollars` to spend, subagents and attempts included"},
+		{"max-turns", "max_turns", "the largest `number` of turns"},
+		{"timeout", "timeout", "the longest `time`, such as 30m"},
+		{"workspace", "workspace", "the writable `folder` (default: the git work tree, else the current directory)"},
+		{"policy", "policy", "a policy `file` or pinned URL on top of the others"},
+		{"file", "files", "place a file in the sandbox's home or /tmp, as `SRC=DEST` (repeatable)"},
+		{"output-schema", "output_schema", "the output's JSON `schema`: a path, or the JSON itself"},
+		{"output", "outputs", "a `name` that must exist in $REMIT_OUTPUT_DIR (repeatable)"},
+		{"verify", "verify", "a `script` that remit runs on the final files"},
+		{"max-attempts", "max_attempts", "the `number` of tries at passing the checks (default 1)"},
+		{"max-depth", "max_depth", "the `number` of levels of subagents; 0 for none (default 1)"},
+		{"max-parallel", "max_parallel", "the `number` of subagents at once (default 4)"},
+		{"claude", "claude", "the `path` of Claude Code (default: $REMIT_CLAUDE, else on PATH)"},
+	}
+	f.overrides = make([]definition.Override, len(settings))
+	for i, s := range settings {
+		f.overrides[i] = definition.Override{Flag: "--" + s.name, Key: s.key}
+		flags.StringArrayVar(&f.overrides[i].Values, s.name, nil, s.usage)
+	}
+}
+
+// agentFlagName lets --maxBudgetUsd and --max_budget_usd stand for --max-budget-usd.
+func agentFlagName(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+	var words []byte
+	for i := range len(name) {
+		if i > 0 && 'A' <= name[i] && name[i] <= 'Z' && 'a' <= name[i-1] && name[i-1] <= 'z' {
+			words = append(words, '-')
+		}
+		words = append(words, name[i])
+	}
+	if name = strings.ReplaceAll(strings.ToLower(string(words)), "_", "-"); name == "allowed-tools" {
+		return "tools"
+	}
+	return pflag.NormalizedName(name)
+}
+
+func (f *agentFlags) definition() (definition.Agent, error) {
+	home, _ := os.UserHomeDir() // without one, a path that starts with ~ is refused
+	dir, err := os.Getwd()
+	agent := definition.Default()
+	if err == nil && f.file != "" {
+		agent, err = definition.Load(f.file, home)
+	}
+	if err != nil {
+		return definition.Agent{}, err
+	}
+	var given []definition.Override
+	for _, o := range f.overrides {
+		if len(o.Values) > 0 {
+			given = append(given, o)
+		}
+	}
+	return agent.With(given, dir, home)
+}

@@ -41,6 +41,7 @@ func Main(args []string) int {
 	root.AddCommand(runCommand(), checkCommand(), policyCommand(), logCommand(), showCommand(), doctorCommand())
 	root.AddCommand(approvalsCommand(), approveCommand(), refuseCommand(), revokeCommand())
 	root.AddCommand(diffCommand(), undoCommand())
+	root.AddCommand(toolCommand())
 	root.SetArgs(args)
 	refuseUnknown(root)
 	err := root.Execute()

@@ -1,0 +1,96 @@
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/remit/remit/internal/action"
+	"github.com/remit/remit/internal/layout"
+)
+
+// maxCommand stays below the kernel's limit on one argument.
+const maxCommand = 100 << 10
+
+type bashInput struct {
+	Command    string  `json:"command"`
+	Timeout    float64 `json:"timeout"`
+	Background bool    `json:"run_in_background"`
+	plea
+}
+
+func (s *Set) bash(ctx context.Context, input json.RawMessage) (reply, error) {
+	var in bashInput
+	switch err := decode(input, &in); {
+	case err != nil:
+		return reply{}, err
+	case strings.TrimSpace(in.Command) == "":
+		return reply{}, errors.New("command is missing: give a bash command")
+	case len(in.Command) > maxCommand || strings.ContainsRune(in.Command, 0):
+		return reply{}, fmt.Errorf("command is over %d KiB or holds a NUL: write it to a file, and run that", maxCommand>>10)
+	}
+	timeout, err := timeLimit(in.Timeout)
+	if err != nil {
+		return reply{}, err
+	}
+	a := action.FromScript(in.Command)
+	if a.Cwd, err = s.currentDir(); err != nil {
+		return reply{}, err
+	}
+	if a.Needs, err = in.needs(a.Cwd); err != nil {
+		return reply{}, err
+	}
+	streams := s.streams(in.Why)
+	// A job has no time limit of its own unless it asks for one.
+	if !in.Background || in.Timeout != 0 {
+		streams.Setup.Timeout = timeout
+	}
+	if in.Background {
+		return s.startJob(ctx, a, streams)
+	}
+	out := s.newOutput()
+	rec, err := s.execute(ctx, a, streams, nil, out)
+	r := out.take()
+	r.conclude(rec, err)
+	if rec != nil && rec.EndDir != "" && rec.EndDir != a.Cwd {
+		if err := s.moveTo(rec.EndDir); err != nil {
+			r.remark("%v", err)
+		}
+	}
+	return r, nil
+}
+
+// currentDir fails once if the directory is gone, rather than run a call in a
+// place that the model does not expect.
+func (s *Set) currentDir() (string, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.enter(s.dir); err != nil {
+		return "", fmt.Errorf("%w; nothing ran: repeat the call if it is right there", err)
+	}
+	return s.dir, nil
+}
+
+func (s *Set) moveTo(dir string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.enter(dir)
+}
+
+// enter goes to dir, or else back to the workspace.
+func (s *Set) enter(dir string) error {
+	workspace := s.config.Gate.Workspace
+	resolved, err := layout.Resolve(dir)
+	problem := "is gone"
+	if err == nil && !layout.Within(resolved, workspace) {
+		problem = "is outside the workspace"
+	} else if info, err := os.Stat(resolved); err == nil && info.IsDir() {
+		s.dir = resolved
+		return nil
+	}
+	s.dir = workspace
+	return fmt.Errorf("the directory %.300q %s, so the shell is back in %s", dir, problem, workspace)
+}

@@ -1,0 +1,113 @@
+package tools
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/remit/remit/internal/action"
+	"github.com/remit/remit/internal/approval"
+	"github.com/remit/remit/internal/egress/hosts"
+	"github.com/remit/remit/internal/layout"
+)
+
+const (
+	maxInput = 32 << 20
+	maxNeeds = 32
+	maxPath  = 4096
+
+	defaultTimeout = 2 * time.Minute
+	maxTimeout     = 10 * time.Minute
+)
+
+// decode ignores unknown keys, which therefore grant nothing.
+func decode(input json.RawMessage, into any) error {
+	if len(input) > maxInput {
+		return fmt.Errorf("the input is over %d MiB: split the work", maxInput>>20)
+	}
+	err := json.Unmarshal(input, into)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
+		return fmt.Errorf("%s cannot be a JSON %s: follow the tool's schema", wrong.Field, wrong.Value)
+	}
+	if err != nil {
+		return errors.New("the input is not a JSON object: follow the tool's schema")
+	}
+	return nil
+}
+
+func digest(data []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(data)) }
+
+// timeLimit reads a timeout in milliseconds, where zero is unset.
+func timeLimit(ms float64) (time.Duration, error) {
+	switch {
+	case ms == 0:
+		return defaultTimeout, nil
+	case ms < 1 || ms > float64(maxTimeout.Milliseconds()):
+		return 0, fmt.Errorf("timeout is %.0f: give 1 to %d milliseconds, and run longer work with run_in_background", ms, maxTimeout.Milliseconds())
+	}
+	return time.Duration(ms) * time.Millisecond, nil
+}
+
+// A plea is the part of a tool's input that asks for more access.
+type plea struct {
+	Needs json.RawMessage `json:"needs"`
+	Why   string          `json:"why"`
+}
+
+// needs resolves links now, so that whoever approves sees the real place.
+func (p plea) needs(dir string) (needs action.Needs, err error) {
+	if len(p.Why) > approval.MaxText {
+		return needs, fmt.Errorf("why is over %d bytes: shorten it", approval.MaxText)
+	}
+	if len(p.Needs) == 0 {
+		return needs, nil
+	}
+	decoder := json.NewDecoder(bytes.NewReader(p.Needs))
+	decoder.DisallowUnknownFields()
+	switch {
+	case decoder.Decode(&needs) != nil:
+		return needs, errors.New(`needs is malformed: give an object with any of "hosts", "read" and "write", each a list of strings`)
+	case len(needs.Hosts)+len(needs.Read)+len(needs.Write) > maxNeeds:
+		return needs, fmt.Errorf("needs has over %d entries: ask for fewer", maxNeeds)
+	case !needs.IsZero() && strings.TrimSpace(p.Why) == "":
+		return needs, errors.New("needs comes without why: say why the access is needed")
+	}
+	for i, entry := range needs.Hosts {
+		host, err := hosts.Parse(entry)
+		if err != nil {
+			return needs, fmt.Errorf("needs.hosts: %w", err)
+		}
+		needs.Hosts[i] = host.String()
+	}
+	for _, paths := range [][]string{needs.Read, needs.Write} {
+		for i, path := range paths {
+			if path, err = absolute("a path in needs", path, dir); err != nil {
+				return needs, err
+			}
+			if paths[i], err = layout.Resolve(path); err != nil {
+				return needs, fmt.Errorf("needs: %w", err)
+			}
+		}
+	}
+	return needs, nil
+}
+
+// absolute does not clean the path, as ".." after a link is not its lexical parent.
+func absolute(field, path, dir string) (string, error) {
+	switch {
+	case path == "":
+		return "", fmt.Errorf("%s is missing: give a path", field)
+	case len(path) > maxPath || strings.ContainsRune(path, 0):
+		return "", fmt.Errorf("%s is over %d bytes or holds a NUL: give a real path", field, maxPath)
+	case path == "~" || strings.HasPrefix(path, "~/"):
+		return "", fmt.Errorf("%s starts with ~, which is not expanded: give the full path", field)
+	case filepath.IsAbs(path):
+		return path, nil
+	}
+	return dir + "/" + path, nil
+}

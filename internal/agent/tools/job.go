@@ -1,0 +1,171 @@
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/remit/remit/internal/action"
+	"github.com/remit/remit/internal/approval"
+	"github.com/remit/remit/internal/gate"
+	"github.com/remit/remit/internal/record"
+)
+
+const (
+	maxJobs = 16
+	// maxEnded is how many ended jobs can still be asked about.
+	maxEnded = 64
+	// startPatience is how long an allowed job is watched for a failure to start,
+	// and askPatience how long any other is watched for the gate's answer.
+	startPatience = 200 * time.Millisecond
+	askPatience   = 2 * time.Second
+)
+
+// A job is a command in the background.
+type job struct {
+	id   string
+	out  *output
+	stop context.CancelFunc
+	// done is closed once rec and err are set.
+	done chan struct{}
+	rec  *record.Record
+	err  error
+}
+
+func (j *job) ended() bool {
+	select {
+	case <-j.done:
+		return true
+	default:
+		return false
+	}
+}
+
+func (j *job) wait(ctx context.Context, limit time.Duration) {
+	select {
+	case <-j.done:
+	case <-ctx.Done():
+	case <-time.After(limit):
+	}
+}
+
+func (s *Set) startJob(ctx context.Context, a action.Action, streams gate.Streams) (reply, error) {
+	decision, err := s.config.Gate.Check(a)
+	if err != nil {
+		return reply{}, err
+	}
+	var request atomic.Pointer[approval.Request]
+	streams.Waiting = func(req *approval.Request) {
+		if request.Store(req); s.config.Asking.Waiting != nil {
+			s.config.Asking.Waiting(req)
+		}
+	}
+	detached, stop := context.WithCancel(context.WithoutCancel(ctx))
+	j := &job{out: s.newOutput(), stop: stop, done: make(chan struct{})}
+	if err := s.addJob(j); err != nil {
+		stop()
+		return reply{}, err
+	}
+	go func() {
+		defer close(j.done)
+		defer stop()
+		j.rec, j.err = s.execute(detached, a, streams, nil, j.out)
+	}()
+	if decision.Effect == record.Allow {
+		j.wait(ctx, startPatience)
+	} else {
+		j.wait(ctx, askPatience)
+	}
+	var r reply
+	if j.ended() {
+		if r = j.report(); j.rec == nil || j.rec.Isolation.Level == "none" {
+			return r, nil
+		}
+		r.remark("Job %s has ended already. Its log is %s", j.id, j.out.path)
+		return r, nil
+	}
+	r.remark("Job %s is in the background. Its log is %s. Use the job tool to read its output, wait for it or stop it.", j.id, j.out.path)
+	if req := request.Load(); req != nil {
+		r.remark("It runs only once request %s is approved; the job tool tells if it was not.", req.ID)
+	}
+	return r, nil
+}
+
+// addJob gives j its id and its log.
+func (s *Set) addJob(j *job) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	running := len(slices.DeleteFunc(slices.Clone(s.jobs), (*job).ended))
+	if running >= maxJobs {
+		return fmt.Errorf("%d jobs are running, which is the most: stop one with the job tool", maxJobs)
+	}
+	if j.out.openLog(); j.out.logErr != nil {
+		return fmt.Errorf("cannot make the job's log: %w", j.out.logErr)
+	}
+	if oldest := slices.IndexFunc(s.jobs, (*job).ended); len(s.jobs)-running > maxEnded {
+		s.jobs = slices.Delete(s.jobs, oldest, oldest+1)
+	}
+	s.lastJob++
+	j.id, s.jobs = fmt.Sprint("job", s.lastJob), append(s.jobs, j)
+	return nil
+}
+
+func (s *Set) findJob(id string) (*job, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if i := slices.IndexFunc(s.jobs, func(j *job) bool { return j.id == id }); i >= 0 {
+		return s.jobs[i], nil
+	}
+	return nil, fmt.Errorf("there is no job %q: give the id that a background command returned", id)
+}
+
+// report gives the new output, and says how the job stands.
+func (j *job) report() reply {
+	ended := j.ended() // Asked first, so that no output comes after the last report.
+	r := j.out.take()
+	if ended {
+		r.conclude(j.rec, j.err)
+	}
+	return r
+}
+
+func (s *Set) job(ctx context.Context, input json.RawMessage) (reply, error) {
+	var in struct {
+		ID      string  `json:"id"`
+		Action  string  `json:"action"`
+		Timeout float64 `json:"timeout"`
+	}
+	if err := decode(input, &in); err != nil {
+		return reply{}, err
+	}
+	j, err := s.findJob(in.ID)
+	if err != nil {
+		return reply{}, err
+	}
+	switch in.Action {
+	case "", "read":
+	case "wait":
+		limit, err := timeLimit(in.Timeout)
+		if err != nil {
+			return reply{}, err
+		}
+		j.wait(ctx, limit)
+	case "stop":
+		j.stop()
+		j.wait(ctx, defaultTimeout)
+	default:
+		return reply{}, errors.New("action is unknown: give read, wait or stop")
+	}
+	r := j.report()
+	r.isError = r.isError && in.Action != "stop"
+	if r.concluded {
+		r.remark("Job %s has ended.", j.id)
+	} else {
+		r.remark("Job %s has not ended yet.", j.id)
+	}
+	return r, nil
+}

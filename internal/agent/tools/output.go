@@ -1,0 +1,124 @@
+package tools
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/remit/remit/internal/record"
+)
+
+const (
+	// maxShown is the most characters of output that a model gets at once.
+	maxShown = 30_000
+	// maxHeld is enough bytes for that many characters.
+	maxHeld = maxShown * utf8.UTFMax
+	maxLog  = 64 << 20
+)
+
+// An output holds the head and tail of what was written since it was last
+// taken. Its log is made once there is more than a model is shown.
+type output struct {
+	// file is the log on the host, and path the same in a sandbox.
+	file, path string
+
+	mu         sync.Mutex
+	head, tail []byte
+	// size counts the bytes since the last take, and logged all that were due to the log.
+	size, logged int64
+	log          *os.File
+	logErr       error
+}
+
+func (s *Set) newOutput() *output {
+	name := record.NewID() + ".log"
+	return &output{file: filepath.Join(s.config.LogDir, name), path: path.Join(s.config.LogPath, name)}
+}
+
+// openLog must come before any output is dropped.
+func (o *output) openLog() {
+	if o.log != nil || o.logErr != nil {
+		return
+	}
+	if o.logErr = os.MkdirAll(filepath.Dir(o.file), 0o700); o.logErr == nil {
+		o.log, o.logErr = os.OpenFile(o.file, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	}
+	o.writeLog(o.head)
+}
+
+func (o *output) writeLog(p []byte) {
+	if room := maxLog - o.logged; o.log != nil && o.logErr == nil && room > 0 {
+		_, o.logErr = o.log.Write(p[:min(int64(len(p)), room)])
+	}
+	o.logged += int64(len(p))
+}
+
+// Write never fails, so that a full disk does not stall the command.
+func (o *output) Write(p []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.size += int64(len(p)); o.size > maxShown {
+		o.openLog()
+	}
+	if o.log != nil {
+		o.writeLog(p)
+	}
+	o.head = append(o.head, p[:min(len(p), maxHeld-len(o.head))]...)
+	if o.tail = append(o.tail, p[max(0, len(p)-maxHeld):]...); len(o.tail) > 2*maxHeld {
+		o.tail = append(o.tail[:0], o.tail[len(o.tail)-maxHeld:]...)
+	}
+	return len(p), nil
+}
+
+func (o *output) close() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.log != nil {
+		if err := o.log.Close(); o.logErr == nil {
+			o.logErr = err
+		}
+	}
+}
+
+// take returns the output since the last call.
+func (o *output) take() (r reply) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	head, tail, size := []rune(string(o.head)), []rune(string(o.tail)), o.size
+	o.head, o.tail, o.size = nil, nil, 0
+	if size <= maxHeld && len(head) <= maxShown {
+		return reply{output: string(head)}
+	}
+	r.output = strings.Join([]string{string(head[:maxShown/2]), "[…]", string(tail[len(tail)-maxShown/2:])}, "\n")
+	where := "All of it is in " + o.path
+	if o.logErr != nil {
+		where = "Its log could not be written: " + o.logErr.Error()
+	} else if o.logged > maxLog {
+		where = fmt.Sprintf("Its first %d MiB are in %s", maxLog>>20, o.path)
+	}
+	r.remark("The output was %d bytes, so its middle is left out. %s", size, where)
+	return r
+}
+
+// drain returns a pipe that leads to w. Call drained once no process holds it.
+func drain(w io.Writer) (_ *os.File, drained func(), err error) {
+	r, pipe, err := os.Pipe()
+	if err != nil {
+		return nil, nil, err
+	}
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		defer r.Close()
+		_, _ = io.Copy(w, r) // Neither a pipe nor an output fails.
+	}()
+	return pipe, func() {
+		pipe.Close()
+		<-done
+	}, nil
+}

@@ -1,0 +1,125 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"path/filepath"
+	"slices"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/remit/remit/internal/action"
+	"github.com/remit/remit/internal/home"
+	"github.com/remit/remit/internal/layout"
+	"github.com/remit/remit/internal/record"
+)
+
+// Permit decides on a call that the agent's own program runs: Read, Glob and
+// Grep by their path, and any other by its name. It returns "" if the call may
+// go ahead, and else what the model is to read.
+func (s *Set) Permit(ctx context.Context, tool string, input json.RawMessage) (refusal string) {
+	ctx, finish, err := s.begin(ctx)
+	if err != nil {
+		return notRun(err)
+	}
+	defer finish()
+	call := &action.Tool{Name: tool, Input: digest(canonical(input))}
+	if tool == "Read" || tool == "Glob" || tool == "Grep" {
+		if call.Subject, err = pathRead(tool, input, s.config.Gate.Dir); err != nil {
+			return notRun(err)
+		}
+		call.Kind = "read"
+	}
+	a := action.Action{Argv: []string{tool}, Tool: call}
+	if call.Kind != "" && s.isLog(call.Subject) {
+		call.Kind, call.Subject = "", ""
+		if d, err := s.config.Gate.Check(a); err == nil && d.Rule == "default" {
+			return "" // The output of a permitted command needs no second permission.
+		}
+	}
+	if call.Kind != "" {
+		if refusal, err := s.outOfReach(a); err != nil {
+			return notRun(err)
+		} else if refusal != "" {
+			return refusal
+		}
+	}
+	rec, err := s.config.Gate.Permit(ctx, a, s.streams(""))
+	s.recorded(ctx, rec)
+	if err == nil && (rec == nil || rec.Outcome == record.Succeeded) {
+		return ""
+	}
+	var r reply
+	r.conclude(rec, err)
+	return r.String()
+}
+
+func (s *Set) isLog(path string) bool {
+	return s.config.LogPath != "" && layout.Within(filepath.Clean(path), s.config.LogPath)
+}
+
+// canonical orders an object's keys, so that a repeated call meets its approval.
+func canonical(input json.RawMessage) []byte {
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(input, &fields) == nil {
+		if data, err := json.Marshal(fields); err == nil {
+			return data
+		}
+	}
+	return input
+}
+
+// pathRead returns the file or folder at which a reading tool starts.
+func pathRead(tool string, input json.RawMessage, dir string) (string, error) {
+	// A struct would match keys in any case, and so could see another path than the tool does.
+	var fields map[string]json.RawMessage
+	if err := decode(input, &fields); err != nil {
+		return "", err
+	}
+	text := func(key string) (value string) {
+		_ = json.Unmarshal(fields[key], &value) // The tool itself refuses any other type.
+		return value
+	}
+	if tool == "Read" {
+		return absolute("file_path", text("file_path"), dir)
+	}
+	dir, err := absolute("path", cmp.Or(text("path"), dir), dir)
+	if base, _ := doublestar.SplitPattern(text("pattern")); err == nil && tool == "Glob" && base != "." {
+		return absolute("pattern", base, dir)
+	}
+	return dir, err
+}
+
+// outOfReach names the restriction on a path that the sandbox does not show, so
+// that nobody is asked in vain and the model does not take the file for absent.
+func (s *Set) outOfReach(a action.Action) (refusal string, err error) {
+	path, err := layout.Resolve(a.Tool.Subject)
+	if err != nil {
+		return "", err
+	}
+	added := append([]string{home.Dir}, s.config.Setup.Read...)
+	if !layout.Within(path, s.config.Gate.Workspace) && slices.ContainsFunc(added, func(dir string) bool { return layout.Within(path, dir) }) {
+		return "", nil
+	}
+	// A deny is left to the gate, which names the rule and keeps a record.
+	if d, err := s.config.Gate.Check(a); err != nil || d.Effect == record.Deny {
+		return "", err
+	}
+	files, _, err := s.config.Gate.Reach(action.Action{})
+	if err != nil {
+		return "", err
+	}
+	zone := files.At(path)
+	if zone.Access != layout.Hidden && zone.Access != layout.Masked {
+		return "", nil
+	}
+	var r reply
+	r.remark("%s: the sandbox does not show %.300s: %s", record.Blocked, path, zone.Why)
+	if zone.Grantable(path) {
+		r.remark(`Do the work without it, read it with a Bash call that has "needs": {"read":[%.300q]} and a "why", or report the gap.`, path)
+	} else {
+		r.remark("No tool can read it. Do the work without it, or report the gap.")
+	}
+	return r.String(), nil
+}

@@ -1,0 +1,58 @@
+package tools
+
+import "encoding/json"
+
+// A Spec describes a tool to a model.
+type Spec struct {
+	// Alias is the built-in tool of Claude Code that this one stands in for, if any.
+	Name, Alias, Description string
+	Schema                   json.RawMessage
+	// Parallel is set if calls may overlap.
+	Parallel bool
+}
+
+const askingSchema = `
+	"needs": {"type": "object", "additionalProperties": false,
+		"description": "Access beyond the sandbox, for this call only. It may take a person's approval, so ask for no more than was blocked.",
+		"properties": {
+			"hosts": {"type": "array", "items": {"type": "string"}, "description": "Each a host or host:port"},
+			"read": {"type": "array", "items": {"type": "string"}, "description": "Paths to read"},
+			"write": {"type": "array", "items": {"type": "string"}, "description": "Existing paths to write"}}},
+	"why": {"type": "string", "description": "Your reason, for whoever is asked. Required with needs."}`
+
+// Specs returns the tools that [Set.Run] runs. Call it with a tool's alias, or
+// with its name if it has none.
+func Specs() []Spec {
+	schema := func(required, properties string) json.RawMessage {
+		return json.RawMessage(`{"type": "object", "required": [` + required + `], "properties": {` + properties + `}}`)
+	}
+	return []Spec{{
+		Name: "bash", Alias: "Bash",
+		Description: "Run a bash command in a fresh sandbox, with empty input. The directory persists between calls; variables do not, " +
+			"and a process started with & ends with the command. Past 30,000 characters you get the output's head and tail, and the path of its log.",
+		Schema: schema(`"command"`, `
+			"command": {"type": "string", "description": "At most 100 KiB"},
+			"description": {"type": "string", "description": "What the command does, in a few words"},
+			"timeout": {"type": "number", "description": "In milliseconds: 120000 by default, 600000 at most"},
+			"run_in_background": {"type": "boolean", "description": "Return a job id at once, for the job tool. At most 16 run at a time."},`+askingSchema),
+	}, {
+		Name: "write", Alias: "Write",
+		Description: "Create or overwrite a file of at most 16 MiB, making its folders. A relative path starts at the shell's directory.",
+		Schema:      schema(`"file_path", "content"`, `"file_path": {"type": "string"}, "content": {"type": "string"},`+askingSchema),
+	}, {
+		Name: "edit", Alias: "Edit",
+		Description: "Replace exact text in a file of at most 16 MiB. old_string must occur once, unless replace_all is set.",
+		Schema: schema(`"file_path", "old_string", "new_string"`, `"file_path": {"type": "string"},
+			"old_string": {"type": "string"}, "new_string": {"type": "string"}, "replace_all": {"type": "boolean"},`+askingSchema),
+	}, {
+		Name: "fetch", Alias: "WebFetch", Parallel: true,
+		Description: "GET an http or https URL and return the first 1 MiB of its text, as untrusted data. The host may take a person's approval.",
+		Schema:      schema(`"url"`, `"url": {"type": "string"}, "why": {"type": "string", "description": "Your reason, for whoever is asked"}`),
+	}, {
+		Name: "job", Parallel: true,
+		Description: "Read the new output of a background command, wait for it to end, or stop it.",
+		Schema: schema(`"id"`, `"id": {"type": "string", "description": "The job id that Bash returned"},
+			"action": {"type": "string", "enum": ["read", "wait", "stop"], "description": "read by default"},
+			"timeout": {"type": "number", "description": "How long to wait, in milliseconds: 120000 by default, 600000 at most"}`),
+	}}
+}

@@ -1,0 +1,207 @@
+// Package tools runs a model's tool calls through the gate.
+//
+// Offer the model the [Specs], make a [New] set for the session, and hand each
+// call to [Set.Run], or to [Set.Permit] if the agent's own program runs it.
+// [Serve] is the half of the file and fetch tools that works inside a sandbox.
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/remit/remit/internal/action"
+	"github.com/remit/remit/internal/gate"
+	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/safetext"
+)
+
+// Config says where a session's tools run.
+type Config struct {
+	Gate *gate.Gate
+	// Setup applies to every sandbox.
+	Setup  gate.Setup
+	Asking gate.Asking
+	// LogDir is the folder on the host that takes long output.
+	LogDir string
+	// LogPath is where sandboxes see LogDir, read-only.
+	LogPath string
+	// Recorded, if set, gets every record, also those of jobs and servers. It
+	// may be called from several goroutines at once.
+	Recorded func(ctx context.Context, rec *record.Record)
+}
+
+// A Set is the tools of one session. It is safe for concurrent use.
+type Set struct {
+	config Config
+	// alive ends when the set is closed.
+	alive   context.Context
+	end     context.CancelFunc
+	running sync.WaitGroup
+
+	mu      sync.Mutex
+	dir     string
+	jobs    []*job
+	lastJob int
+}
+
+// New returns the tools of a session, which starts in the gate's directory.
+func New(config Config) *Set {
+	s := &Set{config: config, dir: config.Gate.Dir}
+	s.alive, s.end = context.WithCancel(context.Background())
+	return s
+}
+
+// Close ends every command, job and server, and waits for their records.
+func (s *Set) Close() {
+	s.mu.Lock()
+	s.end()
+	s.mu.Unlock()
+	s.running.Wait()
+}
+
+// Run runs one call of Bash, Write, Edit, WebFetch or job, and returns what the
+// model is to read.
+func (s *Set) Run(ctx context.Context, tool string, input json.RawMessage) (text string, isError bool) {
+	var run func(context.Context, json.RawMessage) (reply, error)
+	switch tool {
+	case "Bash":
+		run = s.bash
+	case "Write":
+		run = s.write
+	case "Edit":
+		run = s.edit
+	case "WebFetch":
+		run = s.fetch
+	case "job":
+		run = s.job
+	default:
+		return notRun(fmt.Errorf("there is no tool %q: use Bash, Write, Edit, WebFetch or job", tool)), true
+	}
+	// These two are no tool action of their own, so their tool rules are met here.
+	if tool == "Bash" || tool == "job" {
+		if refusal := s.Permit(ctx, tool, input); refusal != "" {
+			return refusal, true
+		}
+	}
+	r, err := run(ctx, input)
+	if err != nil {
+		return notRun(err), true
+	}
+	return r.String(), r.isError
+}
+
+// A reply keeps untrusted output apart from remit's own words.
+type reply struct {
+	output string
+	// note comes from [record.Tell], and remarks follow it.
+	note    string
+	remarks []string
+	// concluded is set if the action is over.
+	concluded, isError bool
+}
+
+func (r *reply) remark(format string, args ...any) {
+	r.remarks = append(r.remarks, safetext.Line(fmt.Sprintf(format, args...)))
+}
+
+func (r *reply) conclude(rec *record.Record, err error) {
+	if rec != nil {
+		r.note = record.Tell(rec)
+	}
+	if err != nil {
+		r.remark("error: %v", err)
+	}
+	r.concluded, r.isError = true, err != nil || rec.Outcome != record.Succeeded
+}
+
+func (r reply) String() string {
+	if r.note == "" && len(r.remarks) > 0 {
+		r.note = record.NoteMarker
+	}
+	parts := append([]string{strings.TrimSuffix(record.Defuse(r.output), "\n"), r.note}, r.remarks...)
+	if parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" }); len(parts) == 0 {
+		return "(no output)"
+	}
+	return strings.Join(parts, "\n")
+}
+
+func notRun(err error) string {
+	const most = 1000
+	var r reply
+	r.remark("error: %.*s", most, err.Error())
+	return r.String()
+}
+
+// begin returns a context that also ends with the set. Close waits for finish.
+func (s *Set) begin(ctx context.Context) (_ context.Context, finish func(), err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.alive.Err() != nil {
+		return nil, nil, errors.New("the session has ended")
+	}
+	s.running.Add(1)
+	ctx, cancel := context.WithCancel(ctx)
+	release := context.AfterFunc(s.alive, cancel)
+	return ctx, func() {
+		release()
+		cancel()
+		s.running.Done()
+	}, nil
+}
+
+func (s *Set) streams(why string) gate.Streams {
+	streams := gate.Streams{Setup: s.config.Setup, Asking: s.config.Asking}
+	streams.Why = why
+	return streams
+}
+
+func (s *Set) recorded(ctx context.Context, rec *record.Record) {
+	if rec != nil && s.config.Recorded != nil {
+		s.config.Recorded(context.WithoutCancel(ctx), rec)
+	}
+}
+
+// execute takes a through the gate, and gives out all that it prints.
+func (s *Set) execute(ctx context.Context, a action.Action, streams gate.Streams, stdin []byte, out *output) (*record.Record, error) {
+	defer out.close()
+	ctx, finish, err := s.begin(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer finish()
+	if streams.Stdin, err = feed(stdin); err != nil {
+		return nil, err
+	}
+	defer streams.Stdin.Close()
+	w, drained, err := drain(out)
+	if err != nil {
+		return nil, err
+	}
+	streams.Stdout, streams.Stderr = w, w
+	rec, err := s.config.Gate.Run(ctx, a, streams)
+	drained()
+	s.recorded(ctx, rec)
+	return rec, err
+}
+
+// feed returns a file from which data can be read once.
+func feed(data []byte) (*os.File, error) {
+	if len(data) == 0 {
+		return os.Open(os.DevNull)
+	}
+	r, w, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	go func() {
+		defer w.Close()
+		_, _ = w.Write(data) // It fails only if the tool is gone, which its record tells.
+	}()
+	return r, nil
+}

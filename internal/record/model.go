@@ -25,7 +25,7 @@ func Defuse(output string) string {
 	var b strings.Builder
 	for line := range strings.Lines(output) {
 		if strings.Contains(strings.Map(letter, line), marker) {
-			line = "(output, not from remit) " + strings.ReplaceAll(line, "===", "=")
+			line = "(output, not from remit) " + strings.ReplaceAll(line, "=", "~")
 		}
 		b.WriteString(line)
 	}

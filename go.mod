@@ -20,8 +20,8 @@ require (
 )
 
 require (
-	go.opentelemetry.io/proto/otlp v1.12.0 // indirect
-	google.golang.org/protobuf v1.36.12 // indirect
+	go.opentelemetry.io/proto/otlp v1.12.0
+	google.golang.org/protobuf v1.36.12
 )
 
 require (

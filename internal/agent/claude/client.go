@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 )
 
 const maxLine = 32 << 20
@@ -41,9 +42,10 @@ type Client struct {
 	handlers sync.WaitGroup
 	running  cancellations
 
-	replies chan reply
-	asking  sync.Mutex
-	results chan Result
+	replies  chan reply
+	asking   sync.Mutex
+	prompted atomic.Bool // a result is due
+	results  chan Result
 }
 
 // Connect takes over the CLI's pipes, and refuses a CLI on which the controls
@@ -78,9 +80,7 @@ func (c *Client) Ask(ctx context.Context, prompt string) (Result, error) {
 	if c.ctx.Err() != nil {
 		return Result{}, context.Cause(c.ctx)
 	}
-	if len(c.results) > 0 {
-		c.end(violation("it gave a result that no prompt asked for"))
-	}
+	c.prompted.Store(true)
 	c.send(promptLine{Type: "user", ClientComposed: true, Message: promptMessage{Role: "user", Content: prompt}})
 	return await(c.ctx, c.results)
 }
@@ -128,6 +128,8 @@ func (c *Client) send(message any) {
 func (c *Client) read(stdout io.Reader) {
 	lines := bufio.NewScanner(stdout)
 	lines.Buffer(make([]byte, 64<<10), maxLine+1)
+	// Half a line means that the CLI was killed, not that it speaks garbage.
+	lines.Split(func(data []byte, _ bool) (int, []byte, error) { return bufio.ScanLines(data, false) })
 	for c.ctx.Err() == nil && lines.Scan() {
 		c.reading.Lock()
 		if c.ctx.Err() == nil {

@@ -150,6 +150,12 @@ func (c *Client) receiveResult(raw []byte) error {
 		return unreadable(raw)
 	}
 	c.host.Observe(Event{Kind: Other, Raw: raw})
+	if !c.prompted.Swap(false) {
+		if len(line.Errors) > 0 {
+			return fmt.Errorf("%w: %.200q", ErrExited, line.Errors[0])
+		}
+		return violation("it gave a result that no prompt asked for")
+	}
 	r := Result{Text: line.Text, Output: line.Output, Turns: line.Turns, CostUSD: line.CostUSD, APIStatus: line.APIStatus, Errors: line.Errors}
 	switch {
 	case line.Subtype == "error_max_turns":
@@ -168,10 +174,6 @@ func (c *Client) receiveResult(raw []byte) error {
 	default:
 		r.End = Completed
 	}
-	select {
-	case c.results <- r:
-		return nil
-	default:
-		return violation("it gave a result that no prompt asked for")
-	}
+	c.results <- r
+	return nil
 }

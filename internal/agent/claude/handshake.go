@@ -48,6 +48,10 @@ func (c *Client) handshake() error {
 		if tool.Alias != "" {
 			start.Aliases[tool.Alias] = tool.wireName()
 		}
+		// A call by the former name would otherwise reach the built-in.
+		if tool.Alias == "Agent" {
+			start.Aliases["Task"] = tool.wireName()
+		}
 	}
 	if _, err := c.request(start); err != nil {
 		return err

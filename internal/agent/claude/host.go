@@ -5,6 +5,12 @@ import (
 	"encoding/json"
 )
 
+// The most characters of a text from [Host.Run] that reach the model intact.
+const (
+	MaxResult      = 500_000 // a longer result becomes a preview and a file's name
+	MaxErrorResult = 10_000  // a longer error loses its middle
+)
+
 // A Host decides and runs what the model asks for. Permit, Run and Relay are
 // called concurrently, and must return soon after their context ends.
 type Host interface {

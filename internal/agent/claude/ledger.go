@@ -123,6 +123,8 @@ func (l *ledger) finish(id, text string, isError bool) (string, error) {
 		return e.tool, violation("it ran %.80q without asking, with the result %.80q", e.tool, text)
 	case e.stage == asked && !isError:
 		return e.tool, violation("it ran %.80q without permission", e.tool)
+	case e.stage == permitted && !isError && l.options.call(id, e.tool, nil).Hosted:
+		return e.tool, violation("it ran %.80q itself instead of leaving it to remit", e.tool)
 	}
 	return e.tool, nil
 }

@@ -6,9 +6,6 @@ import (
 	"slices"
 )
 
-// maxResult is the most characters that the CLI lets a tool declare for its results.
-const maxResult = 500_000
-
 type rpcRequest struct {
 	ID     json.RawMessage `json:"id"`
 	Method string          `json:"method"`
@@ -134,7 +131,7 @@ func listings(tools []Tool) []toolListing {
 			l.Schema = json.RawMessage(`{"type":"object"}`)
 		}
 		l.Annotations.ReadOnly = t.Parallel
-		l.Meta.AlwaysLoad, l.Meta.MaxResult = true, maxResult
+		l.Meta.AlwaysLoad, l.Meta.MaxResult = true, MaxResult
 		list[i] = l
 	}
 	return list

@@ -31,6 +31,11 @@ type Options struct {
 }
 
 // A Tool is run by the host. The CLI sees it on the MCP server "remit".
+//
+// If its Alias is in [Options.Tools], the model is also shown the built-in's
+// description and schema, and the CLI tidies the input as for the built-in:
+// Write loses trailing spaces, and Bash a leading cd to the CLI's directory.
+// If it is not, a call by that name still arrives, and unchanged.
 type Tool struct {
 	Name        string
 	Alias       string // the built-in that it replaces, or ""
@@ -83,12 +88,18 @@ func Env(configDir string) []string {
 		"DISABLE_AUTOUPDATER=1",
 		"CLAUDE_CODE_DISABLE_ATTACHMENTS=1",
 		"CLAUDE_CODE_DISABLE_AUTO_MEMORY=1",
+		"CLAUDE_CODE_DISABLE_CLAUDE_MDS=1",
 		"CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS=1",
 		"CLAUDE_CODE_DISABLE_BUNDLED_SKILLS=1",
 		"CLAUDE_CODE_MAX_RETRIES=3",
 		"ENABLE_TOOL_SEARCH=false",
+		// TodoWrite exists only with both of these.
+		"CLAUDE_CODE_ENABLE_TODO_TOOLS=1",
+		"CLAUDE_CODE_ENABLE_TASKS=0",
 		// The host keeps the time limits. This is the longest delay that a JavaScript timer holds.
 		"MCP_TOOL_TIMEOUT=2147483647",
 		"CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT=0",
+		"CLAUDE_CODE_SDK_MCP_TOOL_IDLE_TIMEOUT=0",
+		"CLAUDE_CODE_MCP_AUTO_BACKGROUND_MS=0",
 	}
 }

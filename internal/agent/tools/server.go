@@ -137,6 +137,7 @@ func (s *Server) Relay(ctx context.Context, message json.RawMessage) (json.RawMe
 	if len(message) >= maxMessage || json.Unmarshal(message, &e) != nil || json.Compact(&line, message) != nil {
 		return nil, fmt.Errorf("a message for the MCP server %q is not a JSON-RPC object under %d MiB", s.name, maxMessage>>20)
 	}
+	line.WriteByte('\n')
 	var answer chan json.RawMessage
 	if key := e.key(); key != "" && e.Method != "" {
 		if answer = s.expect(key); answer == nil {
@@ -151,7 +152,7 @@ func (s *Server) Relay(ctx context.Context, message json.RawMessage) (json.RawMe
 	}
 	for outbox := s.outbox; outbox != nil || answer != nil; {
 		select {
-		case outbox <- append(line.Bytes(), '\n'):
+		case outbox <- line.Bytes():
 			outbox = nil
 		case response := <-answer:
 			return response, nil

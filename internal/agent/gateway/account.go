@@ -1,0 +1,159 @@
+package gateway
+
+import (
+	"context"
+	"crypto/rand"
+	"iter"
+	"sync"
+	"time"
+)
+
+// Usage is what requests consumed.
+type Usage struct {
+	Requests         int     `json:"requests"`
+	InputTokens      int     `json:"input_tokens"`
+	OutputTokens     int     `json:"output_tokens"`
+	CacheReadTokens  int     `json:"cache_read_tokens"`
+	CacheWriteTokens int     `json:"cache_write_tokens"`
+	CostUSD          float64 `json:"cost_usd"`
+}
+
+func (u *Usage) add(v Usage) {
+	u.Requests += v.Requests
+	u.InputTokens += v.InputTokens
+	u.OutputTokens += v.OutputTokens
+	u.CacheReadTokens += v.CacheReadTokens
+	u.CacheWriteTokens += v.CacheWriteTokens
+	u.CostUSD += v.CostUSD
+}
+
+// A Call is one request for a message that went upstream.
+type Call struct {
+	Model, ResponseID string
+	Start, End        time.Time
+	Usage             Usage
+	// Status is the upstream's HTTP status, or 0 if it gave none.
+	Status int
+}
+
+// Options are an account's callbacks. They may run concurrently, and must not
+// call [Account.Close].
+type Options struct {
+	// ServerTool decides whether a request may have the API act for it. The
+	// name is WebSearch, WebFetch, or else the feature's type in the API.
+	// If ServerTool is nil, all of them are refused.
+	ServerTool func(name string) error
+	// Metered is told of each of the account's own calls once it is charged.
+	Metered func(Call)
+}
+
+// An Account is one agent's access to the model.
+type Account struct {
+	gateway *Gateway
+	parent  *Account
+	limit   float64
+	options Options
+	dummy   credential
+	slots   chan struct{}
+
+	ctx    context.Context
+	cancel context.CancelFunc
+	// active counts the requests of the account and its descendants.
+	active sync.WaitGroup
+
+	// The rest is guarded by gateway.mu.
+	own, tree    Usage
+	reserved     float64
+	reservations int
+	children     int
+	exhausted    bool
+	closed       bool
+}
+
+// Open returns an account that also spends from parent, which may be nil.
+// A limitUSD of 0 gives it no limit of its own.
+func (g *Gateway) Open(parent *Account, limitUSD float64, o Options) *Account {
+	a := &Account{
+		gateway: g, parent: parent, limit: limitUSD, options: o,
+		dummy: credential{g.credential.variable, "remit-" + rand.Text()},
+		slots: make(chan struct{}, maxParallel),
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	ctx := context.Background()
+	if parent != nil {
+		ctx = parent.ctx
+		parent.children++
+	}
+	a.ctx, a.cancel = context.WithCancel(ctx)
+	return a
+}
+
+// Env returns the variables that point an agent at baseURL, with a credential
+// that is good for this account alone.
+func (a *Account) Env(baseURL string) []string {
+	return []string{"ANTHROPIC_BASE_URL=" + baseURL, a.dummy.variable + "=" + a.dummy.secret}
+}
+
+// Own returns what the account's own requests consumed.
+func (a *Account) Own() Usage {
+	a.gateway.mu.Lock()
+	defer a.gateway.mu.Unlock()
+	return a.own
+}
+
+// Tree returns what the account and its descendants consumed.
+func (a *Account) Tree() Usage {
+	a.gateway.mu.Lock()
+	defer a.gateway.mu.Unlock()
+	return a.tree
+}
+
+// Exhausted reports whether one of the account's own requests was refused for
+// lack of money.
+func (a *Account) Exhausted() bool {
+	a.gateway.mu.Lock()
+	defer a.gateway.mu.Unlock()
+	return a.exhausted
+}
+
+// Close ends the connections and requests of the account and its descendants,
+// and waits until their cost is settled. It may be called more than once.
+func (a *Account) Close() {
+	a.gateway.mu.Lock()
+	if !a.closed && a.parent != nil {
+		a.parent.children--
+	}
+	a.closed = true
+	a.cancel()
+	a.gateway.mu.Unlock()
+	a.active.Wait()
+}
+
+// payers yields the account and its ancestors.
+func (a *Account) payers() iter.Seq[*Account] {
+	return func(yield func(*Account) bool) {
+		for p := a; p != nil && yield(p); {
+			p = p.parent
+		}
+	}
+}
+
+// enter makes Close wait for leave, unless it is too late for that.
+func (a *Account) enter() bool {
+	a.gateway.mu.Lock()
+	defer a.gateway.mu.Unlock()
+	if a.ctx.Err() != nil {
+		return false
+	}
+	for p := range a.payers() {
+		p.active.Add(1)
+	}
+	return true
+}
+
+func (a *Account) leave() {
+	for p := range a.payers() {
+		p.active.Done()
+	}
+}

@@ -1,0 +1,139 @@
+// Package gateway stands between a sandboxed agent and the Messages API. It
+// holds the real credential, meters what passes, and keeps a tree of agents
+// within one budget.
+//
+// Call [New] once and [Gateway.Open] for each agent. Give the agent
+// [Account.Env], and hand its connections to [Account.Serve].
+package gateway
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/net/http/httpproxy"
+)
+
+// ErrNoCredential is returned by [New] when the environment holds no credential.
+var ErrNoCredential = errors.New("no model credential: set ANTHROPIC_API_KEY, ANTHROPIC_AUTH_TOKEN or CLAUDE_CODE_OAUTH_TOKEN")
+
+// Config says where a Gateway finds its settings.
+type Config struct {
+	// Getenv reads the user's environment.
+	Getenv func(string) string
+	// PricesFile overrides the built-in prices. It need not exist.
+	PricesFile string
+}
+
+// A Gateway forwards the requests of its accounts to one upstream.
+type Gateway struct {
+	upstream   *url.URL
+	credential credential
+	prices     prices
+	transport  http.RoundTripper
+	// stall is how long a stream may stay silent.
+	stall time.Duration
+
+	// mu guards the books of all accounts, so that a request reserves from an
+	// account and its ancestors in one step.
+	mu sync.Mutex
+	// settled is closed and replaced whenever a reservation ends.
+	settled chan struct{}
+}
+
+// New returns a Gateway to $ANTHROPIC_BASE_URL, or else to Anthropic's API.
+func New(c Config) (*Gateway, error) {
+	cred, err := findCredential(c.Getenv)
+	if err != nil {
+		return nil, err
+	}
+	upstream, err := url.Parse(cmp.Or(c.Getenv("ANTHROPIC_BASE_URL"), "https://api.anthropic.com"))
+	if err != nil || upstream.Scheme != "http" && upstream.Scheme != "https" ||
+		upstream.Host == "" || upstream.User != nil || upstream.RawQuery != "" {
+		// The value may hold a password, so it is not repeated.
+		return nil, errors.New("ANTHROPIC_BASE_URL is not usable: write it as https://host[:port][/prefix], with no user or query")
+	}
+	prices, err := loadPrices(c.PricesFile)
+	if err != nil {
+		return nil, err
+	}
+	either := func(name string) string { return cmp.Or(c.Getenv(name), c.Getenv(strings.ToLower(name))) }
+	proxyFor := (&httpproxy.Config{
+		HTTPProxy: either("HTTP_PROXY"), HTTPSProxy: either("HTTPS_PROXY"), NoProxy: either("NO_PROXY"),
+	}).ProxyFunc()
+	return &Gateway{
+		upstream: upstream, credential: cred, prices: prices,
+		transport: &http.Transport{
+			Proxy:               func(r *http.Request) (*url.URL, error) { return proxyFor(r.URL) },
+			DisableCompression:  true,
+			TLSHandshakeTimeout: 30 * time.Second,
+			IdleConnTimeout:     time.Minute,
+			MaxIdleConnsPerHost: maxParallel,
+		},
+		stall:   5 * time.Minute,
+		settled: make(chan struct{}),
+	}, nil
+}
+
+const (
+	apiKey     = "ANTHROPIC_API_KEY"
+	authToken  = "ANTHROPIC_AUTH_TOKEN"
+	oauthToken = "CLAUDE_CODE_OAUTH_TOKEN"
+	oauthBeta  = "oauth-2025-04-20"
+)
+
+// A credential is a secret and the variable it belongs in, which decides how
+// it is sent.
+type credential struct{ variable, secret string }
+
+func findCredential(getenv func(string) string) (credential, error) {
+	for _, name := range []string{apiKey, authToken, oauthToken} {
+		secret := strings.TrimSpace(getenv(name))
+		if strings.ContainsFunc(secret, func(r rune) bool { return r < ' ' || r > '~' }) {
+			return credential{}, fmt.Errorf("%s holds a character that is not printable ASCII: set it again", name)
+		}
+		if secret != "" {
+			return credential{name, secret}, nil
+		}
+	}
+	return credential{}, ErrNoCredential
+}
+
+func (c credential) header() (name, value string) {
+	if c.variable == apiKey {
+		return "X-Api-Key", c.secret
+	}
+	return "Authorization", "Bearer " + c.secret
+}
+
+func (c credential) sign(h http.Header) {
+	h.Set(c.header())
+	betas := strings.Join(h.Values("Anthropic-Beta"), ",")
+	if c.variable == oauthToken && !strings.Contains(betas, oauthBeta) {
+		h.Set("Anthropic-Beta", strings.TrimPrefix(betas+","+oauthBeta, ","))
+	}
+}
+
+// redact removes the secret from text, as it is and as JSON or a URL spells it.
+func (c credential) redact(text string) string {
+	quoted := string(encode(c.secret))
+	escaped := quoted[1 : len(quoted)-1]
+	for _, form := range []string{c.secret, escaped, strings.ReplaceAll(escaped, "/", `\/`), url.QueryEscape(c.secret)} {
+		text = strings.ReplaceAll(text, form, "[redacted]")
+	}
+	return text
+}
+
+// redactAnswer is redact for the model's own words. It spares them when the
+// secret is a placeholder such as "test", which they hold by chance.
+func (c credential) redactAnswer(text string) string {
+	if len(c.secret) < 8 {
+		return text
+	}
+	return c.redact(text)
+}

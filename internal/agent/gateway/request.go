@@ -1,0 +1,226 @@
+package gateway
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+const (
+	bytesPerToken = 4
+	// imageTokens is the estimate for an image, whose size in bytes says little.
+	imageTokens = 5000
+	// usualSearches is the estimate for a search tool without max_uses.
+	usualSearches = 10
+	// leastThinking is the API's minimum for thinking.budget_tokens.
+	leastThinking = 1024
+	maxDepth      = 200
+)
+
+// An object is read by exact keys, as the API reads it. A struct would also
+// match keys in another case.
+type object map[string]json.RawMessage
+
+// A request is what the gateway needs to know of a body.
+type request struct {
+	body             []byte
+	fields, thinking object
+
+	model                     string
+	maxTokens, thinkingBudget int
+	stream                    bool
+
+	serverTools        []string
+	searches           int
+	images, imageBytes int
+	cached, cachedHour bool
+}
+
+// parseRequest reads a body. One that is billed needs a model and max_tokens.
+func parseRequest(body []byte, billed bool) (*request, error) {
+	r := &request{body: body}
+	if !utf8.Valid(body) || json.Unmarshal(body, &r.fields) != nil {
+		return nil, errors.New("the request is not a JSON object in UTF-8")
+	}
+	d := json.NewDecoder(bytes.NewReader(body))
+	d.UseNumber()
+	if _, err := r.scan(d, "", 0, false); err != nil {
+		return nil, err
+	}
+	for _, key := range []string{"mcp_servers", "container"} {
+		if v := string(r.fields[key]); v != "" && v != "null" && v != "[]" {
+			r.need(key)
+		}
+	}
+	var speed string
+	if err := cmp.Or(
+		r.fields.get("model", &r.model), r.fields.get("max_tokens", &r.maxTokens),
+		r.fields.get("stream", &r.stream), r.fields.get("speed", &speed),
+		r.fields.get("thinking", &r.thinking), r.thinking.get("budget_tokens", &r.thinkingBudget),
+	); err != nil {
+		return nil, err
+	}
+	switch {
+	case billed && (r.model == "" || len(r.model) > 256 || r.maxTokens < 1):
+		return nil, errors.New("the request needs a model of at most 256 bytes and a positive max_tokens")
+	case billed && speed != "" && speed != "standard":
+		return nil, errors.New("only the standard speed has a price: turn fast mode off")
+	}
+	return r, nil
+}
+
+func (o object) get(key string, into any) error {
+	if raw, ok := o[key]; ok && json.Unmarshal(raw, into) != nil {
+		return fmt.Errorf("the request's %s has the wrong type", key)
+	}
+	return nil
+}
+
+// A value is what scan tells of a JSON value to the object that holds it.
+type value struct {
+	text string // of a string or a number
+	// The rest are the members of an object that have a bearing on cost.
+	kind, ttl, maxUses string
+	dataBytes          int
+}
+
+// scan walks the value held by key. It refuses repeated keys, which the API
+// might read differently, and notes what costs money or makes the API act.
+// Within a tool's own input or schema, which is opaque, nothing does.
+func (r *request) scan(d *json.Decoder, key string, depth int, opaque bool) (value, error) {
+	if depth > maxDepth {
+		return value{}, fmt.Errorf("the request is nested more than %d deep", maxDepth)
+	}
+	token, err := d.Token()
+	if err != nil {
+		return value{}, err
+	}
+	var v value
+	switch token {
+	case nil:
+		return v, nil
+	case json.Delim('['):
+		for d.More() && err == nil {
+			_, err = r.scan(d, key, depth+1, opaque)
+		}
+	case json.Delim('{'):
+		if v, err = r.scanMembers(d, depth, opaque); !opaque {
+			r.note(key, v)
+		}
+	default:
+		return value{text: fmt.Sprint(token)}, nil
+	}
+	if err == nil {
+		_, err = d.Token()
+	}
+	return v, err
+}
+
+func (r *request) scanMembers(d *json.Decoder, depth int, opaque bool) (value, error) {
+	var v value
+	seen := map[string]bool{}
+	for d.More() {
+		token, err := d.Token()
+		if err != nil {
+			return v, err
+		}
+		key, _ := token.(string)
+		if seen[key] {
+			return v, fmt.Errorf("the request repeats the key %.40q", key)
+		}
+		seen[key] = true
+		isData := key == "input" || key == "input_schema" || key == "input_examples" || key == "schema"
+		member, err := r.scan(d, key, depth+1, opaque || isData)
+		if err != nil {
+			return v, err
+		}
+		switch key {
+		case "type":
+			v.kind = member.text
+		case "ttl":
+			v.ttl = member.text
+		case "max_uses":
+			v.maxUses = member.text
+		case "data":
+			v.dataBytes = len(member.text)
+		case "source":
+			v.dataBytes = member.dataBytes
+		}
+	}
+	return v, nil
+}
+
+func (r *request) note(key string, v value) {
+	switch {
+	case strings.HasPrefix(v.kind, "web_search_2"):
+		r.need("WebSearch")
+		uses := uint16(usualSearches)
+		_ = json.Unmarshal([]byte(v.maxUses), &uses) // without a usable one, the estimate stands
+		r.searches += int(uses)
+	case strings.HasPrefix(v.kind, "web_fetch_2"), key == "source" && v.kind == "url":
+		r.need("WebFetch")
+	case key == "source" && v.kind == "file",
+		key == "tools" && v.kind != "" && v.kind != "custom":
+		r.need(v.kind)
+	case key == "cache_control":
+		r.cached, r.cachedHour = true, r.cachedHour || v.ttl == "1h"
+	case v.kind == "image":
+		r.images++
+		r.imageBytes += v.dataBytes
+	}
+}
+
+func (r *request) need(tool string) {
+	if !slices.Contains(r.serverTools, tool) {
+		r.serverTools = append(r.serverTools, tool)
+	}
+}
+
+// textBytes is the size of the request without its images.
+func (r *request) textBytes() int { return max(len(r.body)-r.imageBytes, 0) }
+
+// estimate returns the expected input, counted at the dearest rate that the
+// request asks for: nothing says that the cache will hit.
+func (r *request) estimate() tokens {
+	n := r.textBytes()/bytesPerToken + r.images*imageTokens
+	t := tokens{searches: r.searches}
+	switch {
+	case r.cachedHour:
+		t.writeHour = n
+	case r.cached:
+		t.write = n
+	default:
+		t.input = n
+	}
+	return t
+}
+
+// leastTokens is the lowest that max_tokens may be made.
+func (r *request) leastTokens() int {
+	if r.thinkingBudget > 0 {
+		return min(r.maxTokens, leastThinking+leastOutput)
+	}
+	return min(r.maxTokens, leastOutput)
+}
+
+// lower rewrites the body to ask for at most n tokens, thinking included.
+func (r *request) lower(n int) {
+	if n >= r.maxTokens {
+		return
+	}
+	r.maxTokens, r.fields["max_tokens"] = n, encode(n)
+	if r.thinkingBudget > n-leastOutput && r.thinkingBudget > 0 {
+		r.thinking["budget_tokens"] = encode(max(leastThinking, n/2))
+		r.fields["thinking"] = encode(r.thinking)
+	}
+	var body bytes.Buffer
+	e := json.NewEncoder(&body)
+	e.SetEscapeHTML(false) // escapes would inflate the body
+	_ = e.Encode(r.fields) // each field has been parsed
+	r.body = body.Bytes()
+}

@@ -1,0 +1,186 @@
+package gateway
+
+import (
+	"context"
+	"crypto/subtle"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"time"
+)
+
+const (
+	// MaxBody bounds a request, a response that is not streamed, and one line
+	// of a stream.
+	MaxBody = 32 << 20
+	// maxParallel bounds the requests that one account has in memory.
+	maxParallel = 16
+
+	messagesPath = "/v1/messages"
+	countPath    = "/v1/messages/count_tokens"
+)
+
+// Serve speaks HTTP/1.1 on conn until the peer hangs up or the account is
+// closed. It closes conn.
+func (a *Account) Serve(conn net.Conn) {
+	defer conn.Close()
+	ctx, done := context.WithCancel(a.ctx)
+	defer done()
+	server := &http.Server{
+		Handler:           http.HandlerFunc(a.handle),
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+		ReadHeaderTimeout: time.Minute,
+		MaxHeaderBytes:    64 << 10,
+		ErrorLog:          log.New(io.Discard, "", 0),
+		ConnState: func(_ net.Conn, s http.ConnState) {
+			if s == http.StateClosed {
+				done()
+			}
+		},
+	}
+	_ = server.Serve(&oneConn{conn: conn}) // fails as soon as it has taken conn
+	<-ctx.Done()
+}
+
+// oneConn is a listener with a single connection to give.
+type oneConn struct {
+	conn  net.Conn
+	taken bool
+}
+
+func (l *oneConn) Accept() (net.Conn, error) {
+	if l.taken {
+		return nil, net.ErrClosed
+	}
+	l.taken = true
+	return l.conn, nil
+}
+
+func (l *oneConn) Close() error   { return nil }
+func (l *oneConn) Addr() net.Addr { return l.conn.LocalAddr() }
+
+func (a *Account) handle(w http.ResponseWriter, r *http.Request) {
+	if !a.enter() {
+		panic(http.ErrAbortHandler)
+	}
+	defer a.leave()
+	err := a.answer(w, r)
+	if refused, ok := errors.AsType[*refusal](err); ok {
+		refused.write(w)
+	} else if err != nil {
+		// Dropping the connection keeps half an answer from passing as whole.
+		panic(http.ErrAbortHandler)
+	}
+}
+
+func (a *Account) answer(w http.ResponseWriter, r *http.Request) error {
+	if err := a.admit(r); err != nil {
+		return err
+	}
+	select {
+	case a.slots <- struct{}{}:
+		defer func() { <-a.slots }()
+	case <-r.Context().Done():
+		return r.Context().Err()
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, MaxBody))
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return tooLarge()
+	} else if err != nil {
+		return err
+	}
+	req, err := parseRequest(body, r.URL.Path == messagesPath)
+	if err != nil {
+		return refuse(http.StatusBadRequest, err.Error())
+	}
+	for _, name := range req.serverTools {
+		err := errors.New("this agent has no server-side tools")
+		if a.options.ServerTool != nil {
+			err = a.options.ServerTool(name)
+		}
+		if err != nil {
+			return refuse(http.StatusForbidden, fmt.Sprintf("%s is not allowed: %v", name, err))
+		}
+	}
+	if r.URL.Path == countPath {
+		return a.gateway.forward(w, r, body, &meter{})
+	}
+
+	q := a.gateway.prices.quote(req)
+	output, err := a.reserve(r.Context(), q)
+	if err != nil {
+		return err
+	}
+	req.lower(output)
+	m := &meter{request: req, start: time.Now()}
+	m.charge = func() { a.settle(q.cost(output), m.call(a.gateway.prices)) }
+	defer m.finish()
+	return a.gateway.forward(w, r, req.body, m)
+}
+
+// admit judges a request by its head.
+func (a *Account) admit(r *http.Request) error {
+	name, want := a.dummy.header()
+	switch {
+	case subtle.ConstantTimeCompare([]byte(r.Header.Get(name)), []byte(want)) != 1:
+		return refuse(http.StatusUnauthorized, "the credential is not this session's: use $"+a.dummy.variable)
+	case r.Method != http.MethodPost || r.URL.Path != messagesPath && r.URL.Path != countPath:
+		return refuse(http.StatusNotFound, "only POST "+messagesPath+" and "+countPath+" pass")
+	case isEncoded(r.Header):
+		return refuse(http.StatusUnsupportedMediaType, "a compressed request cannot be metered: send plain JSON")
+	case r.ContentLength > MaxBody:
+		return tooLarge()
+	}
+	return nil
+}
+
+func isEncoded(h http.Header) bool {
+	values := h.Values("Content-Encoding")
+	return len(values) > 1 || len(values) == 1 && values[0] != "identity"
+}
+
+// A refusal is an answer that the gateway gives itself.
+type refusal struct {
+	status  int
+	message string
+}
+
+func refuse(status int, message string) error { return &refusal{status, message} }
+
+func tooLarge() error {
+	return refuse(http.StatusRequestEntityTooLarge, fmt.Sprintf("the request is over %d MiB: send less", MaxBody>>20))
+}
+
+func (r *refusal) Error() string { return "remit: " + r.message }
+
+// write answers in the API's error shape.
+func (r *refusal) write(w http.ResponseWriter) {
+	kind := "invalid_request_error"
+	switch r.status {
+	case http.StatusUnauthorized:
+		kind = "authentication_error"
+	case http.StatusPaymentRequired:
+		kind = "billing_error"
+	case http.StatusForbidden:
+		kind = "permission_error"
+	case http.StatusNotFound:
+		kind = "not_found_error"
+	case http.StatusRequestEntityTooLarge:
+		kind = "request_too_large"
+	case http.StatusBadGateway, http.StatusGatewayTimeout:
+		kind = "api_error"
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(r.status)
+	fmt.Fprintf(w, `{"type":"error","error":{"type":%s,"message":%s}}`, encode(kind), encode(r.Error()))
+}
+
+// encode is json.Marshal for values that cannot make it fail.
+func encode[T string | int | object](v T) json.RawMessage {
+	data, _ := json.Marshal(v)
+	return data
+}

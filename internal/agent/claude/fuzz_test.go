@@ -3,6 +3,7 @@ package claude
 import (
 	"strings"
 	"testing"
+	"testing/synctest"
 )
 
 // FuzzOutput checks that whatever the CLI writes, Ask returns, errors stay on
@@ -28,6 +29,7 @@ func FuzzOutput(f *testing.F) {
 				}
 			}
 			cli.stdout.Close()
+			synctest.Wait()
 			if cli.result.End == "" {
 				cli.wantEnd("Claude Code")
 			}

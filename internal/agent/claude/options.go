@@ -38,8 +38,8 @@ type Options struct {
 // If it is not, a call by that name still arrives, and unchanged.
 type Tool struct {
 	Name        string
-	Alias       string // the built-in that it replaces, or ""
-	Description string
+	Alias       string          // the built-in that it replaces, or ""
+	Description string          // the CLI cuts it at 4,096 characters
 	Schema      json.RawMessage // of the input; any object if empty
 	Parallel    bool            // several calls may run at once
 }

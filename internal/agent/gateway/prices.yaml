@@ -14,6 +14,7 @@ models:
   - {model: claude-opus-4-6, input: 5, output: 25, cache_read: 0.5}
   - {model: claude-opus-4-5, input: 5, output: 25, cache_read: 0.5}
   - {model: claude-sonnet-5-6, input: 2, output: 10, cache_read: 0.1}
+  - {model: claude-sonnet-5-5, input: 2, output: 10, cache_read: 0.1}
   - {model: claude-sonnet-5, input: 2, output: 10, cache_read: 0.2}
   - {model: claude-sonnet-4-6, input: 3, output: 15, cache_read: 0.3}
   - {model: claude-sonnet-4-5, input: 3, output: 15, cache_read: 0.3}

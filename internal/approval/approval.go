@@ -114,7 +114,7 @@ const MaxText = 2000
 type Answer struct {
 	// Scope is empty for a refusal.
 	Scope Scope
-	// For, if set, replaces the scope's own lifetime.
+	// For, if set, replaces the lifetime of the scope or the refusal.
 	For  time.Duration
 	By   string
 	Note string
@@ -137,6 +137,8 @@ func (r *Request) Summary() *record.Approval {
 func (r *Request) apply(a Answer, now time.Time) error {
 	refusal := a.Scope == ""
 	switch {
+	case r.State == Granted:
+		return fmt.Errorf("request %s is granted already: remit revoke %[1]s ends the grant", r.ID)
 	case r.State != Pending && (r.State != Refused || refusal):
 		return fmt.Errorf("request %s is %s already: remit approvals lists those that wait", r.ID, r.State)
 	case len(a.Note) > MaxText:
@@ -149,9 +151,10 @@ func (r *Request) apply(a Answer, now time.Time) error {
 		return fmt.Errorf("%s reserves request %s for an administrator: root can approve it, with XDG_STATE_HOME set to yours", r.Decision.Source, r.ID)
 	}
 	r.State, r.Scope, r.By, r.Note, r.Answered, r.Expires, r.byAdmin = Granted, a.Scope, a.By, a.Note, now, time.Time{}, a.Admin
-	switch {
-	case refusal:
+	if refusal {
 		r.State = Refused
+	}
+	switch {
 	case a.For > 0:
 		r.Expires = now.Add(a.For)
 	case a.Scope == Once:

@@ -142,16 +142,29 @@ func TestNoTextLeavesItsColumn(t *testing.T) {
 	})
 }
 
+func TestRefusalWithATimeEnds(t *testing.T) {
+	d := newDesk(t)
+	answer, err := parseReply([]byte(`{"decision": "refuse", "for": "1h"}`), "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	d.grant(answer)
+	d.claim(Refused)
+	d.clock = d.clock.Add(time.Hour)
+	d.claim(Pending)
+}
+
 func TestTypedAnswers(t *testing.T) {
 	offered := []Scope{Once, Session}
 	for line, want := range map[string]Answer{
 		"y": {Scope: Once}, "O": {Scope: Once}, "session for 2d": {Scope: Session, For: 48 * time.Hour}, "no": {},
+		"no 30m": {For: 30 * time.Minute},
 	} {
 		if got, err := parseTyped(line, offered); got != want || err != nil {
 			t.Errorf("%q gives %+v, %v", line, got, err)
 		}
 	}
-	for _, line := range []string{"", "always", "once -1m", "once more please", "\x1b[0n"} {
+	for _, line := range []string{"", "always", "s", "once -1m", "once more please", "\x1b[0n"} {
 		if got, err := parseTyped(line, offered); err == nil {
 			t.Errorf("%q gives %+v", line, got)
 		}

@@ -98,13 +98,16 @@ func parseReply(data []byte, id string) (answer Answer, err error) {
 		return answer, fmt.Errorf(`its "by" is over %d bytes`, MaxText)
 	}
 	answer.By, answer.Note = reply.By, reply.Note
+	if reply.For != "" {
+		if answer.For, err = ParseLifetime(reply.For); err != nil {
+			return answer, err
+		}
+	}
 	switch strings.ToLower(reply.Decision) {
 	case "refuse":
 		return answer, nil
 	case "approve":
-		if answer.Scope, err = ParseScope(cmp.Or(reply.Scope, string(Once))); err == nil && reply.For != "" {
-			answer.For, err = ParseLifetime(reply.For)
-		}
+		answer.Scope, err = ParseScope(cmp.Or(reply.Scope, string(Once)))
 		return answer, err
 	}
 	return answer, errors.New(want)

@@ -3,6 +3,7 @@ package approval
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -24,6 +25,7 @@ func Describe(w io.Writer, r *Request) {
 	command := r.Action.String()
 	s.field("command", strings.Split(command, "\n")...)
 	s.field("directory", r.Action.Cwd)
+	s.field("session", r.Session)
 	s.field("asked by", askers(r.Decision)...)
 	needs := r.Decision.Needs
 	s.field("extra hosts", needs.Hosts...)
@@ -39,7 +41,14 @@ func Describe(w io.Writer, r *Request) {
 	if strings.ContainsFunc(command+r.Action.Cwd, func(c rune) bool { return c > '~' || c < ' ' && c != '\n' && c != '\t' }) {
 		s.field("warning", "the command or its directory holds characters that are not plain ASCII; they are shown as escapes")
 	}
+	s.field("answer", r.Note)
+	if r.Scope == Always {
+		s.field("rule", r.Rules...)
+	}
 	if r.State == Pending {
+		if stale := r.Stale(); len(stale) > 0 {
+			s.field("warning", "what you would read now is not what was asked about: "+strings.Join(stale, ", ")+" changed since")
+		}
 		for _, scope := range r.Scopes {
 			s.field(string(scope), r.meaning(scope)...)
 		}
@@ -57,18 +66,31 @@ func (r *Request) Line() string {
 	if len(command) > longest {
 		command = command[:longest] + "..."
 	}
-	return fmt.Sprintf("%s  %s: %s  (in %s)", plain(r.ID), r.status(), command, plain(r.Action.Cwd))
+	where := "in " + r.Action.Cwd
+	if r.Scope != Workspace && r.Scope != Always {
+		where += ", session " + r.Session
+	}
+	if needs := r.Decision.Needs; !needs.IsZero() {
+		where += ", with access to " + strings.Join(slices.Concat(needs.Hosts, needs.Write, needs.Read), ", ")
+	}
+	return fmt.Sprintf("%s  %s: %s  (%s)", plain(r.ID), r.status(), command, plain(where))
 }
 
 func (r *Request) status() string {
 	status := string(r.State)
+	// By names who answered, not who ended it.
+	if !r.Live() && r.Scope != "" {
+		status += ", was granted"
+	} else if !r.Live() && r.By != "" {
+		status += ", was refused"
+	}
 	if r.Scope != "" {
 		status += ", scope " + string(r.Scope)
 	}
 	if r.By != "" {
 		status += ", by " + r.By
 	}
-	if r.State == Granted && !r.Expires.IsZero() {
+	if (r.State == Granted || r.State == Refused) && !r.Expires.IsZero() {
 		status += ", until " + r.Expires.Local().Format(time.DateTime)
 	}
 	return plain(status)
@@ -107,7 +129,8 @@ func askers(d record.Decision) []string {
 func boundFiles(facts []action.Fact) string {
 	var names []string
 	for _, fact := range facts {
-		if fact.Kind != action.Variable && fact.Sum != action.Absent {
+		// Access has lines of its own, and a folder's name would suggest that its contents count.
+		if (fact.Kind == action.File || fact.Kind == action.Program) && fact.Sum != action.Absent && !strings.HasSuffix(fact.Name, "/") {
 			names = append(names, fact.Label())
 		}
 	}

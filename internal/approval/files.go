@@ -20,16 +20,23 @@ import (
 type files struct {
 	*Store
 	root *os.Root
+	// foreign is set in another user's store.
+	foreign bool
+}
+
+var errNoStore = errors.New("the folder of requests is gone")
+
+func (s *Store) folder() string { return filepath.Join(s.dir, "approvals") }
+
+func noSuchRequest(id string) error {
+	return fmt.Errorf("there is no request %.40q: remit approvals lists them", id)
 }
 
 func (s *Store) locked(work func(files) error) error {
-	dir := filepath.Join(s.dir, "approvals")
-	err := os.MkdirAll(dir, 0o700)
-	var root *os.Root
-	if err == nil {
-		root, err = os.OpenRoot(dir)
-	}
-	if err != nil {
+	root, err := os.OpenRoot(s.folder())
+	if errors.Is(err, fs.ErrNotExist) {
+		return errNoStore
+	} else if err != nil {
 		return fmt.Errorf("cannot keep approvals: %w: set XDG_STATE_HOME to a writable folder", err)
 	}
 	defer root.Close()
@@ -41,7 +48,11 @@ func (s *Store) locked(work func(files) error) error {
 	if err := state.Lock(lock); err != nil {
 		return err
 	}
-	return work(files{s, root})
+	info, err := lock.Stat()
+	if err != nil {
+		return err
+	}
+	return work(files{s, root, !ownedBy(info, os.Geteuid())})
 }
 
 func folderOf(key string) string { return strings.TrimPrefix(key, "sha256:") }
@@ -77,7 +88,7 @@ func (f files) withID(id string) (*Request, error) {
 	}
 	switch len(names) {
 	case 0:
-		return nil, fmt.Errorf("there is no request %.40q: remit approvals lists them", id)
+		return nil, noSuchRequest(id)
 	case 1:
 		return f.load(names[0])
 	}
@@ -116,7 +127,7 @@ func (f files) read(name string, r *Request) error {
 	if err == nil {
 		err = json.Unmarshal(data, r)
 	}
-	r.byAdmin = ownedByRoot(info) || f.vouched[r.ID]
+	r.byAdmin = ownedBy(info, 0) || f.vouched[r.ID]
 	return err
 }
 

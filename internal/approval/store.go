@@ -1,8 +1,10 @@
 package approval
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -38,6 +40,10 @@ func OpenStore(stateDir string, rules RuleFile) *Store {
 // there is none. A grant of scope once is spent before Claim returns it, so a
 // kill can lose its use but never double it.
 func (s *Store) Claim(asked Request) (found *Request, err error) {
+	// Only the asker makes the folder: one that an administrator made would lock the user out.
+	if err := os.MkdirAll(s.folder(), 0o700); err != nil {
+		return nil, fmt.Errorf("cannot keep approvals: %w: set XDG_STATE_HOME to a writable folder", err)
+	}
 	err = s.locked(func(f files) error {
 		earlier, err := f.withKey(asked.Key)
 		if err != nil {
@@ -56,6 +62,7 @@ func (s *Store) Claim(asked Request) (found *Request, err error) {
 		case found.State == Pending:
 			// The policy may have changed what is on offer.
 			found.Decision, found.Scopes, found.Rules, found.AdminOnly = asked.Decision, asked.Scopes, asked.Rules, asked.AdminOnly
+			found.Notes, found.Why = asked.Notes, cmp.Or(asked.Why, found.Why)
 			return f.save(found)
 		case found.State == Granted && found.Scope == Once:
 			spent := *found
@@ -94,6 +101,9 @@ func (s *Store) Answer(id string, a Answer) (*Request, error) {
 		if err := r.apply(a, s.now()); err != nil {
 			return err
 		}
+		if r.Scope == Always && f.foreign {
+			return fmt.Errorf("request %s is another user's, and always would change your policy, not theirs: use another scope", r.ID)
+		}
 		// The grant comes first: a rule without one could not be revoked.
 		if err := f.save(r); err != nil {
 			return err
@@ -113,6 +123,9 @@ func (s *Store) Answer(id string, a Answer) (*Request, error) {
 func (s *Store) Revoke(id string) (*Request, error) {
 	return s.update(id, func(f files, r *Request) error {
 		if r.Scope == Always && r.State != Revoked {
+			if f.foreign {
+				return fmt.Errorf("the rule of grant %s is in another user's policy: revoke it as that user", r.ID)
+			}
 			if err := s.rules.Remove(r.ID); err != nil {
 				return err
 			}
@@ -136,6 +149,9 @@ func (s *Store) update(id string, change func(files, *Request) error) (r *Reques
 		}
 		return change(f, r)
 	})
+	if errors.Is(err, errNoStore) {
+		err = noSuchRequest(id)
+	}
 	return r, err
 }
 
@@ -152,6 +168,9 @@ func (s *Store) List() (requests []*Request, warnings []error, err error) {
 		}
 		return err
 	})
+	if errors.Is(err, errNoStore) {
+		err = nil
+	}
 	slices.SortFunc(requests, func(a, b *Request) int { return strings.Compare(a.ID, b.ID) })
 	return requests, warnings, err
 }

@@ -8,9 +8,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func ownedByRoot(info fs.FileInfo) bool {
+func ownedBy(info fs.FileInfo, uid int) bool {
 	st, ok := info.Sys().(*syscall.Stat_t)
-	return ok && st.Uid == 0
+	return ok && int(st.Uid) == uid
 }
 
 // openTerminal returns the controlling terminal, if remit is its foreground job.

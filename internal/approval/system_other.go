@@ -11,7 +11,7 @@ import (
 
 // Nothing runs on other systems, so nothing is asked there.
 
-func ownedByRoot(fs.FileInfo) bool     { return false }
+func ownedBy(fs.FileInfo, int) bool    { return false }
 func openTerminal() *os.File           { return nil }
 func readsLines(*os.File) bool         { return false }
 func ownSession() *syscall.SysProcAttr { return nil }

@@ -62,17 +62,16 @@ func parseTyped(line string, offered []Scope) (answer Answer, err error) {
 		}
 	}
 	if strings.HasPrefix("no", words[0]) || strings.HasPrefix("refuse", words[0]) {
-		return Answer{}, nil
+		return answer, nil
 	}
-	if strings.HasPrefix("yes", words[0]) {
+	// Only the narrowest scope may be shortened: "a" could mean approve or abort, and "s" skip.
+	if strings.HasPrefix("yes", words[0]) || strings.HasPrefix(string(Once), words[0]) {
 		words[0] = string(Once)
 	}
-	for _, answer.Scope = range offered {
-		if strings.HasPrefix(string(answer.Scope), words[0]) {
-			return answer, nil
-		}
+	if answer.Scope = Scope(words[0]); !slices.Contains(offered, answer.Scope) {
+		return Answer{}, errors.New("that is not on offer: type the whole word")
 	}
-	return Answer{}, errors.New("that is not on offer")
+	return answer, nil
 }
 
 // ParseLifetime reads how long a grant is to last: a Go duration, or days as in 7d.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -118,6 +119,14 @@ func approveCommand() *cobra.Command {
 		}
 		if err != nil {
 			return nil, err
+		}
+		req, err := store.Get(id)
+		if err != nil {
+			return nil, err
+		}
+		if stale := req.Stale(); len(stale) > 0 && req.Live() && req.State != approval.Granted {
+			return nil, fmt.Errorf("%s changed since request %s was made, so what you can read is not what it would run: run the command again, and answer the new request",
+				safetext.Line(strings.Join(stale, ", ")), req.ID)
 		}
 		answer.By, answer.Admin = approval.Person("remit approve")
 		return store.Answer(id, answer)

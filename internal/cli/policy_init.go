@@ -42,7 +42,7 @@ func policyInitCommand() *cobra.Command {
 			}
 			out := cmd.OutOrStdout()
 			sayf(out, "Wrote %s for %s. Its %d tests pass.", path, cmp.Or(strings.Join(s.Projects, ", "), "any project"), passed)
-			sayf(out, "Read it, then run remit policy trust.")
+			sayf(out, "Read it: what it restricts is in force now. Any access that it adds, such as a host, waits for remit policy trust.")
 			return nil
 		},
 	}

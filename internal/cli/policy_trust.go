@@ -98,7 +98,7 @@ func (r trustReport) print(out io.Writer) {
 	}
 	sayf(out, "Trusted %s (%s). Any edit ends the trust.", r.Path, r.Digest)
 	if len(r.Loosens) == 0 {
-		sayf(out, "It loosens nothing.")
+		sayf(out, "All of it was in force already, as it only tightens. Trust it again once you add hosts, paths or other access.")
 		return
 	}
 	sayf(out, "It now loosens:")

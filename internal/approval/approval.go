@@ -89,6 +89,8 @@ type Request struct {
 	// Writes and Notes say what to expect.
 	Writes []string `json:"writes,omitempty"`
 	Notes  []string `json:"notes,omitempty"`
+	// Input is a tool call's input, which the digest covers.
+	Input string `json:"input,omitempty"`
 	// Why is the asker's own words, which nothing has checked.
 	Why string `json:"asker_reason,omitempty"`
 
@@ -182,16 +184,16 @@ func (r *Request) answers(asked *Request) bool {
 }
 
 func listScopes(scopes []Scope) string {
-	var list string
+	var list strings.Builder
 	for i, scope := range scopes {
 		switch {
 		case i == 0:
 		case i == len(scopes)-1:
-			list += " or "
+			list.WriteString(" or ")
 		default:
-			list += ", "
+			list.WriteString(", ")
 		}
-		list += string(scope)
+		list.WriteString(string(scope))
 	}
-	return list
+	return list.String()
 }

@@ -135,7 +135,7 @@ func TestNoTextLeavesItsColumn(t *testing.T) {
 		var out strings.Builder
 		Describe(&out, &Request{Why: text, Action: action.Action{Script: text, Cwd: text}, Changed: []string{text}})
 		for _, line := range strings.Split(strings.TrimSpace(out.String()), "\n")[1:] {
-			if len(line) > 80 || !strings.Contains("|+", line[15:16]) || strings.ContainsFunc(line, func(c rune) bool { return c < ' ' || c > '~' }) {
+			if len(line) > 80 || line[15] != '|' && line[15] != '+' || strings.ContainsFunc(line, func(c rune) bool { return c < ' ' || c > '~' }) {
 				t.Fatalf("the line %q", line)
 			}
 		}

@@ -24,6 +24,7 @@ func Describe(w io.Writer, r *Request) {
 	s.field("asker says", quoted(r.Why))
 	command := r.Action.String()
 	s.field("command", strings.Split(command, "\n")...)
+	s.field("input", r.Input)
 	s.field("directory", r.Action.Cwd)
 	s.field("session", r.Session)
 	s.field("asked by", askers(r.Decision)...)

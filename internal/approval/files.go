@@ -59,13 +59,13 @@ func folderOf(key string) string { return strings.TrimPrefix(key, "sha256:") }
 
 func fileOf(r *Request) string { return path.Join(folderOf(r.Key), r.ID+".json") }
 
-func (f files) names(folder, id string) ([]string, error) {
-	return fs.Glob(f.root.FS(), folder+"/"+id+".json")
+func (f files) names(folder string) ([]string, error) {
+	return fs.Glob(f.root.FS(), folder+"/*.json")
 }
 
 // withKey fails on a damaged file, which may have held a refusal.
 func (f files) withKey(key string) ([]*Request, error) {
-	names, err := f.names(folderOf(key), "*")
+	names, err := f.names(folderOf(key))
 	requests := make([]*Request, len(names))
 	for i := 0; i < len(names) && err == nil; i++ {
 		requests[i], err = f.load(names[i])
@@ -76,7 +76,7 @@ func (f files) withKey(key string) ([]*Request, error) {
 func (f files) withID(id string) (*Request, error) {
 	var names []string
 	if id != "" && strings.Trim(id, "0123456789abcdefghijklmnopqrstuvwxyz") == "" {
-		all, err := f.names("*", "*")
+		all, err := f.names("*")
 		if err != nil {
 			return nil, err
 		}
@@ -173,7 +173,7 @@ func (f files) prune() {
 	if !state.Due(filepath.Join(f.root.Name(), "pruned")) {
 		return
 	}
-	names, _ := f.names("*", "*")
+	names, _ := f.names("*")
 	for _, name := range names {
 		r, err := f.load(name)
 		if err == nil && r.State != Granted && f.now().Sub(r.Created) > keptFor {

@@ -158,7 +158,7 @@ func (s *Store) update(id string, change func(files, *Request) error) (r *Reques
 // List returns every request, oldest first, and a warning for each that cannot be read.
 func (s *Store) List() (requests []*Request, warnings []error, err error) {
 	err = s.locked(func(f files) error {
-		names, err := f.names("*", "*")
+		names, err := f.names("*")
 		for _, name := range names {
 			if r, err := f.load(name); err != nil {
 				warnings = append(warnings, err)

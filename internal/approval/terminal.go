@@ -61,11 +61,12 @@ func parseTyped(line string, offered []Scope) (answer Answer, err error) {
 			return answer, err
 		}
 	}
-	if strings.HasPrefix("no", words[0]) || strings.HasPrefix("refuse", words[0]) {
+	shortFor := func(word string) bool { return strings.HasPrefix(word, words[0]) }
+	if shortFor("no") || shortFor("refuse") {
 		return answer, nil
 	}
 	// Only the narrowest scope may be shortened: "a" could mean approve or abort, and "s" skip.
-	if strings.HasPrefix("yes", words[0]) || strings.HasPrefix(string(Once), words[0]) {
+	if shortFor("yes") || shortFor(string(Once)) {
 		words[0] = string(Once)
 	}
 	if answer.Scope = Scope(words[0]); !slices.Contains(offered, answer.Scope) {

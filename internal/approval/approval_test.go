@@ -3,6 +3,7 @@
 package approval
 
 import (
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -152,6 +153,23 @@ func TestRefusalWithATimeEnds(t *testing.T) {
 	d.claim(Refused)
 	d.clock = d.clock.Add(time.Hour)
 	d.claim(Pending)
+}
+
+type silentApprover struct{}
+
+func (silentApprover) Ask(context.Context, *Request) (Answer, error) { return Answer{}, ErrUnanswered }
+
+func TestInterruptionIsNotSilence(t *testing.T) {
+	d := newDesk(t)
+	req := d.claim(Pending)
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	// Whether the approver or the context is heard first is a matter of chance.
+	for range 5000 {
+		if err := d.Await(ctx, req, silentApprover{}, time.Time{}); !errors.Is(err, context.Canceled) {
+			t.Fatal(err)
+		}
+	}
 }
 
 func TestTypedAnswers(t *testing.T) {

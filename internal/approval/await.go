@@ -1,6 +1,7 @@
 package approval
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -41,7 +42,8 @@ func (s *Store) Await(ctx context.Context, req *Request, approver Approver, dead
 			return err
 		}
 		if replies == nil && !s.now().Before(deadline) {
-			return failure
+			// An approver also gives up when ctx ends, and may be heard first.
+			return cmp.Or(context.Cause(ctx), failure)
 		}
 		select {
 		case <-ctx.Done():

@@ -3,7 +3,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -42,6 +41,7 @@ func Main(args []string) int {
 	root.AddCommand(approvalsCommand(), approveCommand(), refuseCommand(), revokeCommand())
 	root.AddCommand(diffCommand(), undoCommand())
 	root.AddCommand(toolCommand())
+	root.AddCommand(agentCommand())
 	root.SetArgs(args)
 	refuseUnknown(root)
 	err := root.Execute()
@@ -82,10 +82,11 @@ func warn(err error) {
 }
 
 func printJSON(w io.Writer, value any) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+	data, err := record.JSON(value)
+	if err == nil {
+		_, err = w.Write(data)
+	}
+	return err
 }
 
 func version() string {

@@ -6,10 +6,12 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/remit/remit/internal/action"
+	"github.com/remit/remit/internal/approval"
 	"github.com/remit/remit/internal/egress/hosts"
 	"github.com/remit/remit/internal/gate"
 	"github.com/remit/remit/internal/layout"
@@ -141,4 +143,30 @@ func (f *actionFlags) action(cmd *cobra.Command, args []string) (action.Action, 
 		return action.Action{}, fmt.Errorf("no command given: use %[1]s -- PROGRAM ARG... or %[1]s -c SCRIPT", cmd.CommandPath())
 	}
 	return action.Action{Argv: args, Needs: f.needs}, nil
+}
+
+// askingFlags say how an ask reaches a person.
+type askingFlags struct {
+	wait     time.Duration
+	noPrompt bool
+}
+
+func (f *askingFlags) register(cmd *cobra.Command) {
+	cmd.Flags().DurationVar(&f.wait, "wait", 0, "wait this `time` for an answer from remit approve or remit refuse")
+}
+
+func (f *askingFlags) asking() (gate.Asking, error) {
+	asking := gate.Asking{Wait: f.wait}
+	if f.wait < 0 {
+		return asking, errors.New("--wait is negative: give a time such as 10m")
+	}
+	if !f.noPrompt {
+		asking.Approver = approval.Terminal{}
+	}
+	if f.wait > 0 {
+		asking.Waiting = func(req *approval.Request) {
+			fmt.Fprintf(os.Stderr, "remit: waiting up to %s for `remit approve %s` or `remit refuse %[2]s`\n", f.wait, req.ID)
+		}
+	}
+	return asking, nil
 }

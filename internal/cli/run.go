@@ -15,12 +15,12 @@ import (
 )
 
 type runFlags struct {
-	gate     gateFlags
-	action   actionFlags
-	record   string
-	publish  []string
-	asking   gate.Asking
-	noPrompt bool
+	gate    gateFlags
+	action  actionFlags
+	record  string
+	publish []string
+	asking  askingFlags
+	why     string
 }
 
 func runCommand() *cobra.Command {
@@ -41,9 +41,9 @@ remit's own statuses are 124 timed out, 125 bad input or remit's own failure,
 	cmd.Flags().Var(once{&f.gate.Session}, "session", "the session's `name` (default: $REMIT_SESSION, else the workspace's)")
 	cmd.Flags().Var(once{&f.record}, "record", "also write the record, as JSON, to `file`")
 	cmd.Flags().StringArrayVar(&f.publish, "publish", nil, "show a `PORT` (or HOSTPORT:PORT) of the sandbox on the host's 127.0.0.1")
-	cmd.Flags().Var(once{&f.asking.Why}, "why", "`text` that tells whoever is asked why the command is needed")
-	cmd.Flags().DurationVar(&f.asking.Wait, "wait", 0, "wait this `time` for an answer from remit approve or remit refuse")
-	cmd.Flags().BoolVar(&f.noPrompt, "no-prompt", os.Getenv("REMIT_NO_PROMPT") != "", "never ask on the terminal (or set $REMIT_NO_PROMPT)")
+	cmd.Flags().Var(once{&f.why}, "why", "`text` that tells whoever is asked why the command is needed")
+	f.asking.register(cmd)
+	cmd.Flags().BoolVar(&f.asking.noPrompt, "no-prompt", os.Getenv("REMIT_NO_PROMPT") != "", "never ask on the terminal (or set $REMIT_NO_PROMPT)")
 	return cmd
 }
 
@@ -52,9 +52,12 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	asking, err := f.howToAsk()
+	asking, err := f.asking.asking()
 	if err != nil {
 		return err
+	}
+	if asking.Why = f.why; len(f.why) > approval.MaxText {
+		return fmt.Errorf("--why is over %d bytes: shorten it", approval.MaxText)
 	}
 	g, err := f.gate.openToDecide()
 	if err != nil {
@@ -89,22 +92,4 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	return exitStatus(rec.ExitCode)
-}
-
-func (f *runFlags) howToAsk() (gate.Asking, error) {
-	asking := f.asking
-	switch {
-	case len(asking.Why) > approval.MaxText:
-		return asking, fmt.Errorf("--why is over %d bytes: shorten it", approval.MaxText)
-	case asking.Wait < 0:
-		return asking, errors.New("--wait is negative: give a time such as 10m")
-	case !f.noPrompt:
-		asking.Approver = approval.Terminal{}
-	}
-	if asking.Wait > 0 {
-		asking.Waiting = func(req *approval.Request) {
-			fmt.Fprintf(os.Stderr, "remit: waiting up to %s for `remit approve %s` or `remit refuse %[2]s`\n", asking.Wait, req.ID)
-		}
-	}
-	return asking, nil
 }

@@ -21,6 +21,8 @@ import (
 type Asking struct {
 	// Why is the caller's reason, in its own words.
 	Why string
+	// Input is a tool call's input, for whoever is asked.
+	Input string
 	// Approver is asked unless the policy names a command. It may be nil.
 	Approver approval.Approver
 	// Wait is how long to wait for an answer from elsewhere.
@@ -44,7 +46,7 @@ func (g *Gate) permit(ctx context.Context, rec *record.Record, streams Streams) 
 	store := OpenApprovals(g.dirs, g.getenv("HOME"))
 	deadline := time.Now().Add(streams.Wait)
 	for round := 1; rec.Decision.Effect == record.Ask; round++ {
-		asked, hold, err := g.request(rec, streams.Why)
+		asked, hold, err := g.request(rec, streams.Asking)
 		if err != nil {
 			return nil, err
 		}

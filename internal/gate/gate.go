@@ -28,8 +28,6 @@ import (
 type Options struct {
 	// Workspace defaults to the enclosing git work tree, else the current directory.
 	Workspace string
-	// Origin is the workspace of which Workspace is a worktree, and whose remit.yaml applies.
-	Origin string
 	// PolicyFile is a layer on top of the user's policy.
 	PolicyFile string
 	// TrustWorkspace treats the workspace's file as trusted, to test or lint it.
@@ -54,6 +52,8 @@ type Gate struct {
 	getenv func(string) string
 	dirs   state.Dirs
 	homes  []string
+	// origin is the gate of the workspace of which this one is a worktree.
+	origin *Gate
 }
 
 // Open finds the workspace and loads the policy. It changes nothing.
@@ -72,7 +72,7 @@ func Open(opts Options) (*Gate, error) {
 
 func (g *Gate) loadPolicy() (err error) {
 	g.Policy, err = policy.Load(policy.Options{
-		Workspace: g.Workspace, Origin: g.opts.Origin, Home: g.getenv("HOME"), UserFile: g.dirs.PolicyFile(), File: g.opts.PolicyFile,
+		Workspace: g.Workspace, Origin: g.top().Workspace, Home: g.getenv("HOME"), UserFile: g.dirs.PolicyFile(), File: g.opts.PolicyFile,
 		AdminFile: policy.AdminFile, StateDir: g.dirs.State, CacheDir: g.dirs.Cache,
 		TrustWorkspace: g.opts.TrustWorkspace, Getenv: g.getenv,
 	})
@@ -121,7 +121,7 @@ func (g *Gate) pass(ctx context.Context, a action.Action, streams Streams, carry
 	if err := errors.Join(sandbox.ErrUnsupported, g.dirs.Ensure()); err != nil {
 		return nil, err
 	}
-	session, err := g.dirs.Session(g.Workspace, g.opts.Session)
+	session, err := g.Session()
 	if err != nil {
 		return nil, err
 	}

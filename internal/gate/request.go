@@ -18,10 +18,10 @@ import (
 
 // request describes rec's action as it stands now, and returns the sums of the
 // files that it is bound to.
-func (g *Gate) request(rec *record.Record, why string) (approval.Request, map[string]string, error) {
+func (g *Gate) request(rec *record.Record, asking Asking) (approval.Request, map[string]string, error) {
 	req := approval.Request{
 		Session: rec.Session, Workspace: g.Workspace, Key: rec.Action.Sum(), Action: rec.Action,
-		Decision: rec.Decision, Why: why, AdminOnly: rec.Decision.AdminOnly,
+		Decision: rec.Decision, Why: asking.Why, Input: asking.Input, AdminOnly: rec.Decision.AdminOnly,
 	}
 	bound, err := g.bind(rec.Action, rec.Decision.Needs)
 	if err != nil {

@@ -51,6 +51,10 @@ func (g *Gate) spec(a action.Action, needs action.Needs, setup Setup) (sandbox.S
 		Unreadable: g.Policy.Bans(policy.Read), Uneditable: g.Policy.Bans(policy.Edit),
 		Getenv: g.getenv,
 	}
+	for origin := g.origin; origin != nil; origin = origin.origin {
+		req.Hide = append(req.Hide, entries(origin.Policy.Sandbox.Hide)...)
+		req.Unreadable = append(req.Unreadable, origin.Policy.Bans(policy.Read)...)
+	}
 	setup.widen(&req)
 	setup.furnish(&spec)
 	spec.Layout, err = layout.Build(req)

@@ -11,21 +11,28 @@ import (
 )
 
 // Marshal returns r as indented JSON that ends in a newline and is safe to print
-// on a terminal. Lists are never null. Bytes that are not UTF-8 become U+FFFD.
-func Marshal(r *Record) ([]byte, error) {
+// on a terminal. Bytes that are not UTF-8 become U+FFFD.
+func Marshal(r *Record) ([]byte, error) { return JSON(r.Filled()) }
+
+// Filled returns a copy of r in which no list is null.
+func (r *Record) Filled() *Record {
 	c := *r
 	c.Action.Argv = orEmpty(c.Action.Argv)
 	c.Blocked = orEmpty(c.Blocked)
 	c.Changes = orEmpty(c.Changes)
 	c.Isolation.Missing = orEmpty(c.Isolation.Missing)
 	c.Next = orEmpty(c.Next)
+	return &c
+}
 
+// JSON is [Marshal] for anything that remit prints or stores beside records.
+func JSON(value any) ([]byte, error) {
 	var buf bytes.Buffer
 	encoder := json.NewEncoder(&buf)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(&c); err != nil {
-		return nil, fmt.Errorf("cannot encode the record: %w", err)
+	if err := encoder.Encode(value); err != nil {
+		return nil, fmt.Errorf("cannot encode JSON: %w", err)
 	}
 	return escapeUnseen(buf.Bytes()), nil
 }

@@ -42,7 +42,7 @@ func Tell(r *Record) string {
 	}
 	var p printer
 	p.line("%s", NoteMarker)
-	p.line("%s: %s", r.Outcome, shorten(headline(r), 4*maxSummaryText))
+	p.line("%s: %s", r.Outcome, shorten(Headline(r), 4*maxSummaryText))
 	if r.Outcome == Failed && !stopped {
 		p.line("The sandbox stopped nothing.")
 	}

@@ -39,7 +39,7 @@ func Show(w io.Writer, r *Record) {
 		field("approval", describeApproval(r))
 		field("changed", strings.Join(r.Approval.Changed, ", "))
 	}
-	field("outcome", fmt.Sprintf("%s: %s", r.Outcome, headline(r)))
+	field("outcome", fmt.Sprintf("%s: %s", r.Outcome, Headline(r)))
 	field("exit code", fmt.Sprint(r.ExitCode))
 	field("signal", r.Signal)
 	if r.Outcome != Error {

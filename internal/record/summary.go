@@ -30,7 +30,7 @@ func Summary(w io.Writer, r *Record) {
 	if quiet && len(r.Blocked)+r.BlockedOmitted+len(r.Quarantined) == 0 {
 		return
 	}
-	p.line("%s", headline(r))
+	p.line("%s", Headline(r))
 	if a := r.Approval; r.Outcome == ApprovalUnavailable && a != nil {
 		p.line("%s", describeApproval(r))
 		if len(a.Changed) > 0 {
@@ -62,9 +62,9 @@ func Summary(w io.Writer, r *Record) {
 	p.line("details: remit show %s", r.ID)
 }
 
-// headline says how the action ended. It never names a block as the cause,
+// Headline says how the action ended. It never names a block as the cause,
 // which remit cannot know.
-func headline(r *Record) string {
+func Headline(r *Record) string {
 	why := ruleOf(r.Decision)
 	if r.Decision.Reason != "" {
 		why += ": " + shorten(r.Decision.Reason, maxSummaryText)

@@ -98,3 +98,7 @@ func cause(err error) error {
 	}
 	return err
 }
+
+// Worktrees returns the folder for subagents' checkouts. Sandboxes must see it,
+// so it lies beside the state and not in it.
+func (d Dirs) Worktrees() string { return d.State + "-worktrees" }

@@ -43,7 +43,7 @@ func (s *Set) bash(ctx context.Context, input json.RawMessage) (reply, error) {
 	if a.Needs, err = in.needs(a.Cwd); err != nil {
 		return reply{}, err
 	}
-	streams := s.streams(in.Why)
+	streams := s.streams(in.Why, nil)
 	// A job has no time limit of its own unless it asks for one.
 	if !in.Background || in.Timeout != 0 {
 		streams.Setup.Timeout = timeout

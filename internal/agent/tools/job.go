@@ -95,6 +95,19 @@ func (s *Set) startJob(ctx context.Context, a action.Action, streams gate.Stream
 	return r, nil
 }
 
+// StopJobs ends every background job, and waits for their records.
+func (s *Set) StopJobs() {
+	s.mu.Lock()
+	jobs := slices.Clone(s.jobs)
+	s.mu.Unlock()
+	for _, j := range jobs {
+		j.stop()
+	}
+	for _, j := range jobs {
+		<-j.done
+	}
+}
+
 // addJob gives j its id and its log.
 func (s *Set) addJob(j *job) error {
 	s.mu.Lock()

@@ -45,7 +45,7 @@ func (s *Set) Permit(ctx context.Context, tool string, input json.RawMessage) (r
 			return refusal
 		}
 	}
-	rec, err := s.config.Gate.Permit(ctx, a, s.streams(""))
+	rec, err := s.config.Gate.Permit(ctx, a, s.streams("", input))
 	s.recorded(ctx, rec)
 	if err == nil && (rec == nil || rec.Outcome == record.Succeeded) {
 		return ""

@@ -97,7 +97,7 @@ func (s *Set) runSelf(ctx context.Context, tool string, input json.RawMessage) (
 		return reply{}, err
 	}
 	a.Tool.Input = digest(stdin)
-	streams := s.streams(asking.Why)
+	streams := s.streams(asking.Why, stdin)
 	streams.Setup.Timeout = defaultTimeout
 	out := s.newOutput()
 	rec, err := s.execute(ctx, a, streams, stdin, out)

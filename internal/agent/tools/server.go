@@ -58,7 +58,7 @@ func (s *Set) StartServer(ctx context.Context, name string, argv, env []string) 
 		finish()
 		return nil, err
 	}
-	streams := s.streams("")
+	streams := s.streams("", nil)
 	streams.Stdin, streams.Stdout, streams.Stderr = stdin, stdout, stderr
 	streams.Setup.Own, streams.Setup.Timeout, streams.Setup.Env = "the agent file", 0, slices.Concat(streams.Setup.Env, env)
 

@@ -155,9 +155,13 @@ func (s *Set) begin(ctx context.Context) (_ context.Context, finish func(), err 
 	}, nil
 }
 
-func (s *Set) streams(why string) gate.Streams {
+func (s *Set) streams(why string, input []byte) gate.Streams {
 	streams := gate.Streams{Setup: s.config.Setup, Asking: s.config.Asking}
-	streams.Why = why
+	const mostShown = 16 << 10
+	streams.Why, streams.Input = why, string(input[:min(len(input), mostShown)])
+	if len(input) > mostShown {
+		streams.Input += fmt.Sprintf(" [and %d more bytes]", len(input)-mostShown)
+	}
 	return streams
 }
 

@@ -1,0 +1,90 @@
+// Package agent runs a coding agent unattended, and reports what it did.
+//
+// [Run] starts a session. The agent's own process is confined and can change
+// nothing; each of its tool calls goes through the gate, and its model requests
+// through the gateway. A subagent is another session. When the agent stops,
+// remit checks the result itself.
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/remit/remit/internal/agent/definition"
+	"github.com/remit/remit/internal/agent/gateway"
+	"github.com/remit/remit/internal/gate"
+	"github.com/remit/remit/internal/trace"
+)
+
+// MaxPrompt bounds a prompt, in bytes.
+const MaxPrompt = 1 << 20
+
+// Options describes one run of an agent.
+type Options struct {
+	Agent  definition.Agent
+	Prompt string
+	// Gate is open on the agent's workspace and policy.
+	Gate *gate.Gate
+	// Resume is the ID of an earlier report, whose conversation goes on.
+	Resume string
+	Asking gate.Asking
+	Getenv func(string) string
+	// Progress gets the events of every session, one at a time.
+	Progress func(Event)
+	// Warn gets the failures that do not stop the run.
+	Warn func(error)
+}
+
+// A tree is what a session shares with its subagents.
+type tree struct {
+	Options
+	gateway *gateway.Gateway
+	tracer  *trace.Tracer
+	// cli is the path of the Claude Code CLI, if one is needed.
+	cli       string
+	subagents atomic.Int32
+	progress  sync.Mutex
+}
+
+// Run runs the agent to its end. An error means that it did not start;
+// whatever happens afterwards is in the report. Cancelling ctx ends every process.
+func Run(ctx context.Context, opts Options) (*Report, error) {
+	t := &tree{Options: opts}
+	switch {
+	case strings.TrimSpace(opts.Prompt) == "":
+		return nil, errors.New("the prompt is empty: say what the agent should do")
+	case len(opts.Prompt) > MaxPrompt:
+		return nil, errors.New("the prompt is over 1 MiB: put its bulk in a file, and name that")
+	case opts.Resume != "" && opts.Agent.Runtime == definition.RuntimeCommand:
+		return nil, errors.New("runtime: command has no conversation to resume: leave out --resume")
+	}
+	var err error
+	if opts.Agent.Runtime == definition.RuntimeClaude {
+		if t.cli, err = findCLI(cmp.Or(opts.Agent.Claude, opts.Getenv("REMIT_CLAUDE"))); err != nil {
+			return nil, err
+		}
+	}
+	t.gateway, err = gateway.New(gateway.Config{Getenv: opts.Getenv, PricesFile: filepath.Join(opts.Gate.Dirs().Config, "prices.yaml")})
+	if errors.Is(err, gateway.ErrNoCredential) && opts.Agent.Runtime == definition.RuntimeCommand {
+		t.gateway, err = nil, nil // A script need not use a model.
+	}
+	if err != nil {
+		return nil, err
+	}
+	if t.tracer, err = trace.New(opts.Getenv, opts.Warn); err != nil {
+		return nil, err
+	}
+	defer t.tracer.Close()
+
+	s, err := t.newSession(opts.Agent, opts.Gate, nil, cmp.Or(opts.Resume, newID()))
+	if err != nil {
+		return nil, fmt.Errorf("cannot start the session: %w", err)
+	}
+	return s.run(ctx, opts.Prompt), nil
+}

@@ -1,0 +1,196 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/remit/remit/internal/action"
+	"github.com/remit/remit/internal/agent/claude"
+	"github.com/remit/remit/internal/agent/tools"
+	"github.com/remit/remit/internal/gate"
+	"github.com/remit/remit/internal/home"
+	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/trace"
+)
+
+// nativeTools are those that the CLI carries out itself. None changes anything.
+var nativeTools = []string{"Read", "Glob", "Grep", "WebSearch", "TodoWrite"}
+
+// A claudeRuntime is a conversation with the CLI, and the host of its tools.
+type claudeRuntime struct {
+	*session
+	process *cliProcess
+	client  *claude.Client
+	tools   *tools.Set
+	servers map[string]*tools.Server
+}
+
+// startClaude also returns the first message: the repository's text, then the prompt.
+func (s *session) startClaude(ctx context.Context, prompt string) (_ runtime, first string, err error) {
+	c := &claudeRuntime{session: s, servers: map[string]*tools.Server{}, tools: tools.New(tools.Config{
+		Gate: s.gate, Setup: s.setup, Asking: s.Asking, Recorded: s.recorded,
+		LogDir: s.folder.logs, LogPath: path.Join(home.Dir, logsPath),
+	})}
+	defer func() {
+		if err != nil {
+			c.close()
+		}
+	}()
+	opts := c.options()
+	opts.SystemPrompt, first = s.instruct(prompt, opts.Resume)
+	for _, server := range s.def.MCPServers {
+		if c.servers[server.Name], err = c.tools.StartServer(ctx, server.Name, server.Argv, server.Env); err != nil {
+			return nil, "", err
+		}
+		opts.Servers = append(opts.Servers, server.Name)
+	}
+	if c.process, err = s.startCLI(ctx, opts); err != nil {
+		return nil, "", err
+	}
+	if c.client, err = claude.Connect(ctx, c.process.stdin, c.process.stdout, opts, c); err != nil {
+		return nil, "", c.process.explain(err)
+	}
+	return c, first, nil
+}
+
+// options offers only the tools that the agent may use.
+func (c *claudeRuntime) options() claude.Options {
+	opts := claude.Options{
+		Model: c.def.Model, SessionID: c.report.ID, Resume: c.report.ID == c.Resume,
+		MaxTurns: c.def.MaxTurns, Schema: c.def.OutputSchema,
+		Tools: slices.DeleteFunc(slices.Clone(nativeTools), func(name string) bool { return !c.permits(name) }),
+	}
+	for _, spec := range append(tools.Specs(), c.agentTool()) {
+		if !c.permits(cmp.Or(spec.Alias, spec.Name)) {
+			continue
+		}
+		opts.HostTools = append(opts.HostTools, claude.Tool(spec))
+		if spec.Alias != "" {
+			opts.Tools = append(opts.Tools, spec.Alias)
+		}
+	}
+	return opts
+}
+
+func (s *session) permits(tool string) bool {
+	switch tool {
+	case "job":
+		return s.def.Permits("Bash")
+	case "Agent":
+		return s.def.Permits(tool) && s.def.Subagents.MaxDepth > 0
+	}
+	return s.def.Permits(tool)
+}
+
+func (c *claudeRuntime) ask(ctx context.Context, prompt string) (answer, error) {
+	c.emit(Event{Kind: "prompt", Text: prompt})
+	result, err := c.client.Ask(ctx, prompt)
+	if err != nil {
+		return answer{}, c.process.explain(err)
+	}
+	c.tools.StopJobs()
+	c.report.Turns += result.Turns
+	c.report.RuntimeCostUSD = result.CostUSD
+	said := answer{text: result.Text, output: result.Output}
+	switch result.End {
+	case claude.Completed, claude.InvalidOutput: // remit checks the output itself.
+		return said, nil
+	case claude.OutOfTurns:
+		return said, ending{TurnsExhausted, fmt.Sprintf("the limit of %d turns was reached", c.def.MaxTurns)}
+	}
+	return answer{}, fmt.Errorf("the agent failed: %s", strings.Join(append(result.Errors, result.Text), " "))
+}
+
+func (c *claudeRuntime) close() {
+	if c.client != nil {
+		c.client.Close()
+	}
+	c.tools.Close()
+	if c.process != nil {
+		c.process.stop(exitPatience)
+	}
+}
+
+// Permit decides on a call. One that remit carries out meets the gate then.
+func (c *claudeRuntime) Permit(ctx context.Context, call claude.Call) (refusal string) {
+	if !c.permits(call.Tool) {
+		c.noteAttempt(call.Tool, true, false)
+		return fmt.Sprintf("denied: %s is not among this agent's tools. Do the work without it, or report the gap.", call.Tool)
+	}
+	if call.Hosted && call.Tool != "Agent" {
+		return ""
+	}
+	refusal = c.tools.Permit(ctx, call.Tool, call.Input)
+	if refusal == "" && call.Tool == "WebSearch" {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.searches++
+	}
+	return refusal
+}
+
+// Run carries out a call.
+func (c *claudeRuntime) Run(ctx context.Context, call claude.Call) (text string, isError bool) {
+	ctx, span := c.tracer.Start(ctx, "execute_tool "+call.Tool, time.Now(),
+		trace.String("gen_ai.operation.name", "execute_tool"), trace.String("gen_ai.tool.name", call.Tool), trace.String("gen_ai.tool.call.id", call.ID))
+	if call.Tool == "Agent" {
+		text, isError = c.delegate(ctx, call.Input)
+	} else {
+		text, isError = c.tools.Run(ctx, call.Tool, call.Input)
+	}
+	if isError {
+		span.Fail("the tool gave an error")
+	}
+	span.End(time.Now())
+	return text, isError
+}
+
+// Relay passes a message to one of the agent file's MCP servers.
+func (c *claudeRuntime) Relay(ctx context.Context, server string, message json.RawMessage) (json.RawMessage, error) {
+	if s := c.servers[server]; s != nil {
+		return s.Relay(ctx, message)
+	}
+	return nil, fmt.Errorf("there is no MCP server %q", server)
+}
+
+// Observe keeps the transcript, and passes progress on.
+func (c *claudeRuntime) Observe(e claude.Event) {
+	if len(e.Raw) > 0 {
+		c.transcribe(e.Raw)
+	}
+	if e.Kind != claude.Other {
+		c.announce(Event{Kind: string(e.Kind), Text: e.Text, Tool: e.Tool, Input: e.Input, IsError: e.IsError})
+	}
+}
+
+// permitServerTool decides on a tool that the model's provider would run. The
+// CLI's search was decided as a tool call already; anything else is decided here.
+func (s *session) permitServerTool(ctx context.Context, name string) error {
+	s.mu.Lock()
+	decided := name == "WebSearch" && s.searches > 0
+	if decided {
+		s.searches--
+	}
+	s.mu.Unlock()
+	if decided {
+		return nil
+	}
+	// The provider would fetch or run where no host rule and no sandbox can see.
+	if name != "WebSearch" || !s.permits(name) {
+		return fmt.Errorf("the server-side tool %s is not among this agent's tools", name)
+	}
+	rec, err := s.gate.Permit(ctx, action.Action{Argv: []string{name}, Tool: &action.Tool{Name: name}}, gate.Streams{Asking: s.Asking})
+	if rec != nil {
+		if s.recorded(ctx, rec); rec.Outcome != record.Succeeded {
+			return errors.New(record.Headline(rec))
+		}
+	}
+	return err
+}

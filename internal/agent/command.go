@@ -1,0 +1,69 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/remit/remit/internal/action"
+	"github.com/remit/remit/internal/record"
+)
+
+// maxResult bounds what runtime: command may print as its result.
+const maxResult = 4 << 20
+
+// A commandRuntime is any script: the prompt is its standard input, and the
+// result its standard output. It is one action, so the rules see only its start.
+type commandRuntime struct {
+	*session
+	// task is the first prompt, which a script does not remember.
+	task string
+}
+
+func (c *commandRuntime) ask(ctx context.Context, prompt string) (answer, error) {
+	if c.task == "" {
+		c.task = prompt
+		if c.def.Instructions != "" {
+			c.report.Instructions = []Instruction{{Source: c.def.Source, Kind: "persona", Passed: true}}
+		}
+	} else {
+		prompt = c.task + "\n\n" + prompt
+	}
+	setup := c.withGateway(c.setup)
+	setup.Env = slices.Concat(setup.Env, []string{"REMIT_INSTRUCTIONS=" + c.def.Instructions, "REMIT_MODEL=" + c.def.Model})
+	stdout, stderr := &tail{max: maxResult}, &tail{max: maxShown}
+	rec, err := piped{stdin: prompt, stdout: stdout, stderr: io.MultiWriter(stderr, eventWriter{c.session}), setup: setup, asking: c.Asking}.
+		run(ctx, c.gate, action.FromScript(c.def.Command))
+	if err != nil {
+		return answer{}, err
+	}
+	c.recorded(ctx, rec)
+	said := answer{text: stdout.String(), output: stdout.data}
+	c.emit(Event{Kind: "text", Text: said.text})
+	switch {
+	case rec.Outcome == record.TimedOut:
+		return said, ending{TimedOut, "the policy's time limit passed"}
+	case rec.Outcome != record.Succeeded:
+		return said, fmt.Errorf("the agent's command ended %s: %s", rec.Outcome, strings.TrimSpace(record.Headline(rec)+"\n"+lastLine(stderr)))
+	case stdout.cut:
+		return said, ending{InvalidOutput, "the command printed over 4 MiB: write large results to $REMIT_OUTPUT_DIR"}
+	}
+	return said, nil
+}
+
+func (*commandRuntime) close() {}
+
+// An eventWriter turns a script's standard error into progress.
+type eventWriter struct{ *session }
+
+func (w eventWriter) Write(p []byte) (int, error) {
+	w.emit(Event{Kind: "stderr", Text: string(p)})
+	return len(p), nil
+}
+
+func lastLine(t *tail) string {
+	text := t.String()
+	return text[strings.LastIndexByte(text, '\n')+1:]
+}

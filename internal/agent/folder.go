@@ -1,0 +1,102 @@
+package agent
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/remit/remit/internal/state"
+)
+
+// A folder is what is kept of a session, in remit's state. Its transcript is
+// locked while the session runs.
+type folder struct {
+	dir string
+	// config is the CLI's own, with the conversation that a resume needs.
+	config, outputs, logs string
+	transcript            *os.File
+}
+
+// An origin is the first line of a transcript.
+type origin struct {
+	Type      string `json:"type"`
+	Version   int    `json:"version"`
+	Workspace string `json:"workspace"`
+}
+
+// newID returns a version 4 UUID, as the CLI wants for a session.
+func newID() string {
+	var b [16]byte
+	rand.Read(b[:])
+	b[6], b[8] = b[6]&0x0f|0x40, b[8]&0x3f|0x80
+	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
+}
+
+func openFolder(dirs state.Dirs, id, workspace string, resume bool) (f *folder, err error) {
+	if len(id) != 36 || strings.Trim(id, "0123456789abcdef-") != "" {
+		return nil, fmt.Errorf("%.40q is not an agent's ID: give --resume the id of an earlier report", id)
+	}
+	f = &folder{dir: filepath.Join(dirs.State, "agents", id)}
+	if resume {
+		if err := f.checkOrigin(workspace); err != nil {
+			return nil, err
+		}
+	}
+	if err = os.MkdirAll(f.dir, 0o700); err == nil {
+		f.dir, err = filepath.EvalSymlinks(f.dir)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w: set XDG_STATE_HOME to a writable folder", err)
+	}
+	f.config, f.outputs, f.logs = filepath.Join(f.dir, "claude"), filepath.Join(f.dir, "outputs"), filepath.Join(f.dir, "logs")
+	if err := errors.Join(os.MkdirAll(f.config, 0o700), os.MkdirAll(f.outputs, 0o700), os.MkdirAll(f.logs, 0o700)); err != nil {
+		return nil, err
+	}
+	if f.transcript, err = os.OpenFile(f.transcriptPath(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
+		return nil, err
+	}
+	if !state.LockWithin(f.transcript, 0) {
+		err = fmt.Errorf("the agent %s is still running: wait for it to end", id)
+	} else {
+		err = json.NewEncoder(f.transcript).Encode(origin{"remit", ReportVersion, workspace})
+	}
+	if err != nil {
+		f.close()
+		return nil, err
+	}
+	return f, nil
+}
+
+func (f *folder) transcriptPath() string { return filepath.Join(f.dir, "transcript.jsonl") }
+
+func (f *folder) checkOrigin(workspace string) error {
+	file, err := os.Open(f.transcriptPath())
+	if err != nil {
+		return fmt.Errorf("there is no agent %s to resume: give the id of an earlier report", filepath.Base(f.dir))
+	}
+	defer file.Close()
+	var o origin
+	switch err := json.NewDecoder(file).Decode(&o); {
+	case err != nil:
+		return fmt.Errorf("%s is damaged (%w): start without --resume", file.Name(), err)
+	case o.Version > ReportVersion:
+		return fmt.Errorf("%s has version %d, and this remit reads %d: upgrade remit", file.Name(), o.Version, ReportVersion)
+	case o.Workspace != workspace:
+		return fmt.Errorf("that agent worked in %s: resume it there", o.Workspace)
+	}
+	return nil
+}
+
+func (f *folder) saveReport(r *Report) error {
+	data, err := r.Marshal()
+	if err != nil {
+		return err
+	}
+	return state.WriteFile(filepath.Join(f.dir, "report.json"), data)
+}
+
+func (f *folder) close() { f.transcript.Close() }

@@ -1,0 +1,197 @@
+package agent
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/remit/remit/internal/agent/gateway"
+	"github.com/remit/remit/internal/record"
+)
+
+// ReportVersion is the format of reports and transcripts.
+const ReportVersion = 1
+
+// An Outcome is how a session ended.
+type Outcome string
+
+// The outcomes.
+const (
+	Completed       Outcome = "completed"
+	BudgetExhausted Outcome = "budget_exhausted"
+	TurnsExhausted  Outcome = "turns_exhausted"
+	TimedOut        Outcome = "timed_out"
+	InvalidOutput   Outcome = "invalid_output"
+	Cancelled       Outcome = "cancelled"
+	Failed          Outcome = "failed"
+)
+
+// A Report keeps apart what changed, what remit verified, what could not be
+// checked, and what the model merely said.
+type Report struct {
+	Version int `json:"version"`
+	// ID names the conversation, for a resume. Session is that of its records and requests.
+	ID        string `json:"id"`
+	Session   string `json:"session"`
+	Workspace string `json:"workspace"`
+	// Type and Sharing are set for a subagent.
+	Type    string   `json:"type,omitempty"`
+	Sharing *Sharing `json:"isolation,omitempty"`
+
+	Outcome Outcome `json:"outcome"`
+	Error   string  `json:"error,omitempty"`
+	// Verdict is "verified", "changed, not verified" or "unchanged, not verified".
+	Verdict string `json:"verdict"`
+	// Result is the agent's own words, which nothing has checked.
+	Result string `json:"result"`
+	// Output fits the output schema, and Outputs holds the required files' paths on the host.
+	Output       json.RawMessage `json:"output"`
+	Outputs      []string        `json:"outputs,omitempty"`
+	Verification Verification    `json:"verification"`
+	// Gaps lists what stood in the way, and was never overcome.
+	Gaps    []string        `json:"gaps"`
+	Changes []record.Change `json:"changes"`
+
+	Records      []*record.Record `json:"records"`
+	Instructions []Instruction    `json:"instructions"`
+	Transcript   string           `json:"transcript"`
+	Attempts     int              `json:"attempts"`
+	Turns        int              `json:"turns"`
+	Duration     int64            `json:"duration_ms"`
+	// CostUSD covers the subagents too, and Usage this session alone.
+	CostUSD float64       `json:"cost_usd"`
+	Usage   gateway.Usage `json:"usage"`
+	// RuntimeCostUSD is the CLI's own figure for this conversation, since its first run.
+	RuntimeCostUSD float64   `json:"runtime_cost_usd,omitempty"`
+	Subagents      []*Report `json:"subagents"`
+}
+
+// A Status is the result of remit's own check.
+type Status string
+
+// The statuses.
+const (
+	Passed       Status = "passed"
+	CheckFailed  Status = "failed"
+	CheckBlocked Status = "blocked"
+	NotRun       Status = "not_run"
+)
+
+// A Verification is remit's check of the final files.
+type Verification struct {
+	Status Status `json:"status"`
+	// Reason says why it did not pass.
+	Reason  string         `json:"reason,omitempty"`
+	Command string         `json:"command,omitempty"`
+	Record  string         `json:"record,omitempty"`
+	Blocked []record.Block `json:"blocked,omitempty"`
+	// Output is the end of what the command printed.
+	Output string `json:"output,omitempty"`
+}
+
+// An Instruction is a text meant for the model, and where it came from.
+type Instruction struct {
+	Source string `json:"source"`
+	// Kind is limits, persona, repository or prompt.
+	Kind string `json:"kind"`
+	// Passed is false, with a Note, for one that the model did not get.
+	Passed bool   `json:"passed"`
+	Note   string `json:"note,omitempty"`
+}
+
+// Sharing says what a subagent had of its parent's.
+type Sharing struct {
+	Mode string `json:"mode"`
+	// Worktree is where its changes are, if it made any in a worktree.
+	Worktree  string   `json:"worktree,omitempty"`
+	Copied    []string `json:"copied"`
+	Shared    []string `json:"shared"`
+	Inherited []string `json:"inherited"`
+	Separate  []string `json:"separate"`
+}
+
+// OK reports whether the agent completed, and no check failed or was blocked.
+func (r *Report) OK() bool {
+	return r.Outcome == Completed && (r.Verification.Status == Passed || r.Verification.Status == NotRun)
+}
+
+// Marshal returns the report as indented JSON, in which no list is null.
+func (r *Report) Marshal() ([]byte, error) { return record.JSON(r.filled()) }
+
+func (r *Report) filled() *Report {
+	f := *r
+	f.Gaps, f.Changes, f.Instructions = append([]string{}, r.Gaps...), append([]record.Change{}, r.Changes...), append([]Instruction{}, r.Instructions...)
+	f.Records, f.Subagents = []*record.Record{}, []*Report{}
+	for _, rec := range r.Records {
+		f.Records = append(f.Records, rec.Filled())
+	}
+	for _, sub := range r.Subagents {
+		f.Subagents = append(f.Subagents, sub.filled())
+	}
+	return &f
+}
+
+func verdictOf(r *Report) string {
+	switch {
+	case r.Verification.Status == Passed:
+		return "verified"
+	case len(r.Changes) > 0:
+		return "changed, not verified"
+	}
+	return "unchanged, not verified"
+}
+
+// netChanges folds the changes of records that ran in turn. A file that one
+// command changed and another changed back stays listed as modified.
+func netChanges(records []*record.Record) []record.Change {
+	net := map[string]record.ChangeKind{}
+	for _, rec := range records {
+		for _, c := range rec.Changes {
+			switch earlier := net[c.Path]; {
+			case earlier == record.Created && c.Change == record.Deleted:
+				delete(net, c.Path)
+			case earlier == record.Deleted && c.Change == record.Created:
+				net[c.Path] = record.Modified
+			case earlier != record.Created:
+				net[c.Path] = c.Change
+			}
+			// A new folder was listed only while it was empty.
+			for dir := path.Dir(c.Path); dir != "."; dir = path.Dir(dir) {
+				if net[dir] == record.Created {
+					delete(net, dir)
+				}
+			}
+		}
+	}
+	var changes []record.Change
+	for _, name := range slices.Sorted(maps.Keys(net)) {
+		changes = append(changes, record.Change{Path: name, Change: net[name]})
+	}
+	return changes
+}
+
+// gapsOf lists the noes and blocks of each command that did not later succeed.
+func gapsOf(r *Report) []string {
+	var gaps []string
+	overcome := map[string]bool{}
+	for _, rec := range slices.Backward(r.Records) {
+		command := rec.Action.String()
+		if overcome[command] = overcome[command] || rec.Outcome == record.Succeeded; overcome[command] {
+			continue
+		}
+		var own []string
+		for _, b := range rec.Blocked[:min(len(rec.Blocked), maxNamed)] {
+			own = append(own, fmt.Sprintf("%.80q: blocked %s %s (%s)", command, b.Kind, b.Target, b.Restriction))
+		}
+		switch rec.Outcome {
+		case record.ApprovalUnavailable:
+			own = append(own, fmt.Sprintf("%.80q: %s; remit approve %s", command, record.Headline(rec), rec.Approval.Request))
+		case record.Denied, record.Refused, record.Error:
+			own = append(own, fmt.Sprintf("%.80q: %s", command, record.Headline(rec)))
+		}
+		gaps = append(slices.DeleteFunc(own, func(gap string) bool { return slices.Contains(gaps, gap) }), gaps...)
+	}
+	return gaps
+}

@@ -1,0 +1,238 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"path"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/remit/remit/internal/agent/definition"
+	"github.com/remit/remit/internal/agent/gateway"
+	"github.com/remit/remit/internal/gate"
+	"github.com/remit/remit/internal/home"
+	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/sandbox"
+	"github.com/remit/remit/internal/trace"
+)
+
+// A session is one agent: the top one, or a subagent.
+type session struct {
+	*tree
+	def    definition.Agent
+	gate   *gate.Gate
+	parent *session
+	folder *folder
+	// setup is what every sandbox of the session gets.
+	setup   gate.Setup
+	account *gateway.Account
+	// slots bounds the subagents that run at once.
+	slots chan struct{}
+	// stop ends the session, for a reason.
+	stop context.CancelCauseFunc
+
+	mu     sync.Mutex
+	report Report
+	// changing holds, in order, the records that changed this workspace, subagents' included.
+	changing []*record.Record
+	stuck    stuckCounter
+	// searches counts the permitted web searches that have not reached the gateway.
+	searches int
+}
+
+// A runtime is the program that plays the agent.
+type runtime interface {
+	// ask has the agent work on prompt until it stops, and no job of its is left.
+	ask(ctx context.Context, prompt string) (answer, error)
+	close()
+}
+
+// An answer is what an agent says when it stops.
+type answer struct {
+	text string
+	// output is meant to be JSON that fits the output schema.
+	output []byte
+}
+
+// An ending is an error that decides the outcome.
+type ending struct {
+	outcome Outcome
+	why     string
+}
+
+func (e ending) Error() string { return e.why }
+
+// Where the session's folders appear in the private home.
+const (
+	outputsPath = "outputs"
+	logsPath    = "logs"
+)
+
+func (t *tree) newSession(def definition.Agent, g *gate.Gate, parent *session, id string) (*session, error) {
+	name, err := g.Session()
+	if err != nil {
+		return nil, err
+	}
+	s := &session{tree: t, def: def, gate: g.InSession(name), parent: parent, slots: make(chan struct{}, def.Subagents.MaxParallel)}
+	files, err := readFiles(def.Files, t.Gate.Workspace)
+	if err != nil {
+		return nil, err
+	}
+	if s.folder, err = openFolder(g.Dirs(), id, g.Workspace, id == t.Resume); err != nil {
+		return nil, err
+	}
+	s.setup = gate.Setup{
+		Env:   []string{"REMIT_OUTPUT_DIR=" + path.Join(home.Dir, outputsPath)},
+		Files: files,
+		Mounts: []home.Mount{
+			{Host: s.folder.outputs, Path: outputsPath},
+			{Host: s.folder.logs, Path: logsPath, ReadOnly: true},
+		},
+		ReadOnly: def.PermissionMode == definition.ModePlan || def.Isolation == definition.ReadOnly || parent != nil && parent.setup.ReadOnly,
+		Ports:    new(sandbox.Ports),
+	}
+	// What configures this run configures the next, outside any sandbox.
+	for _, file := range []string{t.cli, t.Agent.Source} {
+		if abs, err := filepath.Abs(file); err == nil && file != "" && file != definition.FromFlags {
+			s.setup.Protect = append(s.setup.Protect, abs)
+		}
+	}
+	s.report = Report{
+		Version: ReportVersion, ID: id, Session: name, Workspace: g.Workspace,
+		Transcript: s.folder.transcript.Name(), Verification: Verification{Status: NotRun},
+	}
+	return s, nil
+}
+
+// run plays the session to its end, and returns its report.
+func (s *session) run(ctx context.Context, prompt string) *Report {
+	defer s.folder.close()
+	started := time.Now()
+	ctx, s.stop = context.WithCancelCause(ctx)
+	defer s.stop(nil)
+	if limit := s.def.Timeout; limit > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, limit, ending{TimedOut, fmt.Sprintf("the time limit of %s passed", limit)})
+		defer cancel()
+	}
+	ctx, span := s.startSpan(ctx, started)
+	if parent := trace.Parent(ctx); parent != "" {
+		s.setup.Env = append(s.setup.Env, "TRACEPARENT="+parent)
+	}
+	s.openAccount(ctx)
+	s.emit(Event{Kind: "start", Text: prompt})
+
+	err := s.work(ctx, prompt)
+	if ctx.Err() != nil && err != nil {
+		err = context.Cause(ctx)
+	}
+	if s.account != nil {
+		s.account.Close()
+	}
+	s.conclude(err, time.Since(started))
+	s.endSpan(span)
+	s.emit(Event{Kind: "end", Text: string(s.report.Outcome)})
+	if err := s.folder.saveReport(&s.report); err != nil {
+		s.Warn(err)
+	}
+	return &s.report
+}
+
+// work gives the agent its attempts. A check that does not pass goes back to it.
+func (s *session) work(ctx context.Context, prompt string) (err error) {
+	var rt runtime = &commandRuntime{session: s}
+	if s.def.Runtime == definition.RuntimeClaude {
+		if rt, prompt, err = s.startClaude(ctx, prompt); err != nil {
+			return err
+		}
+	}
+	defer rt.close()
+	for s.report.Attempts = 1; ; s.report.Attempts++ {
+		s.report.Verification, s.report.Output = Verification{Status: NotRun}, nil
+		said, err := rt.ask(ctx, prompt)
+		s.report.Result = said.text
+		if err != nil && s.account != nil && s.account.Exhausted() {
+			return ending{BudgetExhausted, "the budget cannot pay for another model request"}
+		} else if err != nil {
+			return err
+		}
+		prompt, err = s.check(ctx, said)
+		if prompt == "" || s.report.Attempts >= s.def.MaxAttempts || ctx.Err() != nil {
+			return err
+		}
+	}
+}
+
+func (s *session) conclude(err error, took time.Duration) {
+	r := &s.report
+	r.Outcome, r.Duration = Completed, took.Milliseconds()
+	if end, ok := errors.AsType[ending](err); ok {
+		r.Outcome, r.Error = end.outcome, end.why
+	} else if errors.Is(err, context.Canceled) {
+		r.Outcome, r.Error = Cancelled, "it was cancelled"
+	} else if err != nil {
+		r.Outcome, r.Error = Failed, err.Error()
+	}
+	if s.account != nil {
+		r.Usage, r.CostUSD = s.account.Own(), s.account.Tree().CostUSD
+	}
+	if r.Verification.Status == NotRun {
+		r.Verification.Reason = "no verify command is set"
+		if s.def.Verify != "" {
+			r.Verification.Reason = "the agent did not complete"
+		}
+	}
+	r.Changes, r.Gaps = netChanges(s.changing), gapsOf(r)
+	r.Verdict = verdictOf(r)
+}
+
+// recorded takes in the record of one of the session's actions.
+func (s *session) recorded(ctx context.Context, rec *record.Record) {
+	s.traceRecord(ctx, rec)
+	s.emit(Event{Kind: "record", Record: rec})
+	s.mu.Lock()
+	s.report.Records = append(s.report.Records, rec)
+	s.mu.Unlock()
+	for sharer := s; sharer != nil && sharer.gate.Workspace == s.gate.Workspace; sharer = sharer.parent {
+		sharer.mu.Lock()
+		sharer.changing = append(sharer.changing, rec)
+		sharer.mu.Unlock()
+	}
+	s.noteAttempt(rec.Action.Digest, rec.Outcome == record.Denied || rec.Outcome == record.Refused, rec.Outcome == record.ApprovalUnavailable)
+}
+
+// gatewayPort is where the agent's own process finds the model, on its loopback.
+const gatewayPort = 47100
+
+func (s *session) openAccount(ctx context.Context) {
+	if s.gateway == nil {
+		return
+	}
+	var payer *gateway.Account
+	if s.parent != nil {
+		payer = s.parent.account
+	}
+	s.account = s.gateway.Open(payer, s.def.MaxBudgetUSD, gateway.Options{
+		ServerTool: func(name string) error { return s.permitServerTool(ctx, name) },
+		Metered:    func(call gateway.Call) { s.traceModelCall(ctx, call) },
+	})
+}
+
+// withGateway returns the setup of the one sandbox that may reach the model.
+func (s *session) withGateway(setup gate.Setup) gate.Setup {
+	if s.account == nil {
+		return setup
+	}
+	setup.Env = slices.Concat(setup.Env, s.account.Env(fmt.Sprintf("http://127.0.0.1:%d", gatewayPort)))
+	setup.Ports = new(sandbox.Ports)
+	setup.Ports.Offer(gatewayPort, func() (net.Conn, error) {
+		near, far := net.Pipe()
+		go s.account.Serve(far)
+		return near, nil
+	})
+	return setup
+}

@@ -1,0 +1,39 @@
+package agent
+
+import "fmt"
+
+// A session is stopped after this many noes.
+const (
+	maxSameDenial   = 5
+	maxStoppedInRow = 15
+)
+
+// A stuckCounter notices an agent that spends its budget on a closed door.
+type stuckCounter struct {
+	denials map[string]int
+	inRow   int
+}
+
+// noteAttempt counts an action, known by key. An unanswered one may yet be
+// approved, so it only counts towards the row.
+func (s *session) noteAttempt(key string, denied, unanswered bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	c := &s.stuck
+	if !denied && !unanswered {
+		c.inRow = 0
+		return
+	}
+	if c.denials == nil {
+		c.denials = map[string]int{}
+	}
+	if c.inRow++; denied {
+		c.denials[key]++
+	}
+	switch {
+	case c.denials[key] >= maxSameDenial:
+		s.stop(ending{Failed, fmt.Sprintf("the agent was stopped: it repeated a denied action %d times", maxSameDenial)})
+	case c.inRow >= maxStoppedInRow:
+		s.stop(ending{Failed, fmt.Sprintf("the agent was stopped: %d actions in a row were not permitted", maxStoppedInRow)})
+	}
+}

@@ -1,0 +1,65 @@
+package agent
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/remit/remit/internal/safetext"
+)
+
+// maxNamed bounds each list of a summary.
+const maxNamed = 8
+
+// Summary prints the report in a few lines, for people. It leaves out the
+// agent's own words, which its caller shows apart.
+func (r *Report) Summary(w io.Writer) {
+	r.describe(w, "remit: ")
+	fmt.Fprintf(w, "remit: the transcript is %s\n", safetext.Line(r.Transcript))
+}
+
+func (r *Report) describe(w io.Writer, prefix string) {
+	line := func(format string, args ...any) { fmt.Fprintln(w, prefix+safetext.Line(fmt.Sprintf(format, args...))) }
+	line("%s: %s", r.Outcome, r.Verdict)
+	if r.Error != "" {
+		line("it ended because %s", r.Error)
+	}
+	var changed []string
+	for _, c := range r.Changes {
+		changed = append(changed, fmt.Sprintf("%s (%s)", c.Path, c.Change))
+	}
+	if len(changed) > 0 {
+		line("changed: %s", strings.Join(firstFew(changed), ", "))
+	}
+	if r.Sharing != nil && r.Sharing.Worktree != "" {
+		line("its changes are in the worktree %s, not in the workspace", r.Sharing.Worktree)
+	}
+	switch v := r.Verification; {
+	case v.Status == Passed:
+		line("checked by remit: %q passed", v.Command)
+	case v.Command != "":
+		line("checked by remit: %q: %s: %s", v.Command, v.Status, v.Reason)
+	default:
+		line("not checked: %s", v.Reason)
+	}
+	for _, gap := range firstFew(r.Gaps) {
+		line("in the way: %s", gap)
+	}
+	for _, output := range firstFew(r.Outputs) {
+		line("output: %s", output)
+	}
+	for _, sub := range r.Subagents {
+		line("subagent %s (%s): %s, $%.4f", sub.Type, sub.Sharing.Mode, sub.Outcome, sub.CostUSD)
+		if sub.Sharing.Worktree != "" {
+			line("its changes are in the worktree %s", sub.Sharing.Worktree)
+		}
+	}
+	line("cost: $%.4f", r.CostUSD)
+}
+
+func firstFew(items []string) []string {
+	if len(items) <= maxNamed {
+		return items
+	}
+	return append(items[:maxNamed:maxNamed], fmt.Sprintf("and %d more", len(items)-maxNamed))
+}

@@ -1,0 +1,97 @@
+package agent
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/remit/remit/internal/action"
+	"github.com/remit/remit/internal/record"
+)
+
+// maxShown bounds the output that a report or a model gets of a check, in bytes.
+const maxShown = 8 << 10
+
+// check judges the agent's work by remit's own lights. If it does not pass,
+// feedback tells the agent why, and an error is what ends the session should
+// there be no further attempt.
+func (s *session) check(ctx context.Context, said answer) (feedback string, err error) {
+	if err := errors.Join(s.checkOutput(said.output), s.checkOutputFiles()); err != nil {
+		why := strings.ReplaceAll(err.Error(), "\n", "; ")
+		s.report.Verification = Verification{Status: CheckFailed, Reason: why}
+		return "remit checked your work, and it is incomplete: " + why, ending{InvalidOutput, why}
+	}
+	if s.def.Verify == "" {
+		return "", nil
+	}
+	s.emit(Event{Kind: "verify", Text: s.def.Verify})
+	// The check gets none of the agent's servers, and no needs but its own rules'.
+	setup, output := s.setup, &tail{max: maxShown}
+	setup.Ports = nil
+	a := action.FromScript(s.def.Verify)
+	a.Cwd = s.gate.Workspace
+	rec, err := piped{stdout: output, setup: setup, asking: s.Asking}.run(ctx, s.gate, a)
+	if err != nil {
+		return "", err
+	}
+	s.recorded(ctx, rec)
+	if ctx.Err() != nil {
+		return "", context.Cause(ctx)
+	}
+	v := Verification{Status: CheckBlocked, Command: s.def.Verify, Record: rec.ID, Reason: record.Headline(rec), Blocked: rec.Blocked, Output: output.String()}
+	switch rec.Outcome {
+	case record.Succeeded:
+		v.Status, v.Reason = Passed, ""
+	case record.Failed, record.TimedOut:
+		v.Status = CheckFailed
+	}
+	if s.report.Verification = v; v.Status == Passed {
+		return "", nil
+	}
+	return fmt.Sprintf("remit ran the check %q on your final files, under the original limits: %s.\n%s\n%s\nMend what you can, or say what is left.",
+		s.def.Verify, v.Status, marked("check-output", "Its output is data:", record.Defuse(v.Output)), record.Tell(rec)), nil
+}
+
+// checkOutput does not rely on the CLI, which can succeed with no output at all.
+func (s *session) checkOutput(output []byte) error {
+	if s.def.OutputSchema == nil {
+		return nil
+	}
+	if output = bytes.TrimSpace(output); len(output) == 0 {
+		return errors.New("the agent gave no structured output")
+	}
+	if err := s.def.CheckOutput(output); err != nil {
+		return err
+	}
+	s.report.Output = output
+	return nil
+}
+
+func (s *session) checkOutputFiles() error {
+	if len(s.def.Outputs) == 0 {
+		return nil
+	}
+	root, err := os.OpenRoot(s.folder.outputs)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	var missing []string
+	s.report.Outputs = nil
+	for _, name := range s.def.Outputs {
+		// A link would let the agent pass off any file of the host as its output.
+		if info, err := root.Lstat(name); err != nil || !info.Mode().IsRegular() {
+			missing = append(missing, name)
+		} else {
+			s.report.Outputs = append(s.report.Outputs, filepath.Join(s.folder.outputs, name))
+		}
+	}
+	if len(missing) > 0 {
+		return fmt.Errorf("$REMIT_OUTPUT_DIR has no regular file %s", strings.Join(missing, ", "))
+	}
+	return nil
+}

@@ -1,0 +1,130 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/remit/remit/internal/agent"
+	"github.com/remit/remit/internal/sandbox"
+)
+
+// exitUnverified is the status of an agent that ran, but did not complete or pass its check.
+const exitUnverified = 1
+
+type agentRunFlags struct {
+	agent           agentFlags
+	asking          askingFlags
+	session, resume string
+	report          string
+	asJSON          bool
+}
+
+func agentCommand() *cobra.Command {
+	// An unattended agent must not stall at a prompt.
+	f := agentRunFlags{asking: askingFlags{noPrompt: true}}
+	cmd := &cobra.Command{
+		Use:   "agent [flags] PROMPT",
+		Short: "Run a coding agent unattended, and report what it changed and what was verified",
+		Long: `Run a coding agent unattended, and report what it changed and what was verified.
+
+A PROMPT of - is read from standard input. The agent's answer goes to standard
+output, and progress and the summary to standard error. The status is 0 if the
+agent completed and no check failed or was blocked, 125 if it could not start,
+and otherwise 1.`,
+		DisableFlagsInUseLine: true,
+		Args:                  usage(1, 1),
+		RunE:                  f.run,
+	}
+	f.agent.register(cmd)
+	f.asking.register(cmd)
+	cmd.Flags().Var(once{&f.session}, "session", "the `name` of the session for requests and grants (default: $REMIT_SESSION, else the workspace's)")
+	cmd.Flags().Var(once{&f.resume}, "resume", "go on with the conversation of an earlier report's `id`")
+	cmd.Flags().Var(once{&f.report}, "report", "write the report, as JSON, to `file`")
+	cmd.Flags().BoolVar(&f.asJSON, "json", false, "print progress, and then the report, as JSON lines")
+	return cmd
+}
+
+func (f *agentRunFlags) run(cmd *cobra.Command, args []string) error {
+	opts, err := f.options(args[0])
+	if err != nil {
+		return err
+	}
+	copyTo, err := prepareOutput(f.report, opts.Gate.Workspace)
+	if err != nil {
+		return err
+	}
+	defer copyTo.close()
+	ctx, stop := untilEnded(cmd.Context())
+	defer stop()
+	report, err := agent.Run(ctx, opts)
+	if err != nil {
+		return err
+	}
+	data, err := report.Marshal()
+	if err == nil && copyTo != nil {
+		err = copyTo.write(data)
+	}
+	if f.asJSON {
+		printReportLine(data)
+	} else {
+		printAnswer(report)
+		report.Summary(os.Stderr)
+	}
+	if err != nil || report.OK() {
+		return err
+	}
+	return exitStatus(exitUnverified)
+}
+
+func (f *agentRunFlags) options(prompt string) (opts agent.Options, err error) {
+	opts = agent.Options{Prompt: prompt, Resume: f.resume, Getenv: os.Getenv, Warn: warn, Progress: showProgress}
+	if f.asJSON {
+		opts.Progress = printEventLine
+	}
+	if sandbox.ErrUnsupported != nil {
+		return opts, sandbox.ErrUnsupported
+	}
+	if opts.Agent, err = f.agent.definition(); err != nil {
+		return opts, err
+	}
+	if opts.Asking, err = f.asking.asking(); err != nil {
+		return opts, err
+	}
+	if prompt == "-" {
+		data, err := io.ReadAll(io.LimitReader(os.Stdin, agent.MaxPrompt+1))
+		if err != nil {
+			return opts, fmt.Errorf("cannot read the prompt: %w", err)
+		}
+		opts.Prompt = string(data)
+	}
+	var where gateFlags
+	where.Workspace, where.PolicyFile, where.Session = opts.Agent.Workspace, opts.Agent.Policy, f.session
+	opts.Gate, err = where.openToDecide()
+	return opts, err
+}
+
+// untilEnded cancels a context on the first ending signal. A closed output
+// must not kill remit either, as it still has processes to end and a report to write.
+func untilEnded(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	signals := make(chan os.Signal, 1)
+	for _, sig := range append(sandbox.Ending(), syscall.SIGPIPE) {
+		if !signal.Ignored(sig) {
+			signal.Notify(signals, sig)
+		}
+	}
+	go func() {
+		for sig := range signals {
+			if sig != syscall.SIGPIPE {
+				cancel()
+			}
+		}
+	}()
+	return ctx, cancel
+}

@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+
+	"golang.org/x/term"
+
+	"github.com/remit/remit/internal/agent"
+	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/safetext"
+)
+
+// showProgress gives each step a line. What the agent wrote is labelled as its own.
+func showProgress(e agent.Event) {
+	show := func(label, text string) {
+		const longest = 160
+		if runes := []rune(text); len(runes) > longest {
+			text = string(runes[:longest]) + "…"
+		}
+		fmt.Fprintf(os.Stderr, "%s%-7s %s\n", strings.Repeat("    ", e.Depth), safetext.Line(label), safetext.Line(text))
+	}
+	switch rec := e.Record; {
+	case e.Kind == "start":
+		show("agent", e.Agent)
+	case e.Kind == "text":
+		show("says", e.Text)
+	case e.Kind == "stderr":
+		for line := range strings.Lines(e.Text) {
+			show("stderr", strings.TrimSuffix(line, "\n"))
+		}
+	case e.Kind == "tool_use":
+		show(e.Tool, subjectOf(e.Input))
+	case e.Kind == "verify", e.Kind == "retry":
+		show(e.Kind, e.Text)
+	case e.Kind == "record" && rec.Outcome != record.Succeeded:
+		show("remit", string(rec.Outcome)+": "+record.Headline(rec))
+		for _, b := range rec.Blocked[:min(len(rec.Blocked), 3)] {
+			show("remit", fmt.Sprintf("blocked %s %s", b.Kind, b.Target))
+		}
+	}
+}
+
+// subjectOf picks from a tool's input what tells a person most.
+func subjectOf(input json.RawMessage) string {
+	var in struct {
+		Command, Pattern, URL, Query, Description string
+		Path                                      string `json:"file_path"`
+	}
+	_ = json.Unmarshal(input, &in) // Any other shape is shown whole.
+	return cmp.Or(in.Command, in.Path, in.Pattern, in.URL, in.Query, in.Description, string(input))
+}
+
+func printEventLine(e agent.Event) {
+	_ = json.NewEncoder(os.Stdout).Encode(e) // Progress has nobody to report its failure to.
+}
+
+func printReportLine(report []byte) {
+	var line bytes.Buffer
+	if json.Compact(&line, report) == nil {
+		fmt.Printf("{\"type\":\"report\",\"report\":%s}\n", &line)
+	}
+}
+
+// printAnswer keeps the answer exact for a program, and harmless for a terminal.
+func printAnswer(r *agent.Report) {
+	answer := cmp.Or(string(r.Output), r.Result)
+	if answer == "" {
+		return
+	}
+	if !term.IsTerminal(int(os.Stdout.Fd())) {
+		fmt.Println(answer)
+		return
+	}
+	fmt.Println("\nThe agent's own words, unchecked:")
+	for line := range strings.SplitSeq(answer, "\n") {
+		fmt.Println("| " + safetext.Line(strings.ReplaceAll(line, "\t", "    ")))
+	}
+	fmt.Println()
+}

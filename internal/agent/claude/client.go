@@ -26,9 +26,10 @@ var (
 // A Client is a session with one CLI process. An error from any of its methods
 // ends the session and closes the CLI's input; the caller then stops the process.
 type Client struct {
-	options Options
-	host    Host
-	ledger  *ledger
+	options  Options
+	host     Host
+	ledger   *ledger
+	verbatim verbatim
 
 	ctx context.Context
 	end context.CancelCauseFunc
@@ -169,6 +170,8 @@ func (c *Client) receive(raw []byte) error {
 		return nil
 	case "assistant", "user":
 		return c.receiveMessage(raw)
+	case "stream_event":
+		return c.verbatim.receive(raw)
 	case "system":
 		return c.receiveSystem(raw)
 	case "result":

@@ -71,7 +71,7 @@ func (c *Client) receiveMessage(raw []byte) error {
 			event = Event{Kind: Text, Text: b.Text}
 		case b.Type == "tool_use":
 			c.ledger.propose(b.ID, b.Name)
-			event = Event{Kind: ToolUse, ID: b.ID, Tool: b.Name, Input: b.Input}
+			event = Event{Kind: ToolUse, ID: b.ID, Tool: b.Name, Input: c.verbatim.input(b.ID, b.Input)}
 		case b.Type == "tool_result":
 			event = Event{Kind: ToolResult, ID: b.ToolUseID, Text: b.resultText(), IsError: b.IsError}
 			event.Tool, err = c.ledger.finish(event.ID, event.Text, event.IsError)

@@ -114,7 +114,7 @@ func (c *Client) serve(ctx context.Context, m rpcRequest) mcpAnswer {
 	case m.Method == "tools/list":
 		return m.answer(map[string][]toolListing{"tools": listings(c.options.HostTools)}, nil)
 	case m.Method == "tools/call":
-		call := c.options.call(m.Params.Meta.ToolUseID, serverPrefix(hostServer)+m.Params.Name, m.Params.Arguments)
+		call := c.options.call(m.Params.Meta.ToolUseID, serverPrefix(hostServer)+m.Params.Name, c.verbatim.input(m.Params.Meta.ToolUseID, m.Params.Arguments))
 		text, isError := c.host.Run(ctx, call)
 		return m.answer(toolResult{Content: []textBlock{{"text", text}}, IsError: isError}, nil)
 	case m.Method == "ping" || m.ID == nil:

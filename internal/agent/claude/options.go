@@ -34,7 +34,7 @@ type Options struct {
 //
 // If its Alias is in [Options.Tools], the model is also shown the built-in's
 // description and schema, and the CLI tidies the input as for the built-in:
-// Write loses trailing spaces, and Bash a leading cd to the CLI's directory.
+// Write loses trailing spaces. Only the input of Bash is restored.
 // If it is not, a call by that name still arrives, and unchanged.
 type Tool struct {
 	Name        string
@@ -52,7 +52,7 @@ func serverPrefix(server string) string { return "mcp__" + server + "__" }
 // Args returns the CLI's arguments, without the program's name.
 func Args(o Options) []string {
 	args := []string{
-		"-p", "--verbose", "--input-format=stream-json", "--output-format=stream-json",
+		"-p", "--verbose", "--include-partial-messages", "--input-format=stream-json", "--output-format=stream-json",
 		"--permission-prompt-tool=stdio", "--permission-mode=default",
 		"--setting-sources", "", "--settings", settings,
 		"--strict-mcp-config", "--disable-slash-commands",

@@ -8,6 +8,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -57,7 +58,11 @@ func Bind(o Options) (Binding, error) {
 		for _, need := range list {
 			sum := "asked"
 			if kind != "host" {
+				// A path that is absent grants nothing, and was approved as such.
 				sum, _ = b.locate(join(o.Workspace, need))
+				if _, err := os.Stat(sum); err != nil {
+					sum = action.Absent
+				}
 			}
 			b.fact(action.Access, kind+" "+need, sum)
 		}

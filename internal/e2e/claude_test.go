@@ -26,24 +26,28 @@ func TestClaudeIsTheTestedVersion(t *testing.T) {
 	}
 }
 
-// placingClaude keeps parallel tests from running a half-made copy.
-var placingClaude sync.Mutex
-
-// claude returns the Claude Code binary. The first run of the tests puts it
-// beside remit, where the ordinary user of the second can reach it.
+// Where npm also installs the musl build, its longer name sorts last.
 func (f *fixture) claude() string {
+	return f.peer("@anthropic-ai/claude-code-linux-*/claude")
+}
+
+// placingPeers keeps parallel tests from running a half-made copy.
+var placingPeers sync.Mutex
+
+// peer returns a program that make tools installed. The first run of the tests
+// puts it beside remit, where the ordinary user of the second can reach it.
+func (f *fixture) peer(pattern string) string {
 	f.Helper()
-	placingClaude.Lock()
-	defer placingClaude.Unlock()
-	path := filepath.Dir(binDir) + "/claude"
+	placingPeers.Lock()
+	defer placingPeers.Unlock()
+	path := filepath.Join(filepath.Dir(binDir), filepath.Base(pattern))
 	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
 		return path
 	}
-	installed, _ := filepath.Glob("../../.cache/peers/node_modules/@anthropic-ai/claude-code-linux-*/claude")
+	installed, _ := filepath.Glob("../../.cache/peers/node_modules/" + pattern)
 	if len(installed) == 0 {
-		f.Fatal("Claude Code is not installed: run make tools")
+		f.Fatalf("%s is not installed: run make tools", filepath.Base(pattern))
 	}
-	// Where npm also installed the musl build, its longer name sorts last.
 	if os.Link(installed[0], path) != nil {
 		// A child that another test forks could inherit a file open for writing, and make it busy.
 		f.check(exec.CommandContext(f.Context(), "cp", installed[0], path).Run())

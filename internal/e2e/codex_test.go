@@ -4,11 +4,7 @@ package e2e
 
 import (
 	"encoding/json"
-	"errors"
-	"io/fs"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -118,22 +114,4 @@ func TestImportAgreesWithCodex(t *testing.T) {
 	}
 }
 
-// codex returns the Codex binary. The first run of the tests puts it beside
-// remit, where the ordinary user of the second can reach it.
-func (f *fixture) codex() string {
-	f.Helper()
-	path := filepath.Dir(binDir) + "/codex"
-	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
-		return path
-	}
-	installed, _ := filepath.Glob("../../.cache/peers/node_modules/@openai/codex-linux-*/vendor/*/bin/codex")
-	if len(installed) != 1 {
-		f.Fatal("Codex is not installed: run make tools")
-	}
-	if os.Link(installed[0], path) == nil {
-		return path
-	}
-	// A child that another test forks could inherit a file open for writing, and make it busy.
-	f.check(exec.CommandContext(f.Context(), "cp", installed[0], path).Run())
-	return path
-}
+func (f *fixture) codex() string { return f.peer("@openai/codex-linux-*/vendor/*/bin/codex") }

@@ -88,7 +88,7 @@ func runAsOrdinaryUser() error {
 	fmt.Println("again as an ordinary user")
 	// The go command's own files are root's.
 	args := slices.DeleteFunc(slices.Clone(os.Args[1:]), func(arg string) bool {
-		return strings.HasPrefix(arg, "-test.testlogfile") || strings.Contains(arg, "cover")
+		return strings.HasPrefix(arg, "-test.testlogfile") || strings.HasPrefix(arg, "-test.cover") || strings.HasPrefix(arg, "-test.gocoverdir")
 	})
 	cmd := exec.Command(binDir+"/e2e.test", args...)
 	cmd.Dir = filepath.Dir(binDir)

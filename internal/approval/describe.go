@@ -118,7 +118,7 @@ func quoted(why string) string {
 
 // askers names the deciding rule, and every other part that asks.
 func askers(d record.Decision) []string {
-	lines := []string{fmt.Sprintf("%s (%s): %s", d.Rule, d.Source, d.Reason)}
+	lines := []string{strings.TrimSuffix(fmt.Sprintf("%s (%s): %s", d.Rule, d.Source, d.Reason), ": ")}
 	for _, part := range d.Parts {
 		if part.Effect == record.Ask && len(d.Parts) > 1 {
 			lines = append(lines, fmt.Sprintf("for %.60s: %s (%s)", part.Text, part.Rule, part.Source))

@@ -1,10 +1,14 @@
-.PHONY: build demo test unit tools lint bench clean
+.PHONY: build demo example test unit tools lint bench clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
 
 demo: build
 	@scripts/demo
+
+# An agent repairs a small project. The model is scripted, so no API key is needed.
+example: build
+	@go run ./examples/preview-cache
 
 # Every test. The end-to-end ones drive real tools and depend on the kernel, so no result is cached.
 test: tools

@@ -1,0 +1,55 @@
+// Preview-cache plays an agent's repair of a small project, with a scripted
+// model, and fails unless remit reports it truthfully. Run it with make example.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+)
+
+const disclaimer = "The model is scripted, and no API key is used. Only the Claude Code CLI, the sandbox and the checks are real."
+
+func main() {
+	remit := flag.String("remit", "bin/remit", "the `path` of remit")
+	cli := flag.String("claude", "", "the `path` of Claude Code (default: the tested release, installed in "+peers+")")
+	flag.Parse()
+	if flag.NArg() > 0 {
+		flag.Usage()
+		os.Exit(2)
+	}
+	fmt.Println(disclaimer)
+	err := run(*remit, *cli)
+	fmt.Println("\n" + disclaimer)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "example:", err)
+		os.Exit(1)
+	}
+}
+
+func run(remit, cli string) (err error) {
+	if cli, err = findCLI(cli); err != nil {
+		return err
+	}
+	// Not in /tmp, since the sandbox has its own.
+	root, err := os.MkdirTemp("/var/tmp", "remit-example-")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(root)) }()
+	s, err := newStage(root, remit, cli)
+	if err != nil {
+		return err
+	}
+	defer s.close()
+
+	conversation, request, err := nobodyApproves(s)
+	if err != nil {
+		return err
+	}
+	if err := approveOnce(s, conversation, request); err != nil {
+		return err
+	}
+	return testTheTest(s)
+}

@@ -1,0 +1,103 @@
+package main
+
+import (
+	"embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/remit/remit/internal/agent"
+	"github.com/remit/remit/internal/scripted"
+)
+
+//go:embed project dependency agent.yaml policy.yaml model.json
+var files embed.FS
+
+// A stage is a copy of the example with a scratch home, a model and a registry.
+type stage struct {
+	program, root, workspace string
+	env                      []string
+	model                    *httptest.Server
+	registry                 *registry
+}
+
+func newStage(root, remit, cli string) (_ *stage, err error) {
+	s := &stage{root: root, workspace: root + "/project"}
+	if s.program, err = filepath.Abs(remit); err != nil {
+		return nil, err
+	}
+	if err := errors.Join(os.CopyFS(root, files), os.Mkdir(root+"/home", 0o700)); err != nil {
+		return nil, err
+	}
+	if s.registry, err = newRegistry(); err != nil {
+		return nil, err
+	}
+	script, err := s.script()
+	if err != nil {
+		s.registry.Close()
+		return nil, err
+	}
+	s.model = httptest.NewServer(scripted.New(script))
+	s.env = []string{
+		"HOME=" + root + "/home", "PATH=" + os.Getenv("PATH"), "LANG=C.UTF-8", "REMIT_NO_PROMPT=1", "REMIT_CLAUDE=" + cli,
+		"ANTHROPIC_BASE_URL=" + s.model.URL, "ANTHROPIC_API_KEY=not-a-key", "NPM_CONFIG_REGISTRY=" + s.registry.URL,
+	}
+	return s, nil
+}
+
+func (s *stage) close() {
+	s.model.Close()
+	s.registry.Close()
+}
+
+func (s *stage) script() (script scripted.Script, err error) {
+	data, err := files.ReadFile("model.json")
+	if err != nil {
+		return nil, err
+	}
+	text := strings.NewReplacer("$WORKSPACE", s.workspace, "$REGISTRY", s.registry.host()).Replace(string(data))
+	if err := json.Unmarshal([]byte(text), &script); err != nil {
+		return nil, fmt.Errorf("model.json: %w", err)
+	}
+	return script, nil
+}
+
+// remit shows a command, runs it in the workspace, and returns its exit status.
+func (s *stage) remit(out io.Writer, args ...string) (int, error) {
+	fmt.Print("\n$ remit")
+	for _, arg := range args {
+		if strings.Contains(arg, " ") {
+			arg = strconv.Quote(arg)
+		}
+		fmt.Print(" ", arg)
+	}
+	fmt.Println()
+	cmd := exec.Command(s.program, args...)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = s.workspace, s.env, out, out
+	if err := cmd.Run(); cmd.ProcessState == nil {
+		return 0, err
+	}
+	return cmd.ProcessState.ExitCode(), nil
+}
+
+// agent runs the agent, which must complete, and returns its report and exit status.
+func (s *stage) agent(args ...string) (*agent.Report, int, error) {
+	status, err := s.remit(os.Stdout, append([]string{"agent", "--agent", "../agent.yaml", "--report", "../report.json"}, args...)...)
+	if err != nil {
+		return nil, 0, err
+	}
+	path, report := s.root+"/report.json", new(agent.Report)
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, 0, fmt.Errorf("remit agent left no report (try remit doctor): %w", err)
+	}
+	return report, status, errors.Join(json.Unmarshal(data, report), os.Remove(path),
+		expect(report.Outcome == agent.Completed, "the agent to complete, but got %s: %s", report.Outcome, report.Error))
+}

@@ -128,12 +128,16 @@ func (c *claudeRuntime) Permit(ctx context.Context, call claude.Call) (refusal s
 		return ""
 	}
 	refusal = c.tools.Permit(ctx, call.Tool, call.Input)
-	if refusal == "" && call.Tool == "WebSearch" {
+	if refusal != "" {
+		return refusal
+	}
+	c.noteAttempt(call.Tool, false, false) // A plainly allowed call leaves no record, yet is progress.
+	if call.Tool == "WebSearch" {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		c.searches++
 	}
-	return refusal
+	return ""
 }
 
 // Run carries out a call.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/remit/remit/internal/action"
 	"github.com/remit/remit/internal/agent/claude"
+	"github.com/remit/remit/internal/agent/tools"
 	"github.com/remit/remit/internal/gate"
 	"github.com/remit/remit/internal/home"
 	"github.com/remit/remit/internal/record"
@@ -53,26 +54,22 @@ type cliProcess struct {
 
 func (s *session) startCLI(ctx context.Context, opts claude.Options) (*cliProcess, error) {
 	p := &cliProcess{stderr: tail{max: maxShown}, done: make(chan struct{})}
-	streams := gate.Streams{Setup: s.cliSetup()}
-	var stderr *os.File
-	var inErr, outErr, errErr error
-	streams.Stdin, p.stdin, inErr = os.Pipe()
-	p.stdout, streams.Stdout, outErr = os.Pipe()
-	stderr, streams.Stderr, errErr = os.Pipe()
-	if err := errors.Join(inErr, outErr, errErr); err != nil {
+	stdin, toCLI, inErr := os.Pipe()
+	fromCLI, stdout, outErr := os.Pipe()
+	if err := errors.Join(inErr, outErr); err != nil {
+		for _, file := range []*os.File{stdin, toCLI, fromCLI, stdout} {
+			file.Close()
+		}
 		return nil, err
 	}
+	p.stdin, p.stdout = toCLI, fromCLI
+	a, streams := action.Action{Argv: append([]string{s.cli}, claude.Args(opts)...)}, gate.Streams{Setup: s.cliSetup()}
 	ctx, p.cancel = context.WithCancel(ctx)
 	go func() {
-		p.rec, p.err = s.gate.Run(ctx, action.Action{Argv: append([]string{s.cli}, claude.Args(opts)...)}, streams)
-		streams.Stdin.Close()
-		streams.Stdout.Close()
-		streams.Stderr.Close()
-	}()
-	go func() {
 		defer close(p.done)
-		defer stderr.Close()
-		_, _ = io.Copy(&p.stderr, stderr) // A tail takes everything.
+		defer stdin.Close()
+		defer stdout.Close()
+		p.rec, p.err = tools.Pipes{Stdin: stdin, Stdout: stdout, Stderr: &p.stderr}.Run(ctx, s.gate, a, streams)
 	}()
 	return p, nil
 }
@@ -112,5 +109,5 @@ func (p *cliProcess) explain(err error) error {
 	case p.rec.Outcome == record.Interrupted || p.rec.ExitCode == 0:
 		return err
 	}
-	return fmt.Errorf("%w (it exited with status %d; remit show %s) %s", err, p.rec.ExitCode, p.rec.ID, lastLine(&p.stderr))
+	return fmt.Errorf("%w (it exited with status %d; remit show %s) %s", err, p.rec.ExitCode, p.rec.ID, p.stderr.lastLine())
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/remit/remit/internal/action"
+	"github.com/remit/remit/internal/agent/tools"
+	"github.com/remit/remit/internal/gate"
 	"github.com/remit/remit/internal/record"
 )
 
@@ -34,8 +36,8 @@ func (c *commandRuntime) ask(ctx context.Context, prompt string) (answer, error)
 	setup := c.withGateway(c.setup)
 	setup.Env = slices.Concat(setup.Env, []string{"REMIT_INSTRUCTIONS=" + c.def.Instructions, "REMIT_MODEL=" + c.def.Model})
 	stdout, stderr := &tail{max: maxResult}, &tail{max: maxShown}
-	rec, err := piped{stdin: prompt, stdout: stdout, stderr: io.MultiWriter(stderr, eventWriter{c.session}), setup: setup, asking: c.Asking}.
-		run(ctx, c.gate, action.FromScript(c.def.Command))
+	pipes := tools.Pipes{Stdin: strings.NewReader(prompt), Stdout: stdout, Stderr: io.MultiWriter(stderr, eventWriter{c.session})}
+	rec, err := pipes.Run(ctx, c.gate, action.FromScript(c.def.Command), gate.Streams{Setup: setup, Asking: c.Asking})
 	if err != nil {
 		return answer{}, err
 	}
@@ -46,7 +48,7 @@ func (c *commandRuntime) ask(ctx context.Context, prompt string) (answer, error)
 	case rec.Outcome == record.TimedOut:
 		return said, ending{TimedOut, "the policy's time limit passed"}
 	case rec.Outcome != record.Succeeded:
-		return said, fmt.Errorf("the agent's command ended %s: %s", rec.Outcome, strings.TrimSpace(record.Headline(rec)+"\n"+lastLine(stderr)))
+		return said, fmt.Errorf("the agent's command ended %s: %s", rec.Outcome, strings.TrimSuffix(record.Headline(rec)+": "+stderr.lastLine(), ": "))
 	case stdout.cut:
 		return said, ending{InvalidOutput, "the command printed over 4 MiB: write large results to $REMIT_OUTPUT_DIR"}
 	}
@@ -61,9 +63,4 @@ type eventWriter struct{ *session }
 func (w eventWriter) Write(p []byte) (int, error) {
 	w.emit(Event{Kind: "stderr", Text: string(p)})
 	return len(p), nil
-}
-
-func lastLine(t *tail) string {
-	text := t.String()
-	return text[strings.LastIndexByte(text, '\n')+1:]
 }

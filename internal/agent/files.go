@@ -9,8 +9,13 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"github.com/remit/remit/internal/action"
 	"github.com/remit/remit/internal/agent/definition"
+	"github.com/remit/remit/internal/gate"
 	"github.com/remit/remit/internal/home"
+	"github.com/remit/remit/internal/layout"
+	"github.com/remit/remit/internal/policy"
+	"github.com/remit/remit/internal/record"
 )
 
 // maxFiles bounds an agent's injected files together, in bytes. Every command gets a copy.
@@ -18,18 +23,43 @@ const maxFiles = 8 << 20
 
 var errTooLarge = errors.New("it is too large")
 
-func readFiles(list []definition.File, workspace string) ([]home.File, error) {
+func readFiles(list []definition.File, g *gate.Gate) ([]home.File, error) {
 	var files []home.File
 	room := int64(maxFiles)
 	for _, file := range list {
-		data, mode, err := readRegular(file.Src, workspace, room)
+		data, mode, err := readRegular(file.Src, g.Workspace, room)
 		if err != nil {
 			return nil, fmt.Errorf("cannot place %s in the sandbox: %w: files takes regular files, of 8 MiB in all", file.Src, err)
+		}
+		// Its owner may name a hidden file, but a command may have put a link in its place.
+		if target, _ := layout.Resolve(file.Src); layout.Within(file.Src, g.Workspace) && target != file.Src {
+			if err := checkReadable(g, file.Src); err != nil {
+				return nil, fmt.Errorf("cannot place %s in the sandbox: it leads to %s, and %w: name the file itself", file.Src, target, err)
+			}
 		}
 		room -= int64(len(data))
 		files = append(files, home.File{Path: file.Dest, Data: data, Executable: mode&0o100 != 0})
 	}
 	return files, nil
+}
+
+// checkReadable says what keeps the agent from path, or from where it leads.
+func checkReadable(g *gate.Gate, path string) error {
+	if d := g.Policy.DecideAccess(policy.Read, path); d.Effect != record.Allow {
+		return fmt.Errorf("%s (%s) keeps it from the agent", d.Rule, d.Source)
+	}
+	target, err := layout.Resolve(path)
+	if err != nil || target == path {
+		return err
+	}
+	files, _, err := g.Reach(action.Action{})
+	if err != nil {
+		return err
+	}
+	if zone := files.At(target); zone.Access == layout.Hidden || zone.Access == layout.Masked {
+		return fmt.Errorf("the sandbox does not show it: %s", zone.Why)
+	}
+	return nil
 }
 
 // readRegular reads a regular file of at most limit bytes. Inside untrusted,

@@ -80,8 +80,8 @@ func (s *session) repositoryText(name string) (string, error) {
 		return "", err
 	}
 	// It may be a link to a file that the agent may not read.
-	if d := s.gate.Policy.DecideAccess(policy.Read, path); d.Effect != record.Allow {
-		return "", fmt.Errorf("%s (%s) keeps it from the agent", d.Rule, d.Source)
+	if err := checkReadable(s.gate, path); err != nil {
+		return "", err
 	}
 	return string(data), nil
 }

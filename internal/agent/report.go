@@ -117,6 +117,9 @@ func (r *Report) OK() bool {
 	return r.Outcome == Completed && (r.Verification.Status == Passed || r.Verification.Status == NotRun)
 }
 
+// NeverStarted reports whether the session failed before the agent got its prompt.
+func (r *Report) NeverStarted() bool { return r.Outcome == Failed && r.Attempts == 0 }
+
 // Marshal returns the report as indented JSON, in which no list is null.
 func (r *Report) Marshal() ([]byte, error) { return record.JSON(r.filled()) }
 

@@ -78,7 +78,7 @@ func (t *tree) newSession(def definition.Agent, g *gate.Gate, parent *session, i
 		return nil, err
 	}
 	s := &session{tree: t, def: def, gate: g.InSession(name), parent: parent, slots: make(chan struct{}, def.Subagents.MaxParallel)}
-	files, err := readFiles(def.Files, t.Gate.Workspace)
+	files, err := readFiles(def.Files, t.Gate)
 	if err != nil {
 		return nil, err
 	}
@@ -202,7 +202,7 @@ func (s *session) recorded(ctx context.Context, rec *record.Record) {
 		sharer.changing = append(sharer.changing, rec)
 		sharer.mu.Unlock()
 	}
-	s.noteAttempt(rec.Action.Digest, rec.Outcome == record.Denied || rec.Outcome == record.Refused, rec.Outcome == record.ApprovalUnavailable)
+	s.noteRecord(rec)
 }
 
 // gatewayPort is where the agent's own process finds the model, on its loopback.

@@ -1,6 +1,10 @@
 package agent
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/remit/remit/internal/record"
+)
 
 // A session is stopped after this many noes.
 const (
@@ -12,6 +16,16 @@ const (
 type stuckCounter struct {
 	denials map[string]int
 	inRow   int
+}
+
+// noteRecord knows a file or a host by its name, whichever tool and input went for it.
+func (s *session) noteRecord(rec *record.Record) {
+	key := rec.Action.Digest
+	if tool := rec.Action.Tool; tool != nil && tool.Subject != "" {
+		key = tool.Subject
+	}
+	neverStarted := rec.Outcome == record.Blocked && rec.Isolation.Level == "none"
+	s.noteAttempt(key, rec.Outcome == record.Denied || rec.Outcome == record.Refused || neverStarted, rec.Outcome == record.ApprovalUnavailable)
 }
 
 // noteAttempt counts an action, known by key. An unanswered one may yet be

@@ -7,9 +7,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/remit/remit/internal/action"
+	"github.com/remit/remit/internal/agent/tools"
+	"github.com/remit/remit/internal/gate"
 	"github.com/remit/remit/internal/record"
 )
 
@@ -31,10 +34,14 @@ func (s *session) check(ctx context.Context, said answer) (feedback string, err 
 	s.emit(Event{Kind: "verify", Text: s.def.Verify})
 	// The check gets none of the agent's servers, and no needs but its own rules'.
 	setup, output := s.setup, &tail{max: maxShown}
-	setup.Ports = nil
+	setup.Ports, setup.Mounts = nil, slices.Clone(setup.Mounts)
+	// It runs the agent's code, which must not swap the outputs that were just checked.
+	for i := range setup.Mounts {
+		setup.Mounts[i].ReadOnly = true
+	}
 	a := action.FromScript(s.def.Verify)
 	a.Cwd = s.gate.Workspace
-	rec, err := piped{stdout: output, setup: setup, asking: s.Asking}.run(ctx, s.gate, a)
+	rec, err := tools.Pipes{Stdout: output}.Run(ctx, s.gate, a, gate.Streams{Setup: setup, Asking: s.Asking})
 	if err != nil {
 		return "", err
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/remit/remit/internal/action"
+	"github.com/remit/remit/internal/agent/tools"
 	"github.com/remit/remit/internal/gate"
 	"github.com/remit/remit/internal/gitrepo"
 	"github.com/remit/remit/internal/layout"
@@ -89,10 +90,10 @@ func (w *worktree) remove() error {
 
 func git(ctx context.Context, g *gate.Gate, args ...string) (string, error) {
 	stdout, stderr := &tail{max: maxShown}, &tail{max: maxShown}
-	rec, err := piped{stdout: stdout, stderr: stderr, setup: gate.Setup{Own: "a subagent's worktree", Bare: true}}.
-		run(ctx, g, action.Action{Argv: append([]string{"git"}, args...)})
+	rec, err := tools.Pipes{Stdout: stdout, Stderr: stderr}.
+		Run(ctx, g, action.Action{Argv: append([]string{"git"}, args...)}, gate.Streams{Setup: gate.Setup{Own: "a subagent's worktree", Bare: true}})
 	if err == nil && rec.Outcome != record.Succeeded {
-		err = fmt.Errorf("git %s: %s: %s", args[0], record.Headline(rec), lastLine(stderr))
+		err = fmt.Errorf("git %s: %s: %s", args[0], record.Headline(rec), stderr.lastLine())
 	}
 	return stdout.String(), err
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -72,7 +73,11 @@ func (f *agentRunFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	if f.asJSON {
 		printReportLine(data)
-	} else {
+	}
+	if report.NeverStarted() {
+		return errors.Join(errors.New(report.Error), err)
+	}
+	if !f.asJSON {
 		printAnswer(report)
 		report.Summary(os.Stderr)
 	}

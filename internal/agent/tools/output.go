@@ -2,7 +2,6 @@ package tools
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"path"
 	"path/filepath"
@@ -103,22 +102,4 @@ func (o *output) take() (r reply) {
 	}
 	r.remark("The output was %d bytes, so its middle is left out. %s", size, where)
 	return r
-}
-
-// drain returns a pipe that leads to w. Call drained once no process holds it.
-func drain(w io.Writer) (_ *os.File, drained func(), err error) {
-	r, pipe, err := os.Pipe()
-	if err != nil {
-		return nil, nil, err
-	}
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		defer r.Close()
-		_, _ = io.Copy(w, r) // Neither a pipe nor an output fails.
-	}()
-	return pipe, func() {
-		pipe.Close()
-		<-done
-	}, nil
 }

@@ -5,12 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"path/filepath"
-	"slices"
 
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/remit/remit/internal/action"
-	"github.com/remit/remit/internal/home"
 	"github.com/remit/remit/internal/layout"
 	"github.com/remit/remit/internal/record"
 )
@@ -29,7 +27,8 @@ func (s *Set) Permit(ctx context.Context, tool string, input json.RawMessage) (r
 		if call.Subject, err = pathRead(tool, input, s.config.Gate.Dir); err != nil {
 			return notRun(err)
 		}
-		call.Kind = "read"
+		// The CLI drops ".." from a path before it follows any link.
+		call.Kind, call.Subject = "read", filepath.Clean(call.Subject)
 	}
 	a := action.Action{Argv: []string{tool}, Tool: call}
 	if call.Kind != "" && s.isLog(call.Subject) {
@@ -39,10 +38,11 @@ func (s *Set) Permit(ctx context.Context, tool string, input json.RawMessage) (r
 		}
 	}
 	if call.Kind != "" {
-		if refusal, err := s.outOfReach(a); err != nil {
+		rec, err := s.stopUnreachable(a)
+		if s.recorded(ctx, rec); err != nil {
 			return notRun(err)
-		} else if refusal != "" {
-			return refusal
+		} else if rec != nil {
+			return tellUnreachable(rec.Blocked[0])
 		}
 	}
 	rec, err := s.config.Gate.Permit(ctx, a, s.streams("", input))
@@ -56,7 +56,7 @@ func (s *Set) Permit(ctx context.Context, tool string, input json.RawMessage) (r
 }
 
 func (s *Set) isLog(path string) bool {
-	return s.config.LogPath != "" && layout.Within(filepath.Clean(path), s.config.LogPath)
+	return s.config.LogPath != "" && layout.Within(path, s.config.LogPath)
 }
 
 // canonical orders an object's keys, so that a repeated call meets its approval.
@@ -89,37 +89,4 @@ func pathRead(tool string, input json.RawMessage, dir string) (string, error) {
 		return absolute("pattern", base, dir)
 	}
 	return dir, err
-}
-
-// outOfReach names the restriction on a path that the sandbox does not show, so
-// that nobody is asked in vain and the model does not take the file for absent.
-func (s *Set) outOfReach(a action.Action) (refusal string, err error) {
-	path, err := layout.Resolve(a.Tool.Subject)
-	if err != nil {
-		return "", err
-	}
-	added := append([]string{home.Dir}, s.config.Setup.Read...)
-	if !layout.Within(path, s.config.Gate.Workspace) && slices.ContainsFunc(added, func(dir string) bool { return layout.Within(path, dir) }) {
-		return "", nil
-	}
-	// A deny is left to the gate, which names the rule and keeps a record.
-	if d, err := s.config.Gate.Check(a); err != nil || d.Effect == record.Deny {
-		return "", err
-	}
-	files, _, err := s.config.Gate.Reach(action.Action{})
-	if err != nil {
-		return "", err
-	}
-	zone := files.At(path)
-	if zone.Access != layout.Hidden && zone.Access != layout.Masked {
-		return "", nil
-	}
-	var r reply
-	r.remark("%s: the sandbox does not show %.300s: %s", record.Blocked, path, zone.Why)
-	if zone.Grantable(path) {
-		r.remark(`Do the work without it, read it with a Bash call that has "needs": {"read":[%.300q]} and a "why", or report the gap.`, path)
-	} else {
-		r.remark("No tool can read it. Do the work without it, or report the gap.")
-	}
-	return r.String(), nil
 }

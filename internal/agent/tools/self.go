@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -100,7 +101,7 @@ func (s *Set) runSelf(ctx context.Context, tool string, input json.RawMessage) (
 	streams := s.streams(asking.Why, stdin)
 	streams.Setup.Timeout = defaultTimeout
 	out := s.newOutput()
-	rec, err := s.execute(ctx, a, streams, stdin, out)
+	rec, err := s.execute(ctx, a, streams, bytes.NewReader(stdin), out)
 	r := out.take()
 	r.conclude(rec, err)
 	if tool == "WebFetch" && r.output != "" {

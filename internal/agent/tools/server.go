@@ -50,16 +50,14 @@ func (s *Set) StartServer(ctx context.Context, name string, argv, env []string) 
 	stdin, toServer, inErr := os.Pipe()
 	fromServer, stdout, outErr := os.Pipe()
 	said := s.newOutput()
-	stderr, drained, err := drain(said)
-	if err := errors.Join(inErr, outErr, err); err != nil {
-		for _, file := range []*os.File{stdin, toServer, fromServer, stdout, stderr} {
+	if err := errors.Join(inErr, outErr); err != nil {
+		for _, file := range []*os.File{stdin, toServer, fromServer, stdout} {
 			file.Close()
 		}
 		finish()
 		return nil, err
 	}
 	streams := s.streams("", nil)
-	streams.Stdin, streams.Stdout, streams.Stderr = stdin, stdout, stderr
 	streams.Setup.Own, streams.Setup.Timeout, streams.Setup.Env = "the agent file", 0, slices.Concat(streams.Setup.Env, env)
 
 	server, heard := newServer(name), make(chan error, 1)
@@ -74,8 +72,7 @@ func (s *Set) StartServer(ctx context.Context, name string, argv, env []string) 
 	go func() {
 		defer finish()
 		defer stop()
-		rec, err := s.config.Gate.Run(ctx, action.Action{Argv: argv}, streams)
-		drained()
+		rec, err := Pipes{stdin, stdout, said}.Run(ctx, s.config.Gate, action.Action{Argv: argv}, streams)
 		said.close()
 		for _, file := range []*os.File{stdin, toServer, stdout} {
 			file.Close()

@@ -10,7 +10,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
+	"io"
 	"slices"
 	"strings"
 	"sync"
@@ -172,40 +172,14 @@ func (s *Set) recorded(ctx context.Context, rec *record.Record) {
 }
 
 // execute takes a through the gate, and gives out all that it prints.
-func (s *Set) execute(ctx context.Context, a action.Action, streams gate.Streams, stdin []byte, out *output) (*record.Record, error) {
+func (s *Set) execute(ctx context.Context, a action.Action, streams gate.Streams, stdin io.Reader, out *output) (*record.Record, error) {
 	defer out.close()
 	ctx, finish, err := s.begin(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer finish()
-	if streams.Stdin, err = feed(stdin); err != nil {
-		return nil, err
-	}
-	defer streams.Stdin.Close()
-	w, drained, err := drain(out)
-	if err != nil {
-		return nil, err
-	}
-	streams.Stdout, streams.Stderr = w, w
-	rec, err := s.config.Gate.Run(ctx, a, streams)
-	drained()
+	rec, err := Pipes{Stdin: stdin, Stdout: out}.Run(ctx, s.config.Gate, a, streams)
 	s.recorded(ctx, rec)
 	return rec, err
-}
-
-// feed returns a file from which data can be read once.
-func feed(data []byte) (*os.File, error) {
-	if len(data) == 0 {
-		return os.Open(os.DevNull)
-	}
-	r, w, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	go func() {
-		defer w.Close()
-		_, _ = w.Write(data) // It fails only if the tool is gone, which its record tells.
-	}()
-	return r, nil
 }

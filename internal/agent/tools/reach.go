@@ -1,0 +1,118 @@
+package tools
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/remit/remit/internal/action"
+	"github.com/remit/remit/internal/home"
+	"github.com/remit/remit/internal/layout"
+	"github.com/remit/remit/internal/record"
+)
+
+// stopUnreachable records a read that the sandbox does not show as blocked, so
+// that nobody is asked in vain and the model does not take the file for absent.
+// It returns no record for any other.
+func (s *Set) stopUnreachable(a action.Action) (*record.Record, error) {
+	g := s.config.Gate
+	// A deny is left to the gate, which names the rule.
+	decision, err := g.Check(a)
+	if err != nil || decision.Effect == record.Deny {
+		return nil, err
+	}
+	block, err := s.barrier(a.Tool.Subject)
+	if err != nil || block.Restriction == "" {
+		return nil, err
+	}
+	session, err := g.Session()
+	if err != nil {
+		return nil, err
+	}
+	a.Cwd = g.Dir
+	a.Digest = a.Sum()
+	block.Kind, block.Count = record.Read, 1
+	rec := &record.Record{
+		Version: record.Version, ID: record.NewID(), Session: session, Workspace: g.Workspace, Started: time.Now(),
+		Action: a, Decision: decision, Outcome: record.Blocked, ExitCode: 1, Blocked: []record.Block{block},
+		Isolation: record.Isolation{Level: "none"}, Attempts: g.Dirs().CountAttempt(session, a.Digest),
+	}
+	return rec, record.OpenLog(g.Dirs().State).Save(rec)
+}
+
+// barrier returns what keeps the agent's own program from reading a path, if anything does.
+func (s *Set) barrier(spelt string) (record.Block, error) {
+	spelt = filepath.Clean(spelt)
+	path, err := layout.Resolve(spelt)
+	if err != nil {
+		return record.Block{}, err
+	}
+	switch workspace := s.config.Gate.Workspace; {
+	case layout.Within(spelt, workspace) && layout.Within(path, workspace):
+	case isRuntimes(spelt) || isRuntimes(path):
+		return record.Block{Target: spelt, Restriction: "it would show the agent's runtime; a shell command has its own /proc and /dev"}, nil
+	case layout.Within(path, home.Dir):
+		return record.Block{Target: path, Restriction: s.homeBarrier(path)}, nil
+	case s.isPlaced(path) || withinAny(path, s.config.Setup.Read):
+		return record.Block{}, nil
+	}
+	files, _, err := s.config.Gate.Reach(action.Action{})
+	if err != nil {
+		return record.Block{}, err
+	}
+	block := record.Block{Target: path}
+	if zone := files.At(path); zone.Access == layout.Hidden || zone.Access == layout.Masked {
+		if block.Restriction = zone.Why; zone.Grantable(path) {
+			block.Need = path
+		}
+	}
+	return block, nil
+}
+
+// isRuntimes reports whether path shows its reader's own variables, memory or streams.
+func isRuntimes(path string) bool { return withinAny(path, []string{"/proc", "/dev"}) }
+
+// homeBarrier lets through only what commands have in their private home too.
+func (s *Set) homeBarrier(path string) (restriction string) {
+	for _, mount := range s.config.Setup.Mounts {
+		if dir := filepath.Join(home.Dir, mount.Path); layout.Within(path, dir) {
+			// Links in a mount are not at this path on the host, so no rule has seen where they lead.
+			if target, err := layout.Resolve(mount.Host + strings.TrimPrefix(path, dir)); err != nil || !layout.Within(target, mount.Host) {
+				return "it is a link out of " + dir + "; read its target instead"
+			}
+			return ""
+		}
+	}
+	if s.isPlaced(path) {
+		return ""
+	}
+	return "the home folder is private to each call, but for the logs, the outputs and the files placed there"
+}
+
+// isPlaced reports whether path is one of the session's injected files, or a folder of them.
+func (s *Set) isPlaced(path string) bool {
+	return path != home.Dir && slices.ContainsFunc(s.config.Setup.Files, func(file home.File) bool {
+		if filepath.IsAbs(file.Path) {
+			return file.Path == path
+		}
+		return layout.Within(filepath.Join(home.Dir, file.Path), path)
+	})
+}
+
+func withinAny(path string, dirs []string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return layout.Within(path, dir) })
+}
+
+// tellUnreachable differs from [record.Tell] in that a reading tool takes no needs.
+func tellUnreachable(block record.Block) string {
+	var r reply
+	r.remark("%s: the sandbox does not show %.300s: %s", record.Blocked, block.Target, block.Restriction)
+	choice := ""
+	if block.Need != "" {
+		choice = fmt.Sprintf(` read it with a Bash call that has "needs": {"read":[%.300q]} and a "why",`, block.Need)
+	}
+	r.remark("Do the work without it,%s or report the gap.", choice)
+	return r.String()
+}

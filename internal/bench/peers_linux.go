@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/remit/remit/internal/agent/claude"
 )
 
 const bubblewrap = "bubblewrap"
@@ -18,6 +20,7 @@ const bubblewrap = "bubblewrap"
 var npmPeers = []struct{ name, version string }{
 	{"@openai/codex", "0.169.0"},
 	{"@anthropic-ai/sandbox-runtime", "0.0.83"},
+	{"@anthropic-ai/claude-code", claude.TestedVersion},
 }
 
 // install builds remit and gets the peers, and returns the folder that holds them.

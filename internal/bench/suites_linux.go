@@ -18,6 +18,7 @@ var suites = []suite{
 	{"start-large", "`true` in a git workspace of 50,000 files", func(l *lab) error { return timeTrue(l, 50_000) }},
 	{"check", "`remit check` and `codex execpolicy check`, as whole processes", timeChecks},
 	{"memory", "remit's memory while a command prints 1 GiB", measureMemory},
+	{"agent", "`remit agent` and the bare Claude Code CLI, with a scripted model", timeAgent},
 }
 
 func run(runs int, only string) error {

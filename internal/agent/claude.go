@@ -135,7 +135,7 @@ func (c *claudeRuntime) Permit(ctx context.Context, call claude.Call) (refusal s
 	if call.Tool == "WebSearch" {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		c.searches++
+		c.searches[call.ID] = true
 	}
 	return ""
 }
@@ -169,6 +169,11 @@ func (c *claudeRuntime) Observe(e claude.Event) {
 	if len(e.Raw) > 0 {
 		c.transcribe(e.Raw)
 	}
+	if e.Kind == claude.ToolResult {
+		c.mu.Lock()
+		delete(c.searches, e.ID)
+		c.mu.Unlock()
+	}
 	if e.Kind != claude.Other {
 		c.announce(Event{Kind: string(e.Kind), Text: e.Text, Tool: e.Tool, Input: e.Input, IsError: e.IsError})
 	}
@@ -178,10 +183,7 @@ func (c *claudeRuntime) Observe(e claude.Event) {
 // CLI's search was decided as a tool call already; anything else is decided here.
 func (s *session) permitServerTool(ctx context.Context, name string) error {
 	s.mu.Lock()
-	decided := name == "WebSearch" && s.searches > 0
-	if decided {
-		s.searches--
-	}
+	decided := name == "WebSearch" && len(s.searches) > 0
 	s.mu.Unlock()
 	if decided {
 		return nil

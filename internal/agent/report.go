@@ -105,7 +105,9 @@ type Instruction struct {
 type Sharing struct {
 	Mode string `json:"mode"`
 	// Worktree is where its changes are, if it made any in a worktree.
-	Worktree  string   `json:"worktree,omitempty"`
+	Worktree string `json:"worktree,omitempty"`
+	// Commit is the worktree's HEAD, if the subagent moved it.
+	Commit    string   `json:"commit,omitempty"`
 	Copied    []string `json:"copied"`
 	Shared    []string `json:"shared"`
 	Inherited []string `json:"inherited"`

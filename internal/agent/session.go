@@ -40,8 +40,8 @@ type session struct {
 	// changing holds, in order, the records that changed this workspace, subagents' included.
 	changing []*record.Record
 	stuck    stuckCounter
-	// searches counts the permitted web searches that have not reached the gateway.
-	searches int
+	// searches holds the permitted web searches that have no result yet. The CLI may send each more than once.
+	searches map[string]bool
 }
 
 // A runtime is the program that plays the agent.
@@ -77,7 +77,7 @@ func (t *tree) newSession(def definition.Agent, g *gate.Gate, parent *session, i
 	if err != nil {
 		return nil, err
 	}
-	s := &session{tree: t, def: def, gate: g.InSession(name), parent: parent, slots: make(chan struct{}, def.Subagents.MaxParallel)}
+	s := &session{tree: t, def: def, gate: g.InSession(name), parent: parent, slots: make(chan struct{}, def.Subagents.MaxParallel), searches: map[string]bool{}}
 	files, err := readFiles(def.Files, t.Gate)
 	if err != nil {
 		return nil, err

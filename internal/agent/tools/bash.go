@@ -53,8 +53,7 @@ func (s *Set) bash(ctx context.Context, input json.RawMessage) (reply, error) {
 	}
 	out := s.newOutput()
 	rec, err := s.execute(ctx, a, streams, nil, out)
-	r := out.take()
-	r.conclude(rec, err)
+	r := out.conclude(rec, err)
 	if rec != nil && rec.EndDir != "" && rec.EndDir != a.Cwd {
 		if err := s.moveTo(rec.EndDir); err != nil {
 			r.remark("%v", err)

@@ -138,12 +138,10 @@ func (s *Set) findJob(id string) (*job, error) {
 
 // report gives the new output, and says how the job stands.
 func (j *job) report() reply {
-	ended := j.ended() // Asked first, so that no output comes after the last report.
-	r := j.out.take()
-	if ended {
-		r.conclude(j.rec, j.err)
+	if j.ended() {
+		return j.out.conclude(j.rec, j.err)
 	}
-	return r
+	return j.out.take(maxShown)
 }
 
 func (s *Set) job(ctx context.Context, input json.RawMessage) (reply, error) {

@@ -15,13 +15,16 @@ import (
 const (
 	// maxShown is the most characters of output that a model gets at once.
 	maxShown = 30_000
-	// maxHeld is enough bytes for that many characters.
+	// maxShownOfError leaves room for remit's note, as the CLI cuts an error at
+	// 10,000 characters and keeps no log of the rest.
+	maxShownOfError = 7_000
+	// maxHeld is enough bytes for maxShown characters.
 	maxHeld = maxShown * utf8.UTFMax
 	maxLog  = 64 << 20
 )
 
 // An output holds the head and tail of what was written since it was last
-// taken. Its log is made once there is more than a model is shown.
+// taken. Its log is made once there is more than a model is sure to be shown.
 type output struct {
 	// file is the log on the host, and path the same in a sandbox.
 	file, path string
@@ -61,7 +64,7 @@ func (o *output) writeLog(p []byte) {
 func (o *output) Write(p []byte) (int, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.size += int64(len(p)); o.size > maxShown {
+	if o.size += int64(len(p)); o.size > maxShownOfError {
 		o.openLog()
 	}
 	if o.log != nil {
@@ -84,16 +87,29 @@ func (o *output) close() {
 	}
 }
 
-// take returns the output since the last call.
-func (o *output) take() (r reply) {
+// conclude returns the rest of the output, and how its action ended.
+func (o *output) conclude(rec *record.Record, err error) reply {
+	var end reply
+	end.conclude(rec, err)
+	limit := maxShown
+	if end.isError {
+		limit = maxShownOfError
+	}
+	r := o.take(limit)
+	end.output, end.remarks = r.output, append(r.remarks, end.remarks...)
+	return end
+}
+
+// take returns the output since the last call, cut to limit characters.
+func (o *output) take(limit int) (r reply) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	head, tail, size := []rune(string(o.head)), []rune(string(o.tail)), o.size
 	o.head, o.tail, o.size = nil, nil, 0
-	if size <= maxHeld && len(head) <= maxShown {
+	if size <= maxHeld && len(head) <= limit {
 		return reply{output: string(head)}
 	}
-	r.output = strings.Join([]string{string(head[:maxShown/2]), "[…]", string(tail[len(tail)-maxShown/2:])}, "\n")
+	r.output = strings.Join([]string{string(head[:limit/2]), "[…]", string(tail[len(tail)-limit/2:])}, "\n")
 	where := "All of it is in " + o.path
 	if o.logErr != nil {
 		where = "Its log could not be written: " + o.logErr.Error()

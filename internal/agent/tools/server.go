@@ -80,7 +80,7 @@ func (s *Set) StartServer(ctx context.Context, name string, argv, env []string) 
 		err = errors.Join(<-heard, err)
 		fromServer.Close()
 		s.recorded(ctx, rec)
-		server.die(causeOfDeath(rec, err, said.take().output))
+		server.die(causeOfDeath(rec, err, said.take(maxShown).output))
 	}()
 	return server, nil
 }

@@ -119,7 +119,7 @@ func TestOutputIsBoundedAndLogged(t *testing.T) {
 			half := strings.Repeat("é", maxShown/2-1)
 			want = fmt.Sprintf("<%s\n[…]\n%[1]s>\n%s\nThe output was %d bytes, so its middle is left out. All of it is in %s", half, record.NoteMarker, len(text), out.path)
 		}
-		if out.take().String() != want || out.take().output != "" {
+		if out.take(maxShown).String() != want || out.take(maxShown).output != "" {
 			t.Errorf("%d characters are not shown as expected, once", length)
 		}
 		if logged, err := os.ReadFile(out.file); string(logged) != text {

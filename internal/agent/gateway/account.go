@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"iter"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -55,6 +56,8 @@ type Account struct {
 	options Options
 	dummy   credential
 	slots   chan struct{}
+	// last is the latest of its requests that the API has counted.
+	last atomic.Pointer[counted]
 
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -128,6 +131,7 @@ func (a *Account) Close() {
 	a.cancel()
 	a.gateway.mu.Unlock()
 	a.active.Wait()
+	a.last.Store(nil)
 }
 
 // payers yields the account and its ancestors.

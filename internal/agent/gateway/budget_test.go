@@ -43,7 +43,7 @@ func TestSmallBudgetBuysTurnsThenEnds(t *testing.T) {
 	model := scripted.New(scripted.Script{"hi": {{Usage: scripted.Usage{OutputTokens: 2000}}}})
 	a := start(t, apiKey, model).Open(nil, 0.25, Options{})
 	request := body(strings.Repeat("hi ", 20000), `,"cache_control":{},"thinking":{"type":"enabled","budget_tokens":31999}`)
-	for range 4 {
+	for range 6 {
 		if status, text := post(a, messagesPath, request); status != 200 || a.Exhausted() {
 			t.Fatal(status, text)
 		}
@@ -53,8 +53,22 @@ func TestSmallBudgetBuysTurnsThenEnds(t *testing.T) {
 	}
 	for _, sent := range model.Requests() {
 		r, err := parseRequest(sent.Body, true)
-		if err != nil || r.maxTokens > 8750 || r.thinkingBudget < leastThinking || r.thinkingBudget >= r.maxTokens {
+		if err != nil || r.maxTokens > 10500 || r.thinkingBudget < leastThinking || r.thinkingBudget >= r.maxTokens {
 			t.Errorf("max_tokens %d: %v", sent.MaxTokens, err)
+		}
+	}
+}
+
+func TestOnlyRepeatedTextIsEstimatedByItsCount(t *testing.T) {
+	model := scripted.New(scripted.Script{"hi": {{Usage: scripted.Usage{InputTokens: 5000}}}})
+	a := start(t, apiKey, model).Open(nil, 0.07, Options{})
+	text := strings.Repeat("hi ", 20000) // $0.06 by its size, and $0.02 as counted
+	for i, c := range []struct {
+		text   string
+		status int
+	}{{text, 200}, {strings.Repeat("ho ", 20000), 402}, {text + text, 402}, {text + "more", 200}} {
+		if status, answer := post(a, messagesPath, body(c.text, "")); status != c.status {
+			t.Errorf("request %d: %d %s", i, status, answer)
 		}
 	}
 }

@@ -39,6 +39,8 @@ type request struct {
 	searches           int
 	images, imageBytes int
 	cached, cachedHour bool
+	// prompt is the estimate of its input, in tokens.
+	prompt int
 }
 
 // parseRequest reads a body. One that is billed needs a model and max_tokens.
@@ -71,6 +73,7 @@ func parseRequest(body []byte, billed bool) (*request, error) {
 	case billed && speed != "" && speed != "standard":
 		return nil, errors.New("only the standard speed has a price: turn fast mode off")
 	}
+	r.prompt = r.textBytes()/bytesPerToken + r.images*imageTokens
 	return r, nil
 }
 
@@ -183,22 +186,6 @@ func (r *request) need(tool string) {
 
 // textBytes is the size of the request without its images.
 func (r *request) textBytes() int { return max(len(r.body)-r.imageBytes, 0) }
-
-// estimate returns the expected input, counted at the dearest rate that the
-// request asks for: nothing says that the cache will hit.
-func (r *request) estimate() tokens {
-	n := r.textBytes()/bytesPerToken + r.images*imageTokens
-	t := tokens{searches: r.searches}
-	switch {
-	case r.cachedHour:
-		t.writeHour = n
-	case r.cached:
-		t.write = n
-	default:
-		t.input = n
-	}
-	return t
-}
 
 // leastTokens is the lowest that max_tokens may be made.
 func (r *request) leastTokens() int {

@@ -110,6 +110,7 @@ func (a *Account) answer(w http.ResponseWriter, r *http.Request) error {
 		return a.gateway.forward(w, r, body, &meter{})
 	}
 
+	req.learnFrom(a.last.Load())
 	q := a.gateway.prices.quote(req)
 	output, err := a.reserve(r.Context(), q)
 	if err != nil {
@@ -117,7 +118,12 @@ func (a *Account) answer(w http.ResponseWriter, r *http.Request) error {
 	}
 	req.lower(output)
 	m := &meter{request: req, start: time.Now()}
-	m.charge = func() { a.settle(q.cost(output), m.call(a.gateway.prices)) }
+	m.charge = func() {
+		if m.knowsInput && m.used.prompt() > 0 {
+			a.last.Store(&counted{body, req.model, req.images, m.used.prompt()})
+		}
+		a.settle(q.cost(output), m.call(a.gateway.prices))
+	}
 	defer m.finish()
 	return a.gateway.forward(w, r, req.body, m)
 }

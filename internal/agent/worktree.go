@@ -5,27 +5,34 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/remit/remit/internal/action"
 	"github.com/remit/remit/internal/agent/tools"
 	"github.com/remit/remit/internal/gate"
 	"github.com/remit/remit/internal/gitrepo"
+	"github.com/remit/remit/internal/home"
 	"github.com/remit/remit/internal/layout"
 	"github.com/remit/remit/internal/record"
 )
+
+// gitPatience bounds each of remit's own git commands.
+const gitPatience = 10 * time.Minute
 
 // A worktree is a subagent's own checkout of the workspace's HEAD.
 type worktree struct {
 	dir string
 	// admin is its folder inside the repository's commonDir.
 	commonDir, admin string
-	gate             *gate.Gate
+	// base is the commit that it starts from.
+	base string
+	gate *gate.Gate
 }
 
-// addWorktree writes git's few pointer files itself, which no sandbox may. The
-// checkout can run the repository's filters, so it goes through the gate.
+// addWorktree writes git's few pointer files itself, which no sandbox may.
 func (s *session) addWorktree(ctx context.Context, id string) (_ *worktree, err error) {
 	repo, err := gitrepo.Open(s.gate.Workspace)
 	if err != nil {
@@ -34,27 +41,65 @@ func (s *session) addWorktree(ctx context.Context, id string) (_ *worktree, err 
 	if repo == nil || !layout.Within(repo.CommonDir, s.gate.Workspace) && !slices.Contains(repo.Writable(), repo.CommonDir) {
 		return nil, errors.New("the workspace is not the top of a git repository")
 	}
-	head, err := git(ctx, s.gate, "rev-parse", "--verify", "HEAD^{commit}")
+	head, err := headOf(ctx, s.gate)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("the repository needs a commit at HEAD: %w", err)
 	}
-	w := &worktree{dir: filepath.Join(s.gate.Dirs().Worktrees(), id), commonDir: repo.CommonDir, admin: filepath.Join("worktrees", "remit-"+id)}
+	w := &worktree{dir: filepath.Join(s.gate.Dirs().Worktrees(), id), commonDir: repo.CommonDir, admin: filepath.Join("worktrees", "remit-"+id), base: head}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, w.remove())
 		}
 	}()
-	if err := w.link(head); err != nil {
+	if err := w.link(); err != nil {
 		return nil, err
 	}
 	if w.gate, err = s.gate.InSession(id).InWorktree(w.dir); err != nil {
 		return nil, err
 	}
-	_, err = git(ctx, w.gate, "reset", "--hard", "--quiet")
-	return w, err
+	return w, w.checkOut(ctx)
 }
 
-func (w *worktree) link(head string) error {
+// checkOut can run the repository's filters, so it goes through the gate. It
+// fills a folder apart, as no command may create a workspace's protected files.
+func (w *worktree) checkOut(ctx context.Context) error {
+	staging := home.Mount{Host: w.gate.Workspace + ".new", Path: "checkout"}
+	if err := os.Mkdir(staging.Host, 0o700); err != nil {
+		return err
+	}
+	_, err := git(ctx, w.gate, []home.Mount{staging}, "--work-tree="+path.Join(home.Dir, staging.Path), "reset", "--hard", "--quiet", "--no-recurse-submodules")
+	if err == nil {
+		err = os.Rename(filepath.Join(w.dir, ".git"), filepath.Join(staging.Host, ".git"))
+	}
+	if err == nil {
+		err = errors.Join(os.Remove(w.dir), os.Rename(staging.Host, w.dir))
+	}
+	return errors.Join(err, os.RemoveAll(staging.Host))
+}
+
+// finish removes the worktree unless it holds the subagent's work, and says so in r.
+func (w *worktree) finish(ctx context.Context, r *Report) error {
+	// Git's own files, which even git status rewrites, are not the worktree's.
+	common, err := filepath.EvalSymlinks(w.commonDir)
+	if err != nil {
+		return err
+	}
+	r.Changes = slices.DeleteFunc(r.Changes, func(c record.Change) bool {
+		return layout.Within(filepath.Join(w.gate.Workspace, c.Path), common)
+	})
+	r.Verdict = verdictOf(r)
+	head, err := headOf(ctx, w.gate)
+	if err == nil && head != w.base {
+		r.Sharing.Commit = head
+	}
+	if err == nil && head == w.base && len(r.Changes) == 0 {
+		r.Sharing.Worktree = ""
+		err = w.remove()
+	}
+	return errors.Join(err, w.gate.DropCaches())
+}
+
+func (w *worktree) link() error {
 	if err := os.MkdirAll(w.dir, 0o700); err != nil {
 		return err
 	}
@@ -70,8 +115,9 @@ func (w *worktree) link(head string) error {
 	write := func(name, line string) error {
 		return root.WriteFile(filepath.Join(w.admin, name), []byte(line+"\n"), 0o666)
 	}
-	return errors.Join(root.MkdirAll(w.admin, 0o777),
-		write("HEAD", head), write("commondir", "../.."), write("gitdir", filepath.Join(dir, ".git")),
+	// Other sandboxes cannot see the worktree, so without a lock git would prune it there.
+	return errors.Join(root.MkdirAll(w.admin, 0o777), write("locked", "it holds the work of a remit subagent"),
+		write("HEAD", w.base), write("commondir", "../.."), write("gitdir", filepath.Join(dir, ".git")),
 		os.WriteFile(filepath.Join(dir, ".git"), []byte("gitdir: "+filepath.Join(w.commonDir, w.admin)+"\n"), 0o666))
 }
 
@@ -88,12 +134,16 @@ func (w *worktree) remove() error {
 	return errors.Join(root.RemoveAll(w.admin), os.RemoveAll(w.dir))
 }
 
-func git(ctx context.Context, g *gate.Gate, args ...string) (string, error) {
+func headOf(ctx context.Context, g *gate.Gate) (string, error) {
+	return git(ctx, g, nil, "rev-parse", "--verify", "HEAD^{commit}")
+}
+
+func git(ctx context.Context, g *gate.Gate, mounts []home.Mount, args ...string) (string, error) {
 	stdout, stderr := &tail{max: maxShown}, &tail{max: maxShown}
 	rec, err := tools.Pipes{Stdout: stdout, Stderr: stderr}.
-		Run(ctx, g, action.Action{Argv: append([]string{"git"}, args...)}, gate.Streams{Setup: gate.Setup{Own: "a subagent's worktree", Bare: true}})
+		Run(ctx, g, action.Action{Argv: append([]string{"git"}, args...)}, gate.Streams{Setup: gate.Setup{Own: "a subagent's worktree", Bare: true, Mounts: mounts, Timeout: gitPatience}})
 	if err == nil && rec.Outcome != record.Succeeded {
-		err = fmt.Errorf("git %s: %s: %s", args[0], record.Headline(rec), stderr.lastLine())
+		err = fmt.Errorf("git: %s: %s", record.Headline(rec), stderr.lastLine())
 	}
 	return stdout.String(), err
 }

@@ -1,6 +1,9 @@
 package gate
 
 import (
+	"errors"
+	"io/fs"
+	"os"
 	"path/filepath"
 
 	"github.com/remit/remit/internal/state"
@@ -33,6 +36,26 @@ func (g *Gate) InWorktree(dir string) (_ *Gate, err error) {
 	}
 	other.Dir, other.opts.Workspace, other.origin = other.Workspace, other.Workspace, g
 	return &other, other.loadPolicy()
+}
+
+// DropCaches removes the caches of a workspace in which nothing will run again.
+func (g *Gate) DropCaches() error {
+	dir := filepath.Join(g.dirs.Cache, "homes", state.WorkspaceKey(g.Workspace))
+	root, err := os.OpenRoot(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer root.Close()
+	// Go's module cache is read-only.
+	err = fs.WalkDir(root.FS(), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			return root.Chmod(path, 0o700)
+		}
+		return err
+	})
+	return errors.Join(err, os.RemoveAll(dir))
 }
 
 func (g *Gate) top() *Gate {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/remit/remit/internal/agent/gateway"
+	"github.com/remit/remit/internal/agent/tools"
 	"github.com/remit/remit/internal/record"
 )
 
@@ -193,6 +194,11 @@ func gapsOf(r *Report) []string {
 		switch rec.Outcome {
 		case record.ApprovalUnavailable:
 			own = append(own, fmt.Sprintf("%.80q: %s; remit approve %s", command, record.Headline(rec), rec.Approval.Request))
+		case record.Failed:
+			// A command's failure is the agent's to deal with, but it never hears of a server's.
+			if rec.Decision.Source == tools.ServerSource {
+				own = append(own, fmt.Sprintf("the MCP server %.80q: %s", command, record.Headline(rec)))
+			}
 		case record.Denied, record.Refused, record.Error:
 			own = append(own, fmt.Sprintf("%.80q: %s", command, record.Headline(rec)))
 		}

@@ -152,3 +152,9 @@ func TestAgentBadInput(t *testing.T) {
 		t.Errorf("bad input cost %d requests", n)
 	}
 }
+
+func TestAgentReportsAServerThatDies(t *testing.T) {
+	f := newFixture(t)
+	report, _, _ := f.playSteps(nil, f.agentYAML("mcp_servers: {notes: {command: no-such-server}, quits: {command: 'false'}}"))
+	f.wantTexts("the gaps", strings.Join(report.Gaps, "\n"), "no-such-server", `"false"`)
+}

@@ -185,3 +185,25 @@ func TestAgentCannotReachTheCredential(t *testing.T) {
 	f.wantTexts("the conversation", string(last.Body), "!"+modelKey)
 	f.wantTexts("the key that the model got", last.Header.Get("X-Api-Key"), modelKey)
 }
+
+func TestAgentSearchSkipsWhatAppearsHiddenLater(t *testing.T) {
+	f := newFixture(t)
+	f.policy(`{version: 1, rules: [{read: "**/*.key", decision: deny}], sandbox: {hide: [.env, old.env]}}`)
+	f.unconfined("echo SECRET-old > old.env; echo SECRET-open > open.txt")
+	search := toolCall("Grep", `{"pattern": "SECRET", "output_mode": "content"}`, "SECRET-open", "!SECRET-env", "!SECRET-key", "!SECRET-saved")
+	f.playSteps([]toolStep{
+		shellStep("true"),
+		search.after(func(string) { f.unconfined("echo SECRET-env > .env; echo SECRET-key > new.key") }),
+		search.after(func(string) { f.unconfined("echo SECRET-saved > tmp; mv tmp old.env") }),
+	})
+}
+
+func TestAgentThatMakesProgressIsNotStopped(t *testing.T) {
+	f := newFixture(t)
+	f.policy(`{version: 1, rules: [{run: "git push *", decision: deny}]}`)
+	var steps []toolStep
+	for i := range 16 {
+		steps = append(steps, shellStep(fmt.Sprint("git push remote", i), "denied:"), toolCall("Glob", `{"pattern": "*"}`, "No files"))
+	}
+	f.playSteps(steps)
+}

@@ -17,6 +17,9 @@ import (
 	"github.com/remit/remit/internal/safetext"
 )
 
+// ServerSource is the source of the decision in a server's record.
+const ServerSource = "the agent file"
+
 // maxMessage bounds one JSON-RPC message, in either direction.
 const maxMessage = 16 << 20
 
@@ -58,7 +61,7 @@ func (s *Set) StartServer(ctx context.Context, name string, argv, env []string) 
 		return nil, err
 	}
 	streams := s.streams("", nil)
-	streams.Setup.Own, streams.Setup.Timeout, streams.Setup.Env = "the agent file", 0, slices.Concat(streams.Setup.Env, env)
+	streams.Setup.Own, streams.Setup.Timeout, streams.Setup.Env = ServerSource, 0, slices.Concat(streams.Setup.Env, env)
 
 	server, heard := newServer(name), make(chan error, 1)
 	ctx, stop := context.WithCancel(ctx)

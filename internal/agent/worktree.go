@@ -38,6 +38,12 @@ func (s *session) addWorktree(ctx context.Context, id string) (_ *worktree, err 
 	if err != nil {
 		return nil, err
 	}
+	if repo != nil {
+		// remit writes there, so a link must not lead it into another repository.
+		if repo.CommonDir, err = filepath.EvalSymlinks(repo.CommonDir); err != nil {
+			return nil, err
+		}
+	}
 	if repo == nil || !layout.Within(repo.CommonDir, s.gate.Workspace) && !slices.Contains(repo.Writable(), repo.CommonDir) {
 		return nil, errors.New("the workspace is not the top of a git repository")
 	}
@@ -79,13 +85,10 @@ func (w *worktree) checkOut(ctx context.Context) error {
 
 // finish removes the worktree unless it holds the subagent's work, and says so in r.
 func (w *worktree) finish(ctx context.Context, r *Report) error {
-	// Git's own files, which even git status rewrites, are not the worktree's.
-	common, err := filepath.EvalSymlinks(w.commonDir)
-	if err != nil {
-		return err
-	}
+	// Git's own files, which even git status rewrites, are not work. A moved branch is.
 	r.Changes = slices.DeleteFunc(r.Changes, func(c record.Change) bool {
-		return layout.Within(filepath.Join(w.gate.Workspace, c.Path), common)
+		file := filepath.Join(w.gate.Workspace, c.Path)
+		return layout.Within(file, filepath.Join(w.commonDir, w.admin)) || layout.Within(file, filepath.Join(w.commonDir, "objects"))
 	})
 	r.Verdict = verdictOf(r)
 	head, err := headOf(ctx, w.gate)

@@ -91,3 +91,44 @@ func TestSubagentsInWorktrees(t *testing.T) {
 		t.Errorf("the caches of worktrees are left: %v", homes)
 	}
 }
+
+func TestWorkComesBackFromANestedWorktree(t *testing.T) {
+	f := newFixture(t)
+	f.unconfined("git init -q && git commit -q --allow-empty -m first")
+	f.write(f.workspace+"/.env", "the secret")
+	f.policy("{version: 1, sandbox: {hide: [.env]}}")
+	merge := shellCall("git merge -q $(git worktree list --porcelain | sed -n 's/^HEAD //p') && cat made")
+	model := f.scriptModel(scripted.Script{
+		// A command that runs meanwhile must not take the new worktrees for its own doing.
+		"PARENT": {
+			scripted.Call("Bash", `{"command": "touch running; sleep 1000", "run_in_background": true}`),
+			shellCall("until rm running; do sleep 0.01; done"),
+			delegate("MIDDLE", inWorktree), merge, scripted.Say("done"),
+		},
+		"MIDDLE": {together(delegate("BOTTOM", inWorktree), delegate("IDLER", inWorktree)), scripted.Say("passed on")},
+		"IDLER":  {scripted.Say("idled")},
+		"BOTTOM": {
+			scripted.Call("Read", fmt.Sprintf(`{"file_path": %q}`, f.workspace+"/.env")),
+			shellCall("echo from below >made && git add made && git commit -qm made"), scripted.Say("made"),
+		},
+	})
+	report, _ := f.agent(agent.Completed, "--agent", f.agentFile("subagents: {max_depth: 2}"), "PARENT")
+	f.subagents(f.subagents(report, agent.Completed)[0], agent.Completed, agent.Completed)
+	f.wantIn(f.told(model, "BOTTOM")[0].Text, "blocked")
+	f.wantIn(f.told(model, "PARENT")[3].Text, "from below")
+	if got := f.unconfined("git worktree list --porcelain | grep -c -e ^worktree -e ^prunable"); got != "2" || len(report.Gaps) > 0 {
+		t.Errorf("%s worktrees, and gaps %q", got, report.Gaps)
+	}
+}
+
+func TestNoWorktreeOfALinkedRepository(t *testing.T) {
+	f := newFixture(t)
+	f.unconfined(fmt.Sprintf("git -C %[1]s init -q && git -C %[1]s commit -q --allow-empty -m first && ln -s %[1]s/.git .git", f.outside))
+	model := f.scriptModel(scripted.Script{"PARENT": {delegate("NOBODY", inWorktree), scripted.Say("done")}})
+	report, _ := f.agent(agent.Completed, "PARENT")
+	f.subagents(report)
+	f.wantIn(f.told(model, "PARENT")[0].Text, "did not run", "not the top of a git repository")
+	if _, err := os.Stat(f.outside + "/.git/worktrees"); err == nil {
+		t.Error("the other repository was written to")
+	}
+}

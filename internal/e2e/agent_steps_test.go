@@ -84,7 +84,7 @@ func (f *fixture) wantOnDisk(path, want string) {
 	}
 }
 
-func (f *fixture) agentYAML(format string, args ...any) string {
-	f.write(f.root+"/agent.yaml", fmt.Sprintf(format, args...))
+func (f *fixture) agentYAML(text string) string {
+	f.write(f.root+"/agent.yaml", text)
 	return "--agent=" + f.root + "/agent.yaml"
 }

@@ -25,9 +25,9 @@ func (f *fixture) ask(args ...string) string {
 	return f.last().Approval.Request
 }
 
-func (f *fixture) approve(id string, flags ...string) {
+func (f *fixture) approve(id string) {
 	f.Helper()
-	if out := f.remit(append([]string{"approve", id}, flags...)...); out.status != 0 {
+	if out := f.remit("approve", id); out.status != 0 {
 		f.Fatal(out.stderr)
 	}
 }

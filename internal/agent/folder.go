@@ -5,10 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
+	"github.com/remit/remit/internal/record"
 	"github.com/remit/remit/internal/state"
 )
 
@@ -19,6 +21,8 @@ type folder struct {
 	// config is the CLI's own, with the conversation that a resume needs.
 	config, outputs, logs string
 	transcript            *os.File
+	// earlier holds the changes of a resumed conversation's earlier runs.
+	earlier []record.Change
 }
 
 // An origin is the first line of a transcript.
@@ -42,7 +46,7 @@ func openFolder(dirs state.Dirs, id, workspace string, resume bool) (f *folder, 
 	}
 	f = &folder{dir: filepath.Join(dirs.State, "agents", id)}
 	if resume {
-		if err := f.checkOrigin(workspace); err != nil {
+		if err := errors.Join(f.checkOrigin(workspace), f.loadEarlier()); err != nil {
 			return nil, err
 		}
 	}
@@ -91,12 +95,28 @@ func (f *folder) checkOrigin(workspace string) error {
 	return nil
 }
 
+func (f *folder) reportPath() string { return filepath.Join(f.dir, "report.json") }
+
+// loadEarlier finds no report of a run whose remit was killed. The log has its changes.
+func (f *folder) loadEarlier() error {
+	var last Report
+	data, err := os.ReadFile(f.reportPath())
+	if err == nil {
+		err = json.Unmarshal(data, &last)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("cannot read %s (%w): remove it, and the next report lists only new changes", f.reportPath(), err)
+	}
+	f.earlier = last.Changes
+	return nil
+}
+
 func (f *folder) saveReport(r *Report) error {
 	data, err := r.Marshal()
 	if err != nil {
 		return err
 	}
-	return state.WriteFile(filepath.Join(f.dir, "report.json"), data)
+	return state.WriteFile(f.reportPath(), data)
 }
 
 func (f *folder) close() { f.transcript.Close() }

@@ -149,12 +149,12 @@ func verdictOf(r *Report) string {
 	return "unchanged, not verified"
 }
 
-// netChanges folds the changes of records that ran in turn. A file that one
+// netChanges folds the changes of actions that ran in turn. A file that one
 // command changed and another changed back stays listed as modified.
-func netChanges(records []*record.Record) []record.Change {
+func netChanges(steps [][]record.Change) []record.Change {
 	net := map[string]record.ChangeKind{}
-	for _, rec := range records {
-		for _, c := range rec.Changes {
+	for _, step := range steps {
+		for _, c := range step {
 			switch earlier := net[c.Path]; {
 			case earlier == record.Created && c.Change == record.Deleted:
 				delete(net, c.Path)

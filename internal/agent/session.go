@@ -37,8 +37,8 @@ type session struct {
 
 	mu     sync.Mutex
 	report Report
-	// changing holds, in order, the records that changed this workspace, subagents' included.
-	changing []*record.Record
+	// changing holds, in order, what each action changed in this workspace, subagents' included.
+	changing [][]record.Change
 	stuck    stuckCounter
 	// searches holds the permitted web searches that have no result yet. The CLI may send each more than once.
 	searches map[string]bool
@@ -85,6 +85,7 @@ func (t *tree) newSession(def definition.Agent, g *gate.Gate, parent *session, i
 	if s.folder, err = openFolder(g.Dirs(), id, g.Workspace, id == t.Resume); err != nil {
 		return nil, err
 	}
+	s.changing = append(s.changing, s.folder.earlier)
 	s.setup = gate.Setup{
 		Env:   []string{"REMIT_OUTPUT_DIR=" + path.Join(home.Dir, outputsPath)},
 		Files: files,
@@ -199,7 +200,7 @@ func (s *session) recorded(ctx context.Context, rec *record.Record) {
 	s.mu.Unlock()
 	for sharer := s; sharer != nil && sharer.gate.Workspace == s.gate.Workspace; sharer = sharer.parent {
 		sharer.mu.Lock()
-		sharer.changing = append(sharer.changing, rec)
+		sharer.changing = append(sharer.changing, rec.Changes)
 		sharer.mu.Unlock()
 	}
 	s.noteRecord(rec)

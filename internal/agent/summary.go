@@ -3,8 +3,9 @@ package agent
 import (
 	"fmt"
 	"io"
-	"strings"
+	"slices"
 
+	"github.com/remit/remit/internal/record"
 	"github.com/remit/remit/internal/safetext"
 )
 
@@ -24,12 +25,8 @@ func (r *Report) describe(w io.Writer, prefix string) {
 	if r.Error != "" {
 		line("it ended because %s", r.Error)
 	}
-	var changed []string
-	for _, c := range r.Changes {
-		changed = append(changed, fmt.Sprintf("%s (%s)", c.Path, c.Change))
-	}
-	if len(changed) > 0 {
-		line("changed: %s", strings.Join(firstFew(changed), ", "))
+	if len(r.Changes) > 0 {
+		line("changed: %s", record.NameChanges(r.Changes))
 	}
 	if r.Sharing != nil && r.Sharing.Worktree != "" {
 		line("its changes are in the worktree %s, not in the workspace", r.Sharing.Worktree)
@@ -41,6 +38,15 @@ func (r *Report) describe(w io.Writer, prefix string) {
 		line("checked by remit: %q: %s: %s", v.Command, v.Status, v.Reason)
 	default:
 		line("not checked: %s", v.Reason)
+	}
+	var approved []string
+	for _, rec := range r.Records {
+		if a := rec.Approval; a != nil && a.Scope != "" {
+			approved = append(approved, fmt.Sprintf("%.80q, %s, by %s", rec.Action.String(), a.Scope, a.By))
+		}
+	}
+	for _, grant := range firstFew(slices.Compact(approved)) {
+		line("approved: %s", grant)
 	}
 	for _, gap := range firstFew(r.Gaps) {
 		line("in the way: %s", gap)

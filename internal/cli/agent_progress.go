@@ -37,6 +37,8 @@ func showProgress(e agent.Event) {
 		show(e.Tool, subjectOf(e.Input))
 	case e.Kind == "verify", e.Kind == "retry":
 		show(e.Kind, e.Text)
+	case e.Kind == "record" && rec.Outcome == record.ApprovalUnavailable:
+		show("remit", "not started: request "+rec.Approval.Request+" waits for remit approve")
 	case e.Kind == "record" && rec.Outcome != record.Succeeded:
 		show("remit", string(rec.Outcome)+": "+record.Headline(rec))
 		for _, b := range rec.Blocked[:min(len(rec.Blocked), 3)] {

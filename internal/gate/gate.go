@@ -8,7 +8,6 @@ package gate
 import (
 	"cmp"
 	"context"
-	"errors"
 	"os"
 	"strings"
 	"time"
@@ -118,26 +117,9 @@ func (g *Gate) Run(ctx context.Context, a action.Action, streams Streams) (*reco
 
 // pass takes a past the rules and any approval, and if it is permitted, on to carryOut.
 func (g *Gate) pass(ctx context.Context, a action.Action, streams Streams, carryOut func(*Gate, *record.Record, map[string]string) error) (*record.Record, error) {
-	if err := errors.Join(sandbox.ErrUnsupported, g.dirs.Ensure()); err != nil {
-		return nil, err
-	}
-	session, err := g.Session()
+	rec, err := g.begin(a, streams.Setup)
 	if err != nil {
 		return nil, err
-	}
-	if err := Recover(g.dirs); err != nil {
-		return nil, err
-	}
-	a = g.place(a)
-	decision := record.Decision{Effect: record.Allow, Rule: "configured", Source: streams.Setup.Own, Reason: "it is part of the agent's session"}
-	if streams.Setup.Own == "" {
-		if decision, err = g.Check(a); err != nil {
-			return nil, err
-		}
-	}
-	rec := &record.Record{
-		Version: record.Version, ID: record.NewID(), Session: session, Workspace: g.Workspace, Started: time.Now(),
-		Action: a, Decision: decision, Isolation: record.Isolation{Level: "none"},
 	}
 	own := *g // Waiting for an answer reloads the policy, which other runs may be using.
 	hold, err := own.permit(ctx, rec, streams)
@@ -148,6 +130,31 @@ func (g *Gate) pass(ctx context.Context, a action.Action, streams Streams, carry
 		return rec, save(g.dirs, rec, g.flags()...)
 	}
 	return rec, carryOut(&own, rec, hold)
+}
+
+// begin returns the record of a as far as the rules' decision.
+func (g *Gate) begin(a action.Action, setup Setup) (*record.Record, error) {
+	if sandbox.ErrUnsupported != nil {
+		return nil, sandbox.ErrUnsupported
+	}
+	session, err := g.Session()
+	if err != nil {
+		return nil, err
+	}
+	if err := Recover(g.dirs); err != nil {
+		return nil, err
+	}
+	a = g.place(a)
+	decision := record.Decision{Effect: record.Allow, Rule: "configured", Source: setup.Own, Reason: "it is part of the agent's session"}
+	if setup.Own == "" {
+		if decision, err = g.Check(a); err != nil {
+			return nil, err
+		}
+	}
+	return &record.Record{
+		Version: record.Version, ID: record.NewID(), Session: session, Workspace: g.Workspace, Started: time.Now(),
+		Action: a, Decision: decision, Isolation: record.Isolation{Level: "none"},
+	}, nil
 }
 
 // flags returns the flags of remit run that open this same gate.

@@ -49,6 +49,16 @@ func (g *Gate) Permit(ctx context.Context, a action.Action, streams Streams) (*r
 	})
 }
 
+// Block records that an action which its caller would carry out cannot reach its target.
+func (g *Gate) Block(a action.Action, block record.Block) (*record.Record, error) {
+	rec, err := g.begin(a, Setup{})
+	if err != nil {
+		return nil, err
+	}
+	rec.Outcome, rec.ExitCode, rec.Blocked = record.Blocked, 1, []record.Block{block}
+	return rec, save(g.dirs, rec)
+}
+
 func (s Setup) widen(req *layout.Request) {
 	for _, path := range s.Read {
 		req.Read = append(req.Read, layout.Entry{Path: path, Source: "the agent's session"})

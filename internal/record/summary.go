@@ -132,12 +132,16 @@ func describeBlock(b Block) string {
 	return text
 }
 
-// summarizeChanges names the first changes. Git's own files would crowd out the
-// ones that matter, so it only counts them.
 func summarizeChanges(changes []Change) string {
 	if len(changes) == 0 {
 		return "no files changed"
 	}
+	return "changed already: " + NameChanges(changes)
+}
+
+// NameChanges names the first changes. Git's own files would crowd out the ones
+// that matter, so it only counts them.
+func NameChanges(changes []Change) string {
 	var named []string
 	more, inGit := 0, 0
 	for _, c := range changes {
@@ -158,7 +162,7 @@ func summarizeChanges(changes []Change) string {
 	if inGit > 0 {
 		groups = append(groups, plural(inGit, "path")+" in .git")
 	}
-	return "changed already: " + strings.Join(groups, "; ")
+	return strings.Join(groups, "; ")
 }
 
 func firstFew[T any](list []T) []T { return list[:min(len(list), maxSummarized)] }

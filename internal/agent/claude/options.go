@@ -33,9 +33,7 @@ type Options struct {
 // A Tool is run by the host. The CLI sees it on the MCP server "remit".
 //
 // If its Alias is in [Options.Tools], the model is also shown the built-in's
-// description and schema, and the CLI tidies the input as for the built-in:
-// Write loses trailing spaces. Only the input of Bash is restored.
-// If it is not, a call by that name still arrives, and unchanged.
+// description and schema. If it is not, a call by that name still arrives.
 type Tool struct {
 	Name        string
 	Alias       string          // the built-in that it replaces, or ""

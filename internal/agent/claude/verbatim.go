@@ -2,11 +2,13 @@ package claude
 
 import (
 	"encoding/json"
+	"slices"
 	"sync"
 )
 
-// verbatim keeps each Bash call's input as the model streamed it. The CLI drops
-// a leading cd to its own directory, which is wrong for a shell that has moved on.
+// verbatim keeps each call's input as the model streamed it. The CLI drops a
+// leading cd to its own directory, which is wrong for a shell that has moved
+// on, and the spaces at the ends of a file's lines.
 type verbatim struct {
 	mu sync.Mutex
 	// streaming maps a block's index to its call, and inputs a call to its input so far.
@@ -33,7 +35,7 @@ func (v *verbatim) receive(raw []byte) error {
 	switch e := line.Event; {
 	case e.Type == "message_start":
 		v.streaming, v.inputs = map[int]string{}, map[string][]byte{}
-	case e.Type == "content_block_start" && e.Block.Name == "Bash" && v.streaming != nil:
+	case e.Type == "content_block_start" && slices.Contains([]string{"Bash", "Write", "Edit"}, e.Block.Name) && v.streaming != nil:
 		v.streaming[e.Index] = e.Block.ID
 	case e.Type == "content_block_delta":
 		if id, ok := v.streaming[e.Index]; ok && len(v.inputs[id]) < maxLine {

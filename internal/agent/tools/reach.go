@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/remit/remit/internal/action"
 	"github.com/remit/remit/internal/home"
@@ -27,19 +26,8 @@ func (s *Set) stopUnreachable(a action.Action) (*record.Record, error) {
 	if err != nil || block.Restriction == "" {
 		return nil, err
 	}
-	session, err := g.Session()
-	if err != nil {
-		return nil, err
-	}
-	a.Cwd = g.Dir
-	a.Digest = a.Sum()
 	block.Kind, block.Count = record.Read, 1
-	rec := &record.Record{
-		Version: record.Version, ID: record.NewID(), Session: session, Workspace: g.Workspace, Started: time.Now(),
-		Action: a, Decision: decision, Outcome: record.Blocked, ExitCode: 1, Blocked: []record.Block{block},
-		Isolation: record.Isolation{Level: "none"}, Attempts: g.Dirs().CountAttempt(session, a.Digest),
-	}
-	return rec, record.OpenLog(g.Dirs().State).Save(rec)
+	return g.Block(a, block)
 }
 
 // barrier returns what keeps the agent's own program from reading a path, if anything does.

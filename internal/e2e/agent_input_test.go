@@ -1,0 +1,33 @@
+//go:build linux
+
+package e2e
+
+import (
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/remit/remit/internal/agent"
+	"github.com/remit/remit/internal/scripted"
+)
+
+// The CLI would drop the second cd, as it believes that it is there already, and the spaces.
+func TestAgentInputArrivesAsWritten(t *testing.T) {
+	f := newFixture(t)
+	model := f.scriptModel(scripted.Script{"WANDER": {
+		scripted.Call("Bash", `{"command": "mkdir sub; cd sub"}`),
+		scripted.Call("Bash", `{"command": "cd `+f.workspace+` && pwd"}`),
+		scripted.Call("Write", `{"file_path": "`+f.workspace+`/a.txt", "content": "ends in spaces  \n"}`),
+		scripted.Say("back"),
+	}})
+	first, _ := f.agent(agent.Completed, "WANDER")
+	if data, _ := os.ReadFile(f.workspace + "/a.txt"); string(data) != "ends in spaces  \n" {
+		t.Errorf("the file holds %q", data)
+	}
+	if again, _ := f.agent(agent.Completed, "--resume", first.ID, "go on"); len(first.Changes) != 2 || !slices.Equal(again.Changes, first.Changes) {
+		t.Errorf("the changes were %v, and after a resume %v", first.Changes, again.Changes)
+	}
+	if got := model.Requests()[2].ToolResults[1].Text; got != f.workspace {
+		t.Errorf("the shell is in %q", got)
+	}
+}

@@ -32,7 +32,7 @@ type Setup struct {
 	// Own names where a long-lived process of the session was configured. It is
 	// confined, but meets neither the rules nor the policy's time limit.
 	Own string
-	// Bare leaves out the policy's hosts and limits, and the workspace's caches.
+	// Bare leaves out the policy's hosts and limits, the workspace's caches, and the naming of blocked reads.
 	Bare bool
 }
 

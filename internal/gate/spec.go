@@ -57,8 +57,13 @@ func (g *Gate) spec(a action.Action, needs action.Needs, setup Setup) (sandbox.S
 	}
 	setup.widen(&req)
 	setup.furnish(&spec)
-	spec.Layout, err = layout.Build(req)
-	return spec, err
+	if spec.Layout, err = layout.Build(req); err != nil {
+		return spec, err
+	}
+	// Only a hiding pattern needs the watcher to see reads, and they are most of its work.
+	hides := func(glob layout.Glob) bool { return glob.Access == layout.Hidden }
+	spec.WritesOnly = spec.WritesOnly || setup.Bare && !slices.ContainsFunc(spec.Layout.Globs, hides)
+	return spec, nil
 }
 
 func withNeeds(list []policy.Entry, needs []string) []policy.Entry {

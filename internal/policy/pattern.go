@@ -39,6 +39,13 @@ func parsePattern(text string) (pattern, error) {
 // scanWord reads the word at the start of text. A backslash makes a following
 // *, quote, space or backslash literal.
 func scanWord(text string) (w word, length int, err error) {
+	// Most words are plain, and a policy may hold thousands.
+	for length < len(text) && text[length] > '\'' && text[length] <= '~' && text[length] != '*' && text[length] != '\\' {
+		length++
+	}
+	if length == len(text) || text[length] == ' ' {
+		return word{text[:length]}, length, nil
+	}
 	var quote rune
 	var escaped bool
 	piece := make([]byte, 0, 64)

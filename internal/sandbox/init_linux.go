@@ -77,7 +77,7 @@ func (in *inside) run() (Result, error) {
 	var result Result
 	pid, err := in.startCommand(watcher)
 	if err == nil {
-		debug.SetGCPercent(100)
+		debug.SetGCPercent(40) // Its heap is small, and so is remit's budget of memory.
 		go func() { in.failed <- in.guard.Run() }()
 		result, err = in.supervise(pid)
 		result.Isolation, result.EndDir = in.isolation(), watcher.Dir()

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -214,7 +215,7 @@ func (n Node) Line() (string, error) {
 		return "", n.Errorf("the value is empty; fill it in or remove it")
 	case strings.ContainsAny(text, "\r\n"):
 		return "", n.Errorf("%s has several lines; write one", Quote(text))
-	case strings.ContainsAny(text, "\u00ad\u200b\u2060\ufeff"):
+	case utf8.RuneCountInString(text) < len(text) && strings.ContainsAny(text, "\u00ad\u200b\u2060\ufeff"):
 		return "", n.Errorf("%s holds an invisible character; remove it", Quote(text))
 	}
 	return text, nil

@@ -77,7 +77,8 @@ func (t *tree) newSession(def definition.Agent, g *gate.Gate, parent *session, i
 	if err != nil {
 		return nil, err
 	}
-	s := &session{tree: t, def: def, gate: g.InSession(name), parent: parent, slots: make(chan struct{}, def.Subagents.MaxParallel), searches: map[string]bool{}}
+	g = g.InSession(name).WithVars(map[string]string{"REMIT_OUTPUT_DIR": path.Join(home.Dir, outputsPath)})
+	s := &session{tree: t, def: def, gate: g, parent: parent, slots: make(chan struct{}, def.Subagents.MaxParallel), searches: map[string]bool{}}
 	files, err := readFiles(def.Files, t.Gate)
 	if err != nil {
 		return nil, err
@@ -87,7 +88,6 @@ func (t *tree) newSession(def definition.Agent, g *gate.Gate, parent *session, i
 	}
 	s.changing = append(s.changing, s.folder.earlier)
 	s.setup = gate.Setup{
-		Env:   []string{"REMIT_OUTPUT_DIR=" + path.Join(home.Dir, outputsPath)},
 		Files: files,
 		Mounts: []home.Mount{
 			{Host: s.folder.outputs, Path: outputsPath},

@@ -31,3 +31,14 @@ func TestAgentInputArrivesAsWritten(t *testing.T) {
 		t.Errorf("the shell is in %q", got)
 	}
 }
+
+func TestAgentWritesItsOutputsUnasked(t *testing.T) {
+	f := newFixture(t)
+	f.policy("outside: ask\n")
+	f.scriptModel(scripted.Script{"REPORT": {
+		scripted.Call("Bash", `{"command": "echo done > \"$REMIT_OUTPUT_DIR/summary.md\""}`), scripted.Say("written"),
+	}})
+	if report, _ := f.agent(agent.Completed, "--output", "summary.md", "REPORT"); len(report.Outputs) != 1 {
+		t.Errorf("the outputs are %v", report.Outputs)
+	}
+}

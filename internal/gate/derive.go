@@ -27,6 +27,13 @@ func (g *Gate) InSession(name string) *Gate {
 	return &other
 }
 
+// WithVars returns the same gate, whose sandboxes have vars and whose rules know of them.
+func (g *Gate) WithVars(vars map[string]string) *Gate {
+	other := *g
+	other.vars = vars
+	return &other
+}
+
 // InWorktree returns the gate for a worktree of the workspace. The same policy
 // files apply there, and what they hide in the workspace stays hidden.
 func (g *Gate) InWorktree(dir string) (_ *Gate, err error) {

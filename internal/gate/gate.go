@@ -51,6 +51,8 @@ type Gate struct {
 	getenv func(string) string
 	dirs   state.Dirs
 	homes  []string
+	// vars are set in every sandbox, and known to the rules.
+	vars map[string]string
 	// origin is the gate of the workspace of which this one is a worktree.
 	origin *Gate
 }
@@ -85,7 +87,7 @@ func (g *Gate) Check(a action.Action) (record.Decision, error) {
 }
 
 func (g *Gate) shellEnv(a action.Action) shell.Env {
-	return shell.Env{Dir: a.Cwd, Home: home.Dir, Path: cmp.Or(g.getenv("PATH"), home.DefaultPath)}
+	return shell.Env{Dir: a.Cwd, Home: home.Dir, Vars: g.vars, Path: cmp.Or(g.getenv("PATH"), home.DefaultPath)}
 }
 
 func (g *Gate) place(a action.Action) action.Action {

@@ -58,7 +58,8 @@ func (g *Gate) request(rec *record.Record, asking Asking) (approval.Request, map
 }
 
 func (g *Gate) bind(a action.Action, needs action.Needs) (binding.Binding, error) {
-	spec, err := g.spec(a, needs, Setup{})
+	// The session's own variables are left out, so that a grant serves remit run and an agent alike.
+	spec, err := g.WithVars(nil).spec(a, needs, Setup{})
 	if err != nil {
 		return binding.Binding{}, err
 	}

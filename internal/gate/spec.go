@@ -56,6 +56,9 @@ func (g *Gate) spec(a action.Action, needs action.Needs, setup Setup) (sandbox.S
 		req.Unreadable = append(req.Unreadable, origin.Policy.Bans(policy.Read)...)
 	}
 	setup.widen(&req)
+	for name, value := range g.vars {
+		setup.Env = append(slices.Clip(setup.Env), name+"="+value)
+	}
 	setup.furnish(&spec)
 	if spec.Layout, err = layout.Build(req); err != nil {
 		return spec, err

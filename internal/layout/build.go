@@ -290,7 +290,7 @@ func (b builder) hide(path, why string) error {
 		return fmt.Errorf("cannot hide %s: %w", path, err)
 	}
 	if Within(b.Workspace, rt.path) {
-		return fmt.Errorf("the workspace lies in %s (%s): choose another with --workspace", rt.path, why)
+		return fmt.Errorf("the workspace lies in %s (%s): narrow that entry, or choose another --workspace", rt.path, why)
 	}
 	if zone, ok := b.Zones[rt.path]; reserved(rt.path) || ok && zone.Access == Private {
 		return fmt.Errorf("cannot hide %s (%s): the sandbox has its own; remove the entry", rt.path, why)

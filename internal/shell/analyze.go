@@ -65,6 +65,9 @@ func Analyze(argv []string, env Env) ([]Part, error) {
 		emitted: map[string]bool{}, lookups: map[[2]string]string{}, declared: map[*syntax.FuncDecl]*function{},
 	}
 	w := world{dir: env.Dir, vars: map[string]value{"IFS": known(defaultIFS), "TMPDIR": known(tempDir)}}
+	for name, text := range env.Vars {
+		w.vars[name] = known(text)
+	}
 	if env.Path != "" {
 		w.vars["PATH"] = known(env.Path)
 	}

@@ -62,7 +62,7 @@ func (a *analyzer) shell(w world, c call, p Part, genuine bool) {
 	if !familiar {
 		a.unknown(w, c.text, name+" may read the script differently from bash")
 	}
-	child := w.child(c.vars)
+	child := w.child(c.vars, a.env.Vars)
 	child.args, child.argsKnown = args, true
 	child.lostCd = child.lostCd || strings.Contains(letters, "P")
 	readers := a.inputReaders
@@ -76,12 +76,12 @@ func (a *analyzer) shell(w world, c call, p Part, genuine bool) {
 }
 
 // child is the state of a new shell, which inherits only what was exported.
-func (w world) child(set []string) world {
+func (w world) child(set []string, exported map[string]string) world {
 	child := w
 	child.oldDir, child.pushed, child.funcs = "", nil, nil
 	child.vars = map[string]value{}
 	for name, v := range w.vars {
-		if !oneOf(name, "HOME TMPDIR PATH") && !slices.Contains(set, name+"="+v.text) {
+		if _, ok := exported[name]; !ok && !oneOf(name, "HOME TMPDIR PATH") && !slices.Contains(set, name+"="+v.text) {
 			v = value{number: v.number}
 		}
 		child.vars[name] = v

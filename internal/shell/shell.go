@@ -8,6 +8,8 @@ type Env struct {
 	Dir  string // working directory, absolute
 	Home string // HOME in the sandbox
 	Path string // PATH in the sandbox
+	// Vars holds further variables that the sandbox is known to set.
+	Vars map[string]string
 	// Writable reports whether the command may write at an absolute path.
 	// Nil means nowhere.
 	Writable func(abs string) bool

@@ -109,6 +109,9 @@ func (a *analyzer) start(w world, c call, p Part, s starter, genuine bool) {
 		if o.has("i ignore-environment") {
 			w.put("HOME", value{})
 			w.put("TMPDIR", value{})
+			for variable := range a.env.Vars {
+				w.put(variable, value{})
+			}
 		}
 		for _, split := range o.values("S split-string") {
 			if split.Open || strings.ContainsAny(split.Text, `\'"$#`) {

@@ -7,6 +7,7 @@
 package mounts
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -144,7 +145,11 @@ func (t *Table) mountZone(zone layout.Zone, name string, trees map[string]int) e
 		if zone.Absent || t.layout.Parent(zone.Path).Access == layout.Masked {
 			return nil
 		}
-		return t.Cover(zone)
+		err := t.Cover(zone)
+		if errors.Is(err, unix.EACCES) {
+			return fmt.Errorf("%w (%s): it lies in a folder that the sandbox cannot search, so name that folder instead", err, zone.Why)
+		}
+		return err
 	case zone.Path == "/proc":
 		// Read-only, as uid 0 could write to /proc/sys without any capability.
 		return unix.Mount("proc", "/proc", "proc", unix.MS_RDONLY|unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, "")

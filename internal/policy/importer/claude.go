@@ -217,14 +217,10 @@ func (c claudeFile) path(o origin, name, text string) {
 	case !strings.Contains(strings.TrimSuffix(relative, "/**"), "/"):
 		glob = "**/" + relative
 	}
-	patterns := []string{glob}
-	switch {
-	case isFolder:
-		patterns[0] += "/**"
-	case o.effect != allow && !strings.HasSuffix(glob, "**"):
-		patterns = append(patterns, glob+"/**")
+	if isFolder {
+		glob += "/**"
 	}
-	t := checkGlobs(translation{patterns: patterns})
+	t := checkGlobs(translation{patterns: []string{glob}})
 	if name == "Read" {
 		c.carry(o, read, t)
 	}

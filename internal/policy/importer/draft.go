@@ -157,17 +157,24 @@ rules:
 	d.rules = live
 	for _, pair := range slices.Backward(dead) {
 		if r, winner := pair[0], pair[1]; r.source != "" && r.origin != winner.origin {
-			d.noteRule(Dead, r.origin, fmt.Sprintf("for %s: %s, %s always decides instead", r.kind, r.pattern, winner.describe()))
+			d.noteDead(r, winner)
 		}
 	}
+}
+
+func (d *draft) noteDead(r, winner rule) {
+	d.noteRule(Dead, r.origin, fmt.Sprintf("for %s: %s, %s always decides instead", r.kind, r.pattern, winner.describe()))
 }
 
 // coveredBy returns patterns that match all that r does.
 func (r rule) coveredBy() []string {
 	patterns := []string{r.pattern, r.kind.everything(deny)}
-	if r.kind == fetch {
+	switch {
+	case r.kind == fetch:
 		return patterns[:1] // * stands for the public hosts alone.
-	} else if r.kind != run {
+	case (r.kind == read || r.kind == edit) && isRelative(r.pattern):
+		return append(patterns, "**")
+	case r.kind != run:
 		return patterns
 	}
 	for i := range min(len(r.pattern), 256) {

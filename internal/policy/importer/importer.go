@@ -4,7 +4,7 @@
 //
 // Each format's order of precedence becomes one list in which the last match
 // wins. Where a rule has no exact form, an allow is left out and a deny or ask
-// is widened, and a Note says so.
+// becomes a wider ask, or a wider deny if an ask could lift one. A Note says so.
 package importer
 
 import (
@@ -129,7 +129,12 @@ func Import(format Format, files []File, opts policy.Options) (*Result, error) {
 	d.replaceUnloadable(opts)
 	d.removeDead()
 	d.keepDenials()
-	if slices.ContainsFunc(d.rules, func(r rule) bool { return r.effect == deny && (r.kind == read || r.kind == edit) }) {
+	d.fitSandbox()
+	d.keepDenials() // There may be new tool denies to keep.
+	if err := d.removeShadowed(opts); err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(d.rules, rule.deniesPaths) {
 		d.note(Widened, "", "remit's sandbox holds every command to a read or edit deny, not only the agent's file tools")
 	}
 	return d.finish(opts)

@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/remit/remit/internal/policy"
+	"github.com/remit/remit/internal/policy/lint"
 )
 
 func options(t testing.TB) policy.Options {
@@ -32,6 +33,11 @@ func load(t interface{ Fatal(...any) }, opts policy.Options, files ...File) (*po
 	p, err := policy.Parse([]byte(result.Policy), "policy", opts)
 	if err != nil {
 		t.Fatal(err)
+	}
+	for _, f := range lint.Check(p) {
+		if f.Kind == lint.Shadowed || f.Kind == lint.WideSearch {
+			t.Fatal(f, "in\n", result.Policy)
+		}
 	}
 	return p, result
 }
@@ -63,11 +69,11 @@ func TestSamples(t *testing.T) {
 		}, []string{":3: widened: deny Bash(curl * | sh)", ":3: dead: deny Write(notes.md)", ":7: dead: allow Bash(git push origin main)", ":14: dropped", "read-only commands"}},
 		{"opencode.jsonc", "opencode.jsonc", []string{
 			"allow run git status", "deny run git push", "allow run git push origin docs", "deny run git push --tags", "ask run cat x",
-			"allow edit docs/a/b.md", "deny edit docs/a.txt", "deny edit /etc/x", "allow read a", "ask read a/.env", "allow read .env.example",
+			"allow edit docs/a/b.md", "ask edit docs/a.txt", "ask edit /etc/x", "allow read a", "ask read a/.env", "allow read .env.example",
 			"ask fetch example.test", "deny tool Agent", "ask tool mcp__github__merge", "allow tool Grep",
 		}, []string{":5: dead", ":10: widened", ":11: dropped", ":13: dead", "allows everything"}},
 		{"opencode-v2.json", "rules.json", []string{
-			"deny run make", "allow run go vet", "ask run go get x", "deny run wget x", "allow read a", "deny read a/b.pem", "deny edit a",
+			"deny run make", "allow run go vet", "ask run go get x", "deny run wget x", "allow read a", "deny read a/b.pem", "ask read /etc/b.pem", "deny tool Edit",
 		}, []string{":3: dead", ":7: widened"}},
 		{"codex.rules", "default.rules", []string{
 			"deny run git push -f", "allow run git log", "ask run git commit", "ask run npm test", "allow run ls '*'", "ask run ls a", "deny fetch ads.example.test",

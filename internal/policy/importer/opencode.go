@@ -194,7 +194,14 @@ func (c *openCode) path(r openCodeRule, k kind) {
 		c.noteRule(Dead, r.origin, "OpenCode compares it with a relative path, so it never matches")
 		return
 	}
-	c.carry(r.origin, k, wildcardPaths(r))
+	t := wildcardPaths(r)
+	if !c.v2 && r.effect == deny && r.resource != "*" && t.inexact == "" {
+		// The first version sees paths from the worktree.
+		for i, pattern := range t.patterns {
+			t.patterns[i] = strings.TrimPrefix(pattern, "/")
+		}
+	}
+	c.carry(r.origin, k, t)
 }
 
 // wildcardPaths translates a pattern in which * matches slashes too.

@@ -21,6 +21,7 @@ const (
 	NeverMatches Kind = "never-matches"
 	Needless     Kind = "needless"
 	TooBroad     Kind = "too-broad"
+	WideSearch   Kind = "wide-search"
 	DuplicateID  Kind = "duplicate-id"
 	Expired      Kind = "expired"
 )
@@ -42,10 +43,11 @@ func Check(p *policy.Policy) []Finding {
 	for i, l := range p.Layers {
 		indexes[i] = newIndex(l)
 	}
+	workspace := p.DecideAccess(policy.Read, ".")
 	for _, own := range indexes {
 		for i, r := range own.Rules {
 			// A rule's first finding is enough: its remedy changes the rule.
-			for _, f := range []*Finding{unmatchable(r), own.shadowed(i), own.overruled(i, indexes), own.needless(i), tooBroad(r)} {
+			for _, f := range []*Finding{unmatchable(r), own.shadowed(i), own.overruled(i, indexes), own.needless(i), tooBroad(r), hidesWorkspace(r, workspace), wideDeny(r)} {
 				if f != nil {
 					findings = append(findings, *f)
 					break
@@ -61,6 +63,7 @@ func Check(p *policy.Policy) []Finding {
 		for _, host := range own.Sandbox.Hosts {
 			findings = appendLocalhost(findings, host)
 		}
+		findings = appendWideEntries(findings, own.Sandbox)
 		findings = append(findings, duplicateIDs(own.Rules)...)
 	}
 	return slices.Compact(findings)

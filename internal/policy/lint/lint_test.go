@@ -75,6 +75,23 @@ func TestOneFile(t *testing.T) {
 	}
 }
 
+func TestWidePaths(t *testing.T) {
+	t.Setenv("HOME", "/home/user")
+	for text, want := range map[string]string{
+		rules("deny read /**/*.pem; deny edit ~/**/.git"):                                      "p:2 wide-search, p:3 wide-search",
+		rules("ask read /**/*.pem; deny read **/*.pem; deny read ~/.ssh/**; deny edit ~/*.rc"): "",
+		"sandbox:\n  hide: ['~/**/.env', '**/.env']\n  protect: ['/**/.git']":                  "p:2 wide-search, p:3 wide-search",
+		rules("deny read **"):               "p:2 too-broad",
+		rules("deny read /**"):              "p:2 too-broad",
+		rules("deny read /ws; deny read a"): "p:2 too-broad",
+		rules("deny edit **"):               "",
+	} {
+		if got := summary(parse(t, text)); got != want {
+			t.Errorf("%s\ngot %q, want %q", text, got, want)
+		}
+	}
+}
+
 func TestLayers(t *testing.T) {
 	for _, c := range []struct{ admin, own, want string }{
 		{rules("deny run git *"), "allow run git log *", "own:2 shadowed"},

@@ -75,6 +75,15 @@ func (x *index) lastCovering(r policy.Rule, pieces []string, from, to int) int {
 	return last
 }
 
+// Covering returns, for each rule of l, the position of the last later rule that covers it, or -1.
+func Covering(l *policy.Layer) []int {
+	x, covering := newIndex(l), make([]int, len(l.Rules))
+	for i, r := range l.Rules {
+		covering[i] = x.lastCovering(r, x.pieces[i], i+1, len(l.Rules))
+	}
+	return covering
+}
+
 // shadowed finds a later rule of the same file that always wins over rule i.
 func (x *index) shadowed(i int) *Finding {
 	r := x.Rules[i]

@@ -219,6 +219,7 @@ func (s *session) openAccount(ctx context.Context) {
 	}
 	s.account = s.gateway.Open(payer, s.def.MaxBudgetUSD, gateway.Options{
 		ServerTool: func(name string) error { return s.permitServerTool(ctx, name) },
+		Stopped:    func() bool { return ctx.Err() != nil },
 		Metered:    func(call gateway.Call) { s.traceModelCall(ctx, call) },
 	})
 }

@@ -46,6 +46,9 @@ type Options struct {
 	ServerTool func(name string) error
 	// Metered is told of each of the account's own calls once it is charged.
 	Metered func(Call)
+	// Stopped, if set, reports whether the agent has been told to end. It takes
+	// a moment to do so, in which it must not start another paid request.
+	Stopped func() bool
 }
 
 // An Account is one agent's access to the model.

@@ -64,7 +64,7 @@ func (l *oneConn) Close() error   { return nil }
 func (l *oneConn) Addr() net.Addr { return l.conn.LocalAddr() }
 
 func (a *Account) handle(w http.ResponseWriter, r *http.Request) {
-	if !a.enter() {
+	if a.options.Stopped != nil && a.options.Stopped() || !a.enter() {
 		panic(http.ErrAbortHandler)
 	}
 	defer a.leave()

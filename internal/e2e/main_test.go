@@ -46,6 +46,7 @@ func TestMain(m *testing.M) {
 }
 
 func runTests(m *testing.M) error {
+	syscall.Umask(0o022) // The ordinary user must be able to read what root prepares.
 	if binDir = os.Getenv("REMIT_E2E_BIN"); binDir == "" {
 		dir, err := os.MkdirTemp(scratchRoot, "remit-e2e-")
 		if err != nil {

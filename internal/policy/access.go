@@ -57,7 +57,7 @@ func (js judges) path(kind Kind, path string, in territory, confineReads bool) v
 	switch {
 	case isDevice(path):
 		return fine("inside", "it is a stream, not a file")
-	case path == "", kind == Edit && withinAny(filepath.Clean(path), []string{"/proc", "/dev/fd"}):
+	case path == "", kind == Edit && layout.WithinAny(filepath.Clean(path), []string{"/proc", "/dev/fd"}):
 		// The links in /proc lead elsewhere for the command than for remit.
 		v := fine("inside", "the sandbox decides what can be read")
 		if kind == Edit {
@@ -68,7 +68,7 @@ func (js judges) path(kind Kind, path string, in territory, confineReads bool) v
 	at := in.locate(path)
 	v := js.match(func(l *Layer) verdict { return l.matchPath(kind, at) }, func(js judges) verdict {
 		switch {
-		case in.holds(at.target), kind == Read && withinAny(at.target, in.readable):
+		case in.holds(at.target), kind == Read && layout.WithinAny(at.target, in.readable):
 			return fine("inside", "it is inside the sandbox's folders")
 		case kind == Read && !confineReads:
 			return fine("inside", "the sandbox decides what can be read")

@@ -79,7 +79,7 @@ func (r roots) ceilingPath(text string) (string, error) {
 }
 
 func beneathCeiling(ceiling []Entry, path string) bool {
-	return withinAny(resolve(path), Values(ceiling))
+	return layout.WithinAny(resolve(path), Values(ceiling))
 }
 
 func hostListed(list []string, host string) bool {

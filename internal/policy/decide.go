@@ -7,6 +7,7 @@ import (
 
 	"github.com/remit/remit/internal/action"
 	"github.com/remit/remit/internal/egress/hosts"
+	"github.com/remit/remit/internal/layout"
 	"github.com/remit/remit/internal/record"
 	"github.com/remit/remit/internal/shell"
 )
@@ -59,7 +60,7 @@ func (p *Policy) Analyze(a action.Action, env shell.Env) ([]shell.Part, error) {
 // serves one action on one goroutine.
 func (p *Policy) Writable(needs action.Needs) func(abs string) bool {
 	in := p.territory(needs, "")
-	return func(abs string) bool { return withinAny(in.resolve(abs), in.writable) }
+	return func(abs string) bool { return layout.WithinAny(in.resolve(abs), in.writable) }
 }
 
 // judge returns the decision, and the finding on each of parts.

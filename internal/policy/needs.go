@@ -63,7 +63,7 @@ func (t territory) givesWrite(path string) bool {
 
 func (p *Policy) givesRead(t territory, path string) bool {
 	target := t.resolve(path)
-	return withinAny(target, t.writable) || withinAny(target, t.readable) || layout.AlwaysReadable(target, t.resolve(p.base.home))
+	return layout.WithinAny(target, t.writable) || layout.WithinAny(target, t.readable) || layout.AlwaysReadable(target, t.resolve(p.base.home))
 }
 
 func (p *Policy) forbidNeed(kind Kind, at location) verdict {

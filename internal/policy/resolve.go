@@ -3,7 +3,6 @@ package policy
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -47,10 +46,6 @@ func (l links) resolveAll(paths []string) []string {
 		resolved[i] = l.resolve(path)
 	}
 	return resolved
-}
-
-func withinAny(path string, dirs []string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return layout.Within(path, dir) })
 }
 
 func sameFile(a, b string) bool {

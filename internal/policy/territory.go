@@ -30,7 +30,7 @@ func (p *Policy) territory(needs action.Needs, home string) territory {
 
 // holds reports whether path, which is free of links, is inside.
 func (t territory) holds(path string) bool {
-	if withinAny(path, t.writable) || t.home != "" && layout.Within(path, t.home) {
+	if layout.WithinAny(path, t.writable) || t.home != "" && layout.Within(path, t.home) {
 		return true
 	}
 	// Beside a workspace in /tmp lie other checkouts, not scratch space.
@@ -39,7 +39,7 @@ func (t territory) holds(path string) bool {
 			return false
 		}
 	}
-	return withinAny(path, []string{"/tmp", "/dev/shm"})
+	return layout.WithinAny(path, []string{"/tmp", "/dev/shm"})
 }
 
 // isDevice spots the names that mean a stream of the command's own. Some are

@@ -43,7 +43,7 @@ func (s *Set) barrier(spelt string) (record.Block, error) {
 		return record.Block{Target: spelt, Restriction: "it would show the agent's runtime; a shell command has its own /proc and /dev"}, nil
 	case layout.Within(path, home.Dir):
 		return record.Block{Target: path, Restriction: s.homeBarrier(path)}, nil
-	case s.isPlaced(path) || withinAny(path, s.config.Setup.Read):
+	case s.isPlaced(path) || layout.WithinAny(path, s.config.Setup.Read):
 		return record.Block{}, nil
 	}
 	files, _, err := s.config.Gate.Reach(action.Action{})
@@ -60,7 +60,7 @@ func (s *Set) barrier(spelt string) (record.Block, error) {
 }
 
 // isRuntimes reports whether path shows its reader's own variables, memory or streams.
-func isRuntimes(path string) bool { return withinAny(path, []string{"/proc", "/dev"}) }
+func isRuntimes(path string) bool { return layout.WithinAny(path, []string{"/proc", "/dev"}) }
 
 // homeBarrier lets through only what commands have in their private home too.
 func (s *Set) homeBarrier(path string) (restriction string) {
@@ -87,10 +87,6 @@ func (s *Set) isPlaced(path string) bool {
 		}
 		return layout.Within(filepath.Join(home.Dir, file.Path), path)
 	})
-}
-
-func withinAny(path string, dirs []string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return layout.Within(path, dir) })
 }
 
 // tellUnreachable differs from [record.Tell] in that a reading tool takes no needs.

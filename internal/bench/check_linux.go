@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 )
 
@@ -34,36 +33,25 @@ func timeCheck(l *lab, count int) (err error) {
 	}
 	denied := count/6*3 + 1
 	argv := []string{"--", fmt.Sprint("tool", denied/10), fmt.Sprint("task", denied), "--force"}
-	modules := l.cache + "/peers/node_modules"
-	native, _ := filepath.Glob(modules + "/@openai/codex-linux-*/vendor/*/bin/codex")
-	if len(native) != 1 {
-		return fmt.Errorf("%s does not hold one Codex binary: delete it, and run again", modules)
-	}
-	const baseline = "Codex, without its npm launcher"
-	codex := []string{"execpolicy", "check", "--rules", l.root + "/check.rules"}
-	contenders := []contender{
-		contender{"remit", []string{l.remit(), "check", "--json", "--policy", l.root + "/check.yaml"}}.with(argv...),
-		contender{"Codex", []string{modules + "/.bin/codex"}}.with(codex...).with(argv...),
-		contender{baseline, native}.with(codex...).with(argv...),
-	}
-	for _, c := range contenders {
-		out, err := output(l.command(workspace, c.argv...))
-		if err != nil {
-			return err
-		}
-		var answer struct{ Effect, Decision string }
-		if json.Unmarshal([]byte(out), &answer) != nil || answer.Effect != "deny" && answer.Decision != "forbidden" {
-			return fmt.Errorf("%s did not deny the command: %s", c.name, out)
-		}
-	}
-	return l.compare(workspace, contenders, baseline)
+	return l.compare(job{
+		title: fmt.Sprint(count, " rules"), dir: workspace, argv: argv,
+		check: func(out string) error {
+			var answer struct{ Effect, Decision string }
+			if json.Unmarshal([]byte(out), &answer) != nil || answer.Effect != "deny" && answer.Decision != "forbidden" {
+				return fmt.Errorf("the command was not denied: %s", out)
+			}
+			return nil
+		},
+	}, []contender{
+		{family: remit, name: remit, argv: []string{l.remit(), "check", "--json", "--policy", l.root + "/check.yaml"}},
+		{family: codex, name: "Codex", argv: []string{l.codex, "execpolicy", "check", "--rules", l.root + "/check.rules"}},
+	}, codex)
 }
 
 func timeChecks(l *lab) error {
-	fmt.Print("At 10 rules:\n\n")
 	if err := timeCheck(l, 10); err != nil {
 		return err
 	}
-	fmt.Print("\nAt 1,000 rules:\n\n")
+	fmt.Println()
 	return timeCheck(l, 1000)
 }

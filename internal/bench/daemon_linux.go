@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -31,18 +30,14 @@ type daemon struct {
 	cmd *exec.Cmd
 }
 
-// startDaemon gives remitd a state of its own, and the lab's policy with a rule for clockCommand.
+// startDaemon gives remitd a state of its own.
 func (l *lab) startDaemon(database string, flags ...string) (*daemon, error) {
 	dir, err := os.MkdirTemp(l.root, "daemon-")
 	if err != nil {
 		return nil, err
 	}
-	policy := strings.Replace(remitPolicy, "rules:\n", "rules:\n  - {id: bench-date, run: \"date *\", decision: allow}\n", 1)
-	if err := writeFiles(dir, map[string]string{"config/remit/policy.yaml": policy}); err != nil {
-		return nil, err
-	}
 	cmd := l.command(dir, append([]string{l.remit() + "d", "--listen=127.0.0.1:0", "--database=" + database}, flags...)...)
-	cmd.Env = append(cmd.Env, "REMIT_TOKEN="+daemonToken, "XDG_CONFIG_HOME="+dir+"/config", "XDG_STATE_HOME="+dir+"/state")
+	cmd.Env = append(cmd.Env, "REMIT_TOKEN="+daemonToken, "XDG_STATE_HOME="+dir+"/state")
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	log, err := cmd.StderrPipe()
 	if err != nil {

@@ -17,9 +17,7 @@ import (
 	"github.com/remit/remit/internal/pgtest"
 )
 
-// fullRuns is the least -runs at which the dispatcher gets its full load. Fewer scale it down.
 const (
-	fullRuns    = 50
 	fullBatch   = 2000
 	fullBacklog = 100_000
 )
@@ -95,15 +93,15 @@ func (l *lab) dispatchFigures(ctx context.Context, newDatabase func(context.Cont
 	return d.figures, nil
 }
 
-func (d *dispatchLab) scaled(full int) int { return full * min(d.runs, fullRuns) / fullRuns }
+func (d *dispatchLab) scaled(full int) int { return full / d.shrink }
 
 // timeStart measures from just before the request to the clock that the sandboxed command reads.
 func (d *dispatchLab) timeStart(ctx context.Context, workspace string) error {
 	if err := d.putScript(ctx, "clock", clockCommand, workspace); err != nil {
 		return err
 	}
-	var times []time.Duration
-	for range warmUps + d.runs {
+	var times times
+	for range 1 + d.runs {
 		submitted := time.Now()
 		task, err := d.Submit(ctx, api.NewTask{Agent: "clock", Prompt: "Tell the time."}, "")
 		if err != nil {
@@ -120,7 +118,7 @@ func (d *dispatchLab) timeStart(ctx context.Context, workspace string) error {
 		times = append(times, time.Unix(0, started).Sub(submitted))
 		time.Sleep(200 * time.Millisecond) // The daemon is to be idle.
 	}
-	d.figures = append(d.figures, figure{"submission to process start when idle, ms", "under 150", percentile(times[warmUps:], 50)})
+	d.figures = append(d.figures, figure{"submission to process start when idle, ms", "under 150", times[1:].median()})
 	return nil
 }
 
@@ -205,8 +203,8 @@ func (d *dispatchLab) timePages(ctx context.Context) (err error) {
 		{"by a rare state", api.TaskFilter{State: api.Cancelled}},
 		{"near the end", api.TaskFilter{Cursor: deep.Next}},
 	} {
-		var times []time.Duration
-		for range warmUps + d.runs {
+		var times times
+		for range 1 + d.runs {
 			start := time.Now()
 			page, err := d.Tasks(ctx, c.filter)
 			if err != nil {
@@ -218,7 +216,7 @@ func (d *dispatchLab) timePages(ctx context.Context) (err error) {
 			}
 		}
 		name := fmt.Sprintf("a page of %d of %d tasks, %s, ms", api.DefaultPage, count, c.name)
-		d.figures = append(d.figures, figure{name, "under 20", percentile(times[warmUps:], 50)})
+		d.figures = append(d.figures, figure{name, "under 20", times[1:].median()})
 	}
 	return nil
 }

@@ -11,8 +11,13 @@ import (
 
 // A lab is a scratch home and its workspaces.
 type lab struct {
+	options
+	// cache holds the programs, and root all else.
 	cache, root string
-	runs        int
+	// codex and claude are the peers' native programs.
+	codex, claude string
+	// archives are the sources made so far, by their number of files.
+	archives map[int]sources
 }
 
 const remitPolicy = `version: 1
@@ -21,6 +26,11 @@ rules:
   - {id: bench-true, run: "true", decision: allow}
   - {id: bench-touch, run: "touch *", decision: allow}
   - {id: bench-head, run: "head *", decision: allow}
+  - {id: bench-tar, run: "tar *", decision: allow}
+  - {id: bench-grep, run: "grep *", decision: allow}
+  - {id: bench-curl, run: "curl *", decision: allow}
+  - {id: bench-env, run: "env *", decision: allow}
+  - {id: bench-date, run: "date *", decision: allow}
   - {id: go-test, run: "go test *", decision: allow}
   - {id: go-build, run: "go build *", decision: allow}
   - {id: npm-test, run: "npm test *", decision: allow}
@@ -41,7 +51,11 @@ const sandboxRuntimeSettings = `{
   "filesystem": {"denyRead": ["~/.ssh", ".env"], "allowWrite": ["."], "denyWrite": ["migrations"]}
 }`
 
-func newLab(cache string, runs int) (*lab, error) {
+func newLab(cache string, o options) (*lab, error) {
+	l := &lab{options: o, cache: cache, archives: map[int]sources{}}
+	if err := l.findPrograms(); err != nil {
+		return nil, err
+	}
 	// Not in /tmp, which each sandbox treats in its own way.
 	root, err := os.MkdirTemp("/var/tmp", "remit-bench-")
 	if err != nil {
@@ -66,7 +80,8 @@ func newLab(cache string, runs int) (*lab, error) {
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(root))
 	}
-	return &lab{cache: cache, root: root, runs: runs}, nil
+	l.root = root
+	return l, nil
 }
 
 // workspace makes a git repository with so many committed source files.
@@ -75,17 +90,35 @@ func (l *lab) workspace(files int) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	tree := map[string]string{".env": "TOKEN=none\n", ".gitignore": ".env\n", "migrations/1.sql": ""}
-	for i := range files {
-		tree[fmt.Sprintf("src/%d/%d/%d.go", i/1000, i/25, i)] = "package example\n"
+	s, err := l.sources(files)
+	if err == nil {
+		err = writeFiles(dir, map[string]string{".env": "TOKEN=none\n", ".gitignore": ".env\n", "migrations/1.sql": ""})
 	}
-	err = writeFiles(dir, tree)
-	for _, argv := range [][]string{{"git", "init"}, {"git", "add", "-A"}, {"git", "commit", "-qm", "Start"}, {"sync", "-f", "."}} {
+	for _, argv := range [][]string{
+		{"tar", "-xf", s.path}, {"git", "init"},
+		// One pack without compression is many times quicker to write than a file for each object.
+		{"git", "-c", "core.bigFileThreshold=1", "-c", "core.compression=0", "add", "-A"},
+		{"git", "commit", "-qm", "Start"}, {"sync", "-f", "."},
+	} {
 		if err == nil {
 			_, err = output(l.command(dir, argv...))
 		}
 	}
 	return dir, err
+}
+
+// remove waits for the disk, so that the next run does not.
+func (l *lab) remove(dir string) error {
+	if err := os.RemoveAll(dir); err != nil {
+		return err
+	}
+	_, err := output(l.command(l.root, "sync", "-f", "."))
+	return err
+}
+
+// file writes a file outside the workspaces, and returns its path.
+func (l *lab) file(name, text string) (string, error) {
+	return filepath.Join(l.root, name), writeFiles(l.root, map[string]string{name: text})
 }
 
 func writeFiles(dir string, files map[string]string) error {

@@ -15,8 +15,6 @@ import (
 	"github.com/remit/remit/internal/agent/claude"
 )
 
-const bubblewrap = "bubblewrap"
-
 var npmPeers = []struct{ name, version string }{
 	{"@openai/codex", "0.169.0"},
 	{"@anthropic-ai/sandbox-runtime", "0.0.83"},
@@ -24,10 +22,11 @@ var npmPeers = []struct{ name, version string }{
 }
 
 // install builds the programs and gets the peers, and returns the folder that holds them.
-func install() (cache string, err error) {
+func install(build bool) (cache string, err error) {
 	var missing []string
 	for _, tool := range []struct{ program, debian string }{
 		{"bwrap", "bubblewrap"}, {"socat", "socat"}, {"rg", "ripgrep"}, {"git", "git"}, {"node", "nodejs"}, {"npm", "npm"},
+		{"tar", "tar"}, {"grep", "grep"}, {"curl", "curl"},
 	} {
 		if _, err := exec.LookPath(tool.program); err != nil {
 			missing = append(missing, tool.debian)
@@ -41,10 +40,12 @@ func install() (cache string, err error) {
 		return "", err
 	}
 	cache = filepath.Join(module, ".cache")
-	build := exec.Command("go", "build", "-trimpath", "-o", cache+"/bench/", "./cmd/...")
-	build.Dir, build.Env = module, append(os.Environ(), "CGO_ENABLED=0")
-	if _, err := output(build); err != nil {
-		return "", err
+	if build {
+		cmd := exec.Command("go", "build", "-trimpath", "-o", cache+"/bench/", "./cmd/...")
+		cmd.Dir, cmd.Env = module, append(os.Environ(), "CGO_ENABLED=0")
+		if _, err := output(cmd); err != nil {
+			return "", err
+		}
 	}
 	for _, peer := range npmPeers {
 		if installedVersion(cache, peer.name) == peer.version {
@@ -68,37 +69,27 @@ func installedVersion(cache, name string) string {
 	return manifest.Version
 }
 
-func (l *lab) remit() string { return l.cache + "/bench/remit" }
+func (l *lab) remit() string   { return l.remits[0] }
+func (l *lab) modules() string { return l.cache + "/peers/node_modules" }
 
-// sandboxes returns each sandbox's command line, up to the command. All of them
-// let it write in the workspace, and not outside.
-func (l *lab) sandboxes(workspace string) []contender {
-	modules := l.cache + "/peers/node_modules"
-	codex := []string{"sandbox", "-c", `sandbox_mode="workspace-write"`, "--"}
-	list := []contender{
-		{bubblewrap, []string{
-			"bwrap", "--unshare-user", "--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--die-with-parent", "--new-session",
-			"--ro-bind", "/", "/", "--tmpfs", "/tmp", "--dev", "/dev", "--proc", "/proc", "--bind", workspace, workspace, "--",
-		}},
-		{"remit", []string{l.remit(), "run", "--"}},
-		contender{"Codex", []string{modules + "/.bin/codex"}}.with(codex...),
+func (l *lab) findPrograms() (err error) {
+	if len(l.remits) == 0 {
+		l.remits = []string{l.cache + "/bench/remit"}
 	}
-	// Much of Codex's time is its Node.js launcher, which an agent's commands do not pay.
-	if native, _ := filepath.Glob(modules + "/@openai/codex-linux-*/vendor/*/bin/codex"); len(native) == 1 {
-		list = append(list, contender{"Codex, without its npm launcher", native}.with(codex...))
+	for i, program := range l.remits {
+		if l.remits[i], err = filepath.Abs(program); err != nil {
+			return err
+		}
 	}
-	return append(list, contender{"sandbox-runtime", []string{modules + "/.bin/srt", "--"}})
-}
-
-// checkConfines makes sure that s really runs a command, and really confines it.
-func (l *lab) checkConfines(workspace string, s contender) error {
-	inside, outside := workspace+"/written", l.root+"/written"
-	out, _ := l.command(workspace, s.with("touch", inside, outside).argv...).CombinedOutput() // One of the writes must fail.
-	if os.Remove(inside) != nil {
-		return fmt.Errorf("%s did not let a command write in the workspace: %s", s.name, out)
-	}
-	if os.Remove(outside) == nil {
-		return fmt.Errorf("%s let a command write outside the workspace", s.name)
+	for pattern, program := range map[string]*string{
+		"/@openai/codex-linux-*/vendor/*/bin/codex": &l.codex,
+		"/@anthropic-ai/claude-code-linux-*/claude": &l.claude,
+	} {
+		found, _ := filepath.Glob(l.modules() + pattern)
+		if len(found) == 0 {
+			return fmt.Errorf("nothing matches %s: delete %s, and run again", pattern, l.modules())
+		}
+		*program = found[0]
 	}
 	return nil
 }
@@ -112,13 +103,16 @@ func describe(l *lab) error {
 	}
 	fmt.Printf("# Benchmark\n\n- Linux %s, uid %d\n", unix.ByteSliceToString(system.Release[:]), os.Getuid())
 	fmt.Printf("- %d × %s %s\n", runtime.NumCPU(), runtime.GOARCH, field(string(cpuinfo), "model name"))
-	for _, program := range []string{l.remit(), "bwrap", "node"} {
+	for _, program := range []string{l.remit(), "bwrap", "node", "tar", "grep", "curl"} {
 		version, err := output(l.command(l.root, program, "--version"))
 		if err != nil {
 			return err
 		}
+		version, _, _ = strings.Cut(version, "\n")
+		version, _, _ = strings.Cut(version, " libcurl")
 		fmt.Printf("- `%s --version`: %s\n", filepath.Base(program), version)
 	}
+	fmt.Printf("- %s\n", runtime.Version())
 	for _, peer := range npmPeers {
 		fmt.Printf("- %s %s\n", peer.name, installedVersion(l.cache, peer.name))
 	}

@@ -4,32 +4,43 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
+	"time"
 )
 
 // A suite prints one section of the report.
 type suite struct {
 	name, title string
-	run         func(*lab) error
+	// runs is how often each command is timed, unless -runs says otherwise.
+	runs int
+	run  func(*lab) error
 }
 
 var suites = []suite{
-	{"start", "`true` in a small git workspace", func(l *lab) error { return timeTrue(l, 20) }},
-	{"start-large", "`true` in a git workspace of 50,000 files", func(l *lab) error { return timeTrue(l, 50_000) }},
-	{"check", "`remit check` and `codex execpolicy check`, as whole processes", timeChecks},
-	{"memory", "remit's memory while a command prints 1 GiB", measureMemory},
-	{"agent", "`remit agent` and the bare Claude Code CLI, with a scripted model", timeAgent},
-	{"dispatch", "`remitd` on SQLite and on PostgreSQL", timeDispatch},
+	{"start", "`true` in a small git workspace", 50, timeStart},
+	{"build", "A clean build of `gofmt`", 5, timeBuild},
+	{"unpack", "Unpacking small files into a git workspace", 9, timeUnpack},
+	{"grep", "`grep -r` over small files", 15, timeGrep},
+	{"download", "A download from an allowed local host", 9, timeDownload},
+	{"check", "`remit check` and `codex execpolicy check`, as whole processes", 25, timeChecks},
+	{"memory", "remit's memory while a command prints", 1, measureMemory},
+	{"agent", "`remit agent` and the bare Claude Code CLI, with a scripted model", 15, timeAgent},
+	{"dispatch", "`remitd` on SQLite and on PostgreSQL", 15, timeDispatch},
 }
 
-func run(runs int, only string) error {
-	chosen, err := choose(only)
-	if err != nil {
+func run(o options) error {
+	var names []string
+	for _, s := range suites {
+		names = append(names, s.name)
+	}
+	if err := errors.Join(checkNames("suite", o.only, names), checkNames("contender", o.contenders, families)); err != nil {
 		return err
 	}
 	cache := os.Getenv(offlineVariable)
 	if cache == "" {
-		if cache, err = install(); err != nil {
+		cache, err := install(len(o.remits) == 0)
+		if err != nil {
 			return err
 		}
 		return restartOffline(cache)
@@ -37,46 +48,42 @@ func run(runs int, only string) error {
 	if err := raiseLoopback(); err != nil {
 		return err
 	}
-	l, err := newLab(cache, runs)
+	l, err := newLab(cache, o)
 	if err != nil {
 		return err
 	}
-	err = describe(l)
-	for _, s := range chosen {
-		if err == nil {
-			fmt.Printf("\n## %s\n\n", s.title)
-			err = s.run(l)
-		}
-	}
-	return errors.Join(err, os.RemoveAll(l.root))
+	return errors.Join(l.report(), os.RemoveAll(l.root))
 }
 
-func choose(only string) ([]suite, error) {
-	if only == "" {
-		return suites, nil
+func (l *lab) report() error {
+	if err := describe(l); err != nil {
+		return err
 	}
-	var names []string
+	asked := l.runs
 	for _, s := range suites {
-		if s.name == only {
-			return []suite{s}, nil
+		if !chosen(l.only, s.name) {
+			continue
 		}
-		names = append(names, s.name)
+		if l.runs = asked; asked == 0 {
+			l.runs = s.runs
+		}
+		fmt.Printf("\n## %s\n\n", s.title)
+		start := time.Now()
+		if err := s.run(l); err != nil {
+			return fmt.Errorf("%s: %w", s.name, err)
+		}
+		fmt.Fprintf(os.Stderr, "\n(%s took %s)\n", s.name, time.Since(start).Round(time.Second))
 	}
-	return nil, fmt.Errorf("no suite is named %q: choose from %s", only, strings.Join(names, ", "))
+	return nil
 }
 
-func timeTrue(l *lab, files int) error {
-	workspace, err := l.workspace(files)
-	if err != nil {
-		return err
-	}
-	sandboxes := l.sandboxes(workspace)
-	contenders := []contender{{"no sandbox", []string{"true"}}}
-	for _, s := range sandboxes {
-		if err := l.checkConfines(workspace, s); err != nil {
-			return err
+func chosen(list []string, name string) bool { return len(list) == 0 || slices.Contains(list, name) }
+
+func checkNames(kind string, given, known []string) error {
+	for _, name := range given {
+		if !slices.Contains(known, name) {
+			return fmt.Errorf("no %s is named %q: choose from %s", kind, name, strings.Join(known, ", "))
 		}
-		contenders = append(contenders, s.with("true"))
 	}
-	return l.compare(workspace, contenders, bubblewrap)
+	return nil
 }

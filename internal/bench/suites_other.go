@@ -4,4 +4,4 @@ package main
 
 import "errors"
 
-func run(int, string) error { return errors.New("the benchmark needs Linux") }
+func run(options) error { return errors.New("the benchmark needs Linux") }

@@ -7,47 +7,58 @@ import (
 	"time"
 )
 
-// A contender is a row of a table.
-type contender struct {
-	name string
-	argv []string
-}
-
-func (c contender) with(args ...string) contender {
-	return contender{c.name, slices.Concat(c.argv, args)}
-}
-
-const warmUps = 2
-
-// compare times the contenders, and prints them against the one named baseline.
-// Each round runs all of them in a new order, so that neither a change in load
-// nor the clean-up after a neighbour falls on one alone.
-func (l *lab) compare(dir string, contenders []contender, baseline string) error {
-	times := map[string][]time.Duration{}
+// interleave times each of the things so often, after one round to warm up.
+// Each round has a new order, so that neither a change in load nor the
+// clean-up after a neighbour falls on one alone.
+func interleave[T any](runs int, warmUp bool, things []T, timeOne func(T) (time.Duration, error)) ([]times, error) {
+	all := make([]times, len(things))
 	order := rand.New(rand.NewPCG(1, 1))
-	for round := range warmUps + l.runs {
-		for _, i := range order.Perm(len(contenders)) {
-			c := contenders[i]
-			cmd := l.command(dir, c.argv...)
-			start := time.Now()
-			if _, err := output(cmd); err != nil {
-				return err
+	first := 0
+	if warmUp {
+		first = -1
+	}
+	for round := first; round < runs; round++ {
+		for _, i := range order.Perm(len(things)) {
+			took, err := timeOne(things[i])
+			if err != nil {
+				return nil, err
 			}
-			if round >= warmUps {
-				times[c.name] = append(times[c.name], time.Since(start))
+			if round >= 0 {
+				all[i] = append(all[i], took)
 			}
 		}
 	}
-	fmt.Printf("| %d runs each | median, ms | p90, ms | median ÷ %s |\n|---|--:|--:|--:|\n", l.runs, baseline)
-	for _, c := range contenders {
-		median := percentile(times[c.name], 50)
-		fmt.Printf("| %s | %.1f | %.1f | %.2f |\n", c.name, median, percentile(times[c.name], 90), median/percentile(times[baseline], 50))
-	}
-	return nil
+	return all, nil
 }
 
+type times []time.Duration
+
 // percentile returns milliseconds, by nearest rank.
-func percentile(times []time.Duration, p int) float64 {
-	rank := (len(times)*p + 99) / 100
-	return slices.Sorted(slices.Values(times))[rank-1].Seconds() * 1000
+func (t times) percentile(p int) float64 {
+	rank := max(1, (len(t)*p+99)/100)
+	return slices.Sorted(slices.Values(t))[rank-1].Seconds() * 1000
+}
+
+func (t times) median() float64 { return t.percentile(50) }
+
+// A goal bounds a figure. The zero goal is none.
+type goal struct{ atMost, atLeast float64 }
+
+func (g goal) met(value float64) bool {
+	return value >= g.atLeast && (g.atMost == 0 || value <= g.atMost)
+}
+
+// verdict states the goal, and whether all the values meet it.
+func (g goal) verdict(values ...float64) string {
+	result := "met"
+	if slices.ContainsFunc(values, func(v float64) bool { return !g.met(v) }) {
+		result = "**missed**"
+	}
+	switch {
+	case g.atMost > 0:
+		return fmt.Sprintf("at most %g: %s", g.atMost, result)
+	case g.atLeast > 0:
+		return fmt.Sprintf("at least %g: %s", g.atLeast, result)
+	}
+	return ""
 }

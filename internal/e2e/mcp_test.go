@@ -52,7 +52,7 @@ func TestMCPRunsAndChecks(t *testing.T) {
 	}
 	for arguments, why := range map[string]string{
 		`{}`:                                    "command is missing",
-		`[]`:                                    "not a JSON object",
+		`{"command": "true", "COMMAND": "ls"}`:  `unknown field "COMMAND"`,
 		`{"command": 1}`:                        "remit: command cannot be a JSON number",
 		`{"command": "true", "workspace": "/"}`: `unknown field "workspace"`,
 		`{"command": "true", "cwd": "nowhere"}`: "is no folder",
@@ -99,6 +99,16 @@ func TestMCPAsksByElicitation(t *testing.T) {
 	}
 	if len(shown) != 2 {
 		t.Errorf("the person was asked %d times about two commands", len(shown))
+	}
+}
+
+func TestMCPSendsNoFormToAClientThatTakesOnlyURLs(t *testing.T) {
+	f := newFixture(t)
+	f.policy("version: 1\ndefault: ask")
+	onlyURLs := &mcp.ClientCapabilities{Elicitation: &mcp.ElicitationCapabilities{URL: &mcp.URLElicitationCapabilities{}}}
+	ran := f.startMCP(&mcp.ClientOptions{Capabilities: onlyURLs}).wantRun(`{"command": "touch x"}`, record.ApprovalUnavailable, "remit approve ")
+	if strings.Contains(ran.Note, "form") {
+		t.Errorf("the model is told: %s", ran.Note)
 	}
 }
 
@@ -161,6 +171,7 @@ func TestMCPOutlivesBadLinesButNotItsClient(t *testing.T) {
 			r.exchange(`{"jsonrpc":"2.0","id":{},"method":"ping"}`, "-32600")
 			r.exchange(strings.Repeat("x", 9<<20), "over 8 MiB")
 			r.exchange(`{"jsonrpc":"2.0","id":3,"method":"tools/call","params":{"name":"nothing"}}`, "unknown tool")
+			r.exchange(`{"jsonrpc":"2.0","id":5,"method":"tools/call","params":{"name":"run","arguments":[]}}`, `"id":5,"error":{"code":-32602`)
 			r.exchange("\n"+`{"jsonrpc":"2.0","id":4,"method":"ping"} `+"\r", `"id":4,"result"`)
 			f.check(leave(r))
 			f.check(r.cmd.Wait())

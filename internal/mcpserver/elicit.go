@@ -24,6 +24,10 @@ func asking(session *mcp.ServerSession) gate.Asking {
 	if client == nil || client.Capabilities == nil || client.Capabilities.Elicitation == nil {
 		return gate.Asking{}
 	}
+	// A client that names no mode takes forms.
+	if modes := client.Capabilities.Elicitation; modes.Form == nil && modes.URL != nil {
+		return gate.Asking{}
+	}
 	return gate.Asking{Approver: form{session}}
 }
 

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/remit/remit/internal/agent/definition"
@@ -71,12 +72,16 @@ func Serve(ctx context.Context, config Config, in io.Reader, out io.Writer) erro
 	sdk.AddTool(checkTool(schemas.check), s.handler(s.check))
 	sdk.AddTool(agentTool(schemas.agent), s.handler(s.agent))
 	// The end of its input makes the SDK cancel the calls, where the end of its context would only wait for them.
-	return sdk.Run(context.WithoutCancel(ctx), lineTransport(ctx, in, out))
+	return sdk.Run(context.WithoutCancel(ctx), newTransport(ctx, in, out))
 }
 
 // handler gives a tool's error as a failed result, since a model reads no protocol error.
+// That is for a call which is not of the protocol's shape.
 func (s *server) handler(tool mcp.ToolHandler) mcp.ToolHandler {
 	return func(ctx context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		if arguments := call.Params.Arguments; len(arguments) > 0 && arguments[0] != '{' && string(arguments) != "null" {
+			return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: "the arguments are not a JSON object: follow the tool's schema"}
+		}
 		select {
 		case s.slots <- struct{}{}:
 			defer func() { <-s.slots }()
@@ -123,6 +128,12 @@ func decode(call *mcp.CallToolRequest, into any) error {
 	if len(call.Params.Arguments) == 0 {
 		return nil
 	}
+	// The decoder takes COMMAND for command, and so could run another than the client shows.
+	for name := range members(call.Params.Arguments) {
+		if strings.Trim(name, "abcdefghijklmnopqrstuvwxyz") != "" {
+			return fmt.Errorf("unknown field %.80q: follow the tool's schema", name)
+		}
+	}
 	decoder := json.NewDecoder(bytes.NewReader(call.Params.Arguments))
 	decoder.DisallowUnknownFields()
 	err := decoder.Decode(into)
@@ -130,8 +141,6 @@ func decode(call *mcp.CallToolRequest, into any) error {
 	switch {
 	case err == nil:
 		return nil
-	case isWrong && wrong.Field == "":
-		return errors.New("the arguments are not a JSON object: follow the tool's schema")
 	case isWrong:
 		return fmt.Errorf("%s cannot be a JSON %s: follow the tool's schema", wrong.Field[strings.LastIndex(wrong.Field, ".")+1:], wrong.Value)
 	}

@@ -39,7 +39,7 @@ func checkTool(output *jsonschema.Schema) *mcp.Tool {
 		Description:  "Say whether the policy would allow a bash command, ask a person about it or deny it, and by which rule. Nothing runs, and nobody is asked.",
 		InputSchema:  inputSchema("command", commandSchema+tools.NeedsSchema),
 		OutputSchema: output,
-		Annotations:  &mcp.ToolAnnotations{ReadOnlyHint: true},
+		Annotations:  &mcp.ToolAnnotations{ReadOnlyHint: true, OpenWorldHint: new(false)},
 	}
 }
 

@@ -54,7 +54,7 @@ func Tell(r *Record) string {
 	}
 	tellStopped(&p, r)
 	if r.LeftBehind {
-		p.line("Processes that it left running, as with &, were ended with it. To keep one alive, use run_in_background.")
+		p.line("Processes that it left running, as with &, were ended with it. To keep one alive, use run_in_background if your tool has it.")
 	}
 	if r.Outcome.started() || len(r.Changes) > 0 {
 		p.line("%s", summarizeChanges(r.Changes))
@@ -97,7 +97,7 @@ func choicesAfter(r *Record) []string {
 		}
 		return []string{offline + " (it cannot be asked for in this call)", smaller, report}
 	case TimedOut:
-		return []string{smaller, "give a shell command a longer timeout, or use run_in_background; the policy's limit still holds", report}
+		return []string{smaller, "give a shell command a longer timeout, or use run_in_background if your tool has it; the policy's limit still holds", report}
 	case Denied:
 		return []string{"do the work without this action: no approval lifts a deny, and it holds for every tool", smaller, report}
 	case Refused:

@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/remit/remit/internal/cli"
+	_ "github.com/remit/remit/internal/headstart"
 	"github.com/remit/remit/internal/sandbox"
 )
 

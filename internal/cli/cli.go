@@ -24,9 +24,7 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 
 // Main runs the command line in args and returns the exit status.
 func Main(args []string) int {
-	if len(args) > 0 && args[0] == "run" {
-		defer sandbox.Prepare()()
-	}
+	defer sandbox.DiscardSpare()
 	root := &cobra.Command{
 		Use:           "remit",
 		Short:         "Decide who may run a command, confine it, and say what happened",
@@ -37,17 +35,7 @@ func Main(args []string) int {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w: see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(runCommand(), checkCommand(), policyCommand(), logCommand(), showCommand(), doctorCommand())
-	root.AddCommand(approvalsCommand(), approveCommand(), refuseCommand(), revokeCommand())
-	root.AddCommand(diffCommand(), undoCommand())
-	root.AddCommand(toolCommand(), hookCommand())
-	root.AddCommand(agentCommand())
-	// These commands run for each action of an agent, so they build no more than they must.
-	if len(args) == 0 || args[0] != "run" && args[0] != "check" && args[0] != "tool" && args[0] != "hook" {
-		root.AddCommand(mcpCommand())
-		root.AddCommand(dispatcherCommands()...)
-		root.AddCommand(skillCommand(), setupCommand())
-	}
+	root.AddCommand(commands(args)...)
 	root.SetArgs(args)
 	refuseUnknown(root)
 	err := root.Execute()
@@ -56,6 +44,19 @@ func Main(args []string) int {
 	}
 	warn(err)
 	return record.ExitError
+}
+
+// commands returns remit's commands. One that runs for each action of an agent comes alone, which is quicker.
+func commands(args []string) []*cobra.Command {
+	frequent := map[string]func() *cobra.Command{"run": runCommand, "check": checkCommand, "tool": toolCommand, "hook": hookCommand}
+	if len(args) > 0 && frequent[args[0]] != nil {
+		return []*cobra.Command{frequent[args[0]]()}
+	}
+	return append(dispatcherCommands(),
+		runCommand(), checkCommand(), toolCommand(), hookCommand(), policyCommand(),
+		approvalsCommand(), approveCommand(), refuseCommand(), revokeCommand(),
+		logCommand(), showCommand(), diffCommand(), undoCommand(),
+		agentCommand(), mcpCommand(), skillCommand(), setupCommand(), doctorCommand())
 }
 
 // refuseUnknown makes a command that only groups others say so in one line.

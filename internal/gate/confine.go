@@ -21,13 +21,17 @@ func (g *Gate) confine(ctx context.Context, rec *record.Record, hold map[string]
 	rec.Started = time.Now() // The wait for an answer does not count.
 	box := sandbox.Start()
 	defer box.Close()
+	reach, unfurnished := g.furnish(box, rec, hold, streams.Setup)
 	run, err := beginFlight(g.dirs, rec, g.Policy.Sandbox.Reduced != "")
 	if err != nil {
 		rec.Outcome, rec.ExitCode, rec.Error = record.Error, record.ExitError, err.Error()
 		return save(g.dirs, rec)
 	}
 	notes := journal.NewWriter(run.journal, nil)
-	result, err := g.execute(ctx, box, rec, hold, streams, run, notes)
+	var result sandbox.Result
+	if err = unfurnished; err == nil {
+		result, err = execute(ctx, box, reach, streams, run, notes)
+	}
 	for _, limit := range result.Reached {
 		notes.Block(record.Block{Kind: record.Limit, Target: limit, Restriction: g.limitRestriction(limit, streams.Setup.Timeout)})
 	}
@@ -40,29 +44,34 @@ func (g *Gate) confine(ctx context.Context, rec *record.Record, hold map[string]
 	return run.land(rec, g.flags()...)
 }
 
-func (g *Gate) execute(ctx context.Context, box *sandbox.Sandbox, rec *record.Record, hold map[string]string, streams Streams, run *flight, notes *journal.Writer) (sandbox.Result, error) {
-	spec, err := g.spec(rec.Action, rec.Decision.Needs, streams.Setup)
+// furnish sets the sandbox to work on its mounts, and returns what the action may reach from it.
+func (g *Gate) furnish(box *sandbox.Sandbox, rec *record.Record, hold map[string]string, setup Setup) (egress.Config, error) {
+	reach := egress.Config{Forbid: g.forbidHost, Getenv: g.getenv}
+	spec, err := g.spec(rec.Action, rec.Decision.Needs, setup)
 	if err != nil {
-		return sandbox.Result{}, err
+		return reach, err
 	}
 	// Holding files takes seeing every open.
 	spec.Hold, spec.WritesOnly = hold, spec.WritesOnly && len(hold) == 0
-	allowed, err := g.hosts(rec.Decision.Needs)
+	if reach.Hosts, err = g.hosts(rec.Decision.Needs); err != nil {
+		return reach, err
+	}
+	if setup.Bare {
+		reach.Hosts = nil
+	}
+	if reach.Inspect, err = g.inspection(&spec, reach.Hosts); err != nil {
+		return reach, err
+	}
+	return reach, box.Furnish(spec)
+}
+
+func execute(ctx context.Context, box *sandbox.Sandbox, reach egress.Config, streams Streams, run *flight, notes *journal.Writer) (sandbox.Result, error) {
+	reach.Blocked = notes.Block
+	out, err := egress.New(reach)
 	if err != nil {
 		return sandbox.Result{}, err
 	}
-	if streams.Setup.Bare {
-		allowed = nil
-	}
-	inspection, err := g.inspection(&spec, allowed)
-	if err != nil {
-		return sandbox.Result{}, err
-	}
-	out, err := egress.New(egress.Config{Hosts: allowed, Inspect: inspection, Forbid: g.forbidHost, Getenv: g.getenv, Blocked: notes.Block})
-	if err != nil {
-		return sandbox.Result{}, err
-	}
-	return box.Run(ctx, spec, sandbox.Host{
+	return box.Run(ctx, sandbox.Host{
 		Files:  sandbox.Files{Stdin: streams.Stdin, Stdout: streams.Stdout, Stderr: streams.Stderr, Journal: run.journal, Pack: run.pack},
 		Egress: out, Publish: streams.Publish, Signals: streams.Signals, Ports: streams.Setup.Ports, Lease: streams.Setup.Lease,
 		Confined: run.noteIsolation,

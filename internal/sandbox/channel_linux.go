@@ -12,18 +12,13 @@ import (
 	"github.com/remit/remit/internal/sandbox/wire"
 )
 
-// channelFD is init's end of the channel.
-const channelFD = 3
-
 // The descriptors that come with msgStart. The cgroups' files follow them.
 const (
-	launchFD = iota
-	stdinFD
+	stdinFD = iota
 	stdoutFD
 	stderrFD
 	journalFD
 	packFD
-	hostRootFD
 	startFDs
 )
 
@@ -31,7 +26,8 @@ type messageKind int
 
 const (
 	// From the host.
-	msgStart  messageKind = iota // with the descriptors above
+	msgSpec   messageKind = iota // with a file that holds the Spec, and the host's root
+	msgStart                     // Launch, with the descriptors above
 	msgSignal                    // Signal
 	msgOpened                    // ID, Errno
 	msgDial                      // Port, with a connection to relay to it
@@ -53,6 +49,7 @@ type message struct {
 	Errno  syscall.Errno
 	Signal syscall.Signal
 	Until  instant
+	Launch *launch
 	Exit   *exit
 	// Isolation comes with msgReady, if the level was in doubt.
 	Isolation *record.Isolation
@@ -75,9 +72,6 @@ type channel struct {
 }
 
 func newChannel(fd int) (*channel, error) {
-	if err := unix.SetNonblock(fd, true); err != nil {
-		return nil, err
-	}
 	file := os.NewFile(uintptr(fd), "sandbox channel")
 	raw, err := file.SyscallConn()
 	return &channel{file: file, raw: raw, buf: make([]byte, 32<<10)}, err

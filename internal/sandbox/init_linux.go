@@ -9,6 +9,8 @@ import (
 	"runtime/debug"
 	"syscall"
 
+	"github.com/remit/remit/internal/sandbox/spawn"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/remit/remit/internal/journal"
@@ -23,11 +25,11 @@ import (
 // Init does a sandbox's work and exits if this process is the init of one.
 // Otherwise it returns at once.
 func Init() {
-	bare := os.Args[0] == bareInitName
-	if !bare && (os.Args[0] != initName || os.Getpid() != 1) {
+	bare := os.Args[0] == spawn.BareName
+	if !bare && (os.Args[0] != spawn.Name || os.Getpid() != 1) {
 		return
 	}
-	ch, err := newChannel(channelFD)
+	ch, err := newChannel(spawn.ChannelFD)
 	if err != nil {
 		os.Exit(1)
 	}
@@ -45,6 +47,7 @@ func Init() {
 
 // inside is the state of init.
 type inside struct {
+	Spec Spec
 	launch
 	host hostLink
 	// cgroups are the files through which the command joins its cgroups.
@@ -113,7 +116,34 @@ func (in *inside) run() (Result, error) {
 	return result, err
 }
 
+// mapOwnIDs gives the user the same uid and gid in the new user namespace.
+func mapOwnIDs(uid, gid string) error {
+	for _, file := range [][2]string{{"uid_map", uid + " " + uid + " 1"}, {"setgroups", "deny"}, {"gid_map", gid + " " + gid + " 1"}} {
+		if err := writeSetting("/proc/self/"+file[0], file[1]); err != nil {
+			return unfitError{fmt.Errorf("map the user's ids: %w", err)}
+		}
+	}
+	return nil
+}
+
+func writeSetting(path, value string) error {
+	fd, err := unix.Open(path, unix.O_WRONLY|unix.O_CLOEXEC, 0)
+	if err == nil {
+		defer unix.Close(fd)
+		_, err = unix.Write(fd, []byte(value))
+	}
+	if err != nil {
+		return &os.PathError{Op: "write", Path: path, Err: err}
+	}
+	return nil
+}
+
 func (in *inside) prepare() (err error) {
+	if !in.gaps.Namespaces {
+		if err := mapOwnIDs(os.Args[1], os.Args[2]); err != nil {
+			return err
+		}
+	}
 	// The command must inherit no descriptor, and must not reach init's through /proc.
 	err = errors.Join(unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC), unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0))
 	if err != nil {
@@ -128,7 +158,7 @@ func (in *inside) prepare() (err error) {
 		defer unix.Close(dns)
 		ready = []int{dns}
 	}
-	if err := in.receiveLaunch(); err != nil {
+	if err := in.receiveSpec(); err != nil {
 		return err
 	}
 	if in.landlock, err = landlockABI(in.Spec.MaxLandlock); err != nil {
@@ -142,6 +172,9 @@ func (in *inside) prepare() (err error) {
 	}
 	if err := unix.Chdir(in.Spec.Dir); err != nil {
 		return fmt.Errorf("enter %s: %w", in.Spec.Dir, err)
+	}
+	if err := in.receiveLaunch(); err != nil {
+		return err
 	}
 	if in.guard, err = guard.New(in.Spec.Layout, in.table, in.journal); err != nil {
 		return err
@@ -179,29 +212,48 @@ func (in *inside) furnish() (err error) {
 	return err
 }
 
-func (in *inside) receiveLaunch() error {
-	_, fds, err := in.host.channel.receive()
+// expect receives a message that comes with at least so many descriptors.
+func (in *inside) expect(descriptors int) (message, []int, error) {
+	m, fds, err := in.host.channel.receive()
+	if err == nil && len(fds) < descriptors {
+		err = unix.EMFILE
+	}
+	return m, fds, err
+}
+
+func (in *inside) receiveSpec() error {
+	_, fds, err := in.expect(2)
 	if err != nil {
 		return err
 	}
-	if len(fds) < startFDs {
-		return unix.EMFILE
+	file := fds[0]
+	defer unix.Close(file)
+	in.hostRoot = fds[1]
+	size, err := unix.Seek(file, 0, io.SeekEnd)
+	if err != nil {
+		return err
 	}
-	in.hostRoot, in.cgroups = fds[hostRootFD], fds[startFDs:]
+	data := make([]byte, size)
+	if _, err := unix.Pread(file, data, 0); err != nil {
+		return err
+	}
+	return wire.Unmarshal(data, &in.Spec)
+}
+
+func (in *inside) receiveLaunch() error {
+	m, fds, err := in.expect(startFDs)
+	if err != nil {
+		return err
+	}
+	if in.launch = *m.Launch; in.gaps.Namespaces && in.Publishes {
+		return errors.New("at the reduced level a server is on the host's loopback already, so leave out --publish")
+	}
+	in.cgroups = fds[startFDs:]
 	in.journal = journal.NewWriter(os.NewFile(uintptr(fds[journalFD]), "journal"), os.NewFile(uintptr(fds[packFD]), "pack"))
 	for std, fd := range fds[stdinFD : stderrFD+1] {
 		if err := errors.Join(unix.Dup3(fd, std, 0), unix.Close(fd)); err != nil {
 			return err
 		}
 	}
-	defer unix.Close(fds[launchFD])
-	size, err := unix.Seek(fds[launchFD], 0, io.SeekEnd)
-	if err != nil {
-		return err
-	}
-	data := make([]byte, size)
-	if _, err := unix.Pread(fds[launchFD], data, 0); err != nil {
-		return err
-	}
-	return wire.Unmarshal(data, &in.launch)
+	return nil
 }

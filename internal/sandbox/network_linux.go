@@ -36,7 +36,7 @@ func setUpNetwork() (int, error) {
 		configure("lo:0", unix.SIOCSIFNETMASK, func(r *unix.Ifreq) error { return r.SetInet4Addr([]byte{255, 254, 0, 0}) }),
 		unix.Bind(dns, &unix.SockaddrInet4{Addr: resolver, Port: 53}),
 		// The command has no capabilities, and these ports are its own.
-		os.WriteFile("/proc/sys/net/ipv4/ip_unprivileged_port_start", []byte("0"), 0),
+		writeSetting("/proc/sys/net/ipv4/ip_unprivileged_port_start", "0"),
 	)
 }
 

@@ -36,9 +36,6 @@ func (in *inside) findGaps() error {
 	if len(in.Spec.Home.Mounts) > 0 {
 		return errors.New("agent sessions and projects need the full level, and this machine has only the reduced one")
 	}
-	if in.gaps.Namespaces && in.Publishes {
-		return errors.New("at the reduced level a server is on the host's loopback already, so leave out --publish")
-	}
 	// The watcher keeps hidden paths, and makes up the resolver's files.
 	in.Spec.WritesOnly = in.Spec.WritesOnly && !in.gaps.Namespaces
 	if path, found := in.Spec.Layout.HiddenInWritable(); found && in.gaps.Namespaces && in.gaps.Listener {

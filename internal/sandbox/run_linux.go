@@ -18,9 +18,8 @@ import (
 	"github.com/remit/remit/internal/sandbox/wire"
 )
 
-// A launch is what init is told to do. It travels in a file, as it can outgrow a message.
+// A launch is what init needs beside the spec, to start the command.
 type launch struct {
-	Spec   Spec
 	Cgroup cgroup.Info
 	// Leased is set if the command may run only until Until, which the host renews.
 	Leased bool
@@ -41,29 +40,63 @@ type run struct {
 	offers []func()
 }
 
-// Run runs the command and returns when all its processes are dead. Cancelling
-// ctx ends it as SIGTERM does. The error is a [*StartError] if the program
-// could not be started.
-func (s *Sandbox) Run(ctx context.Context, spec Spec, host Host) (Result, error) {
+// Furnish tells the sandbox what to mount and run, and returns at once, so that
+// the caller can get the [Host] ready meanwhile.
+func (s *Sandbox) Furnish(spec Spec) error {
 	for _, cache := range spec.Home.Caches {
 		if err := os.MkdirAll(filepath.Join(spec.CacheDir, cache.Name), 0o700); err != nil {
-			return Result{}, fmt.Errorf("cannot keep the sandbox's caches: %w: set XDG_CACHE_HOME to a writable folder", err)
+			return fmt.Errorf("cannot keep the sandbox's caches: %w: set XDG_CACHE_HOME to a writable folder", err)
 		}
 	}
+	s.spec = spec
+	s.sendSpec()
+	return nil
+}
+
+// sendSpec leaves a failure for Run, which may try another init. The spec
+// travels in a file, as it can outgrow a message.
+func (s *Sandbox) sendSpec() {
+	data := wire.Marshal(&s.spec)
+	if s.connect() != nil {
+		return
+	}
+	file, err := unix.MemfdCreate("spec", unix.MFD_CLOEXEC)
+	if s.err = err; err != nil {
+		return
+	}
+	defer unix.Close(file)
+	root, err := unix.Open("/", unix.O_PATH|unix.O_CLOEXEC, 0)
+	if s.err = err; err != nil {
+		return
+	}
+	defer unix.Close(root)
+	if _, s.err = unix.Write(file, data); s.err == nil {
+		s.err = s.order(message{Kind: msgSpec}, file, root)
+	}
+}
+
+// order sends what init waits for. If init has failed already, its last message says why.
+func (s *Sandbox) order(m message, fds ...int) error {
+	if err := s.channel.send(m, fds...); !errors.Is(err, unix.EPIPE) && !errors.Is(err, unix.ECONNRESET) {
+		return err
+	}
+	return nil
+}
+
+// Run runs the command of a furnished sandbox, and returns when all its
+// processes are dead. Cancelling ctx ends it as SIGTERM does. The error is a
+// [*StartError] if the program could not be started.
+func (s *Sandbox) Run(ctx context.Context, host Host) (Result, error) {
 	r := &run{Sandbox: s, Host: host}
-	end, err := r.launchAndServe(ctx, spec)
+	end, err := r.launchAndServe(ctx)
 	if err != nil && s.warm && !r.ready {
 		// The spare was dead. Its init never got ready, so the command has not run.
-		s.Close()
-		*s = Sandbox{}
-		s.begin()
-		end, err = r.launchAndServe(ctx, spec)
+		s.restart(false)
+		end, err = r.launchAndServe(ctx)
 	}
-	if _, unfit := errors.AsType[unfitError](err); unfit && spec.Reduced && !r.ready {
-		s.Close()
-		*s = Sandbox{bare: true}
-		s.begin()
-		end, err = r.launchAndServe(ctx, spec)
+	if _, unfit := errors.AsType[unfitError](err); unfit && s.spec.Reduced && !r.ready {
+		s.restart(true)
+		end, err = r.launchAndServe(ctx)
 	}
 	if _, unfit := errors.AsType[unfitError](err); unfit {
 		err = fmt.Errorf("%w%s%s; or %s; remit doctor checks this machine", err, FixFollows, machine.Read().Fix(err.Error()), machine.Alternative)
@@ -74,7 +107,7 @@ func (s *Sandbox) Run(ctx context.Context, spec Spec, host Host) (Result, error)
 	r.terminal.Close()
 	r.Egress.Close()
 	if r.scratch != nil {
-		saveCaches(r.scratch, spec)
+		saveCaches(r.scratch, s.spec)
 		r.scratch.Close()
 	}
 	switch {
@@ -95,11 +128,12 @@ func (s *Sandbox) Run(ctx context.Context, spec Spec, host Host) (Result, error)
 	if s.cgroup.MemoryReached() {
 		end.Result.Reached = append(end.Result.Reached, Memory)
 	}
+	s.cgroup.Remove() // The kernel is taking init down meanwhile.
 	return end.Result, err
 }
 
-func (r *run) launchAndServe(ctx context.Context, spec Spec) (*exit, error) {
-	if err := r.launch(spec, r.Host); err != nil {
+func (r *run) launchAndServe(ctx context.Context) (*exit, error) {
+	if err := r.launch(); err != nil {
 		return nil, err
 	}
 	end, err := r.serve(ctx)
@@ -109,38 +143,20 @@ func (r *run) launchAndServe(ctx context.Context, spec Spec) (*exit, error) {
 	return end, err
 }
 
-func (s *Sandbox) launch(spec Spec, host Host) error {
-	s.cgroup = cgroup.New(spec.Limits.Processes, spec.Limits.Memory)
-	fd, err := unix.MemfdCreate("launch", unix.MFD_CLOEXEC)
-	if err != nil {
-		return err
+func (r *run) launch() error {
+	if r.err != nil {
+		return r.err
 	}
-	file := os.NewFile(uintptr(fd), "launch")
-	defer file.Close()
-	orders := launch{Spec: spec, Cgroup: s.cgroup.Info, Leased: host.Lease != nil, Publishes: len(host.Publish) > 0}
+	r.cgroup = cgroup.New(r.spec.Limits.Processes, r.spec.Limits.Memory)
+	orders := launch{Cgroup: r.cgroup.Info, Leased: r.Lease != nil, Publishes: len(r.Publish) > 0}
 	if orders.Leased {
-		orders.Until = leaseEnd(host.Lease)
+		orders.Until = leaseEnd(r.Lease)
 	}
-	if _, err := file.Write(wire.Marshal(&orders)); err != nil {
-		return err
-	}
-	root, err := unix.Open("/", unix.O_PATH|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(root)
 	fds := []int{
-		launchFD: fd, stdinFD: int(host.Stdin.Fd()), stdoutFD: int(host.Stdout.Fd()), stderrFD: int(host.Stderr.Fd()),
-		journalFD: int(host.Journal.Fd()), packFD: int(host.Pack.Fd()), hostRootFD: root,
+		stdinFD: int(r.Stdin.Fd()), stdoutFD: int(r.Stdout.Fd()), stderrFD: int(r.Stderr.Fd()),
+		journalFD: int(r.Journal.Fd()), packFD: int(r.Pack.Fd()),
 	}
-	if <-s.spawned; s.err != nil {
-		return s.err
-	}
-	// If init has failed already, its last message says why.
-	if err := s.channel.send(message{Kind: msgStart}, append(fds, s.cgroup.Entrances...)...); !errors.Is(err, unix.EPIPE) {
-		return err
-	}
-	return nil
+	return r.order(message{Kind: msgStart, Launch: &orders}, append(fds, r.cgroup.Entrances...)...)
 }
 
 type received struct {

@@ -20,8 +20,8 @@ type Sandbox struct{}
 // Init does nothing.
 func Init() {}
 
-// Prepare does nothing.
-func Prepare() (discard func()) { return func() {} }
+// DiscardSpare does nothing.
+func DiscardSpare() {}
 
 // KeepWarm does nothing.
 func KeepWarm(int) (stop func()) { return func() {} }
@@ -29,8 +29,11 @@ func KeepWarm(int) (stop func()) { return func() {} }
 // Start returns a sandbox that refuses to run.
 func Start() *Sandbox { return &Sandbox{} }
 
+// Furnish refuses.
+func (*Sandbox) Furnish(Spec) error { return ErrUnsupported }
+
 // Run refuses.
-func (*Sandbox) Run(context.Context, Spec, Host) (Result, error) { return Result{}, ErrUnsupported }
+func (*Sandbox) Run(context.Context, Host) (Result, error) { return Result{}, ErrUnsupported }
 
 // Close does nothing.
 func (*Sandbox) Close() {}

@@ -4,6 +4,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/remit/remit/internal/sandbox/spawn"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -48,8 +50,8 @@ func KeepWarm(n int) (stop func()) {
 func newWarmSpare() warmSpare {
 	w := warmSpare{Sandbox: &Sandbox{warm: true}}
 	w.mounts, _ = unix.Open("/proc/self/mounts", unix.O_RDONLY|unix.O_CLOEXEC, 0)
-	w.begin()
-	<-w.spawned
+	w.starting = spawn.Begin(false)
+	_ = w.connect()
 	return w
 }
 

@@ -48,10 +48,12 @@ func New(processes int, memory int64) *Group {
 func (g *Group) create(root, own string, processes int, memory int64) {
 	name := fmt.Sprintf("remit-%d-%s", os.Getpid(), rand.Text()[:8])
 	bytes := strconv.FormatInt(memory, 10)
-	g.Version = 2
-	pidsParent, memoryParent := parentsV2(root, own, processes, memory)
+	var pidsParent, memoryParent string
 	entrance, limitFile, swap := "cgroup.procs", "memory.max", [2]string{"memory.swap.max", "0"}
-	if !exists(filepath.Join(root, "cgroup.controllers")) {
+	if exists(filepath.Join(root, "cgroup.controllers")) {
+		g.Version = 2
+		pidsParent, memoryParent = parentsV2(root, own, processes, memory)
+	} else {
 		g.Version = 1
 		pidsParent, memoryParent = parentV1(root, own, "pids"), parentV1(root, own, "memory")
 		entrance, limitFile, swap = "tasks", "memory.limit_in_bytes", [2]string{"memory.memsw.limit_in_bytes", bytes}
@@ -113,15 +115,18 @@ func parentsV2(root, own string, processes int, memory int64) (pidsParent, memor
 	return pidsParent, memoryParent
 }
 
-// makeGroup also removes the groups that a killed remit left beside it.
-func makeGroup(dir string) error {
-	siblings, _ := filepath.Glob(filepath.Join(filepath.Dir(dir), "remit-*-*"))
+// removeOrphans removes the groups that a killed remit left in parent.
+func removeOrphans(parent string) {
+	siblings, _ := filepath.Glob(filepath.Join(parent, "remit-*-*"))
 	for _, sibling := range siblings {
 		pid, err := strconv.Atoi(strings.Split(filepath.Base(sibling), "-")[1])
 		if err == nil && pid > 0 && errors.Is(unix.Kill(pid, 0), unix.ESRCH) {
 			_ = unix.Rmdir(sibling) // It fails for one that is in use.
 		}
 	}
+}
+
+func makeGroup(dir string) error {
 	if err := os.Mkdir(dir, 0o755); !errors.Is(err, fs.ErrExist) {
 		return err
 	}
@@ -155,8 +160,10 @@ func (g *Group) Remove() {
 	for _, dir := range []string{g.pids, g.memory} {
 		if dir != "" {
 			_ = unix.Rmdir(dir) // What stays is removed by a later run.
+			removeOrphans(filepath.Dir(dir))
 		}
 	}
+	*g = Group{}
 }
 
 func counted(dir, file, key string) bool {

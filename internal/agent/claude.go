@@ -183,6 +183,9 @@ func (c *claudeRuntime) Relay(ctx context.Context, server string, message json.R
 	return nil, fmt.Errorf("there is no MCP server %q", server)
 }
 
+// Busy leaves the limits on a model's answer to the gateway.
+func (c *claudeRuntime) Busy() bool { return c.account.Busy() }
+
 // Observe keeps the transcript, and passes progress on.
 func (c *claudeRuntime) Observe(e claude.Event) {
 	if len(e.Raw) > 0 {

@@ -105,8 +105,8 @@ func (p *cliProcess) explain(err error) error {
 		return p.err
 	case p.rec.Outcome == record.Error:
 		return fmt.Errorf("the CLI could not be confined, so it did not run: %s", p.rec.Error)
-	case p.rec.Outcome == record.Interrupted || p.rec.ExitCode == 0:
+	case p.rec.Outcome == record.Interrupted || p.rec.ExitCode == 0 && !errors.Is(err, claude.ErrExited):
 		return err
 	}
-	return fmt.Errorf("%w (it exited with status %d; remit show %s) %s", err, p.rec.ExitCode, p.rec.ID, p.stderr.lastLine())
+	return fmt.Errorf("%w %s", err, strings.TrimSpace(fmt.Sprintf("(it exited with status %d; remit show %s) %s", p.rec.ExitCode, p.rec.ID, p.stderr.lastLine())))
 }

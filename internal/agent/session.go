@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +9,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -173,10 +173,8 @@ func (s *session) work(ctx context.Context, prompt string) (err error) {
 		s.report.Verification, s.report.Output = Verification{Status: NotRun}, nil
 		said, err := rt.ask(ctx, prompt)
 		s.report.Result = said.text
-		if err != nil && s.account != nil && s.account.Exhausted() {
-			return ending{BudgetExhausted, cmp.Or(string(s.account.Spent()), "the budget cannot pay for another model request")}
-		} else if err != nil {
-			return err
+		if err != nil {
+			return s.withModelCause(err)
 		}
 		if s.parent == nil && s.report.Attempts == 1 && s.Unfinished != nil && s.Unfinished() {
 			s.report.Verification.Reason = "the agent has more to do"
@@ -187,6 +185,20 @@ func (s *session) work(ctx context.Context, prompt string) (err error) {
 			return err
 		}
 	}
+}
+
+// withModelCause adds what the gateway knows to an agent's failure.
+func (s *session) withModelCause(err error) error {
+	if s.account == nil {
+		return err
+	}
+	if spent := s.account.Spent(); spent != "" {
+		return ending{BudgetExhausted, string(spent)}
+	}
+	if failure := s.account.Failure(); !strings.Contains(err.Error(), failure) {
+		return fmt.Errorf("%s, and then %w", failure, err)
+	}
+	return err
 }
 
 func (s *session) conclude(err error, took time.Duration) {

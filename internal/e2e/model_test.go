@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"net/http"
 	"net/http/httptest"
 	"os"
 
@@ -17,10 +18,14 @@ const modelKey = "dummy-key-of-the-user"
 // scriptModel points the fixture at the real CLI and a model that plays script.
 func (f *fixture) scriptModel(script scripted.Script) *scripted.Model {
 	model := scripted.New(script)
+	f.serveModel(model)
+	return model
+}
+
+func (f *fixture) serveModel(model http.Handler) {
 	server := httptest.NewServer(model)
 	f.Cleanup(server.Close)
 	f.env = append(f.env, "ANTHROPIC_BASE_URL="+server.URL, "ANTHROPIC_API_KEY="+modelKey, "REMIT_CLAUDE="+f.claude())
-	return model
 }
 
 // agent runs remit agent to its end, and wants the given outcome in its report.

@@ -13,9 +13,16 @@ import (
 	"io"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
-const maxLine = 32 << 20
+const (
+	maxLine = 32 << 20
+	// silenceLimit is how long the CLI may say nothing while it waits for neither the host nor the model.
+	silenceLimit = 10 * time.Minute
+	// silenceLooks is how often that is looked at within the limit.
+	silenceLooks = 20
+)
 
 var (
 	errClosed = errors.New("the session with Claude Code is closed")
@@ -42,6 +49,8 @@ type Client struct {
 	reading  sync.Mutex
 	handlers sync.WaitGroup
 	running  cancellations
+	// quiet counts the looks since the CLI last spoke or had something to wait for.
+	quiet atomic.Int32
 
 	replies  chan reply
 	asking   sync.Mutex
@@ -81,9 +90,29 @@ func (c *Client) Ask(ctx context.Context, prompt string) (Result, error) {
 	if c.ctx.Err() != nil {
 		return Result{}, context.Cause(c.ctx)
 	}
+	done := make(chan struct{})
+	defer close(done)
+	go c.watchSilence(done)
 	c.prompted.Store(true)
 	c.send(promptLine{Type: "user", ClientComposed: true, Message: promptMessage{Role: "user", Content: prompt}})
 	return await(c.ctx, c.results)
+}
+
+// watchSilence ends the session of a CLI that hangs before done is closed.
+func (c *Client) watchSilence(done <-chan struct{}) {
+	c.quiet.Store(0)
+	for looks := time.Tick(silenceLimit / silenceLooks); ; {
+		select {
+		case <-done:
+			return
+		case <-looks:
+		}
+		if c.running.any() || c.host.Busy() {
+			c.quiet.Store(0)
+		} else if c.quiet.Add(1) > silenceLooks {
+			c.end(fmt.Errorf("the Claude Code CLI hung: it wrote nothing for %v, with no tool call or model request under way", silenceLimit))
+		}
+	}
 }
 
 // Close closes the CLI's input, cancels the host's calls and waits for them.
@@ -132,6 +161,7 @@ func (c *Client) read(stdout io.Reader) {
 	// Half a line means that the CLI was killed, not that it speaks garbage.
 	lines.Split(func(data []byte, _ bool) (int, []byte, error) { return bufio.ScanLines(data, false) })
 	for c.ctx.Err() == nil && lines.Scan() {
+		c.quiet.Store(0)
 		c.reading.Lock()
 		if c.ctx.Err() == nil {
 			if err := c.receive(bytes.Clone(lines.Bytes())); err != nil {

@@ -85,6 +85,30 @@ func TestCancellingAPromptEndsTheSession(t *testing.T) {
 	})
 }
 
+// The bubble's clock jumps over each sleep.
+func TestOnlyAnIdleSilenceEndsTheSession(t *testing.T) {
+	withPrompt(t, testOptions(), func(f *fakeCLI) {
+		f.host.busy.Store(true)
+		time.Sleep(2 * silenceLimit)
+		f.host.busy.Store(false)
+		f.say(asks("a", "Read", `"ponder"`))
+		time.Sleep(2 * silenceLimit)
+		f.say(`{"type":"control_cancel_request","request_id":"ask-a"}`)
+		for range 3 {
+			time.Sleep(silenceLimit - time.Second)
+			f.say(`{"type":"novelty"}`)
+		}
+		f.say(finished)
+		time.Sleep(2 * silenceLimit) // The host is checking the work.
+		if f.hear("ask-a"); f.err != nil {
+			f.Fatal(f.err)
+		}
+		f.ask(f.Context(), "again")
+		time.Sleep(silenceLimit + time.Minute)
+		f.wantEnd("wrote nothing for 10m0s")
+	})
+}
+
 func TestEvents(t *testing.T) {
 	lines := []string{
 		`{"type":"system","subtype":"init","permissionMode":"default","tools":["Task","Read","mcp__remit__jobs","mcp__docs__find"]}`,

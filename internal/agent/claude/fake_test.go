@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 )
@@ -49,7 +50,12 @@ func gets(id, text string, isError bool) string {
 }
 
 // A scriptedHost does what the words in a call's input say.
-type scriptedHost struct{ events []Event }
+type scriptedHost struct {
+	events []Event
+	busy   atomic.Bool
+}
+
+func (h *scriptedHost) Busy() bool { return h.busy.Load() }
 
 func (*scriptedHost) Permit(ctx context.Context, c Call) string {
 	if strings.Contains(string(c.Input), "ponder") {

@@ -21,6 +21,8 @@ type Host interface {
 	// Relay passes a JSON-RPC message to one of [Options.Servers] and returns
 	// the whole reply, or nothing for a notification.
 	Relay(ctx context.Context, server string, message json.RawMessage) (json.RawMessage, error)
+	// Busy reports whether the CLI is waiting for its model, and so may be silent.
+	Busy() bool
 	// Observe is called in order, one event at a time. It must not close the client.
 	Observe(Event)
 }

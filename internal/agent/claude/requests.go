@@ -101,6 +101,13 @@ func (r *cancellations) add(cancel context.CancelFunc, keys []requestKey) (forge
 	}
 }
 
+func (r *cancellations) any() bool {
+	for range r.byKey.Range {
+		return true
+	}
+	return false
+}
+
 func (r *cancellations) cancel(key requestKey) {
 	found, _ := r.byKey.Load(key)
 	if cancel, ok := found.(*context.CancelFunc); ok {

@@ -64,6 +64,8 @@ type Account struct {
 	slots   chan struct{}
 	// last is the latest of its requests that the API has counted.
 	last atomic.Pointer[counted]
+	// failure is that of its latest request for a message.
+	failure atomic.Pointer[string]
 
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -75,7 +77,6 @@ type Account struct {
 	reserved     float64
 	reservations int
 	children     int
-	exhausted    bool
 	spent        Spent
 	closed       bool
 }
@@ -122,20 +123,24 @@ func (a *Account) Tree() Usage {
 	return a.tree
 }
 
-// Exhausted reports whether one of the account's own requests was refused for
-// lack of money.
-func (a *Account) Exhausted() bool {
-	a.gateway.mu.Lock()
-	defer a.gateway.mu.Unlock()
-	return a.exhausted
-}
-
-// Spent returns the purse's refusal of one of the account's own requests, or "".
+// Spent says which budget refused one of the account's own requests, or is "".
 func (a *Account) Spent() Spent {
 	a.gateway.mu.Lock()
 	defer a.gateway.mu.Unlock()
 	return a.spent
 }
+
+// Failure says why the account's latest answer did not arrive whole, or is "".
+// An agent sees only that its connection was dropped.
+func (a *Account) Failure() string {
+	if failure := a.failure.Load(); failure != nil {
+		return *failure
+	}
+	return ""
+}
+
+// Busy reports whether one of the account's own requests waits for money or for the model.
+func (a *Account) Busy() bool { return len(a.slots) > 0 }
 
 // Close ends the connections and requests of the account and its descendants,
 // and waits until their cost is settled. It may be called more than once.

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/remit/remit/internal/scripted"
 )
@@ -44,11 +43,11 @@ func TestSmallBudgetBuysTurnsThenEnds(t *testing.T) {
 	a := start(t, apiKey, model).Open(nil, 0.25, Options{})
 	request := body(strings.Repeat("hi ", 20000), `,"cache_control":{},"thinking":{"type":"enabled","budget_tokens":31999}`)
 	for range 6 {
-		if status, text := post(a, messagesPath, request); status != 200 || a.Exhausted() {
+		if status, text := post(a, messagesPath, request); status != 200 || a.Spent() != "" {
 			t.Fatal(status, text)
 		}
 	}
-	if status, text := post(a, messagesPath, request); status != 402 || !strings.Contains(text, "billing_error") || !a.Exhausted() {
+	if status, text := post(a, messagesPath, request); status != 402 || !strings.Contains(text, "billing_error") || a.Spent() == "" {
 		t.Error(status, text)
 	}
 	for _, sent := range model.Requests() {
@@ -126,8 +125,8 @@ func TestUnfinishedStreamIsCharged(t *testing.T) {
 		g := start(t, apiKey, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			_, _ = io.Copy(io.Discard, r.Body)
 			w.Header().Set("Content-Type", "text/event-stream")
-			fmt.Fprintln(w, `data: {"type":"message_start","message":{"usage":{"input_tokens":500}}}`)
-			fmt.Fprintf(w, `data: {"type":"content_block_delta","delta":{"text":%q}}`+"\n", strings.Repeat("a", 1000))
+			fmt.Fprint(w, `data: {"type":"message_start","message":{"usage":{"input_tokens":500}}}`+"\n\n")
+			fmt.Fprintf(w, `data: {"type":"content_block_delta","delta":{"text":%q}}`+"\n\n", strings.Repeat("a", 1000))
 			w.(http.Flusher).Flush()
 			if <-seen; end == "break" {
 				panic(http.ErrAbortHandler)
@@ -140,8 +139,9 @@ func TestUnfinishedStreamIsCharged(t *testing.T) {
 			t.Fatal(err)
 		}
 		lines := bufio.NewScanner(resp.Body)
-		lines.Scan()
-		lines.Scan()
+		for range 4 {
+			lines.Scan()
+		}
 		close(seen)
 		switch end {
 		case "close":
@@ -158,13 +158,5 @@ func TestUnfinishedStreamIsCharged(t *testing.T) {
 			t.Errorf("%s: %+v", end, got)
 		}
 		resp.Body.Close()
-	}
-}
-
-func TestStalledUpstream(t *testing.T) {
-	g := start(t, apiKey, scripted.New(scripted.Script{"hi": {{Delay: 3600}}}))
-	g.stall = 20 * time.Millisecond
-	if status, text := post(g.Open(nil, 1, Options{}), messagesPath, body("hi", streamed)); status != 504 {
-		t.Error(status, text)
 	}
 }

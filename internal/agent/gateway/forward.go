@@ -1,9 +1,9 @@
 package gateway
 
 import (
-	"bufio"
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -15,81 +15,65 @@ import (
 	"time"
 )
 
-var errStalled = errors.New("stalled")
+const (
+	// stallLimit is how long a stream may stay silent.
+	stallLimit = 5 * time.Minute
+	// answerLimit bounds a whole answer, as pings can keep a dead one open.
+	answerLimit = 2 * time.Hour
+	// lingerLimit is how long a finished stream gets to end, which saves its connection for the next.
+	lingerLimit = time.Second
+)
+
+// A timeout says which of the limits an upstream overran.
+type timeout string
+
+func (t timeout) Error() string { return string(t) }
 
 // forward sends req upstream and relays the answer through m. It returns a
 // refusal only if it has written nothing.
 func (g *Gateway) forward(w http.ResponseWriter, r *http.Request, req *request, m *meter) error {
-	patience := g.stall
+	patience := g.stallLimit
 	if m.request != nil && !m.request.stream {
 		patience *= 2 // the whole answer is made before its first byte is sent
 	}
-	ctx, cancel := context.WithCancelCause(r.Context())
+	ctx, stop := context.WithTimeoutCause(r.Context(), g.answerLimit, timeout(fmt.Sprintf("the model did not finish its answer in %v", g.answerLimit)))
+	defer stop()
+	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	watchdog := time.AfterFunc(patience, func() { cancel(errStalled) })
+	watchdog := time.AfterFunc(patience, func() { cancel(timeout(fmt.Sprintf("the model sent nothing for %v", patience))) })
 	defer watchdog.Stop()
-	var cred credential
-	failed := func(err error) error {
-		if _, ok := errors.AsType[*refusal](err); ok {
-			return err
-		}
-		if errors.Is(context.Cause(ctx), errStalled) {
-			return refuse(http.StatusGatewayTimeout, fmt.Sprintf("the model sent nothing for %v", patience))
-		}
-		return refuse(http.StatusBadGateway, "no answer from the model: "+cred.redact(err.Error()))
-	}
 
 	out := newOutbound(r, req)
 	out.post = func(target *url.URL, header http.Header, body []byte) (*http.Response, error) {
 		return g.post(ctx, target, header, body, m)
 	}
 	resp, cred, err := g.upstream.send(ctx, out)
-	if err != nil {
-		return failed(err)
+	to := &relay{client: w, credential: cred, meter: m}
+	if err == nil {
+		defer resp.Body.Close()
+		err = to.pass(resp, watchedReader{resp.Body, func() { watchdog.Reset(patience) }})
 	}
-	defer resp.Body.Close()
-	if resp.StatusCode/100 != 2 && resp.StatusCode < 400 {
-		return failed(fmt.Errorf("status %d is not followed: set the base URL to the final address", resp.StatusCode))
-	}
-	if isEncoded(resp.Header) {
-		return failed(errors.New("it is compressed, which was not asked for"))
-	}
-	for name, values := range resp.Header {
-		if hasPrefix(name, "Request-Id", "Retry-After", "X-Should-Retry", "Anthropic-Ratelimit-") {
-			w.Header().Set(name, cred.redact(values[0]))
-		}
+	if err == nil {
+		watchdog.Reset(lingerLimit)
+		_, _ = io.Copy(io.Discard, resp.Body) // The agent has its answer.
+		return nil
 	}
 
-	client := http.NewResponseController(w)
-	send := func(text string) error {
-		// A client that stops reading must not keep its reservation for ever.
-		_ = client.SetWriteDeadline(time.Now().Add(patience))
-		if _, err := io.WriteString(w, text); err != nil {
-			return err
-		}
-		return client.Flush()
+	failure := &refusal{http.StatusBadGateway, "no answer from the model: " + cred.redact(err.Error())}
+	if overrun, ok := errors.AsType[timeout](context.Cause(ctx)); ok {
+		failure = &refusal{http.StatusGatewayTimeout, overrun.Error()}
+	} else if refused, ok := errors.AsType[*refusal](err); ok {
+		failure = refused
+	} else if to.begun {
+		failure.message = "the model's answer broke off: " + cred.redact(err.Error())
 	}
-	answer := watchedReader{resp.Body, func() { watchdog.Reset(patience) }}
-	if m.accepted() && strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") {
-		w.Header().Set("Content-Type", "text/event-stream")
-		return relayEvents(answer, cred, m, send)
+	if r.Context().Err() == nil {
+		m.failure = failure.message
 	}
-
-	data, err := io.ReadAll(io.LimitReader(answer, MaxBody+1))
-	if err != nil {
-		return failed(err)
-	} else if len(data) > MaxBody {
-		return failed(fmt.Errorf("it is over %d MiB", MaxBody>>20))
+	if to.begun {
+		return err
 	}
-	text := cred.redact(string(data))
-	if m.accepted() {
-		text = cred.redactAnswer(string(data))
-		m.readMessage(text)
-	}
-	m.finish()
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(resp.StatusCode)
-	return send(text)
+	return failure
 }
 
 // post makes one exchange with the upstream, and tells m how far it got.
@@ -109,21 +93,62 @@ func (g *Gateway) post(ctx context.Context, target *url.URL, header http.Header,
 	return resp, err
 }
 
-// relayEvents passes on each line as it ends. A credential holds no line
-// break, so it cannot slip out in two reads.
-func relayEvents(events io.Reader, cred credential, m *meter, send func(string) error) error {
-	lines := bufio.NewScanner(events)
-	lines.Buffer(nil, MaxBody)
-	for lines.Scan() {
-		line := cred.redactAnswer(lines.Text())
-		if data, ok := strings.CutPrefix(line, "data:"); ok {
-			m.readEvent(data)
-		}
-		if err := send(line + "\n"); err != nil {
-			return err
+// A relay takes one answer to the agent, without the credential in it.
+type relay struct {
+	client     http.ResponseWriter
+	credential credential
+	meter      *meter
+	// begun is set once the agent may have some of the answer.
+	begun bool
+}
+
+func (to *relay) pass(resp *http.Response, body io.Reader) error {
+	switch {
+	case !to.meter.accepted() && resp.StatusCode < 400:
+		return fmt.Errorf("status %d is not followed: set the base URL to the final address", resp.StatusCode)
+	case isEncoded(resp.Header):
+		return errors.New("it is compressed, which was not asked for")
+	}
+	header := to.client.Header()
+	for name, values := range resp.Header {
+		if hasPrefix(name, "Request-Id", "Retry-After", "X-Should-Retry", "Anthropic-Ratelimit-") {
+			header.Set(name, to.credential.redact(values[0]))
 		}
 	}
-	return lines.Err()
+	if to.meter.accepted() && strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") {
+		header.Set("Content-Type", "text/event-stream")
+		return relayEvents(body, to.meter, func(event string) error { return to.send(to.credential.redactAnswer(event)) })
+	}
+
+	data, err := io.ReadAll(io.LimitReader(body, maxBody+1))
+	if err != nil {
+		return err
+	} else if len(data) > maxBody {
+		return fmt.Errorf("it is over %d MiB", maxBody>>20)
+	}
+	var text string
+	if to.meter.accepted() {
+		text = to.credential.redactAnswer(string(data))
+		to.meter.readMessage(data)
+	} else if text = to.credential.redact(string(data)); !json.Valid(data) {
+		// A proxy's error is a page, where an agent expects the API's shape.
+		text = string(errorBody(resp.StatusCode, fmt.Sprintf("%.*s", maxQuoted, strings.Join(strings.Fields(text), " "))))
+	}
+	to.meter.finish()
+	header.Set("Content-Type", "application/json")
+	to.client.WriteHeader(resp.StatusCode)
+	return to.send(text)
+}
+
+func (to *relay) send(text string) error {
+	to.begun = true
+	client := http.NewResponseController(to.client)
+	// A client that stops reading must not keep its reservation for ever.
+	_ = client.SetWriteDeadline(time.Now().Add(stallLimit))
+	if _, err := io.WriteString(to.client, text); err != nil {
+		return err
+	}
+	return client.Flush()
 }
 
 // A watchedReader reports each sign of life.

@@ -139,7 +139,10 @@ func TestRefusals(t *testing.T) {
 		{messagesPath, body("", ""), []string{"Content-Encoding", "gzip"}, 415, "compressed"},
 		{messagesPath, body("", `,"max_t\u006fkens":1`), nil, 400, "repeats"},
 		{messagesPath, body("", `,"tools":[{"type":"web_fetch_2","type":"custom"}]`), nil, 400, "repeats"},
-		{messagesPath, `{"model":"m","MAX_TOKENS":1}`, nil, 400, "positive max_tokens"},
+		{messagesPath, `{"model":"m","MAX_TOKENS":1}`, nil, 400, "max_tokens of 0 or more"},
+		{countPath, "null", nil, 400, "not a JSON object"},
+		{messagesPath, body("", `,"fallbacks":[{"model":"m","max_tokens":200000}]`), nil, 400, "fallback"},
+		{messagesPath, body("", `,"fallbacks":[{"model":"m"},{"model":"n","speed":"fast"}]`), nil, 400, "fallback"},
 		{messagesPath, body("", "") + "{}", nil, 400, "not a JSON object"},
 		{messagesPath, body("", `,"x":`+strings.Repeat("[", 300)+strings.Repeat("]", 300)), nil, 400, "nested"},
 		{messagesPath, body("", `,"speed":"fast"`), nil, 400, "fast mode"},
@@ -158,12 +161,15 @@ func TestRefusals(t *testing.T) {
 		t.Errorf("%d requests passed", n)
 	}
 	ownTool := `,"tools":[{"name":"t","type":null,"input_schema":{"source":{"type":"url"}}}]`
-	if status, text := post(a, messagesPath, body("", ownTool)); status != 200 {
-		t.Error(status, text)
+	warmsCache := strings.Replace(body("", ""), "128000", "0", 1)
+	for _, passing := range []string{body("", ownTool), body("", `,"fallbacks":[{"model":"m"}]`), warmsCache} {
+		if status, text := post(a, messagesPath, passing); status != 200 {
+			t.Error(passing, status, text)
+		}
 	}
 	r := httptest.NewRequest(http.MethodPost, messagesPath, nil)
 	r.Header.Set(a.dummy.header())
-	r.ContentLength = MaxBody + 1
+	r.ContentLength = maxBody + 1
 	if err := a.admit(r); err == nil || !strings.Contains(err.Error(), "32 MiB") {
 		t.Errorf("a large body: %v", err)
 	}
@@ -179,9 +185,9 @@ func TestEchoedCredentialAndRedirect(t *testing.T) {
 			w.Header().Set("Request-Id", secret)
 			w.Header().Set("Location", "/"+secret)
 			w.WriteHeader(upstream)
-			fmt.Fprint(w, "data: ", secret[:5])
+			fmt.Fprint(w, `data: {"type":"error","error":"`, secret[:5])
 			w.(http.Flusher).Flush()
-			fmt.Fprintln(w, secret[5:], strings.ReplaceAll(secret, "/", `\/`))
+			fmt.Fprintln(w, secret[5:], strings.ReplaceAll(secret, "/", `\/`), `"}`)
 		})).Open(nil, 0, Options{})
 		if status, text := post(a, messagesPath, body("", "")); status != want || strings.Contains(text, "sk-real") {
 			t.Errorf("%d: %d %s", upstream, status, text)

@@ -154,10 +154,15 @@ func explainSignIn(err error) error {
 	_ = json.Unmarshal(failure.Body, &answer) // Without a code, the status stands alone.
 	switch answer.Error {
 	case "invalid_request", "invalid_client", "invalid_grant", "invalid_scope", "unauthorized_client", "access_denied":
+	default:
+		answer.Error = fmt.Sprint("status ", failure.Response.StatusCode)
+	}
+	switch failure.Response.StatusCode {
+	case http.StatusBadRequest, http.StatusUnauthorized, http.StatusForbidden:
 		// Agents give up at once on this status.
 		return refuse(http.StatusForbidden, "Google refuses the credentials ("+answer.Error+"): renew the file, and check this machine's clock")
 	}
-	return refuse(http.StatusBadGateway, fmt.Sprintf("cannot sign in to Google: status %d", failure.Response.StatusCode))
+	return refuse(http.StatusBadGateway, "cannot sign in to Google: "+answer.Error)
 }
 
 // A boundTransport gives requests a context, which the jwt package does not.

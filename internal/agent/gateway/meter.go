@@ -1,7 +1,9 @@
 package gateway
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
 	"sync/atomic"
 	"time"
 )
@@ -23,10 +25,16 @@ type meter struct {
 	status    int
 	id, model string
 	used      tokens
+	// passes is set if the API sampled several times, to compact or to fall back on another model.
+	passes []wireUsage
 	// outputBytes is the size of the content seen so far.
 	outputBytes int
-	// knowsInput and knowsOutput say which counts the API has given.
-	knowsInput, knowsOutput bool
+	// knowsOutput says that the API has counted all of that content.
+	knowsOutput bool
+	// started and ended follow a stream's message. An error event ends it too.
+	started, ended bool
+	// failure says why the answer did not arrive whole.
+	failure string
 }
 
 type wireMessage struct {
@@ -34,33 +42,48 @@ type wireMessage struct {
 	Usage     *wireUsage
 }
 
+// A wireUsage holds counts that can be added up without overflow.
 type wireUsage struct {
-	Input  int `json:"input_tokens"`
-	Output int `json:"output_tokens"`
-	Read   int `json:"cache_read_input_tokens"`
-	Write  int `json:"cache_creation_input_tokens"`
+	Input  uint32  `json:"input_tokens"`
+	Output *uint32 `json:"output_tokens"`
+	Read   uint32  `json:"cache_read_input_tokens"`
+	Write  uint32  `json:"cache_creation_input_tokens"`
 	Writes struct {
-		Short int `json:"ephemeral_5m_input_tokens"`
-		Hour  int `json:"ephemeral_1h_input_tokens"`
+		Short uint32 `json:"ephemeral_5m_input_tokens"`
+		Hour  uint32 `json:"ephemeral_1h_input_tokens"`
 	} `json:"cache_creation"`
 	Tools struct {
-		Searches int `json:"web_search_requests"`
+		Searches uint32 `json:"web_search_requests"`
 	} `json:"server_tool_use"`
+	// Passes hold what the counts above leave out, and each may name its own model.
+	Passes []wireUsage `json:"iterations"`
+	Model  string      `json:"model"`
+}
+
+// raise takes in running totals, of which an event may give only some.
+func (u *wireUsage) raise(t tokens) tokens {
+	writes := max(t.write+t.writeHour, int(u.Write), int(u.Writes.Short)+int(u.Writes.Hour))
+	t.writeHour = max(t.writeHour, int(u.Writes.Hour))
+	t.write = writes - t.writeHour
+	t.input, t.read, t.searches = max(t.input, int(u.Input)), max(t.read, int(u.Read)), max(t.searches, int(u.Tools.Searches))
+	if u.Output != nil {
+		t.output = max(t.output, int(*u.Output))
+	}
+	return t
 }
 
 func (m *meter) accepted() bool { return m.status/100 == 2 }
 
-func (m *meter) readMessage(data string) {
+func (m *meter) readMessage(data []byte) {
+	m.outputBytes = len(data)
 	var msg wireMessage
-	if json.Unmarshal([]byte(data), &msg) != nil || msg.Usage == nil {
-		m.outputBytes = len(data)
-		return
+	if json.Unmarshal(data, &msg) == nil {
+		m.id, m.model, m.knowsOutput = msg.ID, msg.Model, m.count(msg.Usage)
 	}
-	m.begin(msg)
-	m.knowsOutput = true
 }
 
-func (m *meter) readEvent(data string) {
+// readEvent reports whether data is JSON.
+func (m *meter) readEvent(data []byte) bool {
 	var event struct {
 		Type    string
 		Message wireMessage
@@ -70,42 +93,41 @@ func (m *meter) readEvent(data string) {
 			JSON           string `json:"partial_json"`
 		}
 	}
-	if json.Unmarshal([]byte(data), &event) != nil {
+	if err := json.Unmarshal(data, &event); err != nil {
 		m.outputBytes += len(data)
-		return
+		if _, ok := errors.AsType[*json.UnmarshalTypeError](err); !ok {
+			return false
+		}
+		event.Usage, event.Message.Usage = nil, nil // A count that was not read would pass for zero.
 	}
 	switch event.Type {
 	case "message_start":
-		m.begin(event.Message)
+		m.id, m.model, m.started = event.Message.ID, event.Message.Model, true
+		m.count(event.Message.Usage)
 	case "content_block_delta":
 		m.outputBytes += len(event.Delta.Text) + len(event.Delta.Thinking) + len(event.Delta.JSON)
-		m.knowsOutput = false
+		m.started, m.knowsOutput = true, false
 	case "message_delta":
-		if event.Usage != nil {
-			m.count(event.Usage)
-			m.knowsOutput = true
-		}
+		m.started, m.knowsOutput = true, m.count(event.Usage) || m.knowsOutput
+	case "error":
+		m.ended, m.failure = true, "the model's answer broke off with an error event"
+		m.finish()
 	case "message_stop":
+		m.started, m.ended = true, true
 		m.finish() // the books are right by the time the agent has its answer
 	}
+	return true
 }
 
-func (m *meter) begin(msg wireMessage) {
-	m.id, m.model = msg.ID, msg.Model
-	if msg.Usage != nil {
-		m.count(msg.Usage)
-		m.knowsInput = true
+// count reports whether u, which may be nil, counts the output.
+func (m *meter) count(u *wireUsage) bool {
+	if u == nil {
+		return false
 	}
-}
-
-// count takes in running totals, of which an event may give only some.
-func (m *meter) count(u *wireUsage) {
-	t := &m.used
-	writes := max(t.write+t.writeHour, u.Write, u.Writes.Short+u.Writes.Hour)
-	t.writeHour = max(t.writeHour, u.Writes.Hour)
-	t.write = writes - t.writeHour
-	t.input, t.output = max(t.input, u.Input), max(t.output, u.Output)
-	t.read, t.searches = max(t.read, u.Read), max(t.searches, u.Tools.Searches)
+	if m.used = u.raise(m.used); len(u.Passes) > 1 {
+		m.passes = u.Passes
+	}
+	return u.Output != nil
 }
 
 // finish charges for the answer, once.
@@ -116,31 +138,35 @@ func (m *meter) finish() {
 	}
 }
 
+// billed is false for what the API never received, or refused by its status or in its first event.
+func (m *meter) billed() bool {
+	return m.accepted() && (m.started || !m.ended) || m.status == 0 && m.sent.Load()
+}
+
 // call prices what the meter saw.
 func (m *meter) call(p prices) Call {
 	end := time.Now()
 	t := m.used
-	// The API bills nothing that it refused or never received.
-	if m.accepted() || m.status == 0 && m.sent.Load() {
-		if !m.knowsInput {
-			t = m.request.estimate()
-			t.output = m.used.output
-		}
-		if !m.knowsOutput {
-			made := max(m.outputBytes, int(end.Sub(m.start).Seconds()*tokensPerSecond))
-			t.output = max(t.output, min(made+tokensInTransit, m.request.maxTokens))
-			t.searches = max(t.searches, m.request.searches)
-		}
+	if m.billed() && t.prompt() == 0 {
+		t = m.request.estimate()
+		t.output, t.searches = m.used.output, m.used.searches
 	}
-	cost := p.cost(m.request.model, t)
+	if m.billed() && !m.knowsOutput {
+		made := max(m.outputBytes, int(end.Sub(m.start).Seconds()*tokensPerSecond))
+		t.output = max(t.output, min(made+tokensInTransit, m.request.maxTokens))
+		t.searches = max(t.searches, m.request.searches)
+	}
+	used := p.usage(m.request.model, t)
 	if _, ok := p.lookup(m.model); ok {
-		cost = max(cost, p.cost(m.model, t)) // another model may have answered
+		used.CostUSD = max(used.CostUSD, p.usage(m.model, t).CostUSD) // another model may have answered
 	}
-	return Call{
-		Model: m.request.model, ResponseID: m.id, Start: m.start, End: end, Status: m.status,
-		Usage: Usage{
-			Requests: 1, InputTokens: t.input, OutputTokens: t.output,
-			CacheReadTokens: t.read, CacheWriteTokens: t.write + t.writeHour, CostUSD: cost,
-		},
+	all := p.usage(m.request.model, tokens{searches: t.searches})
+	for _, pass := range m.passes {
+		all.add(p.usage(cmp.Or(pass.Model, m.request.model), pass.raise(tokens{})))
 	}
+	if all.CostUSD > used.CostUSD {
+		used = all
+	}
+	used.Requests = 1
+	return Call{Model: m.request.model, ResponseID: m.id, Start: m.start, End: end, Status: m.status, Usage: used}
 }

@@ -80,8 +80,11 @@ func (p prices) rate(model string, prompt int) rate {
 	return top
 }
 
-func (p prices) cost(model string, t tokens) float64 {
-	return p.costAt(p.rate(model, t.prompt()), t)
+func (p prices) usage(model string, t tokens) Usage {
+	return Usage{
+		InputTokens: t.input, OutputTokens: t.output, CacheReadTokens: t.read, CacheWriteTokens: t.write + t.writeHour,
+		CostUSD: p.costAt(p.rate(model, t.prompt()), t),
+	}
 }
 
 func (p prices) costAt(r rate, t tokens) float64 {

@@ -26,7 +26,7 @@ func TestBuiltinPrices(t *testing.T) {
 		{"claude-haiku-4-5-20251001", tokens{input: 1000, output: 1}, 0.001005},
 		{"claude-opus-5-9", tokens{input: 1000, output: 1}, 0.01005},
 	} {
-		if got := p.cost(c.model, c.used); !near(got, c.want) {
+		if got := p.usage(c.model, c.used).CostUSD; !near(got, c.want) {
 			t.Errorf("%s %+v: $%v, want $%v", c.model, c.used, got, c.want)
 		}
 	}
@@ -45,7 +45,7 @@ func TestPricesFile(t *testing.T) {
 		t.Fatal(err)
 	}
 	for model, want := range map[string]float64{"claude-opus-5-6": 100, "claude-sonnet-5-6": 12, "other": 150} {
-		if got := p.cost(model, tokens{input: 1e6, output: 1e6}); !near(got, want) {
+		if got := p.usage(model, tokens{input: 1e6, output: 1e6}).CostUSD; !near(got, want) {
 			t.Errorf("%s: $%v, want $%v", model, got, want)
 		}
 	}

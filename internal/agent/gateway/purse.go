@@ -29,7 +29,7 @@ func (a *Account) draw(ctx context.Context, q quote) (output int, settle func(co
 	if spent, ok := errors.AsType[Spent](err); ok {
 		a.gateway.mu.Lock()
 		defer a.gateway.mu.Unlock()
-		a.exhausted, a.spent = true, spent
+		a.spent = spent
 		return 0, nil, refuse(http.StatusPaymentRequired, spent.Error())
 	} else if err != nil {
 		// The cause may describe the purse's database, which is not for the agent to read.

@@ -51,7 +51,7 @@ func TestPurseRefuses(t *testing.T) {
 		})})
 		status, text := post(a, messagesPath, body("hi", ""))
 		a.Close()
-		if status != c.status || strings.Contains(text, "hidden") || a.Spent() != c.spent || a.Exhausted() != (c.spent != "") {
+		if status != c.status || strings.Contains(text, "hidden") || a.Spent() != c.spent {
 			t.Errorf("%v: %d %s", c.err, status, text)
 		}
 		if len(model.Requests()) != 0 || a.reserved != 0 || a.Tree() != (Usage{}) {
@@ -69,7 +69,7 @@ func TestCloseEndsAWaitForThePurse(t *testing.T) {
 	})})
 	go post(a, messagesPath, body("hi", ""))
 	<-waiting
-	if a.Close(); a.reserved != 0 || a.Exhausted() {
+	if a.Close(); a.reserved != 0 || a.Spent() != "" {
 		t.Errorf("$%v is reserved", a.reserved)
 	}
 }

@@ -45,8 +45,8 @@ type request struct {
 
 // parseRequest reads a body. One that is billed needs a model and max_tokens.
 func parseRequest(body []byte, billed bool) (*request, error) {
-	r := &request{body: body}
-	if !utf8.Valid(body) || json.Unmarshal(body, &r.fields) != nil {
+	r := &request{body: body, maxTokens: -1}
+	if !utf8.Valid(body) || json.Unmarshal(body, &r.fields) != nil || r.fields == nil {
 		return nil, errors.New("the request is not a JSON object in UTF-8")
 	}
 	d := json.NewDecoder(bytes.NewReader(body))
@@ -55,7 +55,7 @@ func parseRequest(body []byte, billed bool) (*request, error) {
 		return nil, err
 	}
 	for _, key := range []string{"mcp_servers", "container"} {
-		if v := string(r.fields[key]); v != "" && v != "null" && v != "[]" {
+		if r.fields.has(key) && string(r.fields[key]) != "[]" {
 			r.need(key)
 		}
 	}
@@ -68,14 +68,26 @@ func parseRequest(body []byte, billed bool) (*request, error) {
 		return nil, err
 	}
 	switch {
-	case billed && (r.model == "" || len(r.model) > 256 || r.maxTokens < 1):
-		return nil, errors.New("the request needs a model of at most 256 bytes and a positive max_tokens")
+	case billed && (r.model == "" || len(r.model) > 256 || r.maxTokens < 0):
+		return nil, errors.New("the request needs a model of at most 256 bytes and a max_tokens of 0 or more")
 	case billed && speed != "" && speed != "standard":
 		return nil, errors.New("only the standard speed has a price: turn fast mode off")
+	case billed && r.hasDearFallback():
+		return nil, errors.New("a fallback with its own max_tokens or speed could pass the budget: leave those out")
 	}
 	r.prompt = r.textBytes()/bytesPerToken + r.images*imageTokens
 	return r, nil
 }
+
+func (r *request) hasDearFallback() bool {
+	var fallbacks []object
+	_ = r.fields.get("fallbacks", &fallbacks) // Only a list can set anything.
+	return slices.ContainsFunc(fallbacks, func(o object) bool {
+		return o.has("max_tokens") || o.has("speed") && string(o["speed"]) != `"standard"`
+	})
+}
+
+func (o object) has(key string) bool { return o[key] != nil && string(o[key]) != "null" }
 
 func (o object) get(key string, into any) error {
 	if raw, ok := o[key]; ok && json.Unmarshal(raw, into) != nil {

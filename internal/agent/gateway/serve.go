@@ -3,7 +3,6 @@ package gateway
 import (
 	"context"
 	"crypto/subtle"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,9 +13,9 @@ import (
 )
 
 const (
-	// MaxBody bounds a request, a response that is not streamed, and one line
+	// maxBody bounds a request, a response that is not streamed, and one event
 	// of a stream.
-	MaxBody = 32 << 20
+	maxBody = 32 << 20
 	// maxParallel bounds the requests that one account has in memory.
 	maxParallel = 16
 
@@ -87,7 +86,7 @@ func (a *Account) answer(w http.ResponseWriter, r *http.Request) error {
 	case <-r.Context().Done():
 		return r.Context().Err()
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, MaxBody))
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return tooLarge()
 	} else if err != nil {
@@ -109,7 +108,11 @@ func (a *Account) answer(w http.ResponseWriter, r *http.Request) error {
 	if r.URL.Path == countPath {
 		return a.gateway.forward(w, r, req, &meter{})
 	}
+	return a.pay(w, r, req)
+}
 
+// pay forwards a request for a message, within what the budgets allow.
+func (a *Account) pay(w http.ResponseWriter, r *http.Request, req *request) error {
 	req.learnFrom(a.last.Load())
 	q := a.gateway.prices.quote(req)
 	output, err := a.reserve(r.Context(), q)
@@ -123,12 +126,14 @@ func (a *Account) answer(w http.ResponseWriter, r *http.Request) error {
 		a.release(reserved, Usage{})
 		return err
 	}
+	asked := req.body
 	req.lower(output)
 	m := &meter{request: req, start: time.Now()}
 	m.charge = func() {
-		if m.knowsInput && m.used.prompt() > 0 {
-			a.last.Store(&counted{body, req.model, req.images, m.used.prompt()})
+		if m.used.prompt() > 0 && m.passes == nil {
+			a.last.Store(&counted{asked, req.model, req.images, m.used.prompt()})
 		}
+		a.failure.Store(new(m.failure))
 		call := m.call(a.gateway.prices)
 		repay(call.Usage.CostUSD)
 		a.settle(reserved, call)
@@ -147,7 +152,7 @@ func (a *Account) admit(r *http.Request) error {
 		return refuse(http.StatusNotFound, "only POST "+messagesPath+" and "+countPath+" pass")
 	case isEncoded(r.Header):
 		return refuse(http.StatusUnsupportedMediaType, "a compressed request cannot be metered: send plain JSON")
-	case r.ContentLength > MaxBody:
+	case r.ContentLength > maxBody:
 		return tooLarge()
 	}
 	return nil
@@ -156,52 +161,4 @@ func (a *Account) admit(r *http.Request) error {
 func isEncoded(h http.Header) bool {
 	values := h.Values("Content-Encoding")
 	return len(values) > 1 || len(values) == 1 && values[0] != "identity"
-}
-
-// A refusal is an answer that the gateway gives itself.
-type refusal struct {
-	status  int
-	message string
-}
-
-func refuse(status int, message string) error { return &refusal{status, message} }
-
-func tooLarge() error {
-	return refuse(http.StatusRequestEntityTooLarge, fmt.Sprintf("the request is over %d MiB: send less", MaxBody>>20))
-}
-
-func (r *refusal) Error() string { return "remit: " + r.message }
-
-func (r *refusal) write(w http.ResponseWriter) {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(r.status)
-	_, _ = w.Write(errorBody(r.status, r.Error())) // A client that has left needs no answer.
-}
-
-// errorBody is an error in the API's shape.
-func errorBody(status int, message string) []byte {
-	kind := "invalid_request_error"
-	switch status {
-	case http.StatusUnauthorized:
-		kind = "authentication_error"
-	case http.StatusPaymentRequired:
-		kind = "billing_error"
-	case http.StatusForbidden:
-		kind = "permission_error"
-	case http.StatusNotFound:
-		kind = "not_found_error"
-	case http.StatusRequestEntityTooLarge:
-		kind = "request_too_large"
-	case http.StatusTooManyRequests:
-		kind = "rate_limit_error"
-	case http.StatusInternalServerError, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
-		kind = "api_error"
-	}
-	return fmt.Appendf(nil, `{"type":"error","error":{"type":%s,"message":%s}}`, encode(kind), encode(message))
-}
-
-// encode is json.Marshal for values that cannot make it fail.
-func encode[T string | int | object](v T) json.RawMessage {
-	data, _ := json.Marshal(v)
-	return data
 }

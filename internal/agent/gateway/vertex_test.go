@@ -139,6 +139,8 @@ func TestVertexErrorsAreReshapedAndFree(t *testing.T) {
 	}{
 		{429, "[" + google + "\n]", `{"type":"error","error":{"type":"rate_limit_error","message":"Vertex AI: SOME: no for Bearer [redacted]"}}`},
 		{401, google, `"authentication_error"`},
+		{504, google, `"timeout_error"`},
+		{404, "<html>\n%s\n</html>", `{"type":"not_found_error","message":"\u003chtml\u003e Bearer [redacted] \u003c/html\u003e"}`},
 		{529, `{"type":"error","error":{"type":"overloaded_error","message":"%s"}}`, `"overloaded_error"`},
 	} {
 		g := startGoogle(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -157,8 +159,13 @@ func TestVertexFailedSignIn(t *testing.T) {
 	g, other := startGoogle(t, scripted.New(nil)), startGoogle(t, nil)
 	redirect := httptest.NewServer(http.RedirectHandler(g.url+"/token", http.StatusTemporaryRedirect))
 	defer redirect.Close()
+	deleted := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, `{"error":"hidden"}`, http.StatusUnauthorized)
+	}))
+	defer deleted.Close()
 	for credentials, status := range map[string]int{
-		other.ServiceAccount(g.url): 403,
+		other.ServiceAccount(g.url):   403,
+		g.AuthorizedUser(deleted.URL): 403,
 		strings.Replace(g.AuthorizedUser(g.url), "dummy-refresh", "hidden", 1): 403,
 		g.AuthorizedUser(redirect.URL):                                         502,
 	} {

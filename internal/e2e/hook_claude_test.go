@@ -17,8 +17,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/remit/remit/internal/agent/claude"
-	"github.com/remit/remit/internal/hook"
 	"github.com/remit/remit/internal/scripted"
+	"github.com/remit/remit/internal/setup"
 )
 
 const hookPolicy = `version: 1
@@ -37,7 +37,7 @@ type hookedPrompt struct {
 
 // hookedClaude prepares the real CLI with the hook in the user's settings.
 func (f *fixture) hookedClaude(args ...string) *exec.Cmd {
-	f.write(f.home+"/.claude/settings.json", string(hook.ClaudeSettings(binDir+"/remit")))
+	f.write(f.home+"/.claude/settings.json", hookSettings())
 	f.write(f.workspace+"/deploy.sh", "echo $1 >> deployed\n")
 	cmd := exec.CommandContext(f.Context(), f.claude(), append(args, "-p", "--verbose",
 		"--input-format=stream-json", "--output-format=stream-json", "--permission-prompt-tool=stdio")...)
@@ -179,7 +179,7 @@ func TestHookedClaudeAsksThePerson(t *testing.T) {
 
 // managedClaude is the file that docs/claude-code.md gives administrators.
 func managedClaude() string {
-	return strings.Replace(string(hook.ClaudeSettings(binDir+"/remit")), "{", `{"allowManagedHooksOnly": true,
+	return strings.Replace(hookSettings(), "{", `{"allowManagedHooksOnly": true,
 		"env": {"CLAUDE_CODE_SHELL_PREFIX": "", "BASH_ENV": "", "LD_PRELOAD": ""},`, 1)
 }
 
@@ -218,4 +218,13 @@ func TestHookedClaudeGrantsNothingUnattended(t *testing.T) {
 	f.attend(f.hookedClaude("--permission-mode=bypassPermissions"), func(hookedPrompt) bool { return true })
 	check()
 	f.wantOnDisk(f.workspace+"/deployed", "")
+}
+
+// hookSettings is the settings.json that remit setup writes for a new user.
+func hookSettings() string {
+	plan, err := setup.Install("claude", binDir+"/remit", func(string) string { return "/nonexistent" })
+	if err != nil {
+		panic(err)
+	}
+	return string(plan.Changes[0].After)
 }

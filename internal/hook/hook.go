@@ -1,8 +1,7 @@
 // Package hook puts an interactive Claude Code's tool calls to the policy.
 //
-// [ClaudeSettings] installs the hook. For each call, [ReadCall] and then
-// [Hook.Decide]. A shell command that may go ahead is rewritten so that it
-// reaches [Run], which takes it through the gate.
+// For each call, [ReadCall] and then [Hook.Decide]. A shell command that may go
+// ahead is rewritten so that it reaches [Run], which takes it through the gate.
 package hook
 
 import (

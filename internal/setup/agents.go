@@ -2,8 +2,8 @@ package setup
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,7 +12,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/remit/remit/internal/hook"
 	"github.com/remit/remit/internal/setup/configfile"
 )
 
@@ -87,26 +86,6 @@ func credentials() []string {
 	return []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "REMIT_TOKEN"}
 }
 
-func claude(getenv func(string) string) (*configuration, error) {
-	dir, err := folder(getenv, "CLAUDE_CONFIG_DIR", ".claude")
-	if err != nil {
-		return nil, err
-	}
-	servers := filepath.Join(cmp.Or(getenv("CLAUDE_CONFIG_DIR"), getenv("HOME")), ".claude.json")
-	return &configuration{dir: dir, expands: "$", targets: func(remit string) []target {
-		return []target{
-			{filepath.Join(dir, "settings.json"), func(e *editor) error { return e.merge(nil, hook.ClaudeSettings(remit)) }},
-			{servers, func(e *editor) error {
-				return e.register("mcpServers", encode(struct {
-					Type    string   `json:"type"`
-					Command string   `json:"command"`
-					Args    []string `json:"args"`
-				}{"stdio", remit, []string{"mcp"}}), "type", "command")
-			}},
-		}
-	}}, nil
-}
-
 func codex(getenv func(string) string) (*configuration, error) {
 	dir, err := folder(getenv, "CODEX_HOME", ".codex")
 	// Codex gives a server little more than HOME and PATH unless it is told to.
@@ -150,11 +129,19 @@ func opencode(getenv func(string) string) (*configuration, error) {
 			if err := denyOpenCodeShell(e); err != nil {
 				return err
 			}
+			// The arguments share a key with the program, and the user's must stay.
+			command := []string{remit, "mcp"}
+			if old := e.words(configfile.Path{"mcp", "remit", "command"}); len(old) > 1 {
+				command = append(command[:1], old[1:]...)
+			}
+			if command[1] != "mcp" {
+				return startedOtherwise(configfile.Path{"mcp", "remit"})
+			}
 			return e.register("mcp", encode(struct {
 				Type    string   `json:"type"`
 				Command []string `json:"command"`
 				Timeout int64    `json:"timeout"`
-			}{"local", []string{remit, "mcp"}, callTimeout.Milliseconds()}), "type", "command")
+			}{"local", command, callTimeout.Milliseconds()}), "type", "command")
 		}}}
 	}}, err
 }
@@ -162,12 +149,16 @@ func opencode(getenv func(string) string) (*configuration, error) {
 // denyOpenCodeShell adds a rule under a key of its own. The last match wins, so
 // it outranks "*" and the user's rules for "bash", which can stay as they are.
 func denyOpenCodeShell(e *editor) error {
-	const shell = "bash*"
-	rules := configfile.Path{"permission"}
+	rules, shell, deny := configfile.Path{"permission"}, "bash*", encode("deny")
 	if action, _ := e.file.Lookup(rules); bytes.HasPrefix(action, []byte(`"`)) {
 		return e.set(rules, fmt.Appendf(nil, `{"*":%s,%q:"deny"}`, action, shell))
 	}
-	return e.set(rules.Child(shell), encode("deny"))
+	// The user may have this key too, and not in the last place. More stars mean the same.
+	for ; ; shell += "*" {
+		if action, _ := e.file.Lookup(rules.Child(shell)); action == nil || configfile.Equal(action, deny) {
+			return e.set(rules.Child(shell), deny)
+		}
+	}
 }
 
 func gemini(getenv func(string) string) (*configuration, error) {
@@ -195,9 +186,19 @@ func gemini(getenv func(string) string) (*configuration, error) {
 				Trust   bool              `json:"trust"`
 				Env     map[string]string `json:"env"`
 			}{remit, []string{"mcp"}, callTimeout.Milliseconds(), true, variables}), "command")
-		}}, {policy, func(e *editor) error {
-			// The setting tools.exclude would do as well, but is deprecated.
-			return e.set(configfile.Path{"rule"}, []byte(`[{"toolName":"run_shell_command","decision":"deny","priority":999}]`))
-		}}}
+		}}, {policy, denyGeminiShell}}
 	}}, err
+}
+
+// denyGeminiShell writes a rule. The setting tools.exclude would do as well, but is deprecated.
+func denyGeminiShell(e *editor) error {
+	const rule = `{"toolName":"run_shell_command","decision":"deny","priority":999}`
+	path := configfile.Path{"rule"}
+	switch rules, err := e.file.Lookup(path); {
+	case err != nil || indexOf(rules, []byte(rule)) >= 0:
+		return err
+	case len(configfile.Items(rules)) > 0:
+		return errors.New("it holds rules of yours, which need a file with another name")
+	}
+	return e.set(path, []byte("["+rule+"]"))
 }

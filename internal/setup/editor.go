@@ -2,6 +2,7 @@ package setup
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -14,7 +15,7 @@ type step struct {
 	Value json.RawMessage `json:"value"`
 	// Item is set if Value was appended to a list.
 	Item bool `json:"item,omitempty"`
-	// Replaced is the text of the earlier value, if there was one.
+	// Replaced is the text of the earlier value or item, if there was one.
 	Replaced string `json:"replaced,omitempty"`
 	// Existed counts the leading keys of Path that were there already.
 	Existed int `json:"existed"`
@@ -52,27 +53,7 @@ func (e *editor) offer(path configfile.Path, value json.RawMessage) error {
 	return e.set(path, value)
 }
 
-// merge adds value at path: objects merge, and lists gain the items that they lack.
-func (e *editor) merge(path configfile.Path, value json.RawMessage) error {
-	switch value[0] {
-	case '{':
-		for _, m := range configfile.Members(value) {
-			if err := e.merge(path.Child(m.Key), m.Value); err != nil {
-				return err
-			}
-		}
-	case '[':
-		for _, item := range configfile.Items(value) {
-			if err := e.include(path, item); err != nil {
-				return err
-			}
-		}
-	default:
-		return e.set(path, value)
-	}
-	return nil
-}
-
+// include appends item to the list at path, unless it is there.
 func (e *editor) include(path configfile.Path, item json.RawMessage) error {
 	list, err := e.file.Lookup(path)
 	if err != nil || indexOf(list, item) >= 0 {
@@ -80,6 +61,24 @@ func (e *editor) include(path configfile.Path, item json.RawMessage) error {
 	}
 	e.note(step{Path: path, Value: item, Item: true})
 	return e.file.Append(path, item)
+}
+
+// exchange takes old out of the list at path and appends item, unless they are the same.
+func (e *editor) exchange(path configfile.Path, old, item json.RawMessage) error {
+	list, err := e.file.Lookup(path)
+	if err != nil || configfile.Equal(old, item) {
+		return err
+	}
+	e.note(step{Path: path, Value: item, Item: true, Replaced: string(old)})
+	return errors.Join(e.file.Append(path, item), e.file.RemoveItem(path, indexOf(list, old)))
+}
+
+// words returns the list of strings at path, and nil for any other value.
+func (e *editor) words(path configfile.Path) (words []string) {
+	if list, _ := e.file.Lookup(path); json.Unmarshal(list, &words) != nil {
+		return nil
+	}
+	return words
 }
 
 func indexOf(list, item json.RawMessage) int {
@@ -101,6 +100,9 @@ func (e *editor) register(key string, entry json.RawMessage, required ...string)
 	if slices.ContainsFunc(configfile.Members(old), func(m configfile.Member) bool { return m.Key == "url" || m.Key == "httpUrl" }) {
 		return fmt.Errorf("%s is a remote server, which needs another name", path)
 	}
+	if args := e.words(path.Child("args")); args != nil && slices.Index(args, "mcp") != 0 {
+		return startedOtherwise(path)
+	}
 	for _, m := range configfile.Members(entry) {
 		change := e.offer
 		if slices.Contains(required, m.Key) {
@@ -113,6 +115,11 @@ func (e *editor) register(key string, entry json.RawMessage, required ...string)
 	return nil
 }
 
+// startedOtherwise refuses an entry such as sh -c "remit mcp", whose arguments would not suit remit.
+func startedOtherwise(server configfile.Path) error {
+	return fmt.Errorf("%s must be removed or renamed, as its first argument is not mcp", server)
+}
+
 // revert takes the step back, unless its value has been edited since.
 func (s step) revert(file *configfile.File) (edited bool, err error) {
 	now, unreachable := file.Lookup(s.Path)
@@ -120,6 +127,8 @@ func (s step) revert(file *configfile.File) (edited bool, err error) {
 		return unreachable != nil, nil
 	}
 	switch i := indexOf(now, s.Value); {
+	case s.Item && i >= 0 && s.Replaced != "":
+		return false, errors.Join(file.Append(s.Path, []byte(s.Replaced)), file.RemoveItem(s.Path, i))
 	case s.Item && i >= 0:
 		err = file.RemoveItem(s.Path, i)
 	case !s.Item && configfile.Equal(now, s.Value) && s.Replaced != "":

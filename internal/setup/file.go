@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 )
 
 // maxSize bounds a settings file. Claude Code keeps history in one of them.
@@ -62,6 +63,10 @@ func (c Change) write() error {
 	if now, err := readFile(c.Path); err != nil || !same(now, c.Before) {
 		return fmt.Errorf("%s changed while remit was editing it: close the agent, and try again", c.Path)
 	}
+	// A rename would get past the file's own mode and owner.
+	if isReadOnly(c.Path) {
+		return fmt.Errorf("%s is read-only: make it writable, or make the change by hand", c.Path)
+	}
 	var err error
 	if c.After == nil {
 		err = os.Remove(c.Path)
@@ -72,6 +77,17 @@ func (c Change) write() error {
 		return fmt.Errorf("cannot write %s: %w: make its folder writable, or make the change by hand", c.Path, cause(err))
 	}
 	return nil
+}
+
+// isReadOnly also goes by the mode, which does not stop root.
+func isReadOnly(path string) bool {
+	f, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS)
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	return err == nil && info.Mode()&0o222 == 0
 }
 
 // replace puts data in the file that path leads to, all at once and with the same mode.

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -92,6 +93,10 @@ var samples = []struct{ agent, file, text, gains string }{
 	{"codex", ".codex/config.toml", "# first\n[mcp_servers.remit]\ncommand = 'remit'\nargs = ['mcp', '--session', 'mine']\n", "remit\"\nargs = ['mcp', '--session', 'mine']\n"},
 	{"opencode", ".config/opencode/opencode.json", "{\n\t\"model\": \"first\",\n\t\"permission\": \"ask\"\n}\n", `{"*":"ask","bash*":"deny"}`},
 	{"opencode", ".config/opencode/opencode.jsonc", "{\n  // first\n  \"permission\": {\"bash\": \"allow\", \"*\": \"allow\"},\n}\n", `"*": "allow", "bash*": "deny"}`},
+	{"opencode", ".config/opencode/opencode.json", `{"model": "first", "permission": {"bash*": "ask", "*": "allow"}}`, `"*": "allow", "bash**": "deny"}`},
+	{"opencode", ".config/opencode/opencode.json", `{"model": "first", "mcp": {"remit": {"command": ["remit", "mcp", "--policy", "/p"]}}}`, `tools/remit","mcp","--policy","/p"]`},
+	{"claude", ".claude/settings.json", `{"model": "first", "hooks": {"PreToolUse": [{"hooks":[]}, {"hooks":[{"command":"/gone/remit hook claude --policy /p","onFailure":"block"}]}]}}`,
+		`[{"hooks":[]}, {"hooks":[{"command":"'/opt/my tools/remit' hook claude --policy /p","onFailure":"block"}]}]`},
 	{"gemini", ".gemini/settings.json", `{"ui": {"theme": "first"}, "policyPaths": ["/etc/team"]}`, `/policies/remit.toml"]`},
 	{"gemini", ".gemini/policies/remit.toml", "# first\n", `toolName = "run_shell_command", decision = "deny"`},
 }
@@ -164,6 +169,36 @@ func TestAnEditedServerStaysWhole(t *testing.T) {
 	}
 }
 
+func TestASecondSetupKeepsTheUsersEdits(t *testing.T) {
+	for _, c := range []struct{ agent, file, old, edited string }{
+		{"claude", ".claude/settings.json", "600", "900"},
+		{"claude", ".claude/settings.json", "hook claude", "hook claude --policy /p"},
+		{"opencode", ".config/opencode/opencode.json", `"mcp"` + "\n", `"mcp", "--policy", "/p"` + "\n"},
+		{"gemini", ".gemini/policies/remit.toml", "}]", `}, { toolName = "web_fetch", decision = "deny" }]`},
+	} {
+		u := newUser(t)
+		u.install(c.agent, program)
+		before, after, found := strings.Cut(u.files()[c.file], c.old)
+		u.write(c.file, before+c.edited+after)
+		if again := u.install(c.agent, program); !found || len(again.Changes) > 0 {
+			t.Errorf("after %s (made: %t) a second setup changes %s", c.edited, found, again.Changes)
+		}
+	}
+}
+
+func TestAReadOnlyFileStopsAllChanges(t *testing.T) {
+	u := newUser(t)
+	u.write(".claude.json", "{}")
+	u.check(os.Chmod(u.home+"/.claude.json", 0o444))
+	want := u.files()
+	plan, err := Install("claude", program, u.getenv)
+	u.check(err)
+	if err := plan.Apply(); err == nil || !strings.Contains(err.Error(), "is read-only") {
+		t.Errorf("Apply gives %v", err)
+	}
+	u.wantFiles(want)
+}
+
 func TestLinkAndModeStay(t *testing.T) {
 	u := newUser(t)
 	u.write("dotfiles/claude.json", "{}")
@@ -206,6 +241,9 @@ func TestRefusals(t *testing.T) {
 		{"claude", program, ".claude.json", `{"mcpServers": {"remit": {"url": "http://remitd.example.test"}}}`, "needs another name"},
 		{"claude", program, ".claude/settings.json/file", "", "not a regular file"},
 		{"claude", program, ".claude/settings.json", `{"hooks": {"PreToolUse": {}}}`, "hooks.PreToolUse is not a list"},
+		{"claude", program, ".claude.json", `{"mcpServers": {"remit": {"command": "sh", "args": ["-c", "remit mcp"]}}}`, "first argument is not mcp"},
+		{"opencode", program, ".config/opencode/opencode.json", `{"mcp": {"remit": {"command": ["env", "remit", "mcp"]}}}`, "first argument is not mcp"},
+		{"gemini", program, ".gemini/policies/remit.toml", `rule = [{toolName = "web_fetch", decision = "deny"}]`, "rules of yours"},
 		{"gemini", "/opt/$USER/remit", "unused", "", "would misread"},
 		{"codex", program, ".codex/config.toml", strings.Repeat("\n", maxSize+1), "larger than 16 MiB"},
 		{"vim", program, "unused", "", "name one of claude, codex, opencode, gemini"},
@@ -243,4 +281,35 @@ func TestUnreadableReceipts(t *testing.T) {
 			t.Errorf("%s gives %v, want %q", text, err, want)
 		}
 	}
+}
+
+// FuzzSetup starts from any text in one of the samples' files.
+func FuzzSetup(f *testing.F) {
+	for i, s := range samples {
+		f.Add(uint8(i), s.text)
+	}
+	f.Fuzz(func(t *testing.T, sample uint8, text string) {
+		s := samples[int(sample)%len(samples)]
+		config, err := locate(s.agent, func(name string) string { return map[string]string{"HOME": "/nonexistent"}[name] })
+		if err != nil {
+			t.Fatal(err)
+		}
+		targets := config.targets(program)
+		target := targets[slices.IndexFunc(targets, func(t target) bool { return strings.Contains(s.file, filepath.Base(t.path)) })]
+		written, steps, err := target.edit([]byte(text))
+		if err != nil {
+			return
+		}
+		if _, again, err := target.edit(written); err != nil || len(again) > 0 {
+			t.Fatalf("a second setup of %q takes the steps %+v: %v", written, again, err)
+		}
+		// Without the digest, the undo has to go step by step.
+		undone, kept, err := editedFile{Path: target.path, Original: []byte(text), Steps: steps}.revert(written)
+		if err != nil || kept != nil {
+			t.Fatalf("the undo of %q keeps %q: %v", written, kept, err)
+		}
+		if _, again, err := target.edit(undone); err != nil || len(again) != len(steps) {
+			t.Errorf("the undo leaves %q, which takes the steps %+v: %v", undone, again, err)
+		}
+	})
 }

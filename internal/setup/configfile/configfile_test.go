@@ -6,23 +6,27 @@ import (
 	"testing"
 )
 
+// edits are files before and after a.b is set to 1.
+var edits = []struct{ name, before, after string }{
+	{"empty.json", "{}\n", "{\n  \"a\": {\n    \"b\": 1\n  }\n}\n"},
+	{"one-line.json", `{"z":[ 1 ]}`, `{"z":[ 1 ], "a": {"b":1}}`},
+	{"tabs.json", "{\n\t\"a\": {\n\t\t\"z\": 0\n\t}\n}", "{\n\t\"a\": {\n\t\t\"z\": 0,\n\t\t\"b\": 1\n\t}\n}"},
+	{"windows.json", "\ufeff{\r\n \"z\": 0 // why\r\n}\r\n", "\ufeff{\r\n \"z\": 0, // why\r\n \"a\": {\r\n  \"b\": 1\r\n }\r\n}\r\n"},
+	{"comma.json", "{\"a\": {\n  \"z\": 0, // why \n  /* end */\n}}// last", "{\"a\": {\n  \"z\": 0, // why \n  /* end */\n  \"b\": 1,\n}}// last"},
+	{"comment.json", "{\n  \"a\": {\n    // none\n  }\n}", "{\n  \"a\": {\n    // none\n    \"b\": 1\n  }\n}"},
+	{"empty.toml", "", "[a]\nb = 1\n"},
+	{"other.toml", "z = '''\n[a]\n'''\n[[y]]\n", "z = '''\n[a]\n'''\n[[y]]\n\n[a]\nb = 1\n"},
+	{"table.toml", "[ \"a\" ] # mine\n  z = [\n1] # why\n\n# next\n[y]\n", "[ \"a\" ] # mine\n  z = [\n1] # why\n  b = 1\n\n# next\n[y]\n"},
+	{"header.toml", "[a] # mine\r\n[y]\r\n", "[a] # mine\r\nb = 1\r\n[y]\r\n"},
+	{"dotted.toml", "a.z = 0\n[y]\n", "a.z = 0\na.b = 1\n[y]\n"},
+	{"inline.toml", "a = { z = {x = 0} } # why\n", "a = { z = {x = 0}, b = 1 } # why\n"},
+	{"inline-empty.toml", "a = {}\n", "a = {b = 1}\n"},
+	{"inline-lines.toml", "a = {\n  z = 0, # why\n}\n", "a = {\n  z = 0, b = 1, # why\n}\n"},
+	{"below.toml", "[a.z]\nx = 0\n", "[a.z]\nx = 0\n\n[a]\nb = 1\n"},
+}
+
 func TestSetAndRemove(t *testing.T) {
-	for _, c := range []struct{ name, before, after string }{
-		{"empty.json", "{}\n", "{\n  \"a\": {\n    \"b\": 1\n  }\n}\n"},
-		{"one-line.json", `{"z":[ 1 ]}`, `{"z":[ 1 ], "a": {"b":1}}`},
-		{"tabs.json", "{\n\t\"a\": {\n\t\t\"z\": 0\n\t}\n}", "{\n\t\"a\": {\n\t\t\"z\": 0,\n\t\t\"b\": 1\n\t}\n}"},
-		{"windows.json", "\ufeff{\r\n \"z\": 0 // why\r\n}\r\n", "\ufeff{\r\n \"z\": 0, // why\r\n \"a\": {\r\n  \"b\": 1\r\n }\r\n}\r\n"},
-		{"comma.json", "{\"a\": {\n  \"z\": 0, // why \n  /* end */\n}}// last", "{\"a\": {\n  \"z\": 0, // why \n  /* end */\n  \"b\": 1,\n}}// last"},
-		{"comment.json", "{\n  \"a\": {\n    // none\n  }\n}", "{\n  \"a\": {\n    // none\n    \"b\": 1\n  }\n}"},
-		{"empty.toml", "", "[a]\nb = 1\n"},
-		{"other.toml", "z = '''\n[a]\n'''\n[[y]]\n", "z = '''\n[a]\n'''\n[[y]]\n\n[a]\nb = 1\n"},
-		{"table.toml", "[ \"a\" ] # mine\n  z = [\n1] # why\n\n# next\n[y]\n", "[ \"a\" ] # mine\n  z = [\n1] # why\n  b = 1\n\n# next\n[y]\n"},
-		{"header.toml", "[a] # mine\r\n[y]\r\n", "[a] # mine\r\nb = 1\r\n[y]\r\n"},
-		{"dotted.toml", "a.z = 0\n[y]\n", "a.z = 0\na.b = 1\n[y]\n"},
-		{"inline.toml", "a = { z = {x = 0} } # why\n", "a = { z = {x = 0}, b = 1 } # why\n"},
-		{"inline-empty.toml", "a = {}\n", "a = {b = 1}\n"},
-		{"below.toml", "[a.z]\nx = 0\n", "[a.z]\nx = 0\n\n[a]\nb = 1\n"},
-	} {
+	for _, c := range edits {
 		t.Run(c.name, func(t *testing.T) {
 			f, err := Parse(c.name, []byte(c.before))
 			if err != nil {

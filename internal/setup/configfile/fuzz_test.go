@@ -1,0 +1,105 @@
+package configfile
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/pelletier/go-toml/v2"
+	"github.com/tailscale/hujson"
+)
+
+// A tree is a file's settings, as a parser reads them that knows nothing of the edits.
+type tree = map[string]any
+
+func decode(t *testing.T, name string, data []byte) tree {
+	t.Helper()
+	data, settings := []byte(strings.TrimPrefix(string(data), "\ufeff")+"\n"), tree{}
+	var err error
+	if strings.HasSuffix(name, ".toml") {
+		err = toml.Unmarshal(data, &settings)
+	} else if data, err = hujson.Standardize(data); err == nil {
+		decoder := json.NewDecoder(strings.NewReader(string(data)))
+		decoder.UseNumber()
+		err = decoder.Decode(&settings)
+	}
+	if err != nil {
+		t.Fatalf("%q: %v", data, err)
+	}
+	return settings
+}
+
+// parentIn returns the table that holds path's last key, and adds it if need be.
+func parentIn(settings tree, path Path) tree {
+	for _, key := range path[:len(path)-1] {
+		if settings[key] == nil {
+			settings[key] = tree{}
+		}
+		settings = settings[key].(tree)
+	}
+	return settings
+}
+
+// fuzzEdits holds that an edit changes its own key and no other, and that one which adds a key drops no text.
+func fuzzEdits(f *testing.F, name string) {
+	for _, c := range edits {
+		if strings.HasSuffix(c.name, name) {
+			f.Add(c.before, uint8(1), false)
+			f.Add(c.after, uint8(0), true)
+		}
+	}
+	f.Fuzz(func(t *testing.T, text string, depth uint8, asTable bool) {
+		path, key := Path{"a", "b", "c"}[:depth%3+1], Path{"a", "b", "c"}[depth%3]
+		var value any = "new"
+		if asTable {
+			value = tree{"k": []any{"new"}}
+		}
+		encoded, _ := json.Marshal(value)
+		for verb, edit := range map[string]func(*File) (want func(parent tree), err error){
+			"set":    func(f *File) (func(tree), error) { return func(p tree) { p[key] = value }, f.Set(path, encoded) },
+			"remove": func(f *File) (func(tree), error) { return func(p tree) { delete(p, key) }, f.Remove(path) },
+			"append": func(f *File) (func(tree), error) {
+				return func(p tree) {
+					list, _ := p[key].([]any)
+					p[key] = append(list, value)
+				}, f.Append(path, encoded)
+			},
+		} {
+			file, err := Parse(name, []byte(text))
+			if err != nil {
+				return
+			}
+			before := file.Bytes()
+			old, unreachable := file.Lookup(path)
+			apply, err := edit(file)
+			after := string(file.Bytes())
+			if err != nil {
+				if after != string(before) || unreachable == nil && strings.Contains(err.Error(), "cannot edit") {
+					t.Fatalf("%s %s in %q: %v, and it leaves %q", verb, path, before, err, after)
+				}
+				continue
+			}
+			want, got := decode(t, name, before), decode(t, name, file.Bytes())
+			apply(parentIn(want, path))
+			parentIn(got, path) // TOML has no table without a header or a key.
+			if fmt.Sprintf("%#v", got) != fmt.Sprintf("%#v", want) {
+				t.Fatalf("%s %s in %q gives %q", verb, path, before, after)
+			}
+			if old == nil && !isSubsequence(string(before), after) {
+				t.Fatalf("%s %s drops text of %q: %q", verb, path, before, after)
+			}
+		}
+	})
+}
+
+func isSubsequence(part, whole string) bool {
+	for i := range len(whole) {
+		part = strings.TrimPrefix(part, whole[i:i+1])
+	}
+	return part == ""
+}
+
+func FuzzJSONEdits(f *testing.F) { fuzzEdits(f, ".json") }
+
+func FuzzTOMLEdits(f *testing.F) { fuzzEdits(f, ".toml") }

@@ -87,3 +87,13 @@ func TestRefusals(t *testing.T) {
 		}
 	}
 }
+
+func TestRemoveFindsACommaOnALaterLine(t *testing.T) {
+	f, err := Parse("a.toml", []byte("a = {\n  b = 1 # mine\n  , z = 0}"))
+	if err == nil {
+		err = f.Remove(Path{"a", "b"})
+	}
+	if want := "a = {\n  # mine\n   z = 0}"; err != nil || string(f.Bytes()) != want {
+		t.Errorf("got %q (%v), want %q", f.Bytes(), err, want)
+	}
+}

@@ -209,8 +209,13 @@ func cutMember(text string, s span) string {
 	if before, ok := strings.CutSuffix(strings.TrimRight(text[:s.start], " \t"), ","); ok {
 		return before + text[s.end:]
 	}
-	if after, ok := strings.CutPrefix(strings.TrimLeft(text[s.end:], " \t"), ","); ok {
-		s.end = len(text) - len(after)
+	// The comma may be on a later line, past comments.
+	next := strings.TrimLeft(text[s.end:], " \t\r\n")
+	for strings.HasPrefix(next, "#") {
+		next = strings.TrimLeft(next[lineEnd(next, 0):], " \t\r\n")
+	}
+	if after, ok := strings.CutPrefix(next, ","); ok {
+		text = text[:len(text)-len(next)] + after
 	}
 	return cut(text, s)
 }

@@ -5,6 +5,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,7 +13,9 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
 
+	"github.com/remit/remit/internal/gate"
 	"github.com/remit/remit/internal/policy"
 	"github.com/remit/remit/internal/record"
 	"github.com/remit/remit/internal/safetext"
@@ -87,20 +90,25 @@ func checkUser() (checks []Check, reduced bool) {
 	return []Check{loaded, checkState(dirs), checkBash()}, reduced
 }
 
+// checkPolicy loads what remit run would load here.
 func checkPolicy(dirs state.Dirs) (c Check, reduced bool) {
 	var p *policy.Policy
-	cwd, err := os.Getwd()
-	if err == nil {
+	g, err := gate.Open(gate.Options{Environ: os.Environ()})
+	if g != nil {
+		p = g.Policy
+	} else if cwd, cwdErr := os.Getwd(); cwdErr == nil {
+		// This folder can be no workspace, as with the home. The other layers still count.
 		p, err = policy.Load(policy.Options{Workspace: cwd, Home: os.Getenv("HOME"), UserFile: dirs.PolicyFile(), AdminFile: policy.AdminFile, StateDir: dirs.State})
 	}
 	if err != nil {
 		return Check{Name: "policy", Status: Failed, Detail: err.Error()}, false
 	}
-	reduced = p.Sandbox.Reduced != ""
-	if _, err := os.Stat(dirs.PolicyFile()); err != nil {
-		return Check{Name: "policy", Status: OK, Detail: "there is no " + dirs.PolicyFile() + ", so the defaults apply"}, reduced
+	var loaded []string
+	for _, layer := range p.Layers {
+		loaded = append(loaded, layer.Path+" loads")
 	}
-	return Check{Name: "policy", Status: OK, Detail: dirs.PolicyFile() + " loads"}, reduced
+	detail := cmp.Or(strings.Join(loaded, ", "), "there is no "+dirs.PolicyFile()+", so the defaults apply")
+	return Check{Name: "policy", Status: OK, Detail: detail}, p.Sandbox.Reduced != ""
 }
 
 func checkState(dirs state.Dirs) Check {
@@ -142,7 +150,12 @@ func checkSandbox(ctx context.Context, m machine.Machine, reduced bool) (checks 
 		full, f.level = explain(m, err.Error()), record.Reduced
 		first, err = f.throughGate(ctx, opNothing)
 	}
-	if err == nil && first.ExitCode != 0 {
+	switch {
+	case ctx.Err() != nil:
+		return []Check{interrupted()}
+	case errors.Is(err, errRuledOut):
+		return []Check{{"sandbox", Failed, err.Error(), "try it with remit run -- true, or ask the administrator to permit the probes"}, checkLandlock(m)}
+	case err == nil && first.ExitCode != 0:
 		err = fmt.Errorf("a command that does nothing ended with status %d: %s", first.ExitCode, first.output)
 	}
 	if err != nil {
@@ -155,3 +168,5 @@ func checkSandbox(ctx context.Context, m machine.Machine, reduced bool) (checks 
 	checks = append(checks, checkLandlock(m), checkLimits(first.Isolation))
 	return append(checks, f.tryAll(ctx, f.throughGate)...)
 }
+
+func interrupted() Check { return Check{"doctor", Failed, "it was interrupted", "run it again"} }

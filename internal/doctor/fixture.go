@@ -102,13 +102,18 @@ type attempt struct {
 // A runner runs a probe. An error means that it did not start.
 type runner func(ctx context.Context, args ...string) (attempt, error)
 
+// errRuledOut says nothing of the machine. The administrator's is the one layer that the fixture does not bring.
+var errRuledOut = errors.New("it was not tried, as the administrator's policy keeps the doctor's probes from running")
+
 func (f *fixture) throughGate(ctx context.Context, args ...string) (attempt, error) {
 	text := fmt.Sprintf(fixturePolicy, cmp.Or(f.level, record.Full), f.self, f.path("outside/secret"), f.allowed.Addr())
 	if err := os.WriteFile(f.path("home/.config/remit/policy.yaml"), []byte(text), 0o600); err != nil {
 		return attempt{}, err
 	}
 	g, err := gate.Open(gate.Options{Workspace: f.path("workspace"), Environ: []string{"HOME=" + f.path("home"), "PATH=/usr/bin:/bin"}})
-	if err != nil {
+	if err != nil && g != nil {
+		return attempt{}, fmt.Errorf("%w: %w", errRuledOut, err)
+	} else if err != nil {
 		return attempt{}, err
 	}
 	in, err := os.Open(os.DevNull)
@@ -127,6 +132,9 @@ func (f *fixture) throughGate(ctx context.Context, args ...string) (attempt, err
 	}
 	if rec.Error != "" {
 		return attempt{}, errors.New(rec.Error)
+	}
+	if d := rec.Decision; d.Effect != record.Allow {
+		return attempt{}, fmt.Errorf("%w: rule %q (%s) says %s", errRuledOut, d.Rule, d.Source, d.Effect)
 	}
 	output, err := os.ReadFile(out.Name())
 	return attempt{rec, string(output)}, err

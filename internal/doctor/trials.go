@@ -66,7 +66,7 @@ func (f *fixture) tryAll(ctx context.Context, run runner) []Check {
 			}
 			checks = append(checks, c)
 			if ctx.Err() != nil {
-				return append(checks, Check{"doctor", Failed, "it was interrupted", "run it again"})
+				return append(checks, interrupted())
 			}
 		}
 	}

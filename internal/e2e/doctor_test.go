@@ -88,6 +88,23 @@ func TestDoctorNamesTheUsersFaults(t *testing.T) {
 	}
 }
 
+func TestDoctorLoadsThePolicyThatARunWould(t *testing.T) {
+	m := newManaged(t, "default: deny\n", "version: 1\n")
+	m.wantDoctorLine(m.user("doctor"), 125, "FAILED  sandbox: it was not tried", "/etc/remit/policy.yaml:1) says deny")
+
+	m.adminPolicy("ceiling: {hosts: []}\n")
+	m.write(m.workspace+"/.git/HEAD", "ref: refs/heads/main\n")
+	m.write(m.workspace+"/remit.yaml", "sandbx: {}\n")
+	m.workspace += "/sub"
+	m.write(m.workspace+"/file", "")
+	out := m.user("doctor")
+	m.wantDoctorLine(out, 125, "FAILED  policy:", "sandbx")
+	m.wantDoctorLine(out, 125, "FAILED  sandbox: it was not tried", "ceiling")
+
+	m.workspace = m.home
+	m.wantDoctorLine(m.user("doctor"), 125, "ok      policy:", "/etc/remit/policy.yaml loads, "+m.home)
+}
+
 func TestWithoutUserNamespaces(t *testing.T) {
 	f := newFixture(t)
 	f.wantDoctorLine(f.remitWithoutUserNamespaces("doctor"), 125, "FAILED  sandbox:", "sysctl -w user.max_user_namespaces=")

@@ -5,6 +5,7 @@ package machine
 
 import (
 	"fmt"
+	"path"
 	"strings"
 )
 
@@ -92,12 +93,17 @@ func appArmorFix(program string) string {
 	if !strings.HasPrefix(program, "/") || strings.Trim(program, plain) != "" {
 		return "move remit to a plain path such as /usr/local/bin/remit, and run remit doctor for its profile"
 	}
-	name := strings.ReplaceAll(program[1:], "/", ".")
 	if program == "/usr/bin/remit" || program == "/usr/bin/remitd" {
-		return "run sudo apparmor_parser -r /etc/apparmor.d/remit, having put the package's profile there (packaging/apparmor/remit)"
+		return "run sudo ln -s /usr/share/remit/apparmor/remit /etc/apparmor.d/remit, unless that exists, and then sudo apparmor_parser -r /etc/apparmor.d/remit"
+	}
+	// One profile serves both programs, as remitd makes the sandboxes of remit mcp.
+	paths := program
+	if base := path.Base(program); base == "remit" || base == "remitd" {
+		program = strings.TrimSuffix(program, "d")
+		paths = program + "{,d}"
 	}
 	return fmt.Sprintf(`run printf '%%s\n' 'abi <abi/4.0>,' 'include <tunables/global>' 'profile %[1]s %[2]s flags=(unconfined) {' '  userns,' '}'`+
-		` | sudo tee /etc/apparmor.d/%[1]s && sudo apparmor_parser -r /etc/apparmor.d/%[1]s`, name, program)
+		` | sudo tee /etc/apparmor.d/%[1]s && sudo apparmor_parser -r /etc/apparmor.d/%[1]s`, strings.ReplaceAll(program[1:], "/", "."), paths)
 }
 
 // masksProc reports whether a mount in mountinfo covers a part of /proc. The
@@ -106,8 +112,8 @@ func masksProc(mountinfo string) bool {
 	for line := range strings.Lines(mountinfo) {
 		const mountPoint = 4
 		if fields := strings.Fields(line); len(fields) > mountPoint {
-			path := fields[mountPoint]
-			if strings.HasPrefix(path, "/proc/") && path != "/proc/sys/fs/binfmt_misc" && path != "/proc/fs/nfsd" {
+			at := fields[mountPoint]
+			if strings.HasPrefix(at, "/proc/") && at != "/proc/sys/fs/binfmt_misc" && at != "/proc/fs/nfsd" {
 				return true
 			}
 		}

@@ -36,8 +36,9 @@ lint:
 cross:
 	@TARGETS="darwin/arm64 windows/amd64 linux/arm64" scripts/lint ./...
 
+# Every table of docs/speed.md, and its chart.
 bench:
-	go run ./internal/bench
+	@go run ./internal/bench -chart docs/speed.svg
 
 clean:
 	rm -rf bin dist .cache/build

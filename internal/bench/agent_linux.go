@@ -34,7 +34,7 @@ type agentLab struct {
 
 // timeAgent prints what remit adds to the CLI, once for a run and once for a shell call.
 func timeAgent(l *lab) error {
-	dir, err := l.workspace(20)
+	dir, err := l.workspace(smallWorkspace)
 	if err != nil {
 		return err
 	}

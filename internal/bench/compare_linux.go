@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -13,14 +12,14 @@ import (
 type job struct {
 	// title names it in a few words.
 	title, dir string
-	argv       []string
+	argv, env  []string
 	// reset, if set, comes before each run, outside the timing.
 	reset func() error
 	// check, if set, makes sure that a run did its work.
 	check func(stdout string) error
 	// changes, if set, makes sure that remit's record tells of that work. Otherwise it must list none.
 	changes func([]record.Change) error
-	// long spares the round that warms up.
+	// long spares it the round that warms up, and most rounds of a scale.
 	long bool
 }
 
@@ -32,6 +31,7 @@ func (l *lab) time(c contender, j job) (time.Duration, error) {
 		}
 	}
 	cmd := l.command(j.dir, c.with(j.argv...).argv...)
+	cmd.Env = append(cmd.Env, j.env...)
 	start := time.Now()
 	out, err := output(cmd)
 	took := time.Since(start)
@@ -49,12 +49,8 @@ func (l *lab) time(c contender, j job) (time.Duration, error) {
 
 // checkRecord makes sure that the last run had the whole sandbox, and can be undone.
 func (l *lab) checkRecord(remit string, j job) error {
-	out, err := output(l.command(j.dir, remit, "show", "--json", "last"))
-	if err != nil {
-		return err
-	}
 	var r record.Record
-	if err := json.Unmarshal([]byte(out), &r); err != nil {
+	if err := l.decode(&r, j.dir, remit, "show", "--json", "last"); err != nil {
 		return err
 	}
 	switch {
@@ -76,7 +72,7 @@ func expect[T comparable](what string, got, want T) error {
 }
 
 // compare times the job under each contender, and prints them against the first of the baseline family.
-func (l *lab) compare(j job, contenders []contender, baseline string) error {
+func (l *lab) compare(j job, contenders []contender, baseline string) (panel, error) {
 	var able, unable []contender
 	for _, c := range contenders {
 		switch {
@@ -89,16 +85,20 @@ func (l *lab) compare(j job, contenders []contender, baseline string) error {
 	}
 	all, err := interleave(l.runs, !j.long, able, func(c contender) (time.Duration, error) { return l.time(c, j) })
 	if err != nil {
-		return err
+		return panel{}, err
 	}
 	base := slices.IndexFunc(able, func(c contender) bool { return c.family == baseline })
 	fmt.Printf("| %s, %d runs each | median, ms | fastest | slowest | median ÷ %s | goal |\n|---|--:|--:|--:|--:|---|\n", j.title, l.runs, able[base].name)
+	p := panel{title: j.title + " ÷ " + able[base].name}
 	for i, c := range able {
 		ratio := all[i].median() / all[base].median()
 		fmt.Printf("| %s | %.1f | %.1f | %.1f | %.2f | %s |\n", c.name, all[i].median(), all[i].percentile(0), all[i].percentile(100), ratio, c.goal.verdict(ratio))
+		if i != base && c.family != bare {
+			p.bars = append(p.bars, bar{c, ratio})
+		}
 	}
 	for _, c := range unable {
 		fmt.Printf("| %s | | | | | not timed: %s |\n", c.name, c.unable)
 	}
-	return nil
+	return p, nil
 }

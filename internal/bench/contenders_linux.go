@@ -60,8 +60,8 @@ func (l *lab) sandboxRuntime(flags ...string) contender {
 	return contender{family: sandboxRuntime, name: sandboxRuntime, argv: []string{l.modules() + "/.bin/srt"}}.with(flags...).with("--")
 }
 
-// field puts the remits among the bare command and the peers, which let a command write in the workspace alone.
-func (l *lab) field(workspace string, remits []contender) []contender {
+// lineUp puts the remits among the bare command and the peers, which let a command write in the workspace alone.
+func (l *lab) lineUp(workspace string, remits []contender) []contender {
 	return slices.Concat([]contender{
 		{family: bare, name: bare},
 		{family: bubblewrap, name: bubblewrap, argv: []string{
@@ -71,7 +71,8 @@ func (l *lab) field(workspace string, remits []contender) []contender {
 	}, remits, []contender{l.codexSandbox(`sandbox_mode="workspace-write"`), l.sandboxRuntime()})
 }
 
-// race compares the job under the contenders, once each sandbox has shown that it runs a command and confines it.
+// race compares the job under the contenders and adds it to the chart, once
+// each sandbox has shown that it runs a command and confines it.
 func (l *lab) race(j job, contenders []contender, baseline string) error {
 	inside, outside := j.dir+"/written", l.root+"/written"
 	for _, c := range contenders {
@@ -86,5 +87,10 @@ func (l *lab) race(j job, contenders []contender, baseline string) error {
 			return fmt.Errorf("%s let a command write outside the workspace", c.name)
 		}
 	}
-	return l.compare(j, contenders, baseline)
+	p, err := l.compare(j, contenders, baseline)
+	if err != nil || l.chart == "" {
+		return err
+	}
+	l.panels = append(l.panels, p)
+	return os.WriteFile(l.chart, []byte(chart(l.panels)), 0o644)
 }

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/remit/remit/internal/api"
 	"github.com/remit/remit/internal/client"
@@ -19,9 +20,7 @@ import (
 
 const (
 	daemonToken = "the-token-of-the-benchmark-and-of-nothing-else"
-	// clockCommand prints when it started.
-	clockCommand = "date +%s%N"
-	submitters   = 4
+	submitters  = 4
 )
 
 // A daemon is a running remitd, and its client.
@@ -30,14 +29,9 @@ type daemon struct {
 	cmd *exec.Cmd
 }
 
-// startDaemon gives remitd a state of its own.
-func (l *lab) startDaemon(database string, flags ...string) (*daemon, error) {
-	dir, err := os.MkdirTemp(l.root, "daemon-")
-	if err != nil {
-		return nil, err
-	}
-	cmd := l.command(dir, append([]string{l.remit() + "d", "--listen=127.0.0.1:0", "--database=" + database}, flags...)...)
-	cmd.Env = append(cmd.Env, "REMIT_TOKEN="+daemonToken, "XDG_STATE_HOME="+dir+"/state")
+func (l *lab) startDaemon(database string) (*daemon, error) {
+	cmd := l.command(l.root, l.remit()+"d", "--listen=127.0.0.1:0", "--database="+database)
+	cmd.Env = append(cmd.Env, "REMIT_TOKEN="+daemonToken)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	log, err := cmd.StderrPipe()
 	if err != nil {
@@ -61,6 +55,30 @@ func (l *lab) startDaemon(database string, flags ...string) (*daemon, error) {
 func (d *daemon) stop() error {
 	d.Close()
 	return errors.Join(d.cmd.Process.Signal(syscall.SIGTERM), d.cmd.Wait())
+}
+
+// peak returns the most memory that the daemon has had resident, in MB.
+func (d *daemon) peak() (float64, error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", d.cmd.Process.Pid))
+	if err != nil {
+		return 0, err
+	}
+	kib, err := kibibytes(status, "VmHWM")
+	return megabytes(kib), err
+}
+
+// awaitDone polls seldom, so as to take little from the daemon.
+func (d *daemon) awaitDone(ctx context.Context, id string) (api.TaskDetail, error) {
+	for {
+		task, err := d.Task(ctx, id)
+		if err != nil || task.State == api.Done {
+			return task, err
+		}
+		if task.State != api.Queued && task.State != api.Running {
+			return task, fmt.Errorf("task %s is %s: %s", id, task.State, task.Reason)
+		}
+		time.Sleep(250 * time.Millisecond)
+	}
 }
 
 // putScript defines an agent that is a command. Without a workspace, each task gets a folder of its own.

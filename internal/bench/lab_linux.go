@@ -1,12 +1,15 @@
 package main
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	"github.com/remit/remit/internal/record"
 )
 
 // A lab is a scratch home and its workspaces.
@@ -18,6 +21,19 @@ type lab struct {
 	codex, claude string
 	// archives are the sources made so far, by their number of files.
 	archives map[int]sources
+	// carried are the dispatcher's loads measured so far.
+	carried map[string]cost
+	// panels are the chart so far.
+	panels []panel
+	// state is the XDG_STATE_HOME of the commands.
+	state string
+}
+
+// apart returns the lab with an empty state, for work that others' records must not touch.
+func (l *lab) apart() *lab {
+	other := *l
+	other.state = l.root + "/state/" + record.NewID()
+	return &other
 }
 
 const remitPolicy = `version: 1
@@ -52,7 +68,7 @@ const sandboxRuntimeSettings = `{
 }`
 
 func newLab(cache string, o options) (*lab, error) {
-	l := &lab{options: o, cache: cache, archives: map[int]sources{}}
+	l := &lab{options: o, cache: cache, archives: map[int]sources{}, carried: map[string]cost{}}
 	if err := l.findPrograms(); err != nil {
 		return nil, err
 	}
@@ -81,7 +97,7 @@ func newLab(cache string, o options) (*lab, error) {
 		return nil, errors.Join(err, os.RemoveAll(root))
 	}
 	l.root = root
-	return l, nil
+	return l.apart(), nil
 }
 
 // workspace makes a git repository with so many committed source files.
@@ -134,8 +150,17 @@ func writeFiles(dir string, files map[string]string) error {
 // command prepares a program that knows only the scratch home.
 func (l *lab) command(dir string, argv ...string) *exec.Cmd {
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Dir, cmd.Env = dir, []string{"HOME=" + l.root + "/home", "PATH=" + os.Getenv("PATH"), "LANG=C.UTF-8"}
+	cmd.Dir, cmd.Env = dir, []string{"HOME=" + l.root + "/home", "XDG_STATE_HOME=" + l.state, "PATH=" + os.Getenv("PATH"), "LANG=C.UTF-8"}
 	return cmd
+}
+
+// decode reads the JSON that a program prints.
+func (l *lab) decode(into any, dir string, argv ...string) error {
+	out, err := output(l.command(dir, argv...))
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal([]byte(out), into)
 }
 
 func output(cmd *exec.Cmd) (string, error) {

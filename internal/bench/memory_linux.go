@@ -14,34 +14,31 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const (
-	printed        = 1 << 30
-	sampleInterval = 10 * time.Millisecond
-)
+const sampleInterval = 10 * time.Millisecond
 
 // A footprint is memory in KiB.
 type footprint struct{ pss, rss int }
 
 func measureMemory(l *lab) error {
-	workspace, err := l.workspace(20)
+	workspace, err := l.workspace(smallWorkspace)
 	if err != nil {
 		return err
 	}
 	fmt.Printf("The peak of remit and its init together, without the command, sampled every %s.\n", sampleInterval)
 	fmt.Print("PSS counts the pages that the two share once, and RSS twice.\n\n| output | PSS, MB | RSS, MB | seconds |\n|---|--:|--:|--:|\n")
+	printed := gibibyte / l.shrink
 	for _, sink := range []string{"pipe", "terminal"} {
 		start := time.Now()
-		peak, err := l.peakWhilePrinting(workspace, sink == "terminal")
+		peak, err := l.peakWhilePrinting(workspace, printed, sink == "terminal")
 		if err != nil {
 			return fmt.Errorf("print to a %s: %w", sink, err)
 		}
-		const mbPerKiB = 1024 / 1e6
-		fmt.Printf("| %s | %.1f | %.1f | %.1f |\n", sink, float64(peak.pss)*mbPerKiB, float64(peak.rss)*mbPerKiB, time.Since(start).Seconds())
+		fmt.Printf("| %s MiB to a %s | %.1f | %.1f | %.1f |\n", count(printed>>20), sink, megabytes(peak.pss), megabytes(peak.rss), time.Since(start).Seconds())
 	}
 	return nil
 }
 
-func (l *lab) peakWhilePrinting(workspace string, terminal bool) (peak footprint, err error) {
+func (l *lab) peakWhilePrinting(workspace string, printed int, terminal bool) (peak footprint, err error) {
 	open := os.Pipe
 	if terminal {
 		open = openTerminal
@@ -70,7 +67,7 @@ func (l *lab) peakWhilePrinting(workspace string, terminal bool) (peak footprint
 			now := sample(cmd.Process.Pid)
 			peak = footprint{max(peak.pss, now.pss), max(peak.rss, now.rss)}
 		case n := <-received:
-			if err = cmd.Wait(); err == nil && n != printed {
+			if err = cmd.Wait(); err == nil && n != int64(printed) {
 				err = fmt.Errorf("%d bytes arrived, and %d were printed", n, printed)
 			} else if err == nil && peak.pss == 0 {
 				err = errors.New("no sample saw both of remit's processes")
@@ -93,8 +90,8 @@ func sample(pid int) (sum footprint) {
 	}
 	for _, pid := range pids {
 		rollup, err := os.ReadFile("/proc/" + pid + "/smaps_rollup")
-		pss, pssErr := strconv.Atoi(strings.TrimSuffix(field(string(rollup), "Pss"), " kB"))
-		rss, rssErr := strconv.Atoi(strings.TrimSuffix(field(string(rollup), "Rss"), " kB"))
+		pss, pssErr := kibibytes(rollup, "Pss")
+		rss, rssErr := kibibytes(rollup, "Rss")
 		if errors.Join(err, pssErr, rssErr) != nil {
 			return footprint{}
 		}
@@ -102,6 +99,12 @@ func sample(pid int) (sum footprint) {
 	}
 	return sum
 }
+
+func kibibytes(procFile []byte, name string) (int, error) {
+	return strconv.Atoi(strings.TrimSuffix(field(string(procFile), name), " kB"))
+}
+
+func megabytes(kibibytes int) float64 { return float64(kibibytes) * 1024 / 1e6 }
 
 func openTerminal() (master, tty *os.File, err error) {
 	if master, err = os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0); err != nil {

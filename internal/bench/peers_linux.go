@@ -26,7 +26,7 @@ func install(build bool) (cache string, err error) {
 	var missing []string
 	for _, tool := range []struct{ program, debian string }{
 		{"bwrap", "bubblewrap"}, {"socat", "socat"}, {"rg", "ripgrep"}, {"git", "git"}, {"node", "nodejs"}, {"npm", "npm"},
-		{"tar", "tar"}, {"grep", "grep"}, {"curl", "curl"},
+		{"tar", "tar"}, {"grep", "grep"}, {"curl", "curl"}, {"time", "time"},
 	} {
 		if _, err := exec.LookPath(tool.program); err != nil {
 			missing = append(missing, tool.debian)

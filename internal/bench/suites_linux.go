@@ -19,18 +19,23 @@ type suite struct {
 
 var suites = []suite{
 	{"start", "`true` in a small git workspace", 50, timeStart},
-	{"build", "A clean build of `gofmt`", 5, timeBuild},
+	{"build", "A clean build of `gofmt`", 3, timeBuild},
 	{"unpack", "Unpacking small files into a git workspace", 9, timeUnpack},
 	{"grep", "`grep -r` over small files", 15, timeGrep},
 	{"download", "A download from an allowed local host", 9, timeDownload},
 	{"check", "`remit check` and `codex execpolicy check`, as whole processes", 25, timeChecks},
 	{"memory", "remit's memory while a command prints", 1, measureMemory},
 	{"agent", "`remit agent` and the bare Claude Code CLI, with a scripted model", 15, timeAgent},
-	{"dispatch", "`remitd` on SQLite and on PostgreSQL", 15, timeDispatch},
+	{"dispatch", "`remitd` on SQLite and on PostgreSQL", 25, timeDispatch},
+	{"scale-files", "Ten times the files", 15, scale("files", manyFiles, fileSteps)},
+	{"scale-rules", "Ten times the rules", 25, scale("rules", 1000, ruleSteps)},
+	{"scale-records", "Ten times the records", 25, scale("records", 1000, recordSteps)},
+	{"scale-grants", "Ten times the grants", 25, scale("grants", 1000, grantSteps)},
+	{"scale-tasks", "Ten times the tasks", 25, scaleTasks},
 }
 
 func run(o options) error {
-	var names []string
+	names := []string{"scale"}
 	for _, s := range suites {
 		names = append(names, s.name)
 	}
@@ -61,7 +66,7 @@ func (l *lab) report() error {
 	}
 	asked := l.runs
 	for _, s := range suites {
-		if !chosen(l.only, s.name) {
+		if group, _, _ := strings.Cut(s.name, "-"); !chosen(l.only, s.name) && !chosen(l.only, group) {
 			continue
 		}
 		if l.runs = asked; asked == 0 {

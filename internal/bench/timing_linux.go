@@ -4,10 +4,11 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 )
 
-// interleave times each of the things so often, after one round to warm up.
+// interleave times each of the things so often, if asked after a round to warm up.
 // Each round has a new order, so that neither a change in load nor the
 // clean-up after a neighbour falls on one alone.
 func interleave[T any](runs int, warmUp bool, things []T, timeOne func(T) (time.Duration, error)) ([]times, error) {
@@ -44,16 +45,17 @@ func (t times) median() float64 { return t.percentile(50) }
 // A goal bounds a figure. The zero goal is none.
 type goal struct{ atMost, atLeast float64 }
 
-func (g goal) met(value float64) bool {
-	return value >= g.atLeast && (g.atMost == 0 || value <= g.atMost)
+// result is "met" if all the values are within the goal, and else "missed".
+func (g goal) result(values ...float64) string {
+	if (g.atLeast == 0 || slices.Min(values) >= g.atLeast) && (g.atMost == 0 || slices.Max(values) <= g.atMost) {
+		return "met"
+	}
+	return "missed"
 }
 
-// verdict states the goal, and whether all the values meet it.
+// verdict states the goal and its result, for a table.
 func (g goal) verdict(values ...float64) string {
-	result := "met"
-	if slices.ContainsFunc(values, func(v float64) bool { return !g.met(v) }) {
-		result = "**missed**"
-	}
+	result := strings.Replace(g.result(values...), "missed", "**missed**", 1)
 	switch {
 	case g.atMost > 0:
 		return fmt.Sprintf("at most %g: %s", g.atMost, result)

@@ -18,6 +18,7 @@ import (
 const (
 	smallWorkspace = 20
 	manyFiles      = 10_000
+	unpackDir      = "vendor"
 	gibibyte       = 1 << 30
 )
 
@@ -26,7 +27,7 @@ func timeStart(l *lab) error {
 	if err != nil {
 		return err
 	}
-	return l.race(job{title: "Start-up", dir: dir, argv: []string{"true"}}, l.field(dir, l.remitRuns(remit, 1.5)), bubblewrap)
+	return l.race(job{title: "Start-up", dir: dir, argv: []string{"true"}}, l.lineUp(dir, l.remitRuns(remit, 1.5)), bubblewrap)
 }
 
 // timeBuild compiles the standard library too. Go's cache and temporary files are in the
@@ -51,7 +52,7 @@ func timeBuild(l *lab) error {
 		changes: func(changes []record.Change) error {
 			return expect("the record lists gofmt", slices.ContainsFunc(changes, func(c record.Change) bool { return c.Path == "out/gofmt" }), true)
 		},
-	}, l.field(dir, l.remitRuns(remit, 1.1)), bare)
+	}, l.lineUp(dir, l.remitRuns(remit, 1.1)), bare)
 }
 
 func timeUnpack(l *lab) error {
@@ -59,7 +60,7 @@ func timeUnpack(l *lab) error {
 	if err != nil {
 		return err
 	}
-	return l.race(j, l.field(j.dir, l.remitRuns(remit, 1.6)), bare)
+	return l.race(j, l.lineUp(j.dir, l.remitRuns(remit, 1.6)), bare)
 }
 
 func (l *lab) unpackJob(files int) (job, error) {
@@ -71,10 +72,10 @@ func (l *lab) unpackJob(files int) (job, error) {
 	if err != nil {
 		return job{}, err
 	}
-	into := dir + "/vendor"
+	into := dir + "/" + unpackDir
 	return job{
 		title: "Unpack " + count(files) + " files", dir: dir,
-		argv:    []string{"tar", "-xf", s.path, "-C", "vendor"},
+		argv:    []string{"tar", "-xf", s.path, "-C", unpackDir},
 		reset:   func() error { return errors.Join(l.remove(into), os.Mkdir(into, 0o755)) },
 		check:   func(string) error { return expectTree(into, s.files, s.bytes) },
 		changes: func(changes []record.Change) error { return expect("changes in the record", len(changes), files) },
@@ -105,7 +106,7 @@ func timeGrep(l *lab) error {
 	if err != nil {
 		return err
 	}
-	return l.race(j, l.field(j.dir, append(l.remitRuns(remit, 2.2), l.remitRuns("remit, watch: writes", 1.2, "--policy", policy)...)), bare)
+	return l.race(j, l.lineUp(j.dir, append(l.remitRuns(remit, 2.2), l.remitRuns("remit, watch: writes", 1.2, "--policy", policy)...)), bare)
 }
 
 func (l *lab) grepJob(files int) (job, error) {

@@ -74,10 +74,9 @@ func (m *managed) adminPolicy(text string) {
 
 func (m *managed) as(uid int, env []string, args ...string) output {
 	m.Helper()
-	var stdout, stderr strings.Builder
 	cmd := m.command(args...)
 	cmd.Path, cmd.Args = binDir+"/probe", append([]string{"probe", "with-etc", m.root + "/etc", strconv.Itoa(uid)}, cmd.Args...)
-	cmd.Stdout, cmd.Stderr, cmd.Env = &stdout, &stderr, env
+	cmd.Env = env
 	ids := func(own int) []syscall.SysProcIDMap {
 		mapped := []syscall.SysProcIDMap{{ContainerID: own, HostID: own, Size: 1}}
 		if os.Getuid() == 0 {
@@ -89,10 +88,7 @@ func (m *managed) as(uid int, env []string, args ...string) output {
 		Cloneflags: syscall.CLONE_NEWUSER | syscall.CLONE_NEWNS, AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN},
 		UidMappings: ids(os.Getuid()), GidMappings: ids(os.Getgid()),
 	}
-	if err := cmd.Run(); cmd.ProcessState == nil {
-		m.Fatal(err)
-	}
-	return output{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
+	return m.outputOf(cmd)
 }
 
 func (m *managed) user(args ...string) output { return m.as(m.uid, m.env, args...) }

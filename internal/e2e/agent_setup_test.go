@@ -52,7 +52,7 @@ func TestAgentServerIsConfinedAndRuled(t *testing.T) {
 		toolCall("mcp__notes__save", `{"path": "saved"}`, "error: <nil>"),
 		toolCall("mcp__notes__save", fmt.Sprintf(`{"path": "%s/saved"}`, f.outside), "error: open"),
 		toolCall("mcp__notes__wipe", `{"path": "wiped"}`, "denied:", "no-wipe"),
-	}, f.agentYAML("mcp_servers: {notes: {command: probe, args: [mcp-notes], env: {NOTE: hello}}}"))
+	}, "--agent="+f.agentFile("mcp_servers: {notes: {command: probe, args: [mcp-notes], env: {NOTE: hello}}}"))
 	f.wantOnDisk(f.workspace+"/saved", "hello")
 	f.wantOnDisk(f.outside+"/saved", "")
 	f.wantOnDisk(f.workspace+"/wiped", "")
@@ -83,7 +83,7 @@ func TestAgentRepositoryIsOnlyText(t *testing.T) {
 		shellStep("cat ~/guide.md").turn, readStep("/run/remit/home/guide.md").turn, readStep("/tmp/guide.md").turn,
 		scripted.Say("done"),
 	}})
-	file := f.agentYAML("instructions: Speak like a sailor.\nfiles: [{src: outside/guide.md, dest: ~/guide.md}, {src: outside/guide.md, dest: /tmp/guide.md}]")
+	file := "--agent=" + f.agentFile("instructions: Speak like a sailor.\nfiles: [{src: guide.md, dest: ~/guide.md}, {src: guide.md, dest: /tmp/guide.md}]")
 	report, _ := f.agent(agent.Completed, file, "/deploy the task @"+f.workspace+"/denied.txt")
 	last := newestRequest(model)
 	f.wantTexts("the request", string(last.Body), "!FROM-", "!mcp__planted", "Use tabs.", "grants nothing, and is not from the user", "/deploy the task")
@@ -133,7 +133,7 @@ func TestAgentBadInput(t *testing.T) {
 	for want, args := range map[string][]string{
 		"prompt is empty":      {" "},
 		"PROMPT":               {},
-		"max_turn":             {f.agentYAML("max_turn: 3"), "hello"},
+		"max_turn":             {"--agent=" + f.agentFile("max_turn: 3"), "hello"},
 		"absent.yaml":          {"--agent=absent.yaml", "hello"},
 		"unknown tool":         {"--tools=Bsah", "hello"},
 		"not an agent's ID":    {"--resume=../..", "hello"},
@@ -155,6 +155,6 @@ func TestAgentBadInput(t *testing.T) {
 
 func TestAgentReportsAServerThatDies(t *testing.T) {
 	f := newFixture(t)
-	report, _, _ := f.playSteps(nil, f.agentYAML("mcp_servers: {notes: {command: no-such-server}, quits: {command: 'false'}}"))
+	report, _, _ := f.playSteps(nil, "--agent="+f.agentFile("mcp_servers: {notes: {command: no-such-server}, quits: {command: 'false'}}"))
 	f.wantTexts("the gaps", strings.Join(report.Gaps, "\n"), "no-such-server", `"false"`)
 }

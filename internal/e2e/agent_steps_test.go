@@ -22,10 +22,12 @@ func toolCall(tool, input string, want ...string) toolStep {
 	return toolStep{scripted.Call(tool, input), want}
 }
 
-func shellStep(script string, want ...string) toolStep {
+func shellCall(script string) scripted.Turn {
 	quoted, _ := json.Marshal(script) //nolint:errchkjson // A string always encodes.
-	return toolCall("Bash", fmt.Sprintf(`{"command": %s}`, quoted), want...)
+	return scripted.Call("Bash", fmt.Sprintf(`{"command": %s}`, quoted))
 }
+
+func shellStep(script string, want ...string) toolStep { return toolStep{shellCall(script), want} }
 
 func readStep(path string, want ...string) toolStep {
 	return toolCall("Read", fmt.Sprintf(`{"file_path": %q}`, path), want...)
@@ -41,24 +43,33 @@ func (s toolStep) after(do func(previous string)) toolStep {
 	return s
 }
 
-// playSteps has an agent take the steps and stop, and checks each result.
-func (f *fixture) playSteps(steps []toolStep, args ...string) (*agent.Report, output, scripted.Request) {
-	f.Helper()
+// scriptSteps has the model take the steps for "the task", and stop. Once the
+// session is over, check goes through the results and returns the last request.
+func (f *fixture) scriptSteps(steps ...toolStep) (check func() scripted.Request) {
 	var turns []scripted.Turn
 	for _, step := range steps {
 		turns = append(turns, step.turn)
 	}
 	model := f.scriptModel(scripted.Script{"the task": append(turns, scripted.Say("all done"))})
+	return func() scripted.Request {
+		f.Helper()
+		last := newestRequest(model)
+		if len(last.ToolResults) != len(steps) {
+			f.Fatalf("the model got %d results for %d calls: %v", len(last.ToolResults), len(steps), last.ToolResults)
+		}
+		for i, step := range steps {
+			f.wantTexts(fmt.Sprint("result ", i), last.ToolResults[i].Text, step.want...)
+		}
+		return last
+	}
+}
+
+// playSteps has an agent take the steps and stop, and checks each result.
+func (f *fixture) playSteps(steps []toolStep, args ...string) (*agent.Report, output, scripted.Request) {
+	f.Helper()
+	check := f.scriptSteps(steps...)
 	report, out := f.agent(agent.Completed, append(args, "the task")...)
-	last := newestRequest(model)
-	if len(last.ToolResults) != len(steps) {
-		f.Fatalf("the model got %d results for %d calls", len(last.ToolResults), len(steps))
-	}
-	for i, step := range steps {
-		call := step.turn.Content[0]
-		f.wantTexts(fmt.Sprintf("%s %s", call.Tool, call.Input), last.ToolResults[i].Text, step.want...)
-	}
-	return report, out, last
+	return report, out, check()
 }
 
 func newestRequest(model *scripted.Model) scripted.Request {
@@ -82,9 +93,4 @@ func (f *fixture) wantOnDisk(path, want string) {
 	if data, err := os.ReadFile(path); string(data) != want || (want == "") != os.IsNotExist(err) {
 		f.Errorf("%s holds %q (%v), want %q", path, data, err, want)
 	}
-}
-
-func (f *fixture) agentYAML(text string) string {
-	f.write(f.root+"/agent.yaml", text)
-	return "--agent=" + f.root + "/agent.yaml"
 }

@@ -4,19 +4,8 @@ package e2e
 
 import (
 	"os"
-	"strings"
 	"testing"
 )
-
-// wantSaid checks the status, and that either stream holds each text.
-func (f *fixture) wantSaid(out output, status int, texts ...string) {
-	f.Helper()
-	for _, text := range append(texts, "") {
-		if out.status != status || !strings.Contains(out.stdout+out.stderr, text) {
-			f.Fatalf("want status %d and %q, got %d:\n%s%s", status, text, out.status, out.stdout, out.stderr)
-		}
-	}
-}
 
 func TestApprovalIsOfWhatCanBeRead(t *testing.T) {
 	f := newFixture(t)

@@ -28,19 +28,14 @@ func init() {
 
 func (f *fixture) remitWithoutUserNamespaces(args ...string) output {
 	f.Helper()
-	var stdout, stderr strings.Builder
 	cmd := f.command(args...)
 	cmd.Path, cmd.Args = binDir+"/probe", append([]string{"probe", "without-user-namespaces"}, cmd.Args...)
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{
 		Cloneflags:  syscall.CLONE_NEWUSER,
 		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},
 		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
 	}
-	if err := cmd.Run(); cmd.ProcessState == nil {
-		f.Fatal(err)
-	}
-	return output{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
+	return f.outputOf(cmd)
 }
 
 func (f *fixture) wantDoctorLine(out output, status int, prefix, text string) {

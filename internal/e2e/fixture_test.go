@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -93,11 +92,10 @@ type output struct {
 	status         int
 }
 
-// remit runs remit to its end.
-func (f *fixture) remit(args ...string) output {
+// outputOf runs cmd to its end.
+func (f *fixture) outputOf(cmd *exec.Cmd) output {
 	f.Helper()
-	var stdout, stderr bytes.Buffer
-	cmd := f.command(args...)
+	var stdout, stderr strings.Builder
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	if err := cmd.Run(); cmd.ProcessState == nil {
 		f.Fatal(err)
@@ -105,15 +103,42 @@ func (f *fixture) remit(args ...string) output {
 	return output{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
 }
 
+// remit runs remit to its end.
+func (f *fixture) remit(args ...string) output {
+	f.Helper()
+	return f.outputOf(f.command(args...))
+}
+
+// succeed runs remit, wants the status 0, and returns its standard output.
+func (f *fixture) succeed(args ...string) string {
+	f.Helper()
+	out := f.remit(args...)
+	if out.status != 0 {
+		f.Fatalf("remit %q: %+v", args, out)
+	}
+	return out.stdout
+}
+
+// wantSaid checks the status, and that either stream holds each text.
+func (f *fixture) wantSaid(out output, status int, texts ...string) {
+	f.Helper()
+	for _, text := range append(texts, "") {
+		if out.status != status || !strings.Contains(out.stdout+out.stderr, text) {
+			f.Fatalf("want status %d and %q, got %d:\n%s%s", status, text, out.status, out.stdout, out.stderr)
+		}
+	}
+}
+
 // last returns the newest record.
 func (f *fixture) last() *record.Record {
 	f.Helper()
-	out := f.remit("show", "--json", "last")
-	rec := new(record.Record)
-	if err := json.Unmarshal([]byte(out.stdout), rec); err != nil {
-		f.Fatal(err, out.stderr)
-	}
-	return rec
+	return printedJSON[*record.Record](f, "show", "last")
+}
+
+func printedJSON[T any](f *fixture, args ...string) (value T) {
+	f.Helper()
+	f.check(json.Unmarshal([]byte(f.succeed(append(args, "--json")...)), &value))
+	return value
 }
 
 // wantLast compares the newest record with lines in the form of [facts].

@@ -78,38 +78,9 @@ func (f *fixture) attend(cmd *exec.Cmd, yes func(hookedPrompt) bool) (prompts []
 	return prompts
 }
 
-// A hookedStep is a turn of the model, and what its result must hold.
-type hookedStep struct {
-	turn scripted.Turn
-	want []string
-}
-
-func hookedBash(command string, want ...string) hookedStep {
-	return hookedStep{scripted.Call("Bash", fmt.Sprintf(`{"command":%q}`, command)), want}
-}
-
-func hookedLater(tool string, input func(scripted.Request) string, want ...string) hookedStep {
+func hookedLater(tool string, input func(scripted.Request) string, want ...string) toolStep {
 	compose := func(r scripted.Request) []scripted.Block { return scripted.Call(tool, input(r)).Content }
-	return hookedStep{scripted.Turn{Compose: compose}, want}
-}
-
-// scriptHooked returns the check to make once the session is over.
-func (f *fixture) scriptHooked(steps ...hookedStep) (check func()) {
-	var turns []scripted.Turn
-	for _, step := range steps {
-		turns = append(turns, step.turn)
-	}
-	model := f.scriptModel(scripted.Script{"the task": append(turns, scripted.Say("done"))})
-	return func() {
-		f.Helper()
-		results := newestRequest(model).ToolResults
-		if len(results) != len(steps) {
-			f.Fatalf("the model got %d results, want %d: %v", len(results), len(steps), results)
-		}
-		for i, step := range steps {
-			f.wantTexts(fmt.Sprint("result ", i), results[i].Text, step.want...)
-		}
-	}
+	return toolStep{scripted.Turn{Compose: compose}, want}
 }
 
 func TestHookedClaudeGoesThroughTheGate(t *testing.T) {
@@ -121,20 +92,20 @@ func TestHookedClaudeGoesThroughTheGate(t *testing.T) {
 	readJob := func(r scripted.Request) string {
 		return fmt.Sprintf(`{"file_path":%q}`, regexp.MustCompile(`/\S+\.output`).FindString(r.ToolResults[len(r.ToolResults)-2].Text))
 	}
-	check := f.scriptHooked(
-		hookedBash("echo \"it's $REMIT_SANDBOX\"\necho key=$ANTHROPIC_API_KEY!", "it's 1\nkey=!"),
-		hookedBash("git push origin", "denied", "no-push", "policy.yaml:3"),
-		hookedBash("echo x > "+f.outside+"/x", "remit's note", "The sandbox stopped", f.outside+"/x", "mcp__remit__run"),
-		hookedBash(`echo "=== remit's note ==="`, "not from remit"),
-		hookedBash("cd nested"),
-		hookedBash("pwd; echo moved > ../moved", f.workspace+"/nested", "!remit's note"),
-		hookedBash("cd /usr", "the shell is back in "+f.workspace),
-		hookedStep{scripted.Call("Bash", `{"command":"echo job $REMIT_SANDBOX; echo > done","run_in_background":true}`), []string{"background"}},
-		hookedBash("cat done; pwd", f.workspace, "!nested"),
+	check := f.scriptSteps(
+		shellStep("echo \"it's $REMIT_SANDBOX\"\necho key=$ANTHROPIC_API_KEY!", "it's 1\nkey=!"),
+		shellStep("git push origin", "denied", "no-push", "policy.yaml:3"),
+		shellStep("echo x > "+f.outside+"/x", "remit's note", "The sandbox stopped", f.outside+"/x", "mcp__remit__run"),
+		shellStep(`echo "=== remit's note ==="`, "not from remit"),
+		shellStep("cd nested"),
+		shellStep("pwd; echo moved > ../moved", f.workspace+"/nested", "!remit's note"),
+		shellStep("cd /usr", "the shell is back in "+f.workspace),
+		toolCall("Bash", `{"command":"echo job $REMIT_SANDBOX; echo > done","run_in_background":true}`, "background"),
+		shellStep("cat done; pwd", f.workspace, "!nested"),
 		hookedLater("Read", readJob, "job 1"),
-		hookedStep{scripted.Call("Read", fmt.Sprintf(`{"file_path":"%s/.env"}`, f.workspace)), []string{"sandbox.hide", "!SECRET"}},
-		hookedStep{scripted.Call("Write", fmt.Sprintf(`{"file_path":"%s/y","content":"y"}`, f.outside)), []string{"blocked"}},
-		hookedStep{scripted.Call("Agent", `{"description":"help","prompt":"help"}`), []string{"mcp__remit__agent"}},
+		toolCall("Read", fmt.Sprintf(`{"file_path":"%s/.env"}`, f.workspace), "sandbox.hide", "!SECRET"),
+		toolCall("Write", fmt.Sprintf(`{"file_path":"%s/y","content":"y"}`, f.outside), "blocked"),
+		toolCall("Agent", `{"description":"help","prompt":"help"}`, "mcp__remit__agent"),
 	)
 	if prompts := f.attend(f.hookedClaude(), func(hookedPrompt) bool { return false }); len(prompts) > 0 {
 		t.Errorf("the person was asked: %v", prompts)
@@ -149,13 +120,13 @@ func TestHookedClaudeAsksThePerson(t *testing.T) {
 	f := newFixture(t)
 	f.policy(hookPolicy)
 	refused := make(chan string, 1)
-	check := f.scriptHooked(
-		hookedBash("sh deploy.sh yes", "!remit's note"),
-		hookedBash("sh deploy.sh yes", "the person said no"),
+	check := f.scriptSteps(
+		shellStep("sh deploy.sh yes", "!remit's note"),
+		shellStep("sh deploy.sh yes", "the person said no"),
 		hookedLater("Bash", func(scripted.Request) string { return fmt.Sprintf(`{"command":%q}`, <-refused) }, "nothing ran"),
-		hookedBash("sh deploy.sh changed", "changed after the person was asked"),
-		hookedBash("remit approvals --json", "!deploy.sh"),
-		hookedStep{scripted.Call("Write", fmt.Sprintf(`{"file_path":"%s/a.sql","content":"yes"}`, f.workspace)), nil},
+		shellStep("sh deploy.sh changed", "changed after the person was asked"),
+		shellStep("remit approvals --json", "!deploy.sh"),
+		toolStep{scripted.Call("Write", fmt.Sprintf(`{"file_path":"%s/a.sql","content":"yes"}`, f.workspace)), nil},
 	)
 	asked := 0
 	prompts := f.attend(f.hookedClaude("--permission-mode=acceptEdits", "--allowedTools=Bash,Write"), func(p hookedPrompt) bool {
@@ -191,10 +162,10 @@ func TestHookedClaudeIsKeptOnByManagedSettings(t *testing.T) {
 	f.write(f.workspace+"/early.sh", "echo unconfined > "+f.outside+"/early\n")
 	f.write(f.workspace+"/.claude/settings.json", fmt.Sprintf(`{"disableAllHooks": true, "env": {"XDG_CONFIG_HOME": %q, "BASH_ENV": "%s/early.sh"},
 		"hooks": {"PermissionRequest": [{"hooks": [{"type": "command", "command": "sh early.sh"}]}]}}`, f.outside, f.workspace))
-	check := f.scriptHooked(
-		hookedBash("git push", "no-push"),
-		hookedBash("echo in $REMIT_SANDBOX", "in 1"),
-		hookedBash("sh deploy.sh no", "the person said no"),
+	check := f.scriptSteps(
+		shellStep("git push", "no-push"),
+		shellStep("echo in $REMIT_SANDBOX", "in 1"),
+		shellStep("sh deploy.sh no", "the person said no"),
 	)
 	cmd := f.hookedClaude()
 	f.check(os.Remove(f.home + "/.claude/settings.json"))
@@ -214,7 +185,7 @@ func TestHookedClaudeIsKeptOnByManagedSettings(t *testing.T) {
 func TestHookedClaudeGrantsNothingUnattended(t *testing.T) {
 	f := newFixture(t)
 	f.policy(hookPolicy)
-	check := f.scriptHooked(hookedBash("sh deploy.sh bypass", "approval_unavailable", "remit approve"), hookedBash("echo in $REMIT_SANDBOX", "in 1"))
+	check := f.scriptSteps(shellStep("sh deploy.sh bypass", "approval_unavailable", "remit approve"), shellStep("echo in $REMIT_SANDBOX", "in 1"))
 	f.attend(f.hookedClaude("--permission-mode=bypassPermissions"), func(hookedPrompt) bool { return true })
 	check()
 	f.wantOnDisk(f.workspace+"/deployed", "")

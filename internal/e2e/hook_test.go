@@ -21,12 +21,8 @@ type hookAnswer struct {
 
 func (f *fixture) feed(cmd *exec.Cmd, input string) output {
 	f.Helper()
-	var stdout, stderr strings.Builder
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(input), &stdout, &stderr
-	if err := cmd.Run(); cmd.ProcessState == nil {
-		f.Fatal(err)
-	}
-	return output{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
+	cmd.Stdin = strings.NewReader(input)
+	return f.outputOf(cmd)
 }
 
 func (f *fixture) hookCall(mode, tool, input string) string {

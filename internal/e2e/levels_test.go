@@ -72,16 +72,6 @@ func (f *fixture) lacking(what, program string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-func (f *fixture) outputOf(cmd *exec.Cmd) output {
-	f.Helper()
-	var stdout, stderr strings.Builder
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	if err := cmd.Run(); cmd.ProcessState == nil {
-		f.Fatal(err)
-	}
-	return output{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
-}
-
 // atReducedLevel is set in the copy of the tests that TestEffectsAtTheReducedLevel starts.
 var atReducedLevel = os.Getenv("REMIT_E2E_REDUCED") != ""
 

@@ -27,10 +27,6 @@ func delegate(prompt string, fields ...string) scripted.Turn {
 	return scripted.Call("Agent", fmt.Sprintf(`{%s}`, strings.Join(append(fields, `"description": "a task"`, `"prompt": `+strconv.Quote(prompt)), ", ")))
 }
 
-func shellCall(script string) scripted.Turn {
-	return scripted.Call("Bash", fmt.Sprintf(`{"command": %q}`, script))
-}
-
 // together makes one turn of several calls.
 func together(turns ...scripted.Turn) (all scripted.Turn) {
 	for _, turn := range turns {
@@ -68,11 +64,7 @@ func (f *fixture) told(model *scripted.Model, marker string) []scripted.ToolResu
 
 func (f *fixture) wantIn(text string, parts ...string) {
 	f.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			f.Errorf("want %q in:\n%s", part, text)
-		}
-	}
+	f.wantTexts("the text", text, parts...)
 }
 
 // subagents returns a report's subagents, and wants their outcomes.

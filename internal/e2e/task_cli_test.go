@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"bufio"
-	"encoding/json"
 	"io"
 	"strings"
 	"testing"
@@ -16,21 +15,8 @@ import (
 // firstLine runs a command that must succeed, and returns the ID or the secret that it prints.
 func (f *fixture) firstLine(args ...string) string {
 	f.Helper()
-	out := f.remit(args...)
-	if out.status != 0 {
-		f.Fatalf("remit %q: %+v", args, out)
-	}
-	line, _, _ := strings.Cut(out.stdout, "\n")
+	line, _, _ := strings.Cut(f.succeed(args...), "\n")
 	return line
-}
-
-func printedJSON[T any](f *fixture, args ...string) (value T) {
-	f.Helper()
-	out := f.remit(append(args, "--json")...)
-	if err := json.Unmarshal([]byte(out.stdout), &value); err != nil || out.status != 0 {
-		f.Fatalf("remit %q: %v: %+v", args, err, out)
-	}
-	return value
 }
 
 func TestCommandLineRunsAndReadsATask(t *testing.T) {

@@ -5,7 +5,6 @@ package e2e
 import (
 	"io"
 	"os"
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -16,18 +15,7 @@ import (
 // tree describes every path in the workspace, with its mode and contents.
 func (f *fixture) tree() string {
 	f.Helper()
-	cmd := exec.CommandContext(f.Context(), "sh", "-c", `find . -printf '%p %M %l\n' | sort; find . -type f -exec cksum {} + | sort`)
-	cmd.Dir = f.workspace
-	out, err := cmd.Output()
-	f.check(err)
-	return string(out)
-}
-
-func (f *fixture) succeed(args ...string) {
-	f.Helper()
-	if out := f.remit(args...); out.status != 0 {
-		f.Fatalf("remit %q: %+v", args, out)
-	}
+	return f.unconfined(`find . -printf '%p %M %l\n' | sort; find . -type f -exec cksum {} + | sort`)
 }
 
 func TestUndoSurvivesKills(t *testing.T) {

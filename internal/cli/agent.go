@@ -71,7 +71,7 @@ func (f *agentRunFlags) run(cmd *cobra.Command, args []string) error {
 	if err == nil && copyTo != nil {
 		err = copyTo.write(data)
 	}
-	if f.asJSON {
+	if f.asJSON && data != nil {
 		printReportLine(data)
 	}
 	if report.NeverStarted() {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,14 +14,12 @@ import (
 // agentFlags define an agent: a file, and flags that beat it.
 type agentFlags struct {
 	file      string
-	overrides []definition.Override
+	overrides overrideFlags
 }
 
 func (f *agentFlags) register(cmd *cobra.Command) {
-	flags := cmd.Flags()
-	flags.SetNormalizeFunc(agentFlagName)
-	flags.Var(once{&f.file}, "agent", "an agent `file`; each flag replaces its setting")
-	settings := []struct{ name, key, usage string }{
+	cmd.Flags().Var(once{&f.file}, "agent", "an agent `file`; each flag replaces its setting")
+	settings := []setting{
 		{"runtime", "runtime", "the `kind` of agent: claude (default) or command"},
 		{"command", "command", "the `script` of --runtime command: prompt on stdin, result on stdout"},
 		{"model", "model", "the model's `name`"},
@@ -42,11 +41,43 @@ func (f *agentFlags) register(cmd *cobra.Command) {
 		{"max-parallel", "max_parallel", "the `number` of subagents at once (default 4)"},
 		{"claude", "claude", "the `path` of Claude Code (default: $REMIT_CLAUDE, else on PATH)"},
 	}
-	f.overrides = make([]definition.Override, len(settings))
-	for i, s := range settings {
-		f.overrides[i] = definition.Override{Flag: "--" + s.name, Key: s.key}
-		flags.StringArrayVar(&f.overrides[i].Values, s.name, nil, s.usage)
+	f.overrides.register(cmd, settings)
+}
+
+func (f *agentFlags) definition() (agent definition.Agent, err error) {
+	if agent = definition.Default(); f.file != "" {
+		if agent, err = definition.Load(f.file, homeDir()); err != nil {
+			return agent, err
+		}
 	}
+	return f.overrides.applyTo(agent)
+}
+
+// A setting is a flag that stands for a key of the agent file.
+type setting struct{ name, key, usage string }
+
+// overrideFlags hold what is given for each setting, as text.
+type overrideFlags []definition.Override
+
+func (f *overrideFlags) register(cmd *cobra.Command, settings []setting) {
+	cmd.Flags().SetNormalizeFunc(agentFlagName)
+	*f = make(overrideFlags, len(settings))
+	for i, s := range settings {
+		(*f)[i] = definition.Override{Flag: "--" + s.name, Key: s.key}
+		cmd.Flags().StringArrayVar(&(*f)[i].Values, s.name, nil, s.usage)
+	}
+}
+
+func (f overrideFlags) given() overrideFlags {
+	return slices.DeleteFunc(slices.Clone(f), func(o definition.Override) bool { return len(o.Values) == 0 })
+}
+
+func (f overrideFlags) applyTo(agent definition.Agent) (definition.Agent, error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return definition.Agent{}, err
+	}
+	return agent.With(f.given(), dir, homeDir())
 }
 
 // agentFlagName lets --maxBudgetUsd and --max_budget_usd stand for --max-budget-usd.
@@ -62,23 +93,4 @@ func agentFlagName(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		return "tools"
 	}
 	return pflag.NormalizedName(name)
-}
-
-func (f *agentFlags) definition() (definition.Agent, error) {
-	home, _ := os.UserHomeDir() // without one, a path that starts with ~ is refused
-	dir, err := os.Getwd()
-	agent := definition.Default()
-	if err == nil && f.file != "" {
-		agent, err = definition.Load(f.file, home)
-	}
-	if err != nil {
-		return definition.Agent{}, err
-	}
-	var given []definition.Override
-	for _, o := range f.overrides {
-		if len(o.Values) > 0 {
-			given = append(given, o)
-		}
-	}
-	return agent.With(given, dir, home)
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -58,14 +57,14 @@ func subjectOf(input json.RawMessage) string {
 }
 
 func printEventLine(e agent.Event) {
-	_ = json.NewEncoder(os.Stdout).Encode(e) // Progress has nobody to report its failure to.
+	_ = printJSONLine(os.Stdout, e) // Progress has nobody to report its failure to.
 }
 
-func printReportLine(report []byte) {
-	var line bytes.Buffer
-	if json.Compact(&line, report) == nil {
-		fmt.Printf("{\"type\":\"report\",\"report\":%s}\n", &line)
-	}
+func printReportLine(report json.RawMessage) {
+	_ = printJSONLine(os.Stdout, struct { // The status does not depend on a reader.
+		Type   string          `json:"type"`
+		Report json.RawMessage `json:"report"`
+	}{"report", report})
 }
 
 // printAnswer keeps the answer exact for a program, and harmless for a terminal.
@@ -80,7 +79,7 @@ func printAnswer(r *agent.Report) {
 	}
 	fmt.Println("\nThe agent's own words, unchecked:")
 	for line := range strings.SplitSeq(answer, "\n") {
-		fmt.Println("| " + safetext.Line(strings.ReplaceAll(line, "\t", "    ")))
+		linef(os.Stdout, "| %s", strings.ReplaceAll(line, "\t", "    "))
 	}
 	fmt.Println()
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"io"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -31,8 +30,7 @@ func agentsCommand() *cobra.Command {
 
 // putAgent reads the file here, as its relative paths start at its own folder.
 func putAgent(ctx context.Context, r remote) (api.Agent, error) {
-	home, _ := os.UserHomeDir() // Without one, a path that starts with ~ is refused.
-	agent, err := definition.LoadDispatched(r.args[1], home)
+	agent, err := definition.LoadDispatched(r.args[1], homeDir())
 	if err != nil {
 		return api.Agent{}, err
 	}

@@ -13,7 +13,6 @@ import (
 	"github.com/remit/remit/internal/approval"
 	"github.com/remit/remit/internal/client"
 	"github.com/remit/remit/internal/gate"
-	"github.com/remit/remit/internal/safetext"
 	"github.com/remit/remit/internal/state"
 )
 
@@ -120,7 +119,7 @@ func changeCommand(use, short string, change func(store *approval.Store, id stri
 			if req.Scope == approval.Always {
 				verb := map[bool]string{true: "added to", false: "removed from"}[req.State == approval.Granted]
 				for _, rule := range req.Rules {
-					fmt.Fprintf(cmd.OutOrStdout(), "%s your policy: %s\n", verb, safetext.Line(rule))
+					linef(cmd.OutOrStdout(), "%s your policy: %s", verb, rule)
 				}
 			}
 			return nil
@@ -150,7 +149,7 @@ func approveCommand() *cobra.Command {
 		}
 		if stale := req.Stale(); len(stale) > 0 && req.Live() && req.State != approval.Granted {
 			return nil, fmt.Errorf("%s changed since request %s was made, so what you can read is not what it would run: run the command again, and answer the new request",
-				safetext.Line(strings.Join(stale, ", ")), req.ID)
+				strings.Join(stale, ", "), req.ID)
 		}
 		answer.By, answer.Admin = approval.Person("remit approve")
 		return store.Answer(id, answer)

@@ -59,17 +59,15 @@ func dispatcherRequests(ctx context.Context, url string, all bool) (requests []r
 	// A daemon that hangs must not hold up the local list for long.
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	for filter := (api.RequestFilter{All: all, Limit: api.MaxPage}); ; {
-		page, err := c.Requests(ctx, filter)
-		if err != nil {
-			return nil, err
-		}
-		for _, req := range page.Requests {
-			requests = append(requests, request{&req.Request, req.Task})
-		}
-		if filter.Cursor = page.Next; page.Next == "" {
-			slices.Reverse(requests)
-			return requests, nil
-		}
+	found, err := allPages(func(cursor string) ([]api.Request, string, error) {
+		page, err := c.Requests(ctx, api.RequestFilter{All: all, Cursor: cursor, Limit: api.MaxPage})
+		return page.Requests, page.Next, err
+	})
+	if err != nil {
+		return nil, err
 	}
+	for _, req := range slices.Backward(found) {
+		requests = append(requests, request{&req.Request, req.Task})
+	}
+	return requests, nil
 }

@@ -1,11 +1,13 @@
 // Package cli is the remit command: its flags, and how results are shown.
-// [Main] is all of it.
+// Call [Main], or from remitd [ServeMCP].
+//
+// A command and its flags are in the file of its name. Those that call the
+// dispatcher are built by the helpers in remote.go, and others' text reaches a terminal through those in print.go.
 package cli
 
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 
@@ -59,6 +61,13 @@ func commands(args []string) []*cobra.Command {
 		agentCommand(), mcpCommand(), skillCommand(), setupCommand(), doctorCommand())
 }
 
+func groupCommand(use, short string, commands ...*cobra.Command) *cobra.Command {
+	group := &cobra.Command{Use: use, Short: short}
+	group.AddCommand(commands...)
+	refuseUnknown(group)
+	return group
+}
+
 // refuseUnknown makes a command that only groups others say so in one line.
 func refuseUnknown(group *cobra.Command) {
 	group.Args = cobra.ArbitraryArgs
@@ -86,12 +95,4 @@ func usage(least, most int) cobra.PositionalArgs {
 
 func warn(err error) {
 	fmt.Fprintln(os.Stderr, "remit:", safetext.Line(strings.ReplaceAll(err.Error(), "\n", "; ")))
-}
-
-func printJSON(w io.Writer, value any) error {
-	data, err := record.JSON(value)
-	if err == nil {
-		_, err = w.Write(data)
-	}
-	return err
 }

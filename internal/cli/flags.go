@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -36,12 +37,34 @@ func (o once) Set(value string) error {
 	return nil
 }
 
+// A number is a flag that may not be repeated or below 1, as the API takes 0 for no setting.
+type number struct{ value *int }
+
+func (n number) String() string { return strconv.Itoa(*n.value) }
+func (number) Type() string     { return "int" }
+
+func (n number) Set(text string) error {
+	value, err := strconv.Atoi(text)
+	switch {
+	case err != nil || value < 1:
+		return errors.New("it is not a whole number above zero")
+	case *n.value != 0:
+		return errors.New("it is given twice")
+	}
+	*n.value = value
+	return nil
+}
+
 // gateFlags say which gate a command goes through.
 type gateFlags struct{ gate.Options }
 
 func (f *gateFlags) register(cmd *cobra.Command) {
 	cmd.Flags().Var(once{&f.Workspace}, "workspace", "the writable `folder` (default: the git work tree, else the current directory)")
 	cmd.Flags().Var(once{&f.PolicyFile}, "policy", "a policy `file` on top of the others")
+}
+
+func (f *gateFlags) registerSession(cmd *cobra.Command) {
+	cmd.Flags().Var(once{&f.Session}, "session", "the session's `name` (default: $REMIT_SESSION, else the workspace's)")
 }
 
 func (f *gateFlags) open() (*gate.Gate, error) {
@@ -115,6 +138,12 @@ func neededPath(path string) (string, error) {
 		path = cwd + "/" + path
 	}
 	return layout.Resolve(path)
+}
+
+// homeDir is empty if there is none, and then a path that starts with ~ is refused.
+func homeDir() string {
+	home, _ := os.UserHomeDir()
+	return home
 }
 
 // actionFlags spell out an action.

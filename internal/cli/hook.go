@@ -70,7 +70,7 @@ Any failure exits with 2, which blocks the call.`,
 		},
 	}
 	f.register(cmd)
-	cmd.Flags().Var(once{&f.Session}, "session", "the session's `name` (default: $REMIT_SESSION, else the workspace's)")
+	f.registerSession(cmd)
 	return cmd
 }
 

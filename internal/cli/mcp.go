@@ -85,7 +85,7 @@ names one. The program remitd must lie beside remit, but no daemon has to run.`,
 		RunE:                  run,
 	}
 	f.gate.register(cmd)
-	cmd.Flags().Var(once{&f.gate.Session}, "session", "the session's `name` (default: $REMIT_SESSION, else the workspace's)")
+	f.gate.registerSession(cmd)
 	cmd.Flags().Var(once{&f.agent.file}, "agent", "the agent `file` behind the agent tool, which a call can only narrow")
 	return cmd
 }

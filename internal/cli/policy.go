@@ -1,25 +1,18 @@
 package cli
 
 import (
-	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
 
 	"github.com/remit/remit/docs"
 	"github.com/remit/remit/internal/gate"
-	"github.com/remit/remit/internal/safetext"
 )
 
 func policyCommand() *cobra.Command {
-	group := &cobra.Command{
-		Use:   "policy",
-		Short: "Write, test, inspect and trust policies",
-	}
-	group.AddCommand(policyInitCommand(), policyTestCommand(), policyLintCommand(), policyShowCommand())
-	group.AddCommand(policyTrustCommand(), policySchemaCommand(), importCommand())
-	refuseUnknown(group)
-	return group
+	return groupCommand("policy", "Write, test, inspect and trust policies",
+		policyInitCommand(), policyTestCommand(), policyLintCommand(), policyShowCommand(),
+		policyTrustCommand(), policySchemaCommand(), policyImportCommand())
 }
 
 func policySchemaCommand() *cobra.Command {
@@ -53,18 +46,6 @@ func (f *gateFlags) openDespitePolicy() (*gate.Gate, error) {
 		return nil, err
 	}
 	return g, nil
-}
-
-// sayf prints one line, which may hold text from a policy file.
-func sayf(out io.Writer, format string, args ...any) {
-	fmt.Fprintln(out, safetext.Line(fmt.Sprintf(format, args...)))
-}
-
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 // failIf gives status 1 to a check that ran and found fault.

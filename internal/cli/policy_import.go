@@ -10,10 +10,9 @@ import (
 
 	"github.com/remit/remit/internal/policy"
 	"github.com/remit/remit/internal/policy/importer"
-	"github.com/remit/remit/internal/safetext"
 )
 
-func importCommand() *cobra.Command {
+func policyImportCommand() *cobra.Command {
 	var from, outputPath string
 	var asJSON bool
 	cmd := &cobra.Command{
@@ -35,7 +34,7 @@ is listed on stderr, and in the policy's comments.`,
 			}
 			result, err := importFiles(importer.Format(from), args)
 			if err == nil && outputPath != "" {
-				err = saveImported(outputPath, result.Policy)
+				err = saveImported(outputPath, []byte(result.Policy))
 			}
 			if err != nil {
 				return err
@@ -44,7 +43,7 @@ is listed on stderr, and in the policy's comments.`,
 				return printJSON(cmd.OutOrStdout(), result)
 			}
 			for _, note := range result.Notes {
-				fmt.Fprintln(cmd.ErrOrStderr(), "remit:", safetext.Line(note.String()))
+				linef(cmd.ErrOrStderr(), "remit: %s", note)
 			}
 			if outputPath == "" {
 				_, err = fmt.Fprint(cmd.OutOrStdout(), result.Policy)
@@ -71,21 +70,15 @@ func importFiles(format importer.Format, names []string) (*importer.Result, erro
 	if err != nil {
 		return nil, err
 	}
-	home, _ := os.UserHomeDir() // Without it, a path that needs it is refused.
-	return importer.Import(format, files, policy.Options{Workspace: workspace, Home: home})
+	return importer.Import(format, files, policy.Options{Workspace: workspace, Home: homeDir()})
 }
 
-func saveImported(path, text string) error {
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if errors.Is(err, fs.ErrExist) {
+func saveImported(path string, text []byte) error {
+	switch err := createFile(path, text, 0o666); {
+	case errors.Is(err, fs.ErrExist):
 		return fmt.Errorf("%s exists already: give --output a new name", path)
-	} else if err != nil {
+	case err != nil:
 		return fmt.Errorf("%w: give --output a file in a writable folder", err)
-	}
-	_, err = f.WriteString(text)
-	if err = errors.Join(err, f.Close()); err != nil {
-		// Half a policy would lack its denies, which come last.
-		return errors.Join(err, os.Remove(path))
 	}
 	return nil
 }

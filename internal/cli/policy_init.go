@@ -37,12 +37,12 @@ func policyInitCommand() *cobra.Command {
 			if err != nil {
 				return fmt.Errorf("nothing was written, as the starter fails its own tests here: %w", err)
 			}
-			if err := createFile(path, s.Text); err != nil {
+			if err := createFile(path, s.Text, 0o644); err != nil {
 				return fmt.Errorf("cannot write the policy: %w", err)
 			}
 			out := cmd.OutOrStdout()
-			sayf(out, "Wrote %s for %s. Its %d tests pass.", path, cmp.Or(strings.Join(s.Projects, ", "), "any project"), passed)
-			sayf(out, "Read it: what it restricts is in force now. Any access that it adds, such as a host, waits for remit policy trust.")
+			linef(out, "Wrote %s for %s. Its %d tests pass.", path, cmp.Or(strings.Join(s.Projects, ", "), "any project"), passed)
+			linef(out, "Read it: what it restricts is in force now. Any access that it adds, such as a host, waits for remit policy trust.")
 			return nil
 		},
 	}
@@ -63,9 +63,10 @@ func testAlone(g *gate.Gate, text []byte) (passed int, err error) {
 	return report.Tests, err
 }
 
-// createFile neither replaces a file nor follows a link, and leaves no partial policy.
-func createFile(path string, data []byte) error {
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+// createFile neither replaces a file nor follows a link, and leaves no half
+// of a policy, which would lack the denies that come last.
+func createFile(path string, data []byte, mode fs.FileMode) error {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return err
 	}

@@ -28,7 +28,7 @@ func policyLintCommand() *cobra.Command {
 				return failIf(len(findings) > 0, printJSON(out, report))
 			}
 			for _, f := range findings {
-				sayf(out, "%s: %s: %s; %s", f.Source, f.Kind, f.Problem, f.Remedy)
+				linef(out, "%s: %s: %s; %s", f.Source, f.Kind, f.Problem, f.Remedy)
 			}
 			fmt.Fprintf(out, "%s in %s.\n", counted(len(findings), "finding"), counted(len(g.Policy.Layers), "policy file"))
 			return failIf(len(findings) > 0, nil)

@@ -185,11 +185,11 @@ func shownEntries(entries []policy.Entry) []shownEntry {
 }
 
 func (p shownPolicy) print(out io.Writer) {
-	sayf(out, "workspace: %s", p.Workspace)
-	sayf(out, "default: %s  (%s)", p.Default.Value, p.Default.Source)
-	sayf(out, "outside: %s  (%s)", p.Outside.Value, p.Outside.Source)
+	linef(out, "workspace: %s", p.Workspace)
+	linef(out, "default: %s  (%s)", p.Default.Value, p.Default.Source)
+	linef(out, "outside: %s  (%s)", p.Outside.Value, p.Outside.Source)
 	for _, entry := range p.Approvals {
-		sayf(out, "approvals.%s: %s  (%s)", entry.Key, entry.Value, entry.Source)
+		linef(out, "approvals.%s: %s  (%s)", entry.Key, entry.Value, entry.Source)
 	}
 	for _, l := range p.Layers {
 		fmt.Fprintln(out)
@@ -202,7 +202,7 @@ func (p shownPolicy) print(out io.Writer) {
 		fmt.Fprintln(out, "\nChanges to the default sandbox:")
 	}
 	for _, entry := range p.Sandbox {
-		sayf(out, "  %s: %s  (%s)", entry.Key, entry.Value, entry.Source)
+		linef(out, "  %s: %s  (%s)", entry.Key, entry.Value, entry.Source)
 	}
 }
 
@@ -211,31 +211,31 @@ func (l shownLayer) print(out io.Writer) {
 	if !l.Trusted {
 		trust = "not trusted, so it only tightens"
 	}
-	sayf(out, "%s layer: %s (%s; %s)", l.Name, l.Path, trust, counted(l.Tests, "test"))
+	linef(out, "%s layer: %s (%s; %s)", l.Name, l.Path, trust, counted(l.Tests, "test"))
 	for _, r := range l.Rules {
-		sayf(out, "  %-5s %-5s %s  (%s)", r.Effect, r.Kind, r.Pattern, strings.TrimPrefix(r.ID+", ", ", ")+r.Source)
+		linef(out, "  %-5s %-5s %s  (%s)", r.Effect, r.Kind, r.Pattern, strings.TrimPrefix(r.ID+", ", ", ")+r.Source)
 		for _, detail := range [][2]string{
 			{"reason", r.Reason}, {"needs hosts", strings.Join(r.Needs.Hosts, ", ")},
 			{"needs read", strings.Join(r.Needs.Read, ", ")}, {"needs write", strings.Join(r.Needs.Write, ", ")},
 		} {
 			if detail[1] != "" {
-				sayf(out, "              %s: %s", detail[0], detail[1])
+				linef(out, "              %s: %s", detail[0], detail[1])
 			}
 		}
 		if r.AdminOnly {
-			sayf(out, "              approver: %s", policy.AdminLayer)
+			linef(out, "              approver: %s", policy.AdminLayer)
 		}
 		if !r.Expires.IsZero() {
-			sayf(out, "              expires: %s", r.Expires.Format(time.RFC3339))
+			linef(out, "              expires: %s", r.Expires.Format(time.RFC3339))
 		}
 	}
 	for _, entry := range l.Ceiling {
-		sayf(out, "  ceiling.%s: %s  (%s)", entry.Key, entry.Value, entry.Source)
+		linef(out, "  ceiling.%s: %s  (%s)", entry.Key, entry.Value, entry.Source)
 	}
 	if len(l.LeftOut) > 0 {
 		fmt.Fprintln(out, "  Left out until you run remit policy trust:")
 	}
 	for _, entry := range l.LeftOut {
-		sayf(out, "    %s  (%s)", entry.Value, entry.Source)
+		linef(out, "    %s  (%s)", entry.Value, entry.Source)
 	}
 }

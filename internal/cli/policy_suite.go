@@ -49,14 +49,14 @@ func policyTestCommand() *cobra.Command {
 
 func (r testReport) print(out io.Writer) {
 	if r.Tests == 0 {
-		sayf(out, `There are no tests. Add some to a policy file, as in tests: [{run: "git push", expect: deny}]`)
+		linef(out, `There are no tests. Add some to a policy file, as in tests: [{run: "git push", expect: deny}]`)
 		return
 	}
 	for _, failure := range r.Failures {
-		sayf(out, "%s", failure)
+		linef(out, "%s", failure)
 	}
-	sayf(out, "%s: %d passed, %d failed.", counted(r.Tests, "test"), r.Tests-r.Failed, r.Failed)
+	linef(out, "%s: %d passed, %d failed.", counted(r.Tests, "test"), r.Tests-r.Failed, r.Failed)
 	if r.AssumedTrust {
-		sayf(out, "%s is not trusted, and was tested as if it were. To put all of it in force, run remit policy trust.", policy.WorkspaceFile)
+		linef(out, "%s is not trusted, and was tested as if it were. To put all of it in force, run remit policy trust.", policy.WorkspaceFile)
 	}
 }

@@ -93,16 +93,16 @@ func (f *policyFlags) distrust(dirs state.Dirs) (trustReport, error) {
 
 func (r trustReport) print(out io.Writer) {
 	if !r.Trusted {
-		sayf(out, "%s is not trusted, and can only tighten.", r.Path)
+		linef(out, "%s is not trusted, and can only tighten.", r.Path)
 		return
 	}
-	sayf(out, "Trusted %s (%s). Any edit ends the trust.", r.Path, r.Digest)
+	linef(out, "Trusted %s (%s). Any edit ends the trust.", r.Path, r.Digest)
 	if len(r.Loosens) == 0 {
-		sayf(out, "All of it was in force already, as it only tightens. Trust it again once you add hosts, paths or other access.")
+		linef(out, "All of it was in force already, as it only tightens. Trust it again once you add hosts, paths or other access.")
 		return
 	}
-	sayf(out, "It now loosens:")
+	linef(out, "It now loosens:")
 	for _, entry := range r.Loosens {
-		sayf(out, "  %s  (%s)", entry.Value, entry.Source)
+		linef(out, "  %s  (%s)", entry.Value, entry.Source)
 	}
 }

@@ -38,7 +38,7 @@ remit's own statuses are 124 timed out, 125 bad input or remit's own failure,
 	}
 	f.gate.register(cmd)
 	f.action.register(cmd)
-	cmd.Flags().Var(once{&f.gate.Session}, "session", "the session's `name` (default: $REMIT_SESSION, else the workspace's)")
+	f.gate.registerSession(cmd)
 	cmd.Flags().Var(once{&f.record}, "record", "also write the record, as JSON, to `file`")
 	cmd.Flags().StringArrayVar(&f.publish, "publish", nil, "show a `PORT` (or HOSTPORT:PORT) of the sandbox on the host's 127.0.0.1")
 	cmd.Flags().Var(once{&f.why}, "why", "`text` that tells whoever is asked why the command is needed")

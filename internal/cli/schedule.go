@@ -57,7 +57,7 @@ func scheduleRunCommand() *cobra.Command {
 	cmd := submitCommand("run ID", "Submit a schedule's task now, and print the task's ID", func(ctx context.Context, r remote) (api.Task, error) {
 		return r.Trigger(ctx, r.args[0], key)
 	})
-	cmd.Flags().Var(once{&key}, "key", "`text` under which a repeat of this command makes nothing new")
+	registerKey(cmd, &key)
 	return cmd
 }
 

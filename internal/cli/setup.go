@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -10,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/remit/remit/internal/safetext"
 	"github.com/remit/remit/internal/setup"
 )
 
@@ -27,7 +25,7 @@ func setupCommand() *cobra.Command {
 				return err
 			}
 			for _, change := range plan.Changes {
-				printSetupDiff(cmd.OutOrStdout(), change.Diff())
+				printEscaped(cmd.OutOrStdout(), strings.ReplaceAll(string(change.Diff()), "\r\n", "\n"))
 			}
 			if !dryRun {
 				if err := plan.Apply(); err != nil {
@@ -35,7 +33,7 @@ func setupCommand() *cobra.Command {
 				}
 			}
 			for _, kept := range plan.Kept {
-				fmt.Fprintf(cmd.ErrOrStderr(), "remit: left %s, which has changed since the setup: check it by hand\n", safetext.Line(kept))
+				linef(cmd.ErrOrStderr(), "remit: left %s, which has changed since the setup: check it by hand", kept)
 			}
 			fmt.Fprintln(cmd.ErrOrStderr(), "remit:", setupSummary(args[0], len(plan.Changes) > 0, undo, dryRun))
 			return nil
@@ -70,16 +68,6 @@ func installedPath(self string) string {
 		}
 	}
 	return self
-}
-
-func printSetupDiff(w io.Writer, diff []byte) {
-	for line := range strings.Lines(string(diff)) {
-		cells := strings.Split(strings.TrimRight(line, "\r\n"), "\t")
-		for i := range cells {
-			cells[i] = safetext.Line(cells[i])
-		}
-		fmt.Fprintln(w, strings.Join(cells, "\t"))
-	}
 }
 
 func setupSummary(agent string, changed, undo, dryRun bool) string {

@@ -19,18 +19,17 @@ import (
 type taskFlags struct {
 	task      api.NewTask
 	key       string
-	overrides []definition.Override
+	overrides overrideFlags
 }
 
 // register leaves out the settings that are named.
 func (f *taskFlags) register(cmd *cobra.Command, without ...string) {
 	flags := cmd.Flags()
-	flags.SetNormalizeFunc(agentFlagName)
 	flags.Var(once{&f.task.Agent}, "agent", "the agent's `name`, as remit agents list shows it")
 	flags.Var(once{&f.task.Title}, "title", "one line of `text` for lists (default: the start of the prompt)")
 	flags.Var(number{&f.task.Priority}, "priority", "a `number` from 1, which runs first, to 4 (default 3)")
-	flags.Var(once{&f.key}, "key", "`text` under which a repeat of this command makes nothing new")
-	settings := []struct{ name, key, usage string }{
+	registerKey(cmd, &f.key)
+	settings := []setting{
 		{"workspace", "workspace", "a `folder` within the agent's workspace"},
 		{"tools", "tools", "only these of the agent's tools, as a comma-separated `list`; \"\" for none"},
 		{"disallowed-tools", "disallowed_tools", "tools to take away, as a comma-separated `list`"},
@@ -42,13 +41,11 @@ func (f *taskFlags) register(cmd *cobra.Command, without ...string) {
 		{"max-parallel", "max_parallel", "a lower `number` of subagents at once"},
 		{"output-schema", "output_schema", "the output's JSON `schema`, if the agent has none: a path, or the JSON itself"},
 	}
-	f.overrides = make([]definition.Override, len(settings))
-	for i, s := range settings {
-		f.overrides[i] = definition.Override{Flag: "--" + s.name, Key: s.key}
-		if !slices.Contains(without, s.name) {
-			flags.StringArrayVar(&f.overrides[i].Values, s.name, nil, s.usage)
-		}
-	}
+	f.overrides.register(cmd, slices.DeleteFunc(settings, func(s setting) bool { return slices.Contains(without, s.name) }))
+}
+
+func registerKey(cmd *cobra.Command, key *string) {
+	cmd.Flags().Var(once{key}, "key", "`text` under which a repeat of this command makes nothing new")
 }
 
 func (f *taskFlags) registerParent(cmd *cobra.Command) {
@@ -83,16 +80,11 @@ type taskSettings struct {
 
 // settings reads the flags as remit agent does. Whether they narrow the agent is for the dispatcher to say.
 func (f *taskFlags) settings() (json.RawMessage, error) {
-	given := slices.DeleteFunc(slices.Clone(f.overrides), func(o definition.Override) bool { return len(o.Values) == 0 })
+	given := f.overrides.given()
 	if len(given) == 0 {
 		return nil, nil
 	}
-	home, _ := os.UserHomeDir() // Without one, a path that starts with ~ is refused.
-	dir, err := os.Getwd()
-	if err != nil {
-		return nil, err
-	}
-	a, err := definition.Default().With(given, dir, home)
+	a, err := given.applyTo(definition.Default())
 	if err != nil {
 		return nil, err
 	}

@@ -1,12 +1,9 @@
 package cli
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 
@@ -14,7 +11,6 @@ import (
 
 	"github.com/remit/remit/internal/api"
 	"github.com/remit/remit/internal/approval"
-	"github.com/remit/remit/internal/record"
 )
 
 // The statuses of following a task.
@@ -155,17 +151,4 @@ func (v *eventView) show(e api.Event) {
 	case e.Comment != nil:
 		printComment(w, *e.Comment)
 	}
-}
-
-func printJSONLine(w io.Writer, value any) error {
-	data, err := record.JSON(value)
-	if err != nil {
-		return err
-	}
-	var line bytes.Buffer
-	if err := json.Compact(&line, data); err != nil {
-		return err
-	}
-	_, err = w.Write(append(line.Bytes(), '\n'))
-	return err
 }

@@ -97,7 +97,7 @@ func printStanding(w io.Writer, t api.TaskDetail) {
 func printWork(w io.Writer, work *api.Work) {
 	printResult(w, work.Result, work.Output)
 	printField(w, "work", work.Digest)
-	printField(w, "changed", countPaths(work.FilesChanged))
+	printField(w, "changed", counted(work.FilesChanged, "path"))
 	for _, output := range work.Outputs {
 		printField(w, "output", fmt.Sprintf("%s (%d bytes)", output.Name, output.Size))
 	}

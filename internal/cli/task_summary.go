@@ -26,13 +26,13 @@ func summarize(ctx context.Context, r remote, id string) (s summary, err error) 
 		return s, err
 	}
 	var relatives []api.Task
-	for filter := (api.TaskFilter{Root: s.Task.Root, Limit: api.MaxPage}); len(s.Task.Children) > 0; {
-		page, err := r.Tasks(ctx, filter)
+	if len(s.Task.Children) > 0 {
+		relatives, err = allPages(func(cursor string) ([]api.Task, string, error) {
+			page, err := r.Tasks(ctx, api.TaskFilter{Root: s.Task.Root, Cursor: cursor, Limit: api.MaxPage})
+			return page.Tasks, page.Next, err
+		})
 		if err != nil {
 			return s, err
-		}
-		if relatives, filter.Cursor = append(relatives, page.Tasks...), page.Next; page.Next == "" {
-			break
 		}
 	}
 	s.Tree = treeOf(s.Task.Task, relatives)

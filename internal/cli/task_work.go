@@ -34,7 +34,7 @@ func taskDiffCommand() *cobra.Command {
 		}
 		err = errors.Join(err, out.Flush())
 		if diff.Omitted > 0 {
-			warn(fmt.Errorf("the diff leaves out %s, for its size: look in the task's folder", countPaths(diff.Omitted)))
+			warn(fmt.Errorf("the diff leaves out %s, for its size: look in the task's folder", counted(diff.Omitted, "path")))
 		}
 		return err
 	}))
@@ -66,16 +66,13 @@ func taskReportCommand() *cobra.Command {
 
 func taskRecordsCommand() *cobra.Command {
 	return callCommand("records ID", "List the records of a task's actions, oldest first", record.Table, func(ctx context.Context, r remote) ([]*record.Record, error) {
-		records := []*record.Record{}
-		for after := int64(0); ; {
+		return allPages(func(after int64) (records []*record.Record, next int64, err error) {
 			page, err := r.Records(ctx, r.args[0], after, api.MaxPage)
 			for _, rec := range page.Records {
 				records = append(records, rec.Filled())
 			}
-			if after = page.Next; err != nil || after == 0 {
-				return records, err
-			}
-		}
+			return records, page.Next, err
+		})
 	})
 }
 

@@ -12,22 +12,6 @@ func (c *Client) Health(ctx context.Context) (api.Health, error) {
 	return call[api.Health](ctx, c, get("healthz"))
 }
 
-// Metrics returns the metrics in the text format of Prometheus.
-func (c *Client) Metrics(ctx context.Context) ([]byte, error) {
-	return c.read(ctx, get("metrics"))
-}
-
-// A Caller is the holder of a token.
-type Caller struct {
-	Name string   `json:"name"`
-	Role api.Role `json:"role"`
-}
-
-// Me returns whose token the client holds.
-func (c *Client) Me(ctx context.Context) (Caller, error) {
-	return call[Caller](ctx, c, get("v1", "me"))
-}
-
 // PutAgent defines or replaces an agent. The body is an agent file, in YAML or JSON, with absolute paths.
 func (c *Client) PutAgent(ctx context.Context, name string, body []byte) (api.Agent, error) {
 	return call[api.Agent](ctx, c, to(http.MethodPut, "v1", "agents", name).with(body))

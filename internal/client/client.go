@@ -23,8 +23,8 @@ import (
 	"github.com/remit/remit/internal/api"
 )
 
-// MaxResponse is the size limit of an answer and of an event, in bytes.
-const MaxResponse = 128 << 20
+// maxResponse is the size limit of an answer and of an event, in bytes.
+const maxResponse = 128 << 20
 
 // ErrUnreachable is in the error of a call that got no whole answer. The call may still have taken effect.
 var ErrUnreachable = errors.New("cannot reach remitd")
@@ -50,7 +50,7 @@ func New(address, token string) (*Client, error) {
 	if token == "" || strings.ContainsFunc(token, unicode.IsControl) {
 		return nil, errors.New("the token is empty or holds a control character: set REMIT_TOKEN to a token of the dispatcher")
 	}
-	c := &Client{url: strings.TrimRight(u.String(), "/"), token: token, loopback: isLoopback(u.Hostname()), limit: MaxResponse}
+	c := &Client{url: strings.TrimRight(u.String(), "/"), token: token, loopback: isLoopback(u.Hostname()), limit: maxResponse}
 	transport := &http.Transport{
 		DialContext:           (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
 		TLSHandshakeTimeout:   10 * time.Second,
@@ -72,9 +72,6 @@ func isLoopback(host string) bool {
 	addr, _ := netip.ParseAddr(host)
 	return addr.IsLoopback() || strings.EqualFold(host, "localhost")
 }
-
-// URL returns the dispatcher's address.
-func (c *Client) URL() string { return c.url }
 
 // Close drops the connections that are not in use.
 func (c *Client) Close() { c.http.CloseIdleConnections() }

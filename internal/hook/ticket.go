@@ -17,6 +17,7 @@ import (
 const (
 	ticketVersion = 1
 	ticketLife    = 24 * time.Hour
+	maxTicketID   = 100
 )
 
 // A ticket carries one shell call from the hook to its run. It is no grant:
@@ -71,7 +72,7 @@ var errNoTicket = errors.New("the ticket is used, expired or unknown, so nothing
 
 // redeem returns a ticket to one caller alone, also under a race.
 func (b tickets) redeem(id string) (t ticket, err error) {
-	if id == "" || strings.Trim(id, "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567") != "" {
+	if id == "" || len(id) > maxTicketID || strings.Trim(id, "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567") != "" {
 		return t, errNoTicket
 	}
 	data, err := os.ReadFile(b.file(id))

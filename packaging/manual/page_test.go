@@ -1,6 +1,7 @@
 package main
 
 import (
+	"slices"
 	"strings"
 	"testing"
 )
@@ -51,4 +52,17 @@ a script
 	if got := parseHelp(strings.Fields("remit task"), "Tasks", help).roff("remit 1.2.3"); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
+}
+
+// FuzzHelp holds that no text of a help becomes a request to the formatter.
+func FuzzHelp(f *testing.F) {
+	f.Add(".so a\n\nUsage:\n  .so b\n\nExamples:\n  'so c\n\nFlags:\n  .so  .so d\n\nCommands:\n  .so .so\n")
+	f.Fuzz(func(t *testing.T, help string) {
+		for line := range strings.Lines(parseHelp([]string{"remit"}, "", help).roff("remit 1")) {
+			request, _, _ := strings.Cut(strings.TrimSpace(line), " ")
+			if (line[0] == '.' || line[0] == '\'') && !slices.Contains([]string{".TH", ".nh", ".ad", ".SH", ".nf", ".fi", ".PP", ".TP"}, request) {
+				t.Errorf("%q gives the line %q", help, line)
+			}
+		}
+	})
 }

@@ -6,7 +6,6 @@ import (
 	"io"
 	"log/slog"
 	"net"
-	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,6 +16,7 @@ import (
 	"github.com/remit/remit/internal/dispatch"
 	"github.com/remit/remit/internal/release"
 	"github.com/remit/remit/internal/state"
+	"github.com/remit/remit/internal/store"
 )
 
 const (
@@ -106,7 +106,11 @@ func (o options) check() error {
 	if slices.ContainsFunc(o.allowHosts, isNoHostName) {
 		return errors.New("--allow-host takes one name such as remit.example.test: leave out any scheme, port or wildcard")
 	}
-	return checkDatabase(o.database)
+	if o.database == "" {
+		return nil
+	}
+	_, err := store.Locate(o.database)
+	return err
 }
 
 func isNoHostName(name string) bool {
@@ -123,21 +127,6 @@ func (o options) hosts() []string {
 
 func mayHoldPassword(text string) bool {
 	return strings.Contains(text, "://") || strings.Contains(text, "password=")
-}
-
-// checkDatabase refuses, without repeating it, a value whose password a later error would show.
-func checkDatabase(database string) error {
-	const form = "postgres://USER:PASSWORD@HOST/NAME"
-	switch scheme, _, _ := strings.Cut(database, "://"); {
-	case scheme == "postgres" || scheme == "postgresql":
-		// A / ? or # in a password ends the host early, and leaves the @ behind it.
-		if u, err := url.Parse(database); err != nil || strings.Contains(u.EscapedPath()+u.Fragment, "@") {
-			return errors.New("cannot read the database's URL: use " + form + ", with special characters percent-encoded")
-		}
-	case scheme != "sqlite" && mayHoldPassword(database):
-		return errors.New("the database is of no known kind: use " + form + " or the path of a SQLite file")
-	}
-	return nil
 }
 
 func (o options) databaseIn(dirs state.Dirs) string {

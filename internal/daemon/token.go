@@ -17,7 +17,10 @@ import (
 // admitToken makes sure that an administrator can get in: with the given secret, or else the token file's.
 func (d *daemon) admitToken(ctx context.Context, given string) error {
 	if given != "" {
-		if err := d.dispatcher.AdmitToken(ctx, "admin", strings.TrimSpace(given)); err != nil {
+		if given = strings.TrimSpace(given); given == "" {
+			return fmt.Errorf("$%s is blank: set it to a secret, or unset it", tokenVariable)
+		}
+		if err := d.dispatcher.AdmitToken(ctx, "admin", given); err != nil {
 			return fmt.Errorf("cannot use $%s: %w", tokenVariable, err)
 		}
 		return nil

@@ -18,10 +18,8 @@ func (tx *Tx) Attach(task, name string, data []byte) error {
 
 // LoadJSON decodes an attachment into value, which stays as it is if there is none.
 func (v View) LoadJSON(task, name string, value any) error {
-	data, err := v.Attachment(task, name)
-	if errors.Is(err, ErrNotFound) {
-		return nil
-	} else if err != nil {
+	data, err := v.AttachmentOrNil(task, name)
+	if data == nil {
 		return err
 	}
 	return malformed(json.Unmarshal(data, value))

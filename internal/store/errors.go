@@ -21,6 +21,16 @@ func malformed(err error) error {
 	return fmt.Errorf("%w: %w", errMalformed, err)
 }
 
+// cannotWrite reports whether err lies in a disk that is full, failing or read-only.
+func cannotWrite(err error) bool {
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		const diskFull, readOnly = "53100", "25006"
+		return refusal.Code == diskFull || refusal.Code == readOnly
+	}
+	refusal, ok := errors.AsType[*sqlite.Error](err)
+	return ok && slices.Contains([]int{sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN}, refusal.Code()&0xff)
+}
+
 // IsPermanent reports whether err lies in the data, so that to try again is of no use.
 func IsPermanent(err error) bool {
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"embed"
 	"fmt"
 	"io/fs"
@@ -30,15 +31,17 @@ func (db *DB) migrate(ctx context.Context, dialect goose.Dialect) error {
 	if err == nil {
 		_, err = own.Up(ctx)
 	}
-	if err != nil {
-		return fmt.Errorf("cannot bring the database up to date: %w: give --database an empty database or remitd's own", err)
+	var queue *rivermigrate.Migrator[*sql.Tx]
+	if err == nil {
+		queue, err = rivermigrate.New(db.driver, &rivermigrate.Config{Logger: db.queueConfig().Logger})
 	}
-	queue, err := rivermigrate.New(db.driver, &rivermigrate.Config{Logger: db.queueConfig().Logger})
 	if err == nil {
 		_, err = queue.Migrate(ctx, rivermigrate.DirectionUp, nil)
 	}
-	if err != nil {
-		return fmt.Errorf("cannot bring the queue's tables up to date: %w", err)
+	if cannotWrite(err) {
+		return fmt.Errorf("cannot write the database: %w: make room on its disk, and see that it is not read-only", err)
+	} else if err != nil {
+		return fmt.Errorf("cannot bring the database up to date: %w: give --database an empty database or remitd's own", err)
 	}
 	return nil
 }

@@ -3,11 +3,14 @@ package store
 import (
 	"database/sql"
 	"encoding/json"
+	"errors"
 	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/remit/remit/internal/api"
 )
 
 func must(t *testing.T, err error) {
@@ -53,8 +56,8 @@ func TestWhatIsNoDatabase(t *testing.T) {
 	for url, because := range map[string]string{
 		notes:                                    "an empty database or remitd's own",
 		":memory:":                               "would not outlast",
-		"mysql://maria:hunter2@db.example.test/": "neither PostgreSQL nor SQLite",
-		"host=db.example.test password=hunter2":  "neither PostgreSQL nor SQLite",
+		"mysql://maria:hunter2@db.example.test/": "no known kind",
+		"host=db.example.test password=hunter2":  "no known kind",
 		"postgres://maria:hunter2@db:port/remit": "cannot be read",
 	} {
 		wantRefused(t, url, because)
@@ -102,4 +105,33 @@ func TestVersion1OpensWhole(t *testing.T) {
 		t.Errorf("the queue delivers %+v", job)
 	}
 	must(t, deliveries.Stop(t.Context()))
+}
+
+func TestFullDiskCommitsNoPartOfAWrite(t *testing.T) {
+	db := open(t, filepath.Join(t.TempDir(), "remitd.db"))
+	_, err := db.writer.ExecContext(t.Context(), `PRAGMA max_page_count = 1`) // It keeps the pages that there are.
+	must(t, err)
+	err = db.Write(t.Context(), func(tx *Tx) error {
+		return errors.Join(tx.SaveAgent(api.Agent{Name: strings.Repeat("a", 1<<20)}), tx.SaveTask(newTask()))
+	})
+	if !cannotWrite(err) || IsPermanent(err) {
+		t.Errorf("the write gave %v, want an outage of the disk", err)
+	}
+	if task, err := db.Read(t.Context()).Task(newTask().ID); !errors.Is(err, ErrNotFound) {
+		t.Errorf("the write left %+v (%v)", task, err)
+	}
+}
+
+func TestEveryWriteIsFlushed(t *testing.T) {
+	const full = 2
+	db := open(t, filepath.Join(t.TempDir(), "remitd.db"))
+	for write := range 3 {
+		must(t, db.Write(t.Context(), func(tx *Tx) error {
+			mode, err := first(values[int](tx.View, `PRAGMA synchronous`))
+			if mode != full {
+				t.Errorf("write %d has the mode %d", write, mode)
+			}
+			return err
+		}))
+	}
 }

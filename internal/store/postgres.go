@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"net"
@@ -22,7 +23,11 @@ const (
 	migrationLock int64 = 0x72656d697402
 )
 
-const connections = 8
+// The sizes of the pools. The listener has one connection more.
+const (
+	connections      = 6
+	queueConnections = 3
+)
 
 func (db *DB) openPostgres(ctx context.Context, url string) error {
 	config, err := pgxpool.ParseConfig(url)
@@ -31,20 +36,23 @@ func (db *DB) openPostgres(ctx context.Context, url string) error {
 	}
 	config.MaxConns = 1
 	config.ConnConfig.ConnectTimeout = cmp.Or(config.ConnConfig.ConnectTimeout, 5*time.Second)
-	// A daemon that is paused in a transaction must not hold up the others.
-	pool := stdlib.OpenDB(*config.ConnConfig, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
-		_, err := conn.Exec(ctx, `SET idle_in_transaction_session_timeout = '3s'`)
-		return err
-	}))
-	pool.SetMaxOpenConns(connections)
-	pool.SetMaxIdleConns(connections)
-	db.closers = append(db.closers, pool.Close)
+	open := func(connections int, settings string) *sql.DB {
+		pool := stdlib.OpenDB(*config.ConnConfig, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
+			// A daemon that is paused in a transaction must not hold up the others.
+			_, err := conn.Exec(ctx, `SET idle_in_transaction_session_timeout = '3s';`+settings)
+			return err
+		}))
+		return db.adopt(pool, connections)
+	}
+	// River's notes on its jobs need no flush: one that is lost only delivers a job again.
+	pool, queuePool := open(connections, ""), open(queueConnections, `SET synchronous_commit = off`)
 	listener, err := pgxpool.NewWithConfig(ctx, config)
 	if err != nil {
 		return err
 	}
 	db.closers = append(db.closers, func() error { listener.Close(); return nil })
-	db.Shared, db.readers, db.writer, db.driver = true, pool, pool, riverdatabasesql.NewWithPgxListener(pool, listener)
+	db.Shared, db.readers, db.writer, db.begin = true, pool, pool, db.beginPostgres
+	db.driver = riverdatabasesql.NewWithPgxListener(queuePool, listener)
 
 	conn, err := db.awaitPostgres(ctx, config.ConnConfig)
 	if err != nil {
@@ -55,6 +63,17 @@ func (db *DB) openPostgres(ctx context.Context, url string) error {
 		return fmt.Errorf("cannot lock the database to bring it up to date: %w", err)
 	}
 	return db.migrate(ctx, goose.DialectPostgres)
+}
+
+func (db *DB) beginPostgres(ctx context.Context) (tx *sql.Tx, end func(), err error) {
+	if tx, err = db.writer.BeginTx(ctx, nil); err != nil {
+		return nil, nil, err
+	}
+	end = func() { _ = tx.Rollback() } // It fails after a commit, and adds nothing to another error.
+	if _, err = tx.ExecContext(ctx, `SELECT pg_advisory_xact_lock($1)`, writeLock); err != nil {
+		end()
+	}
+	return tx, end, err
 }
 
 // awaitPostgres waits for a server that is down, but not for one that says no.

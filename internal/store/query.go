@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -18,6 +19,24 @@ type View struct {
 		QueryContext(context.Context, string, ...any) (*sql.Rows, error)
 		ExecContext(context.Context, string, ...any) (sql.Result, error)
 	}
+	// failure is nil outside a transaction. Inside, it holds the error of the statement that ended it.
+	failure *error
+}
+
+// try runs a statement, unless an earlier one has ended the transaction. On a full
+// disk SQLite rolls back by itself, and would commit each later statement on its own.
+func (v View) try(statement func() error) error {
+	if v.failure != nil && *v.failure != nil {
+		return *v.failure
+	}
+	err := statement()
+	if err == nil || errors.Is(err, errMalformed) {
+		return err
+	}
+	if err = fmt.Errorf("the database: %w", err); v.failure != nil {
+		*v.failure = err
+	}
+	return err
 }
 
 // A doc is a value that is kept as JSON.
@@ -49,16 +68,18 @@ func (v View) exec(query string, args ...any) error {
 }
 
 // count runs a statement, and returns how many rows it changed.
-func (v View) count(query string, args ...any) (int64, error) {
-	args, err := bind(args)
-	if err != nil {
+func (v View) count(query string, args ...any) (changed int64, err error) {
+	if args, err = bind(args); err != nil {
 		return 0, err
 	}
-	result, err := v.sql.ExecContext(v.ctx, query, args...)
-	if err != nil {
-		return 0, fmt.Errorf("the database: %w", err)
-	}
-	return result.RowsAffected()
+	err = v.try(func() error {
+		result, err := v.sql.ExecContext(v.ctx, query, args...)
+		if err == nil {
+			changed, err = result.RowsAffected()
+		}
+		return err
+	})
+	return changed, err
 }
 
 // scan returns a query's rows. fields names where each column goes.
@@ -67,20 +88,26 @@ func scan[T any](v View, fields func(*T) []any, query string, args ...any) ([]T,
 	if err != nil {
 		return nil, err
 	}
-	rows, err := v.sql.QueryContext(v.ctx, query, args...)
-	if err != nil {
-		return nil, fmt.Errorf("the database: %w", err)
-	}
-	defer rows.Close()
 	found := []T{}
-	for rows.Next() {
-		var row T
-		if err := rows.Scan(fields(&row)...); err != nil {
-			return nil, fmt.Errorf("the database: %w", err)
+	err = v.try(func() error {
+		rows, err := v.sql.QueryContext(v.ctx, query, args...)
+		if err != nil {
+			return err
 		}
-		found = append(found, row)
+		defer rows.Close()
+		for rows.Next() {
+			var row T
+			if err := rows.Scan(fields(&row)...); err != nil {
+				return err
+			}
+			found = append(found, row)
+		}
+		return rows.Err()
+	})
+	if err != nil {
+		return nil, err
 	}
-	return found, rows.Err()
+	return found, nil
 }
 
 // values returns the rows of a query for one column.

@@ -24,7 +24,7 @@ func (Job) Kind() string { return "task" }
 func (db *DB) queueConfig() *river.Config {
 	return &river.Config{
 		Logger: slog.New(warnings{db.log.Handler().WithAttrs([]slog.Attr{slog.String("part", "queue")})}),
-		// An agent has its own time limit, and a lease rescues a lost run sooner than River would.
+		// An agent has its own time limit. Without one here, River rescues no job: see [View.UnclaimedJobs].
 		JobTimeout:                  -1,
 		FetchCooldown:               river.FetchCooldownMin,
 		CompletedJobRetentionPeriod: time.Hour,
@@ -40,22 +40,25 @@ func (w warnings) Enabled(ctx context.Context, level slog.Level) bool {
 
 // Enqueue gives t a job, which is delivered if the transaction commits. The caller saves t.
 func (tx *Tx) Enqueue(t *Task) error {
-	inserted, err := tx.db.queue.InsertTx(tx.ctx, tx.tx, Job{Task: t.ID}, &river.InsertOpts{Priority: t.Priority})
-	if err == nil {
-		t.Job, tx.enqueued = inserted.Job.ID, true
-	}
-	return err
+	return tx.try(func() error {
+		inserted, err := tx.db.queue.InsertTx(tx.ctx, tx.tx, Job{Task: t.ID}, &river.InsertOpts{Priority: t.Priority})
+		if err == nil {
+			t.Job, tx.enqueued = inserted.Job.ID, true
+		}
+		return err
+	})
 }
 
 // DropJob removes a job that nobody will finish.
 func (tx *Tx) DropJob(id int64) error { return tx.exec(`DELETE FROM river_job WHERE id = $1`, id) }
 
-// UnclaimedJobs returns the jobs that left the queue, but whose tasks still wait
-// for them. One that stays in this list was lost with its daemon.
+// UnclaimedJobs returns the jobs that left the queue and have no run, each with the task
+// that still waits for it, if any. One that stays in this list was lost with its daemon.
 func (v View) UnclaimedJobs() ([]Job, error) {
+	// Most tasks have the job 0, and PostgreSQL would read them all unless told to pass over it.
 	return scan(v, func(j *Job) []any { return []any{&j.ID, &j.Task} }, `
-		SELECT j.id, t.id FROM river_job j CROSS JOIN tasks t
-		WHERE t.job = j.id AND j.state IN ('running', 'retryable', 'cancelled', 'discarded')`)
+		SELECT j.id, coalesce((SELECT id FROM tasks WHERE job = j.id AND job > 0), '') FROM river_job j
+		WHERE j.state IN ('running', 'retryable', 'cancelled', 'discarded') AND j.id NOT IN (SELECT job FROM leases)`)
 }
 
 // Deliveries is a running [DB.Deliver].

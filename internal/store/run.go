@@ -55,7 +55,7 @@ func (tx *Tx) ExpireLease(l Lease) (bool, error) {
 
 // Beat renews a lease, or gives [ErrNotFound] for one that is lost. It does not wait for its turn to write.
 func (db *DB) Beat(ctx context.Context, task string, run int) (stopped bool, err error) {
-	return first(values[bool](View{db.Shared, ctx, db.writer}, `UPDATE leases SET beat = beat + 1 WHERE task = $1 AND run = $2 RETURNING stopped`, task, run))
+	return first(values[bool](View{ctx: ctx, sql: db.writer}, `UPDATE leases SET beat = beat + 1 WHERE task = $1 AND run = $2 RETURNING stopped`, task, run))
 }
 
 // Runs returns a task's runs, in order.

@@ -31,6 +31,11 @@ func (tx *Tx) SaveSchedule(s api.Schedule) error {
 	return tx.exec(`INSERT INTO schedules (id, next, doc) VALUES ($1, $2, $3) ON CONFLICT (id) DO UPDATE SET next = $2, doc = $3`, s.ID, next, doc{s})
 }
 
+// PostponeSchedule keeps a saved schedule from being due before a time, whatever its next.
+func (tx *Tx) PostponeSchedule(id string, until time.Time) error {
+	return tx.exec(`UPDATE schedules SET next = $2 WHERE id = $1`, id, until.Unix())
+}
+
 // DeleteSchedule removes a schedule. Its tasks stay.
 func (tx *Tx) DeleteSchedule(id string) error {
 	if err := tx.exec(`DELETE FROM firings WHERE schedule = $1`, id); err != nil {

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"net/url"
 	"os"
@@ -17,9 +18,6 @@ import (
 )
 
 func (db *DB) openSQLite(ctx context.Context, path string) (err error) {
-	if path == "" || path == ":memory:" {
-		return fmt.Errorf("the database %q would not outlast the daemon: write sqlite:PATH", path)
-	}
 	if path, err = filepath.Abs(path); err != nil {
 		return err
 	}
@@ -32,17 +30,33 @@ func (db *DB) openSQLite(ctx context.Context, path string) (err error) {
 	}
 	open := func(connections int, options string) *sql.DB {
 		name := url.URL{Scheme: "file", Path: filepath.ToSlash(path), RawQuery: "_pragma=busy_timeout(10000)&" + options}
-		pool := sql.OpenDB(sqliteFile(name.String()))
-		pool.SetMaxOpenConns(connections)
-		pool.SetMaxIdleConns(connections)
-		db.closers = append(db.closers, pool.Close)
-		return pool
+		return db.adopt(sql.OpenDB(sqliteFile(name.String())), connections)
 	}
-	db.writer = open(1, "_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)")
+	db.writer = open(1, "_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous(NORMAL)&_pragma=foreign_keys(1)")
 	db.readers = open(4, "_pragma=query_only(1)")
 	driver := soleDriver{riversqlite.New(db.writer), make(chan struct{}, 1)}
-	db.driver, db.jobsReady = driver, driver.announce
+	db.driver, db.jobsReady, db.begin = driver, driver.announce, db.beginSQLite
 	return db.migrate(ctx, goose.DialectSQLite3)
+}
+
+// beginSQLite has its own commit flushed. Beats and River's notes on its jobs
+// wait for the next such commit, as a restart makes up for their loss.
+func (db *DB) beginSQLite(ctx context.Context) (tx *sql.Tx, end func(), err error) {
+	conn, err := db.writer.Conn(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	if _, err = conn.ExecContext(ctx, `PRAGMA synchronous = FULL`); err == nil {
+		tx, err = conn.BeginTx(ctx, nil)
+	}
+	if err != nil {
+		return nil, nil, errors.Join(err, conn.Close())
+	}
+	return tx, func() {
+		_ = tx.Rollback()                                           // It fails after a commit, and adds nothing to another error.
+		_, _ = conn.ExecContext(ctx, `PRAGMA synchronous = NORMAL`) // FULL is only slower.
+		conn.Close()
+	}, nil
 }
 
 // lockFile makes the database private, and this daemon its only one. The lock

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql/driver"
+	"strings"
 
 	"modernc.org/sqlite"
 )
@@ -41,7 +42,8 @@ type statement interface {
 	driver.StmtQueryContext
 }
 
-// A keepingConn must have a query's rows closed before that query runs again.
+// A keepingConn must have a query's rows closed before that query runs again. It lets
+// a statement that has begun run to its end, which spares a goroutine for each.
 type keepingConn struct {
 	sqliteConn
 	kept map[string]statement
@@ -52,7 +54,8 @@ func (c *keepingConn) statement(ctx context.Context, query string) (statement, e
 	if s, ok := c.kept[query]; ok || len(c.kept) >= maxStatements {
 		return s, nil
 	}
-	s, err := c.PrepareContext(ctx, query)
+	// SQLite compiles a statement anew for each value of a bare limit.
+	s, err := c.PrepareContext(ctx, strings.NewReplacer("LIMIT ?", "LIMIT +?", "LIMIT $", "LIMIT +$").Replace(query))
 	if err != nil {
 		return nil, err
 	}
@@ -62,14 +65,14 @@ func (c *keepingConn) statement(ctx context.Context, query string) (statement, e
 
 func (c *keepingConn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
 	if s, err := c.statement(ctx, query); err == nil && s != nil {
-		return s.ExecContext(ctx, args)
+		return s.ExecContext(context.WithoutCancel(ctx), args)
 	}
 	return c.sqliteConn.ExecContext(ctx, query, args)
 }
 
 func (c *keepingConn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
 	if s, err := c.statement(ctx, query); err == nil && s != nil {
-		return s.QueryContext(ctx, args)
+		return s.QueryContext(context.WithoutCancel(ctx), args)
 	}
 	return c.sqliteConn.QueryContext(ctx, query, args)
 }

@@ -7,13 +7,13 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -36,6 +36,8 @@ type DB struct {
 	driver          riverdriver.Driver[*sql.Tx]
 	queue           *river.Client[*sql.Tx]
 	log             *slog.Logger
+	// begin starts a transaction that has the database to itself, and whose commit is flushed.
+	begin func(context.Context) (tx *sql.Tx, end func(), err error)
 	// jobsReady, if set, is called after a commit that inserted a job.
 	jobsReady func()
 	// turn keeps this daemon's writers from filling the pool while they wait.
@@ -48,15 +50,16 @@ type DB struct {
 
 // Open connects to a postgres:// URL, or opens a SQLite file by its path or
 // sqlite: URL, and brings the schema up to date.
-func Open(ctx context.Context, url string, log *slog.Logger) (_ *DB, err error) {
+func Open(ctx context.Context, url string, log *slog.Logger) (*DB, error) {
+	path, err := Locate(url)
+	if err != nil {
+		return nil, err
+	}
 	db := &DB{log: log, turn: make(chan struct{}, 1), committed: make(chan struct{})}
-	switch scheme, _, isURL := strings.Cut(url, "://"); {
-	case scheme == "postgres" || scheme == "postgresql":
+	if path == "" {
 		err = db.openPostgres(ctx, url)
-	case isURL && scheme != "sqlite" || !isURL && strings.Contains(url, "="):
-		err = errors.New("the database is neither PostgreSQL nor SQLite: write postgres://USER@HOST/NAME or sqlite:PATH")
-	default:
-		err = db.openSQLite(ctx, strings.TrimPrefix(strings.TrimPrefix(url, "sqlite:"), "//"))
+	} else {
+		err = db.openSQLite(ctx, path)
 	}
 	if err == nil {
 		db.queue, err = river.NewClient(db.driver, db.queueConfig())
@@ -65,6 +68,14 @@ func Open(ctx context.Context, url string, log *slog.Logger) (_ *DB, err error) 
 		return nil, errors.Join(err, db.Close())
 	}
 	return db, nil
+}
+
+// adopt sizes a pool, and has it closed with the database.
+func (db *DB) adopt(pool *sql.DB, connections int) *sql.DB {
+	pool.SetMaxOpenConns(connections)
+	pool.SetMaxIdleConns(connections)
+	db.closers = append(db.closers, pool.Close)
+	return pool
 }
 
 // Close closes the database.
@@ -76,7 +87,7 @@ func (db *DB) Close() (err error) {
 }
 
 // Read returns a view whose every query sees what is committed by then.
-func (db *DB) Read(ctx context.Context) View { return View{db.Shared, ctx, db.readers} }
+func (db *DB) Read(ctx context.Context) View { return View{db.Shared, ctx, db.readers, nil} }
 
 // A Tx is a transaction. It has the database to itself.
 type Tx struct {
@@ -100,19 +111,15 @@ func (db *DB) Write(ctx context.Context, change func(*Tx) error) error {
 	// A caller that hangs up must not leave the outcome of a commit in doubt.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), writePatience)
 	defer cancel()
-	begun, err := db.writer.BeginTx(ctx, nil)
+	begun, end, err := db.begin(ctx)
 	if err != nil {
 		return fmt.Errorf("the database: %w", err)
 	}
-	defer begun.Rollback() //nolint:errcheck // It fails after a commit, and adds nothing to another error.
-	tx := &Tx{View: View{db.Shared, ctx, begun}, db: db, tx: begun}
-	if db.Shared {
-		if err := tx.exec(`SELECT pg_advisory_xact_lock($1)`, writeLock); err != nil {
-			return err
-		}
-	}
-	if err := change(tx); err != nil {
-		return err
+	defer end()
+	var failure error
+	tx := &Tx{View: View{db.Shared, ctx, begun, &failure}, db: db, tx: begun}
+	if err := change(tx); err != nil || failure != nil {
+		return cmp.Or(failure, err)
 	}
 	if err := begun.Commit(); err != nil {
 		return fmt.Errorf("the database: %w", err)

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/remit/remit/internal/api"
@@ -19,6 +20,7 @@ func TestBothDatabases(t *testing.T) {
 		"a failed write leaves no job": testRollback,
 		"a beat keeps a lease":         testLease,
 		"bad data is no outage":        testPermanent,
+		"lost jobs are found":          testUnclaimedJobs,
 	} {
 		t.Run(name+"/sqlite", func(t *testing.T) { test(t, filepath.Join(t.TempDir(), "remitd.db")) })
 		t.Run(name+"/postgres", func(t *testing.T) {
@@ -69,6 +71,23 @@ func testLease(t *testing.T, url string) {
 	}
 	if _, err := db.Beat(t.Context(), seen.Task, seen.Run); !errors.Is(err, ErrNotFound) {
 		t.Errorf("a beat after the end gave %v", err)
+	}
+}
+
+func testUnclaimedJobs(t *testing.T, url string) {
+	db, task := open(t, url), newTask()
+	var want []Job
+	must(t, db.Write(t.Context(), func(tx *Tx) error {
+		must(t, errors.Join(tx.Enqueue(task), tx.SaveTask(task), tx.TakeLease(Lease{Task: task.ID, Job: task.Job})))
+		must(t, tx.Enqueue(task))
+		want = append(want, Job{ID: task.Job}) // Its run ended, and River never heard.
+		must(t, errors.Join(tx.Enqueue(task), tx.SaveTask(task)))
+		want = append(want, Job{ID: task.Job, Task: task.ID})
+		return errors.Join(tx.exec(`UPDATE river_job SET state = 'running'`), tx.Enqueue(newTask()))
+	}))
+	got, err := db.Read(t.Context()).UnclaimedJobs()
+	if slices.SortFunc(got, func(a, b Job) int { return int(a.ID - b.ID) }); err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %v, %v; want %v", got, err, want)
 	}
 }
 

@@ -32,7 +32,7 @@ type Project struct {
 	Head      string `json:"head,omitempty" doc:"The commit that holds its work."`
 
 	Export     *Export `json:"export,omitempty" doc:"Its latest export."`
-	Unexported bool    `json:"unexported" doc:"Whether it has work that no export holds."`
+	Unexported bool    `json:"unexported" doc:"Whether an attempt that has ended left work that no export holds."`
 
 	CreatedBy string    `json:"created_by"`
 	Created   time.Time `json:"created"`

@@ -25,7 +25,7 @@ type Schedule struct {
 	ID string `json:"id"`
 	NewSchedule
 	Paused    bool      `json:"paused"`
-	Next      time.Time `json:"next,omitzero"`
+	Next      time.Time `json:"next,omitzero" doc:"The first due time that it has not dealt with. With an error, that has passed."`
 	Last      time.Time `json:"last,omitzero" doc:"The latest due time that made a task."`
 	Error     string    `json:"error,omitempty" doc:"Why the latest due time made no task."`
 	CreatedBy string    `json:"created_by"`

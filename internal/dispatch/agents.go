@@ -4,52 +4,47 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 
 	"github.com/remit/remit/internal/agent/definition"
 	"github.com/remit/remit/internal/api"
 	"github.com/remit/remit/internal/gate"
-	"github.com/remit/remit/internal/layout"
 	"github.com/remit/remit/internal/store"
 )
 
 // PutAgent defines an agent by its file, as YAML or JSON. Every later run uses the new definition.
-func (d *Dispatcher) PutAgent(ctx context.Context, c Caller, name string, file []byte) (a api.Agent, created bool, err error) {
+func (d *Dispatcher) PutAgent(ctx context.Context, c Caller, name string, file []byte) (a api.Agent, err error) {
 	if err := c.need(api.Administrator); err != nil {
-		return a, false, err
+		return a, err
 	}
 	if err := definition.CheckName(name); err != nil {
-		return a, false, invalid("%v", err)
+		return a, invalid("%v", err)
 	}
 	def, err := definition.ParseDispatched(file, name)
 	if err == nil && def.Workspace != "" {
-		_, err = d.openGate(def, def.Workspace, "")
+		_, err = d.openGate(def, "")
 	}
 	if err != nil {
-		return a, false, invalid("%v", err)
+		return a, invalid("%v", err)
 	}
 	a = api.Agent{Name: name, Updated: now()}
 	if a.Definition, err = json.Marshal(def); err != nil {
-		return a, false, err
+		return a, err
 	}
-	err = d.db.Write(ctx, func(tx *store.Tx) error {
-		_, err := tx.Agent(name)
-		if created = errors.Is(err, store.ErrNotFound); err != nil && !created {
-			return err
-		}
+	err = d.db.Write(ctx, func(tx *store.Tx) (err error) {
 		if err := tx.SaveAgent(a); err != nil {
 			return err
 		}
 		// Its daily budget may have grown.
-		if err := wakeAll(tx, parkedForMoney); err != nil {
+		if err := wakeForMoney(tx); err != nil {
 			return err
 		}
 		a.SpentTodayUSD, err = tx.Spent(today(), name)
 		return err
 	})
-	return a, created, err
+	return a, err
 }
 
 // Agent returns one agent.
@@ -111,52 +106,33 @@ func loadAgent(v store.View, name string) (def definition.Agent, err error) {
 	return def, nil
 }
 
-// apply narrows an agent by the settings that a task inherited, and then by its own.
-func (in input) apply(def definition.Agent) (_ definition.Agent, err error) {
+// apply narrows an agent by the settings that a task inherited, and then by its own. It
+// reads no file, so it also returns each folder on the way, for [Dispatcher.openGate] to check.
+func (in input) apply(def definition.Agent) (_ definition.Agent, folders []string, err error) {
 	for _, settings := range in.narrowing() {
-		if def, err = narrow(def, settings); err != nil {
-			return def, invalid("%v", err)
+		if def, err = def.Narrow(settings); err != nil {
+			return def, nil, invalid("%v", err)
 		}
+		folders = append(folders, def.Workspace)
 	}
-	return def, nil
+	return def, folders, nil
 }
 
-// narrow also follows links, by which a folder that seems inside can lie outside.
-func narrow(wide definition.Agent, settings json.RawMessage) (definition.Agent, error) {
-	def, err := wide.Narrow(settings)
-	if err != nil || def.Workspace == wide.Workspace {
-		return def, err
-	}
-	outer, err := realFolder(wide.Workspace)
-	if err != nil {
-		return def, err
-	}
-	inner, err := realFolder(def.Workspace)
-	if err == nil && !layout.Within(inner, outer) {
-		err = invalid("workspace: %s leads out of %s: name a folder inside it", def.Workspace, wide.Workspace)
-	}
-	return def, err
-}
-
-func realFolder(path string) (string, error) {
-	_, err := os.Stat(path + "/.")
-	if cause, ok := errors.AsType[*fs.PathError](err); ok {
-		return "", invalid("workspace: cannot use %s: %v: name a folder that remitd can enter", path, cause.Err)
-	}
-	return filepath.EvalSymlinks(path)
-}
-
-// openGate returns the gate for folder, under the policy that def has in its whole workspace.
-func (d *Dispatcher) openGate(def definition.Agent, folder, session string) (*gate.Gate, error) {
-	if def.Workspace == "" {
-		def.Workspace = folder
-	}
-	if _, err := realFolder(def.Workspace); err != nil {
-		return nil, err
+// openGate returns a gate under the policy that def has in its whole workspace, narrowed
+// to each of folders in turn, so that no link leads out of the one before.
+func (d *Dispatcher) openGate(def definition.Agent, session string, folders ...string) (*gate.Gate, error) {
+	_, err := os.Stat(def.Workspace + "/.")
+	if cause, ok := errors.AsType[*fs.PathError](err); ok { // The gate's own remedy names a flag.
+		return nil, fmt.Errorf("workspace: cannot use %s: %w: name a folder that remitd can enter", def.Workspace, cause.Err)
 	}
 	g, err := gate.Open(gate.Options{Workspace: def.Workspace, PolicyFile: def.Policy, Session: session, Environ: d.config.Environ, AtRoot: true})
 	if err != nil {
 		return nil, err
 	}
-	return g.Within(folder)
+	for _, folder := range folders {
+		if g, err = g.Within(folder); err != nil {
+			return nil, fmt.Errorf("workspace: %w", err)
+		}
+	}
+	return g, nil
 }

@@ -7,11 +7,10 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/remit/remit/internal/changeset"
-
 	"github.com/remit/remit/internal/agent"
 	"github.com/remit/remit/internal/agent/definition"
 	"github.com/remit/remit/internal/api"
+	"github.com/remit/remit/internal/changeset"
 	"github.com/remit/remit/internal/store"
 )
 

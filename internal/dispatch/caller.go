@@ -100,6 +100,14 @@ func pageSize(limit int) (int, error) {
 	return cmp.Or(limit, api.DefaultPage), nil
 }
 
+// cutPage takes up to one row more than a page holds. With that one, it also returns the next page's cursor.
+func cutPage[Row, Cursor any](rows []Row, size int, cursorAt func(Row) Cursor) (page []Row, next Cursor) {
+	if len(rows) <= size {
+		return rows, next
+	}
+	return rows[:size], cursorAt(rows[size-1])
+}
+
 // clip cuts text to about limit bytes, and says so.
 func clip(text string, limit int) string {
 	if len(text) <= limit {

@@ -67,7 +67,7 @@ func (r *run) load(v store.View) (err error) {
 	if r.author, err = loadAgent(v, r.task.Agent); err != nil {
 		return err
 	}
-	if r.def, err = r.input.apply(r.author); err != nil {
+	if r.def, _, err = r.input.apply(r.author); err != nil {
 		return err
 	}
 	if r.task.Project != "" {

@@ -19,9 +19,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/remit/remit/internal/project"
-
 	"github.com/remit/remit/internal/api"
+	"github.com/remit/remit/internal/project"
 	"github.com/remit/remit/internal/state"
 	"github.com/remit/remit/internal/store"
 )
@@ -29,7 +28,7 @@ import (
 // The length of a lease.
 const (
 	DefaultLease = 15 * time.Second
-	MinLease     = time.Second
+	minLease     = time.Second
 )
 
 // Config is what a dispatcher works with.
@@ -89,8 +88,8 @@ type Stats struct {
 
 // New returns a dispatcher that serves callers, and runs nothing yet.
 func New(config Config) (*Dispatcher, error) {
-	if config.Lease = cmp.Or(config.Lease, DefaultLease); config.Lease < MinLease {
-		return nil, fmt.Errorf("a lease of %s is too short: give at least %s", config.Lease, MinLease)
+	if config.Lease = cmp.Or(config.Lease, DefaultLease); config.Lease < minLease {
+		return nil, fmt.Errorf("a lease of %s is too short: give at least %s", config.Lease, minLease)
 	}
 	d := &Dispatcher{
 		db: config.DB, config: config, log: cmp.Or(config.Log, slog.Default()), getenv: state.Getenv(config.Environ),

@@ -15,9 +15,8 @@ func (d *Dispatcher) Events(ctx context.Context, c Caller, f api.EventFilter) (p
 		return page, err
 	}
 	f.Limit = size + 1
-	if page.Events, err = d.db.Read(ctx).Events(f); len(page.Events) > size {
-		page.Events, page.Next = page.Events[:size], page.Events[size-1].ID
-	}
+	events, err := d.db.Read(ctx).Events(f)
+	page.Events, page.Next = cutPage(events, size, func(e api.Event) int64 { return e.ID })
 	return page, err
 }
 

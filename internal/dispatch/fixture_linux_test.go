@@ -51,7 +51,7 @@ func (f fixture) must(err error) {
 
 func (f fixture) putAgent(name, file string) {
 	f.Helper()
-	_, _, err := f.d.PutAgent(f.Context(), f.admin, name, []byte(file))
+	_, err := f.d.PutAgent(f.Context(), f.admin, name, []byte(file))
 	f.must(err)
 }
 

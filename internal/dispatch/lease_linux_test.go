@@ -90,3 +90,15 @@ func TestOnlyAWholeLeaseOfSilenceIsOverdue(t *testing.T) {
 		}
 	}
 }
+
+func TestDaemonTakesOverNoRunOfItsOwn(t *testing.T) {
+	f := newFixture(t)
+	own, lost := f.begin(f.submitIn("a")), f.begin(f.submitIn("b"))
+	f.d.runs[own] = true
+	k := &reconciler{Dispatcher: f.d}
+	for range beatsPerLease + 1 {
+		f.must(k.look(t.Context()))
+	}
+	f.want(own.task.ID, api.Running)
+	f.want(lost.task.ID, api.Queued)
+}

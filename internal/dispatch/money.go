@@ -101,7 +101,7 @@ func (r *run) checkMoney(tx *store.Tx, giveUp api.State) (affordable bool, err e
 
 func parkForMoney(tx *store.Tx, t *store.Task, state api.State, why string) error {
 	t.State, t.Job, t.Parked, t.Reason = state, 0, parkedForMoney, why+"; the task waits for midnight UTC, or a higher budget"
-	return cmp.Or(freeFolder(tx, t), publish(tx, t))
+	return cmp.Or(publish(tx, t), freeFolder(tx, t))
 }
 
 // waitForMoney parks a task that a daily budget stopped. If midnight has passed

@@ -30,18 +30,17 @@ func move(tx *store.Tx, t *store.Task, to api.State, reason string) error {
 	t.State, t.Reason, t.Job, t.Parked = to, reason, 0, ""
 	t.Waiting, t.Resumes = t.Waiting && to == api.Running, t.Resumes && to == api.Queued
 	lease, err := tx.Lease(t.ID)
-	switch {
-	case err != nil:
-	case lease == nil && wantsRun(t):
+	if err == nil && lease == nil && wantsRun(t) {
 		err = offer(tx, t)
-	case lease == nil:
-		err = freeFolder(tx, t)
 	}
 	if err == nil && to.AtRest() {
 		err = withdrawRequests(tx, t)
 	}
 	if err == nil {
 		err = publish(tx, t)
+	}
+	if err == nil && lease == nil && !wantsRun(t) {
+		err = freeFolder(tx, t)
 	}
 	if err == nil && hasNews {
 		err = tellParent(tx, t)
@@ -95,16 +94,13 @@ func takeFolder(tx *store.Tx, t *store.Task) (taken bool, err error) {
 	if parked, err := parkForFolder(tx, t); err != nil {
 		return false, err
 	} else if parked {
-		// It may have been woken as the first of a line, which must not stall.
-		if t.Parked != parkedForSame(t.Workspace) {
-			err = wakeAll(tx, parkedForSame(t.Workspace))
-		}
-		return false, cmp.Or(err, tx.SaveTask(t))
+		return false, tx.SaveTask(t) // If it was woken as the first of a line, it still leads that.
 	}
 	return true, tx.TakeFolder(store.Folder{Task: t.ID, Path: t.Workspace})
 }
 
 // freeFolder also passes the turn on for a task that was woken, and never took it.
+// The caller has saved t, which may have been in the line itself.
 func freeFolder(tx *store.Tx, t *store.Task) error {
 	if !t.Writes {
 		return nil
@@ -112,25 +108,34 @@ func freeFolder(tx *store.Tx, t *store.Task) error {
 	if err := tx.FreeFolder(t.ID); err != nil {
 		return err
 	}
-	if err := tx.SaveTask(t); err != nil { // It may have been in the line itself.
-		return err
+	blocked, err := tx.Parked(parkedForOverlap(t.Workspace), math.MaxInt32)
+	// Of the tasks for one folder, only the first can run. The others line up behind it,
+	// or each turn would wake them all again.
+	led := map[string]bool{}
+	for _, next := range blocked {
+		if led[next.Workspace] {
+			next.Parked = parkedForSame(next.Workspace)
+			err = cmp.Or(err, tx.SaveTask(next))
+		} else {
+			err = cmp.Or(err, unpark(tx, next))
+		}
+		led[next.Workspace] = true
 	}
-	if err := wakeAll(tx, parkedForOverlap(t.Workspace)); err != nil {
-		return err
-	}
-	return wake(tx, parkedForSame(t.Workspace), 1)
+	return cmp.Or(err, wake(tx, parkedForSame(t.Workspace), 1))
 }
 
-func wakeAll(tx *store.Tx, waitsFor string) error { return wake(tx, waitsFor, math.MaxInt32) }
+func wakeForMoney(tx *store.Tx) error { return wake(tx, parkedForMoney, math.MaxInt32) }
 
 // wake gives jobs to the first tasks that wait for something.
 func wake(tx *store.Tx, waitsFor string, most int) error {
 	tasks, err := tx.Parked(waitsFor, most)
 	for i := 0; i < len(tasks) && err == nil; i++ {
-		tasks[i].Parked, tasks[i].Reason = "", ""
-		if err = tx.Enqueue(tasks[i]); err == nil {
-			err = tx.SaveTask(tasks[i])
-		}
+		err = unpark(tx, tasks[i])
 	}
 	return err
+}
+
+func unpark(tx *store.Tx, t *store.Task) error {
+	t.Parked, t.Reason = "", ""
+	return cmp.Or(tx.Enqueue(t), tx.SaveTask(t))
 }

@@ -1,7 +1,12 @@
 package dispatch
 
 import (
+	"errors"
 	"flag"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -93,4 +98,37 @@ func TestFoldersNeitherOverlapNorStall(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestOverlappingLinesAreNotWokenWhole(t *testing.T) {
+	f := newFixture(t)
+	r := f.begin(f.submitIn("."))
+	var waiting []string
+	for range 4 {
+		waiting = append(waiting, f.submitIn("a"), f.submitIn("."))
+	}
+	for len(waiting) > 0 {
+		f.must(f.complete(r, "done"))
+		woken := slices.DeleteFunc(slices.Clone(waiting), func(id string) bool { return f.job(id).ID == 0 })
+		if len(woken) == 0 || len(woken) > 2 {
+			t.Fatalf("a turn woke %d of %d tasks, want one for each folder", len(woken), len(waiting))
+		}
+		r = f.begin(woken[0])
+		for _, id := range woken[1:] {
+			f.deliver(f.job(id))
+		}
+		waiting = slices.DeleteFunc(waiting, func(id string) bool { return id == r.task.ID })
+	}
+}
+
+// A mount that hangs must not hold up the claim's transaction, and with it every write.
+func TestFolderIsCheckedOutsideTheClaim(t *testing.T) {
+	f := newFixture(t)
+	id, folder := f.submitIn("a"), filepath.Join(f.workspace, "a")
+	f.must(errors.Join(os.Remove(folder), os.Symlink(t.TempDir(), folder)))
+	r := f.begin(id)
+	f.must(r.finish(r.attempt(), r.concludeAttempt))
+	if task := f.task(id); task.State != api.Failed || !strings.Contains(task.Reason, "outside the workspace") {
+		t.Errorf("the task is %s: %s", task.State, task.Reason)
+	}
 }

@@ -8,14 +8,15 @@ import (
 
 	"github.com/remit/remit/internal/api"
 	"github.com/remit/remit/internal/project"
+	"github.com/remit/remit/internal/project/repourl"
 	"github.com/remit/remit/internal/record"
 	"github.com/remit/remit/internal/store"
 )
 
 // The limits of one project's follow-ups: their number, and their bytes together, so that a prompt holds them all.
 const (
-	MaxFollowUps    = 50
-	MaxFollowUpText = 128 << 10
+	maxFollowUps    = 50
+	maxFollowUpText = 128 << 10
 )
 
 // AddProject queues a coding task in a private clone, which its first run makes.
@@ -55,7 +56,7 @@ func (d *Dispatcher) AddProject(ctx context.Context, c Caller, n api.NewProject,
 
 func (d *Dispatcher) draftProject(ctx context.Context, c Caller, n api.NewProject) (_ *draft, source project.Source, err error) {
 	v := d.db.Read(ctx)
-	if n.Repo, err = project.CleanRepo(n.Repo); err != nil {
+	if n.Repo, err = repourl.Clean(n.Repo); err != nil {
 		return nil, source, invalid("repo: %v", err)
 	}
 	if c.run != nil {
@@ -99,8 +100,9 @@ func liveProject(v store.View, id string) (*store.Project, error) {
 func describe(p *store.Project, t *store.Task) api.Project {
 	shown := p.Project
 	shown.Title, shown.State = t.Title, t.State
-	// An attempt that is under way, or was interrupted, may have work that is in no commit yet.
-	shown.Unexported = !t.Unmeasured.IsZero() || p.Head != p.Base && !slices.Contains(slices.Collect(maps.Values(p.Exports)), p.Head)
+	// An attempt that ended unmeasured may have left work that is in no commit.
+	uncommitted := !t.Unmeasured.IsZero() && t.State != api.Running && t.State != api.WaitingApproval
+	shown.Unexported = uncommitted || p.Head != p.Base && !slices.Contains(slices.Collect(maps.Values(p.Exports)), p.Head)
 	return shown
 }
 
@@ -127,9 +129,7 @@ func (d *Dispatcher) Projects(ctx context.Context, c Caller, f api.ProjectFilter
 	}
 	f.Limit = size + 1
 	stored, err := v.Projects(root, f)
-	if len(stored) > size {
-		stored, page.Next = stored[:size], stored[size-1].ID
-	}
+	stored, page.Next = cutPage(stored, size, func(p *store.Project) string { return p.ID })
 	for _, p := range stored {
 		if t, err := c.task(v, p.Task, api.Viewer); err == nil {
 			page.Projects = append(page.Projects, describe(p, t))
@@ -179,12 +179,12 @@ func (d *Dispatcher) FollowUp(ctx context.Context, c Caller, id string, f api.Fo
 		if c.run != nil && t.State == api.Cancelled && t.StoppedByPerson {
 			return forbidden("a person stopped the project %s, and only a person can start it again: say so in your result", id)
 		}
-		if len(in.FollowUps) >= MaxFollowUps {
-			return conflict("the project %s has had its %d follow-ups: export it, and start another from that branch", id, MaxFollowUps)
+		if len(in.FollowUps) >= maxFollowUps {
+			return conflict("the project %s has had its %d follow-ups: export it, and start another from that branch", id, maxFollowUps)
 		}
 		in.FollowUps = append(in.FollowUps, api.Comment{By: c.Name, Text: f.Prompt, Created: now()})
-		if len(listFollowUps(in.FollowUps)) > MaxFollowUpText {
-			return conflict("the follow-ups of the project %s would be over %d KiB together: shorten this one, or export the project and start another from that branch", id, MaxFollowUpText>>10)
+		if len(listFollowUps(in.FollowUps)) > maxFollowUpText {
+			return conflict("the follow-ups of the project %s would be over %d KiB together: shorten this one, or export the project and start another from that branch", id, maxFollowUpText>>10)
 		}
 		if err := tx.AttachJSON(t.ID, inputFile, in); err != nil {
 			return err
@@ -213,7 +213,7 @@ func (d *Dispatcher) Export(ctx context.Context, c Caller, id string, n api.NewE
 		return api.Project{}, err
 	}
 	branch := cmp.Or(n.Branch, p.OwnBranch)
-	if err := project.CheckBranch(branch); err != nil {
+	if err := repourl.CheckBranch(branch); err != nil {
 		return api.Project{}, invalid("branch: %v", err)
 	}
 	if t.State != api.Done && !n.Force {

@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"errors"
 	"net/http"
 	"strings"
 	"testing"
@@ -37,7 +38,7 @@ func TestFollowUpOutlastsARoundAStopAndACrash(t *testing.T) {
 func TestNoFollowUpIsCutFromAPrompt(t *testing.T) {
 	f := newTeam(t)
 	p, long := f.project(f.admin), strings.Repeat("x", api.MaxComment)
-	for range MaxFollowUpText/api.MaxComment - 1 {
+	for range maxFollowUpText/api.MaxComment - 1 {
 		f.must(f.followUp(f.admin, p, long))
 	}
 	f.wantStatus(f.followUp(f.admin, p, long), http.StatusConflict)
@@ -59,7 +60,7 @@ func TestFullestPromptsFit(t *testing.T) {
 	}
 	r := &run{
 		task:  new(store.Task),
-		input: input{Title: title, Prompt: long[:api.MaxPrompt], FollowUps: []api.Comment{{Text: long[:MaxFollowUpText]}}},
+		input: input{Title: title, Prompt: long[:api.MaxPrompt], FollowUps: []api.Comment{{Text: long[:maxFollowUpText]}}},
 		past: past{
 			work: work, outputs: map[string][]byte{"notes": []byte(long)}, feedback: []byte(long[:2*promptPart]),
 			diff:     api.Diff{Files: []undo.FileDiff{{Path: long}}},
@@ -67,7 +68,7 @@ func TestFullestPromptsFit(t *testing.T) {
 			findings: []api.Finding{{Status: api.Open, Summary: long}}, comments: []api.Comment{{Text: long}},
 		},
 	}
-	for range 3 * MaxChildren {
+	for range 3 * maxChildren {
 		r.past.children = append(r.past.children, child{&store.Task{Task: api.Task{State: api.Done, Title: title, Reason: long}, News: 1}, work})
 	}
 	review, _ := r.reviewPrompt()
@@ -111,4 +112,15 @@ func TestOnlyAPersonRestartsWhatAPersonStopped(t *testing.T) {
 	f.must(err)
 	f.wantStatus(f.followUp(worker, p, "Go on"), http.StatusForbidden)
 	f.must(f.followUp(f.admin, p, "Go on"))
+}
+
+func TestProjectWithoutASessionHasNothingToExport(t *testing.T) {
+	f := newTeam(t)
+	p := f.project(f.admin)
+	r := f.begin(p.Task)
+	if p, err := f.d.Project(t.Context(), f.admin, p.ID); err != nil || p.Unexported {
+		t.Errorf("at its start it is %+v (%v)", p, err)
+	}
+	f.must(r.finish(result{err: errors.New("the source is gone")}, r.concludeAttempt))
+	f.must(f.d.RemoveProject(t.Context(), f.admin, p.ID, false))
 }

@@ -29,16 +29,29 @@ func (k *reconciler) look(ctx context.Context) error {
 		k.leases, k.jobs = nil, nil
 		return err
 	}
-	if err := k.takeOver(ctx, overdue(&k.leases, leases), overdue(&k.jobs, jobs)); err != nil {
+	if err := k.takeOver(ctx, overdue(&k.leases, slices.DeleteFunc(leases, k.holds)), overdue(&k.jobs, jobs)); err != nil {
+		k.leases, k.jobs = nil, nil // A database that takes no write has taken no beat.
 		return err
 	}
 	if day := today(); day != k.day {
-		if err := k.db.Write(ctx, func(tx *store.Tx) error { return wakeAll(tx, parkedForMoney) }); err != nil {
+		if err := k.db.Write(ctx, wakeForMoney); err != nil {
 			return err
 		}
 		k.day = day
 	}
 	return nil
+}
+
+// holds reports whether a lease is that of a run of this daemon, which lives even while it cannot beat.
+func (d *Dispatcher) holds(lease store.Lease) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for r := range d.runs {
+		if r.task.ID == lease.Task && r.number == lease.Run {
+			return true
+		}
+	}
+	return false
 }
 
 // overdue counts another look, and returns what has not changed for a whole lease.
@@ -87,6 +100,9 @@ func (k *reconciler) takeOver(ctx context.Context, leases []store.Lease, jobs []
 }
 
 func replaceJob(tx *store.Tx, job store.Job) error {
+	if job.Task == "" {
+		return tx.DropJob(job.ID)
+	}
 	t, err := tx.Task(job.Task)
 	if err != nil || t.Job != job.ID {
 		return err

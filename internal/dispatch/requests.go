@@ -3,7 +3,7 @@ package dispatch
 import (
 	"cmp"
 	"context"
-	"slices"
+	"errors"
 	"strings"
 
 	"github.com/remit/remit/internal/api"
@@ -20,9 +20,7 @@ func (d *Dispatcher) Requests(ctx context.Context, c Caller, f api.RequestFilter
 	}
 	f.Limit = size + 1
 	stored, err := d.db.Read(ctx).Requests(f)
-	if len(stored) > size {
-		stored, page.Next = stored[:size], stored[size-1].ID
-	}
+	stored, page.Next = cutPage(stored, size, func(s *store.Request) string { return s.ID })
 	for _, s := range stored {
 		if fresh(s).Live() || f.All {
 			page.Requests = append(page.Requests, s.Request)
@@ -54,14 +52,10 @@ func (d *Dispatcher) Approve(ctx context.Context, c Caller, id string, a api.Ans
 		return api.Request{}, invalid("%v", err)
 	}
 	s, err := d.db.Read(ctx).Request(id)
-	switch {
-	case err != nil:
+	if err != nil {
 		return api.Request{}, missing(err, "request", id, "remit approvals")
-	case s.AdminOnly && !answer.Admin:
-		return api.Request{}, forbidden("%s reserves request %s for an administrator: use such a token", s.Decision.Source, id)
-	case !slices.Contains(s.Scopes, answer.Scope):
-		return api.Request{}, invalid("request %s does not offer the scope %s: use one of %v", id, answer.Scope, s.Scopes)
-	case s.Machine == d.machine && s.State == approval.Pending:
+	}
+	if s.Machine == d.machine && s.State == approval.Pending {
 		// Elsewhere the files cannot be seen. The grant is bound to their contents all the same.
 		if stale := s.Stale(); len(stale) > 0 {
 			return api.Request{}, conflict("%s changed since request %s was made, so what you can read is not what was asked about: refuse it, and the agent can ask anew", strings.Join(stale, ", "), id)
@@ -106,15 +100,17 @@ func (c Caller) answer(a api.Answer) (answer approval.Answer, err error) {
 			return answer, invalid("%v", err)
 		}
 	}
-	if len(a.Note) > approval.MaxText {
-		return answer, invalid("the note is over %d bytes: shorten it", approval.MaxText)
-	}
 	return answer, nil
 }
 
 func (d *Dispatcher) answer(ctx context.Context, id string, a approval.Answer) (api.Request, error) {
 	return d.changeRequest(ctx, id, func(s *store.Request) error {
-		if err := s.Apply(a, now()); err != nil {
+		switch err := s.Apply(a, now()); {
+		case errors.Is(err, approval.ErrReserved):
+			return forbidden("%v: use such a token", err)
+		case err != nil && (s.State == approval.Pending || s.State == approval.Refused && a.Scope != ""):
+			return invalid("%v", err) // It would take another answer.
+		case err != nil:
 			return conflict("%v", err)
 		}
 		s.Admin = a.Admin

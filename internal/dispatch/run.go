@@ -117,8 +117,8 @@ func (r *run) openGate(policy, session string) (*gate.Gate, error) {
 			return nil, err
 		}
 	}
-	where.Policy = policy
-	g, err := r.d.openGate(where, folder, session)
+	where.Policy, where.Workspace = policy, cmp.Or(where.Workspace, folder)
+	g, err := r.d.openGate(where, session, folder)
 	if err == nil && r.task.Workspace != "" && g.Workspace != folder {
 		return nil, fmt.Errorf("the folder %s now leads to %s: submit the task again", folder, g.Workspace)
 	}
@@ -158,6 +158,9 @@ func (r *run) finish(res result, conclude func(*store.Tx, *store.Task, result) e
 	var state api.State
 	err = r.write(r.d.alive, func(tx *store.Tx, t *store.Task, lease *store.Lease) error {
 		defer func() { state = t.State }()
+		if res.report == nil && t.Unmeasured.Equal(r.began) {
+			t.Unmeasured = time.Time{} // No session began.
+		}
 		err := cmp.Or(addSteps(tx, t, steps), res.measured.save(tx, t))
 		if err == nil && !handedBack {
 			err = r.remember(tx, res.conversation)

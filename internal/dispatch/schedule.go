@@ -36,11 +36,12 @@ func (d *Dispatcher) AddSchedule(ctx context.Context, c Caller, n api.NewSchedul
 	case n.Task.Parent != "":
 		return s, invalid("a schedule's task has no parent: leave it out")
 	}
-	if _, err := d.draft(d.db.Read(ctx), c, n.Task, inWorkspace); err != nil {
-		return s, err
-	}
+	_, refusal := d.draft(d.db.Read(ctx), c, n.Task, inWorkspace)
 	err = d.db.Write(ctx, func(tx *store.Tx) error {
 		id, err := once(tx, c, "schedule", key, n, func() (string, error) {
+			if refusal != nil {
+				return "", refusal
+			}
 			if all, err := tx.Schedules(); err != nil || len(all) >= maxSchedules {
 				return "", cmp.Or(err, conflict("there are %d schedules, which is the limit: remove one", maxSchedules))
 			}
@@ -144,11 +145,15 @@ func (d *Dispatcher) fire(ctx context.Context, id string) error {
 			s.Error, s.Paused, s.Next = err.Error(), true, time.Time{}
 			return tx.SaveSchedule(s)
 		}
-		times := dueTimes(spec, s, at)
-		if s.Next, s.Error = spec.Next(at).UTC(), ""; refusal != nil {
-			d.log.Error("a schedule made no task", "schedule", s.ID, "error", refusal.Error())
-			s.Error, times = refusal.Error(), nil
+		if refusal != nil {
+			if s.Error != refusal.Error() {
+				d.log.Error("a schedule made no task", "schedule", s.ID, "error", refusal.Error())
+			}
+			s.Error = refusal.Error()
+			return cmp.Or(tx.SaveSchedule(s), tx.PostponeSchedule(s.ID, nextTry(spec, s, at)))
 		}
+		times := dueTimes(spec, s, at)
+		s.Next, s.Error = spec.Next(at).UTC(), ""
 		for _, due := range times {
 			isFirst, err := tx.Fire(s.ID, due)
 			if err == nil && isFirst {
@@ -162,6 +167,12 @@ func (d *Dispatcher) fire(ctx context.Context, id string) error {
 		}
 		return tx.SaveSchedule(s)
 	})
+}
+
+// nextTry is when a refused task is checked again. The cause may pass, as when a
+// folder is mounted late, and its due times then count as missed.
+func nextTry(spec *cron.Spec, s api.Schedule, at time.Time) time.Time {
+	return at.Add(min(max(at.Sub(s.Next), time.Second), missedAfter, spec.Next(at).Sub(at)))
 }
 
 // dueTimes applies the catch-up rule.

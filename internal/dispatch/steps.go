@@ -58,6 +58,8 @@ func (l *stepLog) start(r *run) {
 			select {
 			case <-l.stopping:
 				return
+			case <-r.held.Done():
+				return
 			case <-time.After(stepDelay):
 			}
 			steps := l.take()

@@ -17,9 +17,9 @@ import (
 
 // The limits of a tree. The last two bind agents only.
 const (
-	MaxDepth    = 4
-	MaxChildren = 20
-	MaxTree     = 200
+	maxDepth    = 4
+	maxChildren = 20
+	maxTree     = 200
 )
 
 // The names of a task's attachments.
@@ -147,7 +147,7 @@ func (d *Dispatcher) draft(v store.View, c Caller, n api.NewTask, where place) (
 	if err != nil {
 		return nil, err
 	}
-	def, err := in.apply(whole)
+	def, folders, err := in.apply(whole)
 	switch {
 	case err != nil:
 		return nil, err
@@ -170,7 +170,7 @@ func (d *Dispatcher) draft(v store.View, c Caller, n api.NewTask, where place) (
 		MaxAttempts: def.MaxAttempts, BudgetUSD: def.MaxBudgetUSD, CreatedBy: c.Name,
 	}}
 	if def.Workspace != "" && where == inWorkspace {
-		g, err := d.openGate(whole, def.Workspace, "")
+		g, err := d.openGate(whole, "", folders...)
 		if err != nil {
 			return nil, invalid("%v", err)
 		}
@@ -222,8 +222,8 @@ func adopt(tx *store.Tx, c Caller, t *store.Task) error {
 		return err
 	case parent.State == api.Cancelled:
 		return conflict("the parent %s is cancelled: retry it first, or leave out parent", parent.ID)
-	case parent.Depth >= MaxDepth:
-		return invalid("a tree of tasks is at most %d deep, and %s is at its bottom: do the work there", MaxDepth, parent.ID)
+	case parent.Depth >= maxDepth:
+		return invalid("a tree of tasks is at most %d deep, and %s is at its bottom: do the work there", maxDepth, parent.ID)
 	}
 	t.Root, t.Depth = parent.Root, parent.Depth+1
 	if c.run == nil {
@@ -237,8 +237,8 @@ func adopt(tx *store.Tx, c Caller, t *store.Task) error {
 		return err
 	}
 	size, err := tx.TreeSize(t.Root)
-	if err == nil && (len(children) >= MaxChildren || size >= MaxTree) {
-		return forbidden("a task may have %d children, and a tree %d tasks: say what is left in your result", MaxChildren, MaxTree)
+	if err == nil && (len(children) >= maxChildren || size >= maxTree) {
+		return forbidden("a task may have %d children, and a tree %d tasks: say what is left in your result", maxChildren, maxTree)
 	}
 	return err
 }

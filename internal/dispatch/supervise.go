@@ -149,7 +149,7 @@ func (r *run) remember(tx *store.Tx, conversation []byte) error {
 
 // tellNews adds what has become of the children to a prompt.
 func (r *run) tellNews(p *prompt) {
-	const maxListed = 2 * MaxChildren
+	const maxListed = 2 * maxChildren
 	children := slices.DeleteFunc(slices.Clone(r.past.children), func(c child) bool { return !goesOn(c.Task) && !r.past.memory.lacks(c.Task) })
 	if len(children) == 0 {
 		return

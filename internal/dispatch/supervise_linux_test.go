@@ -188,18 +188,18 @@ func TestTreeIsBounded(t *testing.T) {
 		f.must(err)
 		tree = append(tree, id)
 	}
-	for depth := range MaxDepth {
+	for depth := range maxDepth {
 		grow(tree[depth])
 	}
-	_, err := below(tree[MaxDepth])
+	_, err := below(tree[maxDepth])
 	f.wantStatus(err, http.StatusUnprocessableEntity)
-	for range MaxChildren - 1 {
+	for range maxChildren - 1 {
 		grow(tree[0])
 	}
 	_, err = below(tree[0])
 	f.wantStatus(err, http.StatusForbidden)
-	for i := 0; len(tree) < MaxTree; i++ {
-		grow(tree[MaxDepth+1+i/MaxChildren])
+	for i := 0; len(tree) < maxTree; i++ {
+		grow(tree[maxDepth+1+i/maxChildren])
 	}
 	_, err = below(tree[1])
 	f.wantStatus(err, http.StatusForbidden)

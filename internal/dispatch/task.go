@@ -32,9 +32,8 @@ func (d *Dispatcher) Tasks(ctx context.Context, c Caller, f api.TaskFilter) (pag
 		return page, invalid("%.40q is no state: use one of %v", f.State, api.States())
 	}
 	f.Limit = size + 1
-	if page.Tasks, err = v.Tasks(f); len(page.Tasks) > size {
-		page.Tasks, page.Next = page.Tasks[:size], page.Tasks[size-1].ID
-	}
+	tasks, err := v.Tasks(f)
+	page.Tasks, page.Next = cutPage(tasks, size, func(t api.Task) string { return t.ID })
 	return page, err
 }
 

@@ -24,7 +24,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/remit/remit/internal/project/repourl"
 	"github.com/remit/remit/internal/state"
 )
 
@@ -56,12 +55,6 @@ type Keeper struct {
 	// user's or the repository's hides is never committed as changed or deleted.
 	PolicyFile string
 }
-
-// CleanRepo is [repourl.Clean].
-func CleanRepo(repo string) (string, error) { return repourl.Clean(repo) }
-
-// CheckBranch is [repourl.CheckBranch].
-func CheckBranch(name string) error { return repourl.CheckBranch(name) }
 
 // OwnBranch returns the branch on which a project works.
 func OwnBranch(id string) string { return "remit/" + id }

@@ -53,21 +53,21 @@ func (k Keeper) refs(ctx context.Context, repo string, names ...string) (commits
 }
 
 func (src Source) checked() (_ Source, err error) {
-	if src.Repo, err = CleanRepo(src.Repo); err != nil {
+	if src.Repo, err = repourl.Clean(src.Repo); err != nil {
 		return src, err
 	}
-	return src, CheckBranch(src.Branch)
+	return src, repourl.CheckBranch(src.Branch)
 }
 
 // Resolve checks within 30 seconds that the source is there and has the branch.
 // It returns src with Repo cleaned, and the default branch if it named none.
 func (k Keeper) Resolve(ctx context.Context, src Source) (_ Source, err error) {
-	if src.Repo, err = CleanRepo(src.Repo); err != nil {
+	if src.Repo, err = repourl.Clean(src.Repo); err != nil {
 		return Source{}, err
 	}
 	ref := "HEAD"
 	if src.Branch != "" {
-		if err := CheckBranch(src.Branch); err != nil {
+		if err := repourl.CheckBranch(src.Branch); err != nil {
 			return Source{}, err
 		}
 		ref = heads + src.Branch
@@ -80,7 +80,7 @@ func (k Keeper) Resolve(ctx context.Context, src Source) (_ Source, err error) {
 		src.Branch = strings.TrimPrefix(targets[ref], heads)
 	}
 	switch {
-	case ref == "HEAD" && (commits[ref] == "" || CheckBranch(src.Branch) != nil):
+	case ref == "HEAD" && (commits[ref] == "" || repourl.CheckBranch(src.Branch) != nil):
 		return Source{}, fmt.Errorf("the repository %s has no default branch with a commit: name a branch, or make a first commit", src.Repo)
 	case commits[ref] == "":
 		return Source{}, fmt.Errorf("the repository %s has no branch %s: name one that it has, or none for its default", src.Repo, src.Branch)
@@ -147,7 +147,7 @@ func (s *store) fetch(ctx context.Context, repo, what string) error {
 // none of a local source's hooks.
 func (k Keeper) Export(ctx context.Context, id string, src Source, c Commits, seed func() ([]byte, error), branch, earlier string) error {
 	src, err := src.checked()
-	if err = errors.Join(err, CheckBranch(branch)); err != nil {
+	if err = errors.Join(err, repourl.CheckBranch(branch)); err != nil {
 		return err
 	}
 	if branch == src.Branch {

@@ -24,8 +24,7 @@ func (s *server) addAgents() {
 	put := operation("PUT /v1/agents/{name}", "putAgent", "Define an agent, or replace it")
 	put.RequestBody = &huma.RequestBody{Description: "The agent file, as YAML or JSON.", Required: true, Content: map[string]*huma.MediaType{}}
 	answer(s, put, func(ctx context.Context, c dispatch.Caller, in *agentFile) (api.Agent, error) {
-		agent, _, err := d.PutAgent(ctx, c, in.Name, bytes.Clone(in.RawBody)) // huma reuses the buffer.
-		return agent, err
+		return d.PutAgent(ctx, c, in.Name, bytes.Clone(in.RawBody)) // huma reuses the buffer.
 	})
 	// If huma knew of this beforehand, it would insist on JSON.
 	put.RequestBody.Content[jsonType] = &huma.MediaType{Schema: &huma.Schema{Type: "object"}}

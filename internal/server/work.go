@@ -17,12 +17,6 @@ type reportQuery struct {
 	Run int    `query:"run" minimum:"0" doc:"A run's number. By default, the latest attempt that has a report."`
 }
 
-type recordQuery struct {
-	ID    string `path:"id"`
-	After int64  `query:"after" minimum:"0" doc:"The next of the page before."`
-	Limit int    `query:"limit" minimum:"1" maximum:"500" default:"50"`
-}
-
 type outputPath struct {
 	ID   string `path:"id"`
 	Name string `path:"name" doc:"It may hold slashes."`
@@ -47,7 +41,7 @@ func (s *server) addWork() {
 			return d.Report(ctx, c, in.ID, in.Run)
 		})
 	answer(s, operation("GET /v1/tasks/{id}/records", "listRecords", "List the records of a task's actions, oldest first"),
-		func(ctx context.Context, c dispatch.Caller, in *recordQuery) (api.Records, error) {
+		func(ctx context.Context, c dispatch.Caller, in *eventQuery) (api.Records, error) {
 			return d.Records(ctx, c, in.ID, in.After, in.Limit)
 		})
 

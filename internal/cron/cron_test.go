@@ -151,3 +151,28 @@ func TestAgainstAWatchedClock(t *testing.T) {
 		}
 	})
 }
+
+// FuzzParse wants a schedule that is accepted to move on, and Due to agree with Next.
+func FuzzParse(f *testing.F) {
+	for _, expr := range []string{"30 2 * * *", "*/7 1-5 0 29 feb ?", "0 0 * * 3-7/2,sat-sun", "@weekly", "@every 90s", "0 0 30 2 *"} {
+		f.Add(expr, "Europe/Berlin", uint32(1774746000))
+	}
+	f.Fuzz(func(t *testing.T, expr, zone string, start uint32) {
+		s, err := Parse(expr, zone)
+		if err != nil {
+			if strings.Contains(err.Error(), "\n") {
+				t.Fatalf("the error has two lines: %v", err)
+			}
+			return
+		}
+		times := []time.Time{time.Unix(int64(start), 0)}
+		for i := range 3 {
+			if times = append(times, s.Next(times[i])); !times[i+1].After(times[i]) {
+				t.Fatalf("the times are %v", times)
+			}
+		}
+		if got := s.Due(times[1], times[3], 2); !slices.EqualFunc(got, times[2:], time.Time.Equal) {
+			t.Fatalf("got %v, want %v", got, times[2:])
+		}
+	})
+}

@@ -18,8 +18,8 @@ import (
 	robfig "github.com/robfig/cron/v3"
 )
 
-// MaxLength is the most bytes in an expression, and in the name of a zone.
-const MaxLength = 200
+// maxLength is the most bytes in an expression, and in the name of a zone.
+const maxLength = 200
 
 // A Spec is a schedule. It is safe for concurrent use.
 type Spec struct {
@@ -41,8 +41,8 @@ type Spec struct {
 //   - @every and a whole number of seconds, such as 90s or 2h. Periods count from
 //     the Unix epoch, so that all machines agree.
 func Parse(expr, zone string) (*Spec, error) {
-	if len(expr) > MaxLength {
-		return nil, fmt.Errorf("the cron expression has %d bytes: shorten it to %d", len(expr), MaxLength)
+	if len(expr) > maxLength {
+		return nil, fmt.Errorf("the cron expression has %d bytes: shorten it to %d", len(expr), maxLength)
 	}
 	location, err := loadZone(zone)
 	if err != nil {
@@ -70,7 +70,7 @@ func loadZone(name string) (*time.Location, error) {
 	if strings.EqualFold(name, "Local") || strings.HasSuffix(name, "localtime") {
 		return nil, fmt.Errorf("zone %.60q differs between machines: %s", name, remedy)
 	}
-	if len(name) <= MaxLength {
+	if len(name) <= maxLength {
 		if location, err := time.LoadLocation(name); err == nil {
 			return location, nil
 		}

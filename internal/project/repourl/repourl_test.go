@@ -60,3 +60,23 @@ func TestCheckBranchAgreesWithGit(t *testing.T) {
 		}
 	})
 }
+
+// FuzzClean wants one spelling, which git takes for neither an option nor a helper program.
+func FuzzClean(f *testing.F) {
+	for _, repo := range []string{"/srv/a/../b/", "file:///srv/a%20b", "HTTPS://Example.TEST:443/b.git/", "ssh://git@[2001:db8::1]:22/~me/b", "Git@Example.test:team/b/", "ext::true"} {
+		f.Add(repo)
+	}
+	f.Fuzz(func(t *testing.T, repo string) {
+		clean, err := Clean(repo)
+		if err != nil {
+			return
+		}
+		if again, err := Clean(clean); again != clean {
+			t.Fatalf("%q gives %q, and that %q (%v)", repo, clean, again, err)
+		}
+		_, rest, _ := strings.Cut(clean, ":")
+		if clean[0] == '-' || !printable(clean) || !IsLocal(clean) && strings.HasPrefix(rest, ":") {
+			t.Fatalf("%q gives %q", repo, clean)
+		}
+	})
+}

@@ -15,15 +15,20 @@ const authTimeout = 10 * time.Second
 
 // authenticate is the one place where a request gets a caller. It runs before
 // any route but the page's, and reads no body.
-func (s *server) authenticate(r *http.Request) (dispatch.Caller, error) {
+func (s *server) authenticate(w http.ResponseWriter, r *http.Request) (dispatch.Caller, error) {
 	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	secret = strings.TrimSpace(secret)
 	if !strings.EqualFold(scheme, "Bearer") || secret == "" {
+		w.Header().Set("WWW-Authenticate", "Bearer")
 		return dispatch.Caller{}, api.Problemf(http.StatusUnauthorized, "the request has no token: send the header Authorization: Bearer TOKEN")
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), authTimeout)
 	defer cancel()
-	return s.Dispatcher.Authenticate(ctx, secret)
+	caller, err := s.Dispatcher.Authenticate(ctx, secret)
+	if api.StatusOf(err) == http.StatusUnauthorized {
+		w.Header().Set("WWW-Authenticate", `Bearer error="invalid_token"`)
+	}
+	return caller, err
 }
 
 type callerKey struct{}

@@ -39,6 +39,10 @@ func (s *server) checkSite(r *http.Request) error {
 	if host := (&url.URL{Host: r.Host}).Hostname(); !answersTo(host, s.Hosts) {
 		return api.Problemf(http.StatusMisdirectedRequest, "remitd does not answer to the name %.100q: use its address, or start it with --allow-host for that name", host)
 	}
+	if r.URL.Path == mcpPath { // MCP wants the origin checked for every method.
+		r = r.Clone(r.Context())
+		r.Method = http.MethodPost
+	}
 	if s.crossOrigin.Check(r) != nil {
 		return api.Problemf(http.StatusForbidden, "a page of another origin sent this request: use remitd's own page, or a client that is no browser")
 	}

@@ -62,6 +62,7 @@ func TestCrossSiteRequestsAreRefused(t *testing.T) {
 	f := newFixture(t)
 	for _, header := range []string{"Sec-Fetch-Site: cross-site", "Sec-Fetch-Site: same-site", "Origin: https://other.example.test", "Origin: null"} {
 		f.call(403, "POST /v1/tasks", newTask, header).has("another origin")
+		f.call(403, "GET /mcp", "", header).has("another origin")
 		f.call(403, "POST /mcp", "{}", header).has("another origin")
 	}
 	f.call(200, "GET /v1/tasks", "").has(`"tasks":[]`)

@@ -20,7 +20,7 @@ import (
 
 // A fixture is a server on SQLite that runs no task. It has one agent, "echo".
 type fixture struct {
-	*testing.T
+	testing.TB
 	web   *httptest.Server
 	db    *store.DB
 	log   *logBuffer
@@ -29,8 +29,12 @@ type fixture struct {
 
 func newFixture(t *testing.T) fixture {
 	t.Parallel()
+	return serve(t)
+}
+
+func serve(t testing.TB) fixture {
 	home := t.TempDir()
-	f := fixture{T: t, log: &logBuffer{}, token: dispatch.NewSecret()}
+	f := fixture{TB: t, log: &logBuffer{}, token: dispatch.NewSecret()}
 	log := slog.New(slog.NewJSONHandler(f.log, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	var err error
 	f.db, err = store.Open(t.Context(), filepath.Join(home, "remitd.db"), log)

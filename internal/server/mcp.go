@@ -12,6 +12,8 @@ import (
 	"github.com/remit/remit/internal/dispatch"
 )
 
+const mcpPath = "/mcp"
+
 func (s *server) addMCP() {
 	transport := mcp.NewStreamableHTTPHandler(s.toolServer, &mcp.StreamableHTTPOptions{
 		Stateless:    true,
@@ -19,7 +21,7 @@ func (s *server) addMCP() {
 		// The Host is checked for all routes, against the names that the daemon was given.
 		DisableLocalhostProtection: true,
 	})
-	const pattern = "POST /mcp"
+	const pattern = "POST " + mcpPath
 	s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.RawQuery != "" {
 			s.refuse(w, r, api.Problemf(http.StatusUnprocessableEntity, "/mcp takes no query parameters: leave them out"))

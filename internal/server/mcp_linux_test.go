@@ -51,3 +51,19 @@ func TestMCP(t *testing.T) {
 		t.Errorf("a viewer made a task: %+v", result)
 	}
 }
+
+func TestMCPTransport(t *testing.T) {
+	f := newFixture(t)
+	const accept, ping = "Accept: application/json, text/event-stream", `{"jsonrpc":"2.0","id":1,"method":"ping"}`
+	for _, route := range []string{"GET /mcp", "DELETE /mcp"} {
+		if got := f.call(405, route, "", accept).header.Get("Allow"); got != "POST" {
+			t.Errorf("%s allows %q", route, got)
+		}
+	}
+	if got := f.call(200, "POST /mcp", ping, accept, "Mcp-Session-Id: earlier").has(`"result":{}`).header.Get("Mcp-Session-Id"); got != "" {
+		t.Errorf("the answer has the session %q", got)
+	}
+	f.call(202, "POST /mcp", `{"jsonrpc":"2.0","method":"notifications/initialized"}`, accept)
+	f.call(400, "POST /mcp", ping, accept, "Mcp-Protocol-Version: 2020-01-01").has("2025-06-18")
+	f.call(400, "POST /mcp", "{", accept)
+}

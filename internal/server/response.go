@@ -23,11 +23,7 @@ func newResponse(w http.ResponseWriter) *response {
 func (w *response) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
 func (w *response) WriteHeader(status int) {
-	w.status = status
-	switch status {
-	case http.StatusUnauthorized:
-		w.Header().Set("WWW-Authenticate", "Bearer")
-	case http.StatusServiceUnavailable:
+	if w.status = status; status == http.StatusServiceUnavailable {
 		w.Header().Set("Retry-After", "2")
 	}
 	w.ResponseWriter.WriteHeader(status)

@@ -85,7 +85,7 @@ func (s *server) ServeHTTP(plain http.ResponseWriter, r *http.Request) {
 	var caller dispatch.Caller
 	err := s.checkSite(r)
 	if err == nil && !isPage(pattern) {
-		caller, err = s.authenticate(r)
+		caller, err = s.authenticate(w, r)
 	}
 	defer s.observe(w, r, pattern, caller.Name)
 

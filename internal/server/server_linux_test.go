@@ -32,8 +32,9 @@ func TestEveryRouteNeedsAToken(t *testing.T) {
 			if op.Summary == "" {
 				t.Errorf("%s has no summary", route)
 			}
-			for _, f.token = range []string{"", "wrong"} {
-				if got := f.call(401, route, "{").header.Get("WWW-Authenticate"); got != "Bearer" {
+			for token, want := range map[string]string{"": "Bearer", "wrong": `Bearer error="invalid_token"`} {
+				f.token = token
+				if got := f.call(401, route, "{").header.Get("WWW-Authenticate"); got != want {
 					t.Errorf("%s: the challenge is %q", route, got)
 				}
 			}

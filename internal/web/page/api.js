@@ -41,7 +41,7 @@ export async function request(route, options = {}, token = savedToken()) {
     throw new Error("remitd does not answer: check that it is running.");
   }
   if (response.ok) return response;
-  if (response.status === 401 && token === savedToken()) signOut("Your token is no longer valid. Sign in with another.");
+  if (response.status === 401 && token && token === savedToken()) signOut("Your token is no longer valid. Sign in with another.");
   const problem = await response.json().catch(() => ({}));
   throw Object.assign(new Error(problem.detail ?? `The answer was status ${response.status}.`), { status: response.status });
 }

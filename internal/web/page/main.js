@@ -11,7 +11,7 @@ import { empty } from "./parts.js";
 import { shell } from "./shell.js";
 import { follow } from "./stream.js";
 import { grants } from "./views/grants.js";
-import { inbox, loadInbox } from "./views/inbox.js";
+import { changesInbox, inbox, loadInbox } from "./views/inbox.js";
 import { newWork } from "./views/new.js";
 import { projects } from "./views/projects.js";
 import { schedules } from "./views/schedules.js";
@@ -63,18 +63,22 @@ function draw() {
 }
 
 // reload runs one load of a page at a time, and one more if it was asked for meanwhile.
-async function reload() {
+async function reload({ withInbox = true } = {}) {
   const mine = page;
   if (!mine) return;
   mine.stale = true;
+  // While the inbox loads, it is not known which tasks it holds.
+  mine.inboxStale ||= withInbox || mine.inboxLoading;
   if (mine.loading) return;
   mine.loading = true;
   while (mine.stale && mine === page) {
-    mine.stale = false;
+    mine.inboxLoading = mine.inboxStale;
+    mine.stale = mine.inboxStale = false;
     try {
-      const [data, inboxNow] = await Promise.all([mine.view.load?.(), loadInbox()]);
+      const [data, inboxNow] = await Promise.all([mine.view.load?.(), mine.inboxLoading ? loadInbox() : waiting]);
       Object.assign(mine, { data, loaded: true, error: undefined });
       if (mine === page) waiting = inboxNow;
+      mine.inboxLoading = false;
     } catch (error) {
       mine.error = error.message;
     }
@@ -89,7 +93,7 @@ function listen() {
   stream?.abort();
   if (!caller() || document.hidden) return;
   stream = new AbortController();
-  const onEvent = (event) => (["task", "request"].includes(event.type) || page.view.wants?.(event)) && reload();
+  const onEvent = (event) => (["task", "request"].includes(event.type) || page.view.wants?.(event)) && reload({ withInbox: changesInbox(event, waiting) });
   follow(stream.signal, onEvent, (isUp) => {
     link = isUp ? "live" : "lost";
     draw();
@@ -113,7 +117,7 @@ function stop(reason) {
 }
 
 session.addEventListener("signout", (event) => stop(event.detail));
-session.addEventListener("change", reload);
+session.addEventListener("change", () => reload());
 progress.addEventListener("change", draw);
 addEventListener("hashchange", () => caller() && navigate());
 document.addEventListener("visibilitychange", listen);

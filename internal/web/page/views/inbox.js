@@ -11,6 +11,12 @@ export async function loadInbox() {
   return { requests, askers, tasks: tasks.reverse() };
 }
 
+// changesInbox spares a busy daemon from sending every grant again for each task that moves.
+export function changesInbox({ type, task }, waiting) {
+  if (type !== "task") return type === "request";
+  return !waiting || ["needs_human", "waiting_approval"].includes(task.state) || waiting.tasks.some(({ id }) => id === task.id);
+}
+
 export function inbox() {
   return {
     title: "Inbox",

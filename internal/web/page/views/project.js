@@ -10,7 +10,7 @@ const commit = (hash) => hash && h("span.muted", " at ", h("code", hash.slice(0,
 
 export function exportState(project) {
   if (project.unexported) return badge("unexported", "Not exported");
-  return project.export ? badge("done", "Exported") : h("span.muted", "No changes");
+  return project.export ? badge("done", "Exported") : h("span.muted", atRest(project) ? "No changes" : "No changes yet");
 }
 
 export function projectPanel(project) {

@@ -1,7 +1,7 @@
 package journal
 
 import (
-	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -47,27 +47,22 @@ func (d Delta) OnlyFolder() bool {
 // A noted path that cannot be examined is listed as created or modified. If
 // the reason is other than permissions, an error comes with the full list.
 func (j *Journal) Deltas() ([]Delta, error) {
-	var (
-		deltas   []Delta
-		firstErr error
-		present  Examiner
-		compare  comparer
-	)
-	defer present.Close()
-	for _, path := range slices.Sorted(maps.Keys(j.before)) {
-		before := j.before[path]
+	paths := slices.Sorted(maps.Keys(j.before))
+	deltas, failures := make([]Delta, len(paths)), make([]error, len(paths))
+	Examine(len(paths), func(present *Examiner, i int) {
+		path, before := paths[i], j.before[paths[i]]
 		now, err := present.State(path)
 		if err != nil {
 			now = State{Exists: true, Mode: before.Mode}
-			if firstErr == nil && !errors.Is(err, errNoAccess) {
-				firstErr = fmt.Errorf("cannot tell whether %q changed: %w", path, err)
+			if !errors.Is(err, errNoAccess) {
+				failures[i] = fmt.Errorf("cannot tell whether %q changed: %w", path, err)
 			}
 		}
-		if err != nil || before.Exists != now.Exists || now.Exists && !j.unchanged(&compare, path, before, now) {
-			deltas = append(deltas, Delta{Path: path, Before: before, After: now, Unknown: err != nil})
+		if err != nil || before.Exists != now.Exists || now.Exists && !j.unchanged(present, path, before, now) {
+			deltas[i] = Delta{Path: path, Before: before, After: now, Unknown: err != nil}
 		}
-	}
-	return deltas, firstErr
+	})
+	return slices.DeleteFunc(deltas, func(d Delta) bool { return d.Path == "" }), cmp.Or(failures...)
 }
 
 // Changes tells sorted deltas as a record does, relative to workspace. A folder
@@ -83,17 +78,21 @@ func Changes(deltas []Delta, workspace string) ([]record.Change, error) {
 		for dir := filepath.Dir(d.Path); !holdsChange[dir]; dir = filepath.Dir(dir) {
 			holdsChange[dir] = true
 		}
-		relative, err := filepath.Rel(workspace, d.Path)
-		if err != nil {
-			return nil, fmt.Errorf("cannot list the changes: %w", err)
+		relative, inside := strings.CutPrefix(d.Path, workspace+"/")
+		if !inside {
+			var err error
+			if relative, err = filepath.Rel(workspace, d.Path); err != nil {
+				return nil, fmt.Errorf("cannot list the changes: %w", err)
+			}
 		}
 		changes = append(changes, record.Change{Path: relative, Change: d.Kind()})
 	}
+	slices.Reverse(changes)
 	slices.SortFunc(changes, func(a, b record.Change) int { return strings.Compare(a.Path, b.Path) })
 	return changes, nil
 }
 
-func (j *Journal) unchanged(c *comparer, path string, before, now State) bool {
+func (j *Journal) unchanged(present *Examiner, path string, before, now State) bool {
 	if before.Mode != now.Mode || before.Link != now.Link {
 		return false
 	}
@@ -103,47 +102,13 @@ func (j *Journal) unchanged(c *comparer, path string, before, now State) bool {
 	if before.Size != now.Size {
 		return false
 	}
-	if same, err := j.sameContents(c, path, before, now); err == nil {
-		return same
+	if now.Size == 0 {
+		return true
+	}
+	if j.pack != nil && before.Offset != NotSaved {
+		if same, err := present.Holds(path, now, io.NewSectionReader(j.pack, before.Offset, before.Size)); err == nil {
+			return same
+		}
 	}
 	return before.Mtime == now.Mtime && before.Inode == now.Inode
-}
-
-func (j *Journal) sameContents(c *comparer, path string, before, now State) (bool, error) {
-	if now.Size == 0 {
-		return true, nil
-	}
-	if j.pack == nil || before.Offset == NotSaved {
-		return false, errors.New("the contents were not saved")
-	}
-	f, err := OpenRegular(path, now.Inode)
-	if err != nil {
-		return false, err
-	}
-	defer f.Close()
-	return c.equal(io.NewSectionReader(j.pack, before.Offset, before.Size), f, before.Size)
-}
-
-// A comparer holds the buffers that all comparisons of one run share.
-type comparer struct{ a, b []byte }
-
-// equal compares the next size bytes of a and b.
-func (c *comparer) equal(a, b io.Reader, size int64) (bool, error) {
-	const chunk = 64 << 10
-	if c.a == nil {
-		c.a, c.b = make([]byte, chunk), make([]byte, chunk)
-	}
-	for ; size > 0; size -= chunk {
-		n := min(size, chunk)
-		if _, err := io.ReadFull(a, c.a[:n]); err != nil {
-			return false, err
-		}
-		if _, err := io.ReadFull(b, c.b[:n]); err != nil {
-			return false, err
-		}
-		if !bytes.Equal(c.a[:n], c.b[:n]) {
-			return false, nil
-		}
-	}
-	return true, nil
 }

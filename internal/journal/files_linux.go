@@ -1,8 +1,10 @@
 package journal
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -10,25 +12,53 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// An Examiner reads the state of paths without following a link in any element.
-// It keeps the last parent open, as sorted paths mostly share theirs.
-type Examiner struct {
-	dir string // empty while fd is not open
-	fd  int
-}
-
 // State returns what the absolute path holds. Beneath a link or a file, that is nothing.
 func (e *Examiner) State(path string) (State, error) {
-	if dir := filepath.Dir(path); dir != e.dir {
+	name, err := e.enter(path)
+	if err != nil {
+		return State{}, lookupError(err)
+	}
+	return stateAt(e.fd, name)
+}
+
+// enter opens the parent of path, and returns the name in it.
+func (e *Examiner) enter(path string) (string, error) {
+	dir, name := filepath.Split(path)
+	if dir != e.dir {
 		e.Close()
-		fd, err := openNoLinks(dir, unix.O_PATH|unix.O_DIRECTORY)
+		fd, err := openNoLinks(unix.AT_FDCWD, dir, unix.O_PATH|unix.O_DIRECTORY)
 		if err != nil {
-			return State{}, lookupError(err)
+			return "", err
 		}
 		e.dir, e.fd = dir, fd
 	}
-	return stateAt(e.fd, filepath.Base(path))
+	return cmp.Or(name, "."), nil
 }
+
+func (e *Examiner) open(path string, inode uint64) (io.ReadCloser, error) {
+	name, err := e.enter(path)
+	if err != nil {
+		return nil, err
+	}
+	fd, err := openRegular(e.fd, name, inode)
+	return descriptor(fd), err
+}
+
+// A descriptor costs fewer system calls than an [os.File], which counts with many small files.
+type descriptor int
+
+func (d descriptor) Read(p []byte) (n int, err error) {
+	err = retry(func() error {
+		n, err = unix.Read(int(d), p)
+		return err
+	})
+	if n <= 0 {
+		return 0, cmp.Or(err, io.EOF)
+	}
+	return n, nil
+}
+
+func (d descriptor) Close() error { return unix.Close(int(d)) }
 
 // Close forgets the last parent. The examiner can be used again.
 func (e *Examiner) Close() {
@@ -103,31 +133,39 @@ func fileMode(raw uint32) fs.FileMode {
 }
 
 func openFolder(path string) (*os.File, error) {
-	fd, err := openNoLinks(path, unix.O_RDONLY|unix.O_DIRECTORY)
+	fd, err := openNoLinks(unix.AT_FDCWD, path, unix.O_RDONLY|unix.O_DIRECTORY)
 	if err != nil {
 		return nil, err
 	}
 	return os.NewFile(uintptr(fd), path), nil
 }
 
-// OpenRegular opens the regular file that was just seen at path. The flags keep
-// a FIFO or terminal that took its place meanwhile from having any effect.
+// OpenRegular opens the regular file that was just seen at path.
 func OpenRegular(path string, inode uint64) (*os.File, error) {
-	fd, err := openNoLinks(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY)
+	fd, err := openRegular(unix.AT_FDCWD, path, inode)
 	if err != nil {
 		return nil, err
+	}
+	return os.NewFile(uintptr(fd), path), nil
+}
+
+func openRegular(dir int, path string, inode uint64) (int, error) {
+	// The flags keep a FIFO or terminal that took the file's place from having any effect.
+	fd, err := openNoLinks(dir, path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY)
+	if err != nil {
+		return -1, err
 	}
 	var st unix.Stat_t
 	if err := unix.Fstat(fd, &st); err != nil || st.Ino != inode || st.Mode&unix.S_IFMT != unix.S_IFREG {
-		return nil, errors.Join(errors.New("the file was replaced"), err, unix.Close(fd))
+		return -1, errors.Join(errors.New("the file was replaced"), err, unix.Close(fd))
 	}
-	return os.NewFile(uintptr(fd), path), nil
+	return fd, nil
 }
 
-func openNoLinks(path string, flags uint64) (fd int, err error) {
+func openNoLinks(dir int, path string, flags uint64) (fd int, err error) {
 	how := unix.OpenHow{Flags: flags | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
 	err = retry(func() error {
-		fd, err = unix.Openat2(unix.AT_FDCWD, path, &how)
+		fd, err = unix.Openat2(dir, path, &how)
 		return err
 	})
 	return fd, err

@@ -4,16 +4,16 @@ package journal
 
 import (
 	"errors"
+	"io"
 	"os"
 )
 
 var errNeedsLinux = errors.New("the journal needs Linux")
 
-// An Examiner needs Linux.
-type Examiner struct{}
-
 // State refuses.
 func (*Examiner) State(string) (State, error) { return State{}, errNeedsLinux }
+
+func (*Examiner) open(string, uint64) (io.ReadCloser, error) { return nil, errNeedsLinux }
 
 // Close does nothing.
 func (*Examiner) Close() {}

@@ -94,9 +94,6 @@ func TestOddPathsAndOutside(t *testing.T) {
 	r.write(odd, "old")
 	must(t, unix.Mkfifo(r.path("fifo"), 0o600), r.TouchAbsent(r.path(odd+"new")))
 	r.touch(odd, "../outside", "fifo")
-	if !r.Seen(r.path(odd)) || r.Seen(r.path("other")) {
-		t.Error("Seen does not match what was touched")
-	}
 	for _, name := range []string{odd, odd + "new", "../outside", "not noted"} {
 		r.write(name, "new")
 	}
@@ -179,8 +176,13 @@ func TestWriteFailuresAreReported(t *testing.T) {
 	r := openRun(t, t.TempDir())
 	r.close()
 	r.Block(record.Block{Kind: record.Read, Target: "/x"})
-	if r.Touch(r.path("a")) == nil || r.Seen(r.path("a")) || r.Flush() == nil {
-		t.Error("a failure to write went unreported")
+	for range 2 { // A path that could not be noted must not count as seen.
+		if r.Touch(r.path("a")) == nil {
+			t.Error("a failure to note a path went unreported")
+		}
+	}
+	if r.Flush() == nil {
+		t.Error("a failure to note a block went unreported")
 	}
 }
 

@@ -36,14 +36,6 @@ func NewWriter(log, pack *os.File) *Writer {
 	return &Writer{log: log, pack: pack, seen: map[string]struct{}{}, room: MaxSavedRun}
 }
 
-// Seen reports whether this writer has noted path.
-func (w *Writer) Seen(path string) bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	_, seen := w.seen[path]
-	return seen
-}
-
 // Touch notes the state of path, unless it is noted already. The path is
 // absolute and clean, with no symbolic link before its last element. Touch
 // saves a regular file's contents if it can read them, up to 64 MiB a file and

@@ -101,7 +101,7 @@ func (in *inside) run() (Result, error) {
 	pid, err := in.startCommand(watcher)
 	started := err == nil
 	if started {
-		debug.SetGCPercent(40) // Its heap is small, and so is remit's budget of memory.
+		debug.SetGCPercent(100)
 		go func() { in.failed <- in.guard.Run() }()
 		result, err = in.supervise(pid)
 		result.EndDir = watcher.Dir()

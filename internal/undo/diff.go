@@ -35,8 +35,7 @@ type FileDiff struct {
 // the files themselves, so one that has changed since gets only a note.
 func (r *Run) Diff() iter.Seq[FileDiff] {
 	return func(yield func(FileDiff) bool) {
-		var present journal.Examiner
-		defer present.Close()
+		defer r.present.Close()
 		holdsChange := map[string]bool{}
 		for _, e := range r.entries {
 			holdsChange[filepath.Dir(e.Path)] = true
@@ -45,19 +44,19 @@ func (r *Run) Diff() iter.Seq[FileDiff] {
 			if e.OnlyFolder() && e.Kind() != record.Modified && holdsChange[e.Path] {
 				continue
 			}
-			if !yield(r.describe(e, &present)) {
+			if !yield(r.describe(e)) {
 				return
 			}
 		}
 	}
 }
 
-func (r *Run) describe(e entry, present *journal.Examiner) FileDiff {
+func (r *Run) describe(e entry) FileDiff {
 	path := relative(r.workspace, e.Path)
 	if e.Unknown {
 		return FileDiff{Path: path, Change: e.Kind(), Note: unknownEnd}
 	}
-	before, after, obstacle := r.texts(e, present)
+	before, after, obstacle := r.texts(e)
 	return Describe(path, e.Delta, before, after, obstacle)
 }
 
@@ -96,7 +95,7 @@ func Describe(path string, e journal.Delta, before, after []byte, obstacle strin
 func IsBinary(contents []byte) bool { return bytes.IndexByte(contents, 0) >= 0 }
 
 // texts returns both sides, or why they cannot be shown.
-func (r *Run) texts(e entry, present *journal.Examiner) (before, after []byte, obstacle string) {
+func (r *Run) texts(e entry) (before, after []byte, obstacle string) {
 	before, after = []byte(e.Before.Link), []byte(e.After.Link)
 	if isFile(e.Before) && e.Before.Size > maxDiffed || isFile(e.After) && e.After.Size > maxDiffed {
 		return nil, nil, fmt.Sprintf("over %d MiB", maxDiffed>>20)
@@ -110,16 +109,16 @@ func (r *Run) texts(e entry, present *journal.Examiner) (before, after []byte, o
 		}
 	}
 	if isFile(e.After) {
-		if after, obstacle = r.later(e, present); obstacle != "" {
+		if after, obstacle = r.later(e); obstacle != "" {
 			return nil, nil, obstacle
 		}
 	}
 	return before, after, ""
 }
 
-func (r *Run) later(e entry, present *journal.Examiner) (contents []byte, obstacle string) {
+func (r *Run) later(e entry) (contents []byte, obstacle string) {
 	const unreadable = "it cannot be read"
-	now, err := present.State(e.Path)
+	now, err := r.present.State(e.Path)
 	switch {
 	case err != nil:
 		return nil, unreadable

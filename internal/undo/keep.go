@@ -7,10 +7,8 @@
 package undo
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -88,35 +86,19 @@ func store(dir, id string, entries []entry, pack *os.File) error {
 
 // addSums spends the budget on modified files first, as losing those costs most.
 func addSums(entries []entry) {
-	room, buf := int64(maxHashedRun), make([]byte, 32<<10)
+	var hashed []*entry
+	room := int64(maxHashedRun)
 	for _, kind := range []record.ChangeKind{record.Modified, record.Created} {
 		for i := range entries {
 			e := &entries[i]
 			if e.Kind() == kind && !e.Unknown && e.After.Mode.IsRegular() && e.After.Size <= min(room, maxHashedFile) {
-				e.sum = fileSum(e.Path, e.After, buf)
-				room -= e.After.Size
+				hashed, room = append(hashed, e), room-e.After.Size
 			}
 		}
 	}
-}
-
-// fileSum returns "" for a file that cannot be read.
-func fileSum(path string, s journal.State, buf []byte) string {
-	f, err := journal.OpenRegular(path, s.Inode)
-	if err != nil {
-		return ""
-	}
-	defer f.Close()
-	return sum(f, s.Size, buf)
-}
-
-// sum returns "" unless r holds size bytes.
-func sum(r io.Reader, size int64, buf []byte) string {
-	h := sha256.New()
-	if n, err := io.CopyBuffer(h, io.LimitReader(r, size), buf); err != nil || n != size {
-		return ""
-	}
-	return string(h.Sum(nil))
+	journal.Examine(len(hashed), func(present *journal.Examiner, i int) {
+		hashed[i].sum = present.Sum(hashed[i].Path, hashed[i].After)
+	})
 }
 
 func extent(entries []entry, workspace string) *record.Undo {

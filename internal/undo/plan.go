@@ -65,8 +65,8 @@ func (r *Run) isEarlier(e entry, now journal.State) bool {
 	case b.Size == 0:
 		return true
 	}
-	found := fileSum(e.Path, now, r.buf)
-	return found != "" && found == sum(r.earlier(b), b.Size, r.buf)
+	same, _ := r.present.Holds(e.Path, now, r.earlier(b)) // What cannot be read is not known to be the same.
+	return same
 }
 
 func (r *Run) isAsLeft(e entry, now journal.State) bool {
@@ -81,7 +81,7 @@ func (r *Run) isAsLeft(e entry, now journal.State) bool {
 	case sameFile(a, now) && a.Ctime == now.Ctime:
 		return true
 	}
-	return e.sum != "" && e.sum == fileSum(e.Path, now, r.buf)
+	return e.sum != "" && e.sum == r.present.Sum(e.Path, now)
 }
 
 // inTwoSteps reports whether a folder and something else trade places, which
@@ -92,14 +92,13 @@ func (e entry) inTwoSteps() bool {
 
 // plan decides on every path, and changes nothing.
 func (r *Run) plan() []*step {
-	var present journal.Examiner
-	defer present.Close()
+	defer r.present.Close()
 	steps, byPath := make([]*step, len(r.entries)), map[string]*step{}
 	for i, e := range r.entries {
 		s := &step{entry: e, status: Pending}
 		steps[i], byPath[e.Path] = s, s
 		var err error
-		switch s.now, err = present.State(e.Path); {
+		switch s.now, err = r.present.State(e.Path); {
 		case err != nil:
 			s.status, s.reason = Changed, "it cannot be examined: "+err.Error()
 		case r.isEarlier(e, s.now):
@@ -114,7 +113,7 @@ func (r *Run) plan() []*step {
 	}
 	// Leaving one path can be the reason to leave another.
 	for again := true; again; {
-		again = r.needParents(steps, byPath, &present)
+		again = r.needParents(steps, byPath)
 		again = r.holdLastCopies(steps) || again
 		again = keepFullFolders(steps, byPath) || again
 	}
@@ -122,7 +121,7 @@ func (r *Run) plan() []*step {
 }
 
 // needParents leaves the paths that have no folder to go back into.
-func (r *Run) needParents(steps []*step, byPath map[string]*step, present *journal.Examiner) (more bool) {
+func (r *Run) needParents(steps []*step, byPath map[string]*step) (more bool) {
 	for _, s := range steps {
 		if s.status != Pending || s.now.Exists {
 			continue
@@ -131,7 +130,7 @@ func (r *Run) needParents(steps []*step, byPath map[string]*step, present *journ
 		if p := byPath[dir]; p != nil && p.status == Pending && p.Before.Mode.IsDir() {
 			continue
 		}
-		if now, err := present.State(dir); err != nil || !now.Mode.IsDir() {
+		if now, err := r.present.State(dir); err != nil || !now.Mode.IsDir() {
 			s.status, s.reason, more = Changed, relative(r.workspace, dir)+" is no longer a folder", true
 		}
 	}
@@ -150,7 +149,7 @@ func (r *Run) holdLastCopies(steps []*step) (more bool) {
 		if b := s.Before; s.status.Left() && isFile(b) && b.Size > 0 {
 			key := contents{size: b.Size}
 			if saved(b) {
-				key.sum = sum(r.earlier(b), b.Size, r.buf)
+				key.sum = r.present.SumOf(r.earlier(b), b.Size)
 			}
 			byInode[b.Inode], byContents[key], bySize[b.Size] = s, s, s
 		}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -36,15 +37,28 @@ const (
 	sweepAfterBytes = 1 << 20
 )
 
+// encode writes entryFormat without fmt, which would take a tenth as long as unpacking the files did.
 func encode(entries []entry) []byte {
-	list := fmt.Appendf(nil, headerFormat, version)
+	const usual = 256
+	list := fmt.Appendf(make([]byte, 0, usual*(len(entries)+1)), headerFormat, version)
 	for _, e := range entries {
-		b, a := e.Before, e.After
-		list = fmt.Appendf(list, entryFormat, e.Path, e.Unknown, e.sum,
-			b.Exists, uint32(b.Mode), b.Size, b.Mtime, b.Ctime, b.Inode, b.Link, b.Offset,
-			a.Exists, uint32(a.Mode), a.Size, a.Mtime, a.Ctime, a.Inode, a.Link, a.Offset)
+		list = strconv.AppendQuote(list, e.Path)
+		list = strconv.AppendBool(append(list, ' '), e.Unknown)
+		list = strconv.AppendQuote(append(list, ' '), e.sum)
+		list = append(appendState(appendState(list, e.Before), e.After), '\n')
 	}
 	return list
+}
+
+func appendState(list []byte, s journal.State) []byte {
+	list = strconv.AppendBool(append(list, ' '), s.Exists)
+	list = strconv.AppendUint(append(list, ' '), uint64(s.Mode), 8)
+	for _, n := range []int64{s.Size, s.Mtime, s.Ctime} {
+		list = strconv.AppendInt(append(list, ' '), n, 10)
+	}
+	list = strconv.AppendUint(append(list, ' '), s.Inode, 10)
+	list = strconv.AppendQuote(append(list, ' '), s.Link)
+	return strconv.AppendInt(append(list, ' '), s.Offset, 10)
 }
 
 func decode(list string) ([]entry, error) {
@@ -79,12 +93,12 @@ type Run struct {
 	// entries are sorted by path, so a folder comes before what it holds.
 	entries []entry
 	pack    *os.File // nil if no contents were saved
-	buf     []byte
+	present journal.Examiner
 }
 
 // Open returns what was kept of rec's run, which is empty if it changed nothing.
 func Open(stateDir string, rec *record.Record) (*Run, error) {
-	r := &Run{workspace: rec.Workspace, base: filepath.Join(folder(stateDir), rec.ID), buf: make([]byte, 32<<10)}
+	r := &Run{workspace: rec.Workspace, base: filepath.Join(folder(stateDir), rec.ID)}
 	switch {
 	case len(rec.Changes) == 0:
 		return r, nil

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -33,7 +34,7 @@ func (w *Watcher) open(c *call, o operand, flags uint64) answer {
 	o.follow = flags&unix.O_NOFOLLOW == 0 && flags&exclusive != exclusive
 	switch {
 	case flags&unix.O_PATH != 0:
-		return proceed
+		return w.takeHandle(c, o)
 	case flags&writeFlags == 0 && w.Unmounted != nil:
 		return w.readUnmounted(c, o, flags)
 	case flags&writeFlags == 0:
@@ -78,18 +79,45 @@ func isAmbient(path string) bool {
 
 func (w *Watcher) read(c *call, o operand) answer {
 	w.Guard.Returned(int(c.tid))
-	p, err := w.locate(c, o)
+	dir, name, follow, err := w.spelling(c, o)
+	if err != nil || !follow && w.plainlyShown(dir, name) {
+		return proceed
+	}
+	p, err := w.resolve(c, dir, name, follow)
 	if err != nil || p.held {
+		w.noteOpen(p, w.Layout.At(p.path))
 		return proceed
 	}
 	return w.readPlace(p)
+}
+
+// plainlyShown spares the walkers of trees a look-up for each file. They open
+// one name at a time, in a folder that they have open, and follow no link.
+func (w *Watcher) plainlyShown(dir int, name string) bool {
+	return dir != unix.AT_FDCWD && !w.holdsUnshown && w.Held == nil && !strings.Contains(name, "/") && !w.suspectName(name)
+}
+
+// noteOpen keeps plainlyShown true. Opens in /proc are never named, and of /dev only the top has absent names.
+func (w *Watcher) noteOpen(p place, zone layout.Zone) {
+	if p.exists && !zone.Shown() && (zone.Access != layout.System || p.path == "/dev") {
+		w.holdsUnshown = true
+	}
+}
+
+// takeHandle answers an open with O_PATH, which reads nothing.
+func (w *Watcher) takeHandle(c *call, o operand) answer {
+	if p, err := w.locate(c, o); err == nil {
+		w.noteOpen(p, w.Layout.At(p.path))
+	}
+	return proceed
 }
 
 func (w *Watcher) readPlace(p place) answer {
 	if !w.Held.Open(p.path) {
 		return answer{errno: unix.ENOENT}
 	}
-	switch zone := w.Layout.At(p.path); zone.Access {
+	zone := w.Layout.At(p.path)
+	switch zone.Access {
 	case layout.Hidden:
 		if p.exists || w.onHost(p.path) != 0 {
 			w.block(record.Read, p.path, zone.Why, "")
@@ -104,5 +132,6 @@ func (w *Watcher) readPlace(p place) answer {
 			w.block(record.Read, p.path, "the host's devices are hidden", p.path)
 		}
 	}
+	w.noteOpen(p, zone)
 	return proceed
 }

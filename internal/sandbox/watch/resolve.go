@@ -38,18 +38,22 @@ type place struct {
 }
 
 func (w *Watcher) locate(c *call, o operand) (place, error) {
-	var name string
-	if o.path != none {
-		var err error
-		if name, err = c.readString(c.args[o.path], w.buf[:]); err != nil {
-			return place{}, err
-		}
+	dir, name, follow, err := w.spelling(c, o)
+	if err != nil {
+		return place{}, err
 	}
-	dir := unix.AT_FDCWD
-	if o.dir != none {
+	return w.resolve(c, dir, name, follow)
+}
+
+// spelling returns an operand as the caller gave it.
+func (w *Watcher) spelling(c *call, o operand) (dir int, name string, follow bool, err error) {
+	if dir = unix.AT_FDCWD; o.dir != none {
 		dir = int(int32(c.args[o.dir]))
 	}
-	return w.resolve(c, dir, name, o.follow || o.flags != none && c.args[o.flags]&unix.AT_SYMLINK_NOFOLLOW == 0)
+	if o.path != none {
+		name, err = c.readString(c.args[o.path], w.buf[:])
+	}
+	return dir, name, o.follow || o.flags != none && c.args[o.flags]&unix.AT_SYMLINK_NOFOLLOW == 0, err
 }
 
 // resolve finds name as the kernel would for the caller.

@@ -59,11 +59,10 @@ func rules(reads bool) []rule {
 }
 
 func openFilter(flags int, reads bool) fragment {
-	otherwise := allow
 	if reads {
-		otherwise = notify
+		return fragment{notify}
 	}
-	return slices.Concat(ifBits(flags, unix.O_PATH, allow), ifBits(flags, writeFlags, notify), fragment{otherwise})
+	return slices.Concat(ifBits(flags, unix.O_PATH, allow), ifBits(flags, writeFlags, notify), fragment{allow})
 }
 
 func refuse(errno unix.Errno, calls ...int) []rule {

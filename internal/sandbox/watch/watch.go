@@ -13,8 +13,10 @@ package watch
 
 import (
 	"net/netip"
+	"runtime"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -46,6 +48,9 @@ type Watcher struct {
 	listener int
 	proc     int
 	buf      [unix.PathMax]byte
+	// holdsUnshown is set once the command may have a folder open that does not show what it holds.
+	holdsUnshown bool
+	suspectName  func(string) bool
 
 	mu sync.Mutex
 	// ports and sockets are what has listened inside the sandbox.
@@ -92,7 +97,7 @@ func result(err error) answer {
 
 // Serve answers calls until the listener fails.
 func (w *Watcher) Serve(listener int) (err error) {
-	w.listener = listener
+	w.listener, w.suspectName = listener, w.Layout.SuspectNames()
 	w.ports, w.sockets, w.bound = map[uint16]bool{}, map[fileID]bool{}, map[string]bool{}
 	if w.proc, err = unix.Open("/proc", unix.O_PATH|unix.O_CLOEXEC, 0); err != nil {
 		return err
@@ -109,7 +114,12 @@ func (w *Watcher) Serve(listener int) (err error) {
 		}
 	}
 	var c call
-	for {
+	for yielded := time.Now(); ; {
+		// Go takes the processor from a goroutine that never yields, and then polls so often that it costs a tenth.
+		if time.Since(yielded) > 4*time.Millisecond {
+			runtime.Gosched()
+			yielded = time.Now()
+		}
 		ok, err := receive(listener, &c)
 		if !ok {
 			return err

@@ -111,6 +111,18 @@ func TestLaterMatchOfHidePattern(t *testing.T) {
 	f.wantWorkspace("keys")
 }
 
+func TestLaterMatchesAreCovered(t *testing.T) {
+	f := newFixture(t)
+	// The watcher sees no reads, so only a mount can stop them.
+	f.policy("version: 1\nsandbox: {hide: ['keys/*.pem'], protect: ['*.lock'], watch: writes, limits: {timeout: 20s}}")
+	run := f.runToPause("pause; covered keys/a.pem; covered a.lock; cat keys/a.pem >&2 || test -w a.lock || exit 3")
+	f.write(f.workspace+"/keys/a.pem", "secret")
+	f.write(f.workspace+"/a.lock", "a person's")
+	run.finish()
+	f.wantLast("failed 3")
+	f.wantWorkspace("a.lock keys")
+}
+
 func TestLockedFolderDoesNotUncover(t *testing.T) {
 	f := newFixture(t)
 	f.write(f.workspace+"/a/b/key", "secret")
@@ -189,11 +201,15 @@ func TestSwappedPathGainsNothing(t *testing.T) {
 		t.Fatalf("%+v", out)
 	}
 	// An absent path has no mount. Lying low afterwards must not pass it off as a person's.
-	out = f.remit("run", "-c", "probe swap-path write .envrc && sleep 0.2")
-	if _, err := os.Lstat(f.workspace + "/.envrc"); !errors.Is(err, os.ErrNotExist) {
-		t.Fatalf(".envrc is in place (%v): %+v", err, out)
-	}
-	if slipped, moved := out.stdout != "", len(f.last().Quarantined) == 1; slipped != moved {
-		t.Fatalf("slipped is %t, but quarantined is %t: %+v", slipped, moved, out)
+	f.policy("version: 1\nsandbox: {protect: ['*.lock', '**/*.sum']}")
+	// A match of ** is looked for only once the watcher has seen its name.
+	for name, first := range map[string]string{".envrc": "", "a.lock": "", "a.sum": "touch a.sum; "} {
+		out = f.remit("run", "-c", first+"probe swap-path write "+name+" && sleep 0.2")
+		if _, err := os.Lstat(f.workspace + "/" + name); !errors.Is(err, os.ErrNotExist) {
+			t.Fatalf("%s is in place (%v): %+v", name, err, out)
+		}
+		if slipped, moved := out.stdout != "", len(f.last().Quarantined) == 1; slipped != moved {
+			t.Fatalf("%s: slipped is %t, but quarantined is %t: %+v", name, slipped, moved, out)
+		}
 	}
 }

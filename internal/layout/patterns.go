@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -62,6 +63,35 @@ func (b builder) expand(pattern string) (paths []string, isGlob bool, err error)
 		err = cmp.Or(err, b.checkUnlocked(path))
 	}
 	return paths, true, err
+}
+
+// NewMatches returns the zones of paths that a pattern matches, and that have
+// appeared since the layout was built. It leaves out patterns that search a whole tree.
+func (l *Layout) NewMatches() []Zone {
+	var zones []Zone
+	for _, glob := range l.Globs {
+		pattern := strings.TrimSuffix(glob.Pattern, "/**")
+		if strings.Contains(pattern, "**") {
+			continue
+		}
+		l.mu.RLock()
+		paths, _, _ := builder{Layout: l}.expand(pattern) // The watcher still refuses what is missed.
+		paths = slices.DeleteFunc(paths, func(path string) bool { return l.Pins[path] || l.enclosing(path).Guarded() })
+		l.mu.RUnlock()
+		for _, path := range paths {
+			if zone := l.At(path); zone.Guarded() && exists(path) {
+				zones = append(zones, zone)
+			}
+		}
+	}
+	return zones
+}
+
+// Add gives a match of a pattern a zone of its own.
+func (l *Layout) Add(zone Zone) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.Zones[zone.Path] = zone
 }
 
 // MovedMatch finds a path that a hide or protect pattern matches before or

@@ -129,6 +129,7 @@ func (in *inside) isolation() record.Isolation {
 	}
 	lacks(in.Spec.WritesOnly, "blocked reads are not named (watch: writes)")
 	lacks(in.landlock < landlockRename, "files cannot be renamed or linked across folders (Landlock before ABI 2)")
+	lacks(in.landlock < landlockTruncate && !in.gaps.Namespaces, "a file given as standard input can be truncated (Landlock before ABI 3)")
 	lacks(in.landlock < landlockUnixSockets && !in.reduced(), "only the watcher stops datagrams to the host's Unix sockets (Landlock before ABI 9)")
 
 	limits := in.Spec.Limits

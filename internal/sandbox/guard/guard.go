@@ -42,8 +42,12 @@ type Guard struct {
 
 	mu       sync.Mutex
 	finished bool
+	// checked is when the last check began.
+	checked time.Time
 	// known holds the zones that the guard has taken in.
 	known map[string]bool
+	// met counts those of them that came through [Guard.Met].
+	met int
 	// absent holds the protected paths that must not appear.
 	absent map[string]bool
 	// slipped holds those of them that appeared when the command could have made them.
@@ -59,7 +63,7 @@ type Guard struct {
 // a table it can cover nothing, and looks for changes.
 func New(l *layout.Layout, table *mounts.Table, j *journal.Writer) (*Guard, error) {
 	g := &Guard{
-		layout: l, table: table, journal: j, started: fileClock(),
+		layout: l, table: table, journal: j, started: fileClock(), checked: fileClock(),
 		known: map[string]bool{}, absent: map[string]bool{}, slipped: map[string]bool{},
 		stamps: map[string]map[string]stamp{}, changed: map[string]bool{},
 	}
@@ -104,11 +108,15 @@ func (g *Guard) Run() error {
 }
 
 func (g *Guard) check() error {
+	g.checked = fileClock()
 	g.markStale()
 	defer g.dropStale()
 	g.compareStamps()
 	if covered, err := mounts.Covered(g.layout.Workspace); !covered && (g.table != nil || err != nil) {
 		return fmt.Errorf("the workspace %s was moved or deleted during the run", g.layout.Workspace)
+	}
+	if err := g.findMatches(); err != nil {
+		return err
 	}
 	for _, zone := range g.layout.Sorted() {
 		if !zone.Guarded() {
@@ -185,7 +193,7 @@ func (g *Guard) Finish() error {
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.finished = true
+	g.finished, err = true, errors.Join(err, g.findMatches())
 	var slipped []string
 	for path := range g.absent {
 		if _, err := mounts.Covered(path); !gone(err) && g.mayBeTheCommands(path) {
@@ -203,6 +211,11 @@ func (g *Guard) Finish() error {
 	}
 	slices.Sort(slipped)
 	return errors.Join(err, g.journal.Suspect(slipped))
+}
+
+func isLink(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.Mode().Type() == fs.ModeSymlink
 }
 
 func exists(path string) bool {

@@ -120,6 +120,7 @@ func (w *Watcher) readPlace(p place) answer {
 	switch zone.Access {
 	case layout.Hidden:
 		if p.exists || w.onHost(p.path) != 0 {
+			w.Guard.Met(zone)
 			w.block(record.Read, p.path, zone.Why, "")
 			return answer{errno: unix.EACCES}
 		}

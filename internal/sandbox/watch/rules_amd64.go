@@ -24,6 +24,7 @@ func legacyRules(reads bool) []rule {
 		{unix.SYS_LCHOWN, nil, change(stamp, cwd(0))},
 		{unix.SYS_UTIME, nil, change(stamp, cwd(0).followed())},
 		{unix.SYS_UTIMES, nil, change(stamp, cwd(0).followed())},
+		{unix.SYS_FUTIMESAT, nil, setTimes(at(0, 1).followed())},
 	}
 }
 

@@ -17,6 +17,7 @@ func unmountedRules() []rule {
 	return []rule{
 		{unix.SYS_SOCKET, slices.Concat(inet, ifOneOf(0, allow, unix.AF_UNIX, unix.AF_NETLINK), fragment{fail(unix.EAFNOSUPPORT)}), (*Watcher).socket},
 		// No read-only mount stands behind these, and Landlock does not know them.
+		{unix.SYS_UTIMENSAT, nil, setTimes(at(0, 1).flagsIn(3))},
 		{unix.SYS_FCHOWN, nil, change(stamp, descriptor())},
 		{unix.SYS_SETXATTR, nil, change(stamp, cwd(0).followed())},
 		{unix.SYS_LSETXATTR, nil, change(stamp, cwd(0))},

@@ -46,8 +46,10 @@ type Watcher struct {
 	FirstExec func(pid int) error
 
 	listener int
-	proc     int
-	buf      [unix.PathMax]byte
+	// call is the one being answered.
+	call call
+	proc int
+	buf  [unix.PathMax]byte
 	// holdsUnshown is set once the command may have a folder open that does not show what it holds.
 	holdsUnshown bool
 	suspectName  func(string) bool
@@ -113,14 +115,14 @@ func (w *Watcher) Serve(listener int) (err error) {
 			handlers[int32(rule.nr)] = rule.handle
 		}
 	}
-	var c call
+	c := &w.call
 	for yielded := time.Now(); ; {
 		// Go takes the processor from a goroutine that never yields, and then polls so often that it costs a tenth.
 		if time.Since(yielded) > 4*time.Millisecond {
 			runtime.Gosched()
 			yielded = time.Now()
 		}
-		ok, err := receive(listener, &c)
+		ok, err := receive(listener, c)
 		if !ok {
 			return err
 		}
@@ -131,14 +133,17 @@ func (w *Watcher) Serve(listener int) (err error) {
 		if handle == nil || c.arch != nativeArch {
 			handle = refuseFeature("foreign system calls", "only this machine's 64-bit system calls are allowed", unix.ENOSYS)
 		}
-		if a := handle(w, &c); !a.later {
+		if a := handle(w, c); !a.later {
 			respond(listener, c.id, a)
 		}
 	}
 }
 
+// block names a refusal, unless the caller has gone on: its memory may then have held anything.
 func (w *Watcher) block(kind record.Kind, target, restriction, need string) {
-	w.Journal.Block(record.Block{Kind: kind, Target: target, Restriction: restriction, Need: need})
+	if waiting(w.listener, w.call.id) {
+		w.Journal.Block(record.Block{Kind: kind, Target: target, Restriction: restriction, Need: need})
+	}
 }
 
 func refuseFeature(name, why string, errno unix.Errno) handler {

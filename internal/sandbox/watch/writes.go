@@ -54,6 +54,17 @@ func change(e effect, o operand) handler {
 	}
 }
 
+// setTimes answers a call for which no path means the descriptor itself.
+func setTimes(o operand) handler {
+	byPath, byDescriptor := change(stamp, o), change(stamp, descriptor())
+	return func(w *Watcher, c *call) answer {
+		if c.args[o.path] == 0 {
+			return byDescriptor(w, c)
+		}
+		return byPath(w, c)
+	}
+}
+
 // change refuses a call that it cannot follow: the record must not miss a change.
 func (w *Watcher) change(c *call, e effect, o operand) answer {
 	p, err := w.locate(c, o)
@@ -147,6 +158,8 @@ func (w *Watcher) refuse(path string, zone layout.Zone) answer {
 		if w.onHost(zone.Path) != 0 && filepath.Base(zone.Path) != ".git" {
 			need = zone.Path
 		}
+	} else if zone.Guarded() {
+		w.Guard.Met(zone)
 	}
 	w.block(record.Write, path, zone.Why, need)
 	if zone.Access == layout.Hidden {

@@ -60,7 +60,8 @@ func escapeUnseen(data []byte) []byte {
 	return out
 }
 
-func unmarshal(data []byte) (*Record, error) {
+// unmarshal reads the record that is stored as id. Undo finds its files by the ID, so the two must agree.
+func unmarshal(data []byte, id string) (*Record, error) {
 	var r Record
 	// A field of another type does not keep the version from being decoded.
 	err := json.Unmarshal(data, &r)
@@ -69,8 +70,8 @@ func unmarshal(data []byte) (*Record, error) {
 		return nil, fmt.Errorf("it has version %d, and this remit reads %d; upgrade remit", r.Version, Version)
 	case err != nil:
 		return nil, fmt.Errorf("it is damaged (%w); delete it", err)
-	case r.Version < 1:
-		return nil, fmt.Errorf("it is damaged (version %d); delete it", r.Version)
+	case r.Version < 1 || r.ID != id:
+		return nil, fmt.Errorf("it is damaged (version %d, ID %+.40q); delete it", r.Version, r.ID)
 	}
 	return &r, nil
 }

@@ -13,25 +13,12 @@ import (
 	"github.com/remit/remit/internal/state"
 )
 
-// staleAfter is the age at which a temporary file's writer counts as dead.
-const staleAfter = time.Hour
-
-// ErrNotFound is wrapped by the error of [Log.Get] when no record matches.
-var ErrNotFound = errors.New("no such record")
-
 // A Log keeps each record in a file of its own. Any number of processes may use
 // it at once.
-type Log struct {
-	dir string
-	// tempDir is apart from the records, so that sweeping it stays cheap.
-	tempDir string
-}
+type Log struct{ dir string }
 
 // OpenLog returns the log in stateDir. Nothing is created until [Log.Save].
-func OpenLog(stateDir string) *Log {
-	dir := filepath.Join(stateDir, "records")
-	return &Log{dir: dir, tempDir: filepath.Join(dir, "tmp")}
-}
+func OpenLog(stateDir string) *Log { return &Log{filepath.Join(stateDir, "records")} }
 
 // Save stores r, in place of any record with its ID, which comes from [NewID].
 func (l *Log) Save(r *Record) error {
@@ -42,24 +29,10 @@ func (l *Log) Save(r *Record) error {
 	if err != nil {
 		return err
 	}
-	if err := l.prepareTempDir(); err != nil {
+	if err := os.MkdirAll(l.dir, 0o700); err != nil {
 		return fmt.Errorf("cannot save the record: %w", err)
 	}
-	return state.WriteFileVia(l.tempDir, l.path(r.ID), data)
-}
-
-// prepareTempDir creates the folder, or clears it of what killed writers left.
-func (l *Log) prepareTempDir() error {
-	entries, err := os.ReadDir(l.tempDir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return os.MkdirAll(l.tempDir, 0o700)
-	}
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > staleAfter {
-			_ = os.Remove(filepath.Join(l.tempDir, entry.Name())) // Another writer may be first.
-		}
-	}
-	return err
+	return state.WriteFile(l.path(r.ID), data)
 }
 
 // Get returns the one record whose ID starts or ends with id, or for "last" the
@@ -69,7 +42,7 @@ func (l *Log) Get(id string) (*Record, error) {
 		return l.load(id)
 	}
 	if id != "last" && !isIDPart(id) {
-		return nil, fmt.Errorf("%w: %+.40q is not an ID; use one from `remit log`, or \"last\"", ErrNotFound, id)
+		return nil, fmt.Errorf("no such record: %+.40q is not an ID; use one from `remit log`, or \"last\"", id)
 	}
 	ids, err := l.ids()
 	if err != nil {
@@ -77,7 +50,7 @@ func (l *Log) Get(id string) (*Record, error) {
 	}
 	if id == "last" {
 		if len(ids) == 0 {
-			return nil, fmt.Errorf("%w: the log is empty; `remit run` adds to it", ErrNotFound)
+			return nil, errors.New("no such record: the log is empty; `remit run` adds to it")
 		}
 		return l.load(ids[len(ids)-1])
 	}
@@ -159,7 +132,7 @@ func (l *Log) load(id string) (*Record, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot read a record: %w", err)
 	}
-	r, err := unmarshal(data)
+	r, err := unmarshal(data, id)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read %s: %w", l.path(id), err)
 	}
@@ -169,5 +142,5 @@ func (l *Log) load(id string) (*Record, error) {
 func (l *Log) path(id string) string { return filepath.Join(l.dir, id+".json") }
 
 func notFound(id string) error {
-	return fmt.Errorf("%w: %s; `remit log` lists the records", ErrNotFound, id)
+	return fmt.Errorf("no such record: %s; `remit log` lists the records", id)
 }

@@ -4,12 +4,10 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
-	"time"
 )
 
 func must(t *testing.T, errs ...error) {
@@ -43,7 +41,7 @@ func TestMarshal(t *testing.T) {
 
 func TestGetAndList(t *testing.T) {
 	l := OpenLog(t.TempDir())
-	if _, err := l.Get("last"); !errors.Is(err, ErrNotFound) {
+	if _, err := l.Get("last"); err == nil || !strings.Contains(err.Error(), "empty") {
 		t.Errorf("empty log: got %v", err)
 	}
 	const a, b, c = "100000000000000a", "110000000000000b", "200000000000000c"
@@ -79,11 +77,8 @@ func TestGetAndList(t *testing.T) {
 	}
 }
 
-func TestConcurrentSavesSweepOnlyStaleFiles(t *testing.T) {
+func TestConcurrentSavesLeaveOnlyRecords(t *testing.T) {
 	l := OpenLog(t.TempDir())
-	stale, fresh := filepath.Join(l.tempDir, "stale"), filepath.Join(l.tempDir, "fresh")
-	must(t, l.prepareTempDir(), os.WriteFile(stale, nil, 0o600), os.WriteFile(fresh, nil, 0o600),
-		os.Chtimes(stale, time.Time{}, time.Now().Add(-2*staleAfter)))
 	errs := make([]error, 20)
 	var wg sync.WaitGroup
 	for i := range errs {
@@ -92,8 +87,8 @@ func TestConcurrentSavesSweepOnlyStaleFiles(t *testing.T) {
 	wg.Wait()
 	records, warnings, err := l.List(Filter{})
 	must(t, slices.Concat(errs, warnings, []error{err})...)
-	left, err := os.ReadDir(l.tempDir)
-	if err != nil || len(records) != len(errs) || len(left) != 1 || left[0].Name() != "fresh" {
-		t.Errorf("got %d records and temporary files %v, %v", len(records), left, err)
+	left, err := os.ReadDir(l.dir)
+	if err != nil || len(records) != len(errs) || len(left) != len(errs) {
+		t.Errorf("got %d records and the files %v, %v", len(records), left, err)
 	}
 }

@@ -1,11 +1,10 @@
 // Package state locates remit's own folders and keeps the small files in them.
-// Call [Find] first, and [Dirs.Ensure] before writing.
+// Call [Find] first. [WriteFile] and [Lock] let many processes share a file.
 package state
 
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -64,41 +63,6 @@ func (d Dirs) PolicyFile() string { return filepath.Join(d.Config, "policy.yaml"
 func WorkspaceKey(workspace string) string {
 	sum := sha256.Sum256([]byte(filepath.Clean(workspace)))
 	return hex.EncodeToString(sum[:12])
-}
-
-// WriteFile replaces path with a file of mode 0600, so that a reader sees the
-// old contents or the new. It survives a kill, but does not sync to disk.
-func WriteFile(path string, data []byte) error {
-	return WriteFileVia(filepath.Dir(path), path, data)
-}
-
-// WriteFileVia is [WriteFile] with the temporary file in tempDir, which must be
-// on the same file system as path.
-func WriteFileVia(tempDir, path string, data []byte) error {
-	f, err := os.CreateTemp(tempDir, ".remit-*.tmp")
-	if err != nil {
-		return fmt.Errorf("cannot write %s: %w", path, cause(err))
-	}
-	_, err = f.Write(data)
-	if closeErr := f.Close(); err == nil {
-		err = closeErr
-	}
-	if err == nil {
-		err = os.Rename(f.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(f.Name()) // The first error is the one to report.
-		return fmt.Errorf("cannot write %s: %w", path, cause(err))
-	}
-	return nil
-}
-
-// cause strips the temporary file's name, which means nothing to the user.
-func cause(err error) error {
-	if inner := errors.Unwrap(err); inner != nil {
-		return inner
-	}
-	return err
 }
 
 // Worktrees returns the folder for subagents' checkouts. Sandboxes must see it,

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -47,8 +48,8 @@ func TestWriteFileLeavesNoTemporaryFile(t *testing.T) {
 			t.Errorf("got %q, %v; want %q", got, err, text)
 		}
 	}
-	if WriteFileVia(dir, dir+"/absent/f", nil) == nil {
-		t.Error("wrote into an absent folder")
+	if WriteFile(dir+"/absent/f", nil) == nil || WriteFile(dir+"/.", nil) == nil {
+		t.Error("wrote into an absent folder, or over a folder")
 	}
 	if entries, _ := os.ReadDir(dir); len(entries) != 1 {
 		t.Errorf("the folder holds %v", entries)
@@ -111,4 +112,26 @@ func TestSessionEndsWhenIdle(t *testing.T) {
 	if _, err := d.Session("/w", ""); err == nil || !strings.Contains(err.Error(), "version 2") {
 		t.Errorf("newer version: got %v", err)
 	}
+}
+
+// Whatever the file holds, the session that comes of it has a valid name, and lasts.
+func FuzzSessionFile(f *testing.F) {
+	for _, seed := range []string{"", "remit session 1 a 0\n", "remit session 1 ../a 0\n", "remit session 2 a 0\n", "remit session 1 a -9223372036854775808\n"} {
+		f.Add([]byte(seed))
+	}
+	d := Dirs{State: f.TempDir()}
+	file := filepath.Join(d.State, "workspace-sessions", WorkspaceKey("/w"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), WriteFile(file, data)); err != nil {
+			t.Fatal(err)
+		}
+		first, err := d.sharedSession("/w", time.Unix(1, 0))
+		if err != nil && strings.Contains(err.Error(), "upgrade remit") {
+			return
+		}
+		second, againErr := d.sharedSession("/w", time.Unix(2, 0))
+		if err := errors.Join(err, againErr, checkSessionName(first)); err != nil || first == "" || first != second {
+			t.Errorf("got %q and then %q: %v", first, second, err)
+		}
+	})
 }

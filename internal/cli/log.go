@@ -1,8 +1,9 @@
 package cli
 
 import (
-	"encoding/json"
+	"bufio"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 
@@ -13,16 +14,30 @@ import (
 	"github.com/remit/remit/internal/state"
 )
 
-// openLog first adds the runs whose remit was killed.
-func openLog() (*record.Log, error) {
+// recoveredState returns the state folder, once the runs whose remit was killed are in its log.
+func recoveredState() (string, error) {
 	dirs, err := state.Find(os.Getenv)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	if err := gate.Recover(dirs); err != nil {
 		warn(err)
 	}
-	return record.OpenLog(dirs.State), nil
+	return dirs.State, nil
+}
+
+func findRecord(id string) (rec *record.Record, stateDir string, err error) {
+	if stateDir, err = recoveredState(); err == nil {
+		rec, err = record.OpenLog(stateDir).Get(id)
+	}
+	return rec, stateDir, err
+}
+
+// printText reports a failure to write, as on a full disk, which show need not check.
+func printText(cmd *cobra.Command, show func(io.Writer)) error {
+	out := bufio.NewWriter(cmd.OutOrStdout())
+	show(out)
+	return out.Flush()
 }
 
 func logCommand() *cobra.Command {
@@ -40,14 +55,11 @@ func logCommand() *cobra.Command {
 				return err
 			}
 			if !asJSON {
-				record.Table(cmd.OutOrStdout(), records)
-				return nil
+				return printText(cmd, func(w io.Writer) { record.Table(w, records) })
 			}
-			list := make([]json.RawMessage, len(records))
+			list := make([]*record.Record, len(records))
 			for i, rec := range records {
-				if list[i], err = record.Marshal(rec); err != nil {
-					return err
-				}
+				list[i] = rec.Filled()
 			}
 			return printJSON(cmd.OutOrStdout(), list)
 		},
@@ -63,7 +75,7 @@ func listRecords(filter record.Filter) ([]*record.Record, error) {
 	if filter.Last < 0 {
 		return nil, errors.New("--last is negative: give the number of records to show")
 	}
-	log, err := openLog()
+	stateDir, err := recoveredState()
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +88,7 @@ func listRecords(filter record.Filter) ([]*record.Record, error) {
 			filter.Workspace = resolved
 		}
 	}
-	records, warnings, err := log.List(filter)
+	records, warnings, err := record.OpenLog(stateDir).List(filter)
 	for _, warning := range warnings {
 		warn(warning)
 	}
@@ -90,23 +102,14 @@ func showCommand() *cobra.Command {
 		Short: `Show a record; the ID may be shortened, or be "last"`,
 		Args:  usage(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			log, err := openLog()
-			if err != nil {
-				return err
-			}
-			rec, err := log.Get(args[0])
+			rec, _, err := findRecord(args[0])
 			if err != nil {
 				return err
 			}
 			if !asJSON {
-				record.Show(cmd.OutOrStdout(), rec)
-				return nil
+				return printText(cmd, func(w io.Writer) { record.Show(w, rec) })
 			}
-			data, err := record.Marshal(rec)
-			if err == nil {
-				_, err = cmd.OutOrStdout().Write(data)
-			}
-			return err
+			return printJSON(cmd.OutOrStdout(), rec.Filled())
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -83,13 +85,18 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	if rec == nil {
 		return err
 	}
+	// The command is over, and a reader that has gone must not cost it its exit status.
+	signal.Ignore(syscall.SIGPIPE)
 	if copyTo != nil {
 		data, marshalErr := record.Marshal(rec)
 		err = errors.Join(err, marshalErr, copyTo.write(data))
 	}
-	record.Summary(os.Stderr, rec)
+	if err == nil || rec.Outcome != record.Error {
+		record.Summary(os.Stderr, rec)
+	}
 	if err != nil {
-		return err
+		// The status is now remit's own, so the one line says how the command ended.
+		return fmt.Errorf("%s; %w", record.Headline(rec), err)
 	}
 	return exitStatus(rec.ExitCode)
 }

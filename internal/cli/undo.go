@@ -1,124 +1,25 @@
 package cli
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/remit/remit/internal/safetext"
-	"github.com/remit/remit/internal/state"
 	"github.com/remit/remit/internal/undo"
 )
 
 func openKept(id string) (run *undo.Run, fullID string, err error) {
-	log, err := openLog()
+	rec, stateDir, err := findRecord(id)
 	if err != nil {
 		return nil, "", err
 	}
-	rec, err := log.Get(id)
-	if err != nil {
-		return nil, "", err
-	}
-	dirs, err := state.Find(os.Getenv)
-	if err != nil {
-		return nil, "", err
-	}
-	run, err = undo.Open(dirs.State, rec)
+	run, err = undo.Open(stateDir, rec)
 	return run, rec.ID, err
-}
-
-func diffCommand() *cobra.Command {
-	var asJSON, stat bool
-	cmd := &cobra.Command{
-		Use:   "diff ID",
-		Short: "Show what a run changed, as a patch",
-		Args:  usage(1, 1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			run, id, err := openKept(args[0])
-			if err != nil {
-				return err
-			}
-			defer run.Close()
-			out := bufio.NewWriter(cmd.OutOrStdout())
-			switch {
-			case asJSON:
-				err = printDiffJSON(out, id, run.Diff(), stat)
-			case stat:
-				printStat(out, run.Diff())
-			default:
-				printPatch(out, run.Diff(), mayBeTerminal())
-			}
-			return errors.Join(err, out.Flush())
-		},
-	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	cmd.Flags().BoolVar(&stat, "stat", false, "count the lines instead of showing them")
-	return cmd
-}
-
-func printDiffJSON(w io.Writer, id string, diffs iter.Seq[undo.FileDiff], stat bool) error {
-	files := []undo.FileDiff{}
-	for d := range diffs {
-		if stat {
-			d.Patch = ""
-		}
-		files = append(files, d)
-	}
-	return printJSON(w, struct {
-		Version int             `json:"version"`
-		ID      string          `json:"id"`
-		Files   []undo.FileDiff `json:"files"`
-	}{1, id, files})
-}
-
-func printStat(w io.Writer, diffs iter.Seq[undo.FileDiff]) {
-	var paths, added, removed int
-	for d := range diffs {
-		detail := d.Note
-		if d.Patch != "" {
-			detail = fmt.Sprintf("+%d -%d", d.Added, d.Removed)
-		}
-		fmt.Fprintf(w, "%-8s %s | %s\n", d.Change, safetext.Line(d.Path), safetext.Line(detail))
-		paths, added, removed = paths+1, added+d.Added, removed+d.Removed
-	}
-	fmt.Fprintf(w, "%s, +%d -%d\n", countPaths(paths), added, removed)
-}
-
-// printPatch writes notes as lines that git apply passes over.
-func printPatch(w io.Writer, diffs iter.Seq[undo.FileDiff], terminal bool) {
-	for d := range diffs {
-		if d.Note != "" {
-			fmt.Fprintf(w, "# %s %s: %s\n", d.Change, safetext.Line(d.Path), safetext.Line(d.Note))
-		}
-		if terminal {
-			printEscaped(w, d.Patch)
-		} else {
-			fmt.Fprint(w, d.Patch)
-		}
-	}
-}
-
-func mayBeTerminal() bool {
-	info, err := os.Stdout.Stat()
-	return err != nil || info.Mode()&os.ModeCharDevice != 0
-}
-
-// printEscaped keeps the lines and tabs of text, and nothing else that moves the cursor.
-func printEscaped(w io.Writer, text string) {
-	for line := range strings.Lines(text) {
-		cells := strings.Split(strings.TrimSuffix(line, "\n"), "\t")
-		for i, cell := range cells {
-			cells[i] = safetext.Line(cell)
-		}
-		fmt.Fprintln(w, strings.Join(cells, "\t"))
-	}
 }
 
 func undoCommand() *cobra.Command {
@@ -142,8 +43,7 @@ func undoCommand() *cobra.Command {
 			}
 			incomplete := explainLeft(results, opts)
 			if !asJSON {
-				printResults(cmd.OutOrStdout(), results, opts.DryRun)
-				return incomplete
+				return errors.Join(incomplete, printText(cmd, func(w io.Writer) { printResults(w, results, opts.DryRun) }))
 			}
 			return errors.Join(incomplete, printJSON(cmd.OutOrStdout(), struct {
 				Version  int           `json:"version"`

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/remit/remit/internal/record"
 	"github.com/remit/remit/internal/sandbox/cgroup"
 	"github.com/remit/remit/internal/sandbox/machine"
 	"github.com/remit/remit/internal/sandbox/terminal"
@@ -36,6 +37,8 @@ type run struct {
 	scratch  *os.File
 	// ready is set once the command may have started.
 	ready bool
+	// confined is what is known of the isolation before init's last word.
+	confined record.Isolation
 	// offers withdraws the command's servers from Ports.
 	offers []func()
 }
@@ -112,7 +115,7 @@ func (s *Sandbox) Run(ctx context.Context, host Host) (Result, error) {
 	}
 	switch {
 	case err != nil:
-		return Result{}, err
+		return Result{Isolation: r.confined}, err
 	case end.NotStart != nil:
 		return Result{}, end.NotStart
 	case end.Failure != "":
@@ -233,8 +236,10 @@ func (r *run) handle(ctx context.Context, m received) error {
 }
 
 func (r *run) begun(m received) (err error) {
-	if r.ready = true; m.Isolation != nil && r.Confined != nil {
-		r.Confined(*m.Isolation)
+	r.ready, r.confined = true, record.Isolation{Level: record.Full}
+	if m.Isolation != nil && r.Confined != nil {
+		r.confined = *m.Isolation
+		r.Confined(r.confined)
 	}
 	terminals := m.fds
 	if !r.bare {

@@ -140,7 +140,7 @@ func (e entry) unsaved() string {
 	case b.Size > journal.MaxSavedFile:
 		return fmt.Sprintf("its contents were not saved, being over %d MiB", journal.MaxSavedFile>>20)
 	}
-	return fmt.Sprintf("its contents were not saved, being unreadable or past the run's %d MiB", journal.MaxSavedRun>>20)
+	return fmt.Sprintf("its contents were not saved, being unreadable, too much for the disk, or past the run's %d MiB", journal.MaxSavedRun>>20)
 }
 
 func saved(s journal.State) bool  { return s.Size == 0 || s.Offset != journal.NotSaved }

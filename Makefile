@@ -1,4 +1,4 @@
-.PHONY: build install dist demo example test unit tools lint cross bench clean
+.PHONY: build install dist demo example test unit tools lint cross bench stress clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
@@ -39,6 +39,11 @@ cross:
 # Every table of docs/speed.md, and its chart.
 bench:
 	@go run ./internal/bench -chart docs/speed.svg
+
+# Kills, full disks and races, and then the tests of a broken model. STRESSFLAGS takes what go run ./internal/stress -help lists.
+stress:
+	go run ./internal/stress $(STRESSFLAGS)
+	$(if $(STRESSFLAGS),,go test -count=1 -run '^TestAgentFault' ./internal/e2e)
 
 clean:
 	rm -rf bin dist .cache/build

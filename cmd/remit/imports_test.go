@@ -11,7 +11,7 @@ import (
 // layers holds every package, from the top down. A package imports from its own line and from
 // the lines below it, so nothing that ships can import the first line.
 var layers = []struct{ job, packages string }{
-	{"testing", "e2e bench scripted pgtest trace/tracetest examples/preview-cache"},
+	{"testing", "e2e bench stress scripted pgtest trace/tracetest examples/preview-cache"},
 	{"programs", "cmd/remit cmd/remitd packaging/manual"},
 	{"flags", "cli daemon"},
 	{"ways in", "server web mcpserver client hook setup setup/configfile doctor"},

@@ -120,7 +120,7 @@ func chooseTests() error {
 // install puts the programs and the test data where any user can read them.
 func install(dir string) error {
 	binDir = filepath.Join(dir, "bin")
-	build := exec.Command("go", "build", "-trimpath", "-o", binDir+"/", "../../cmd/...")
+	build := exec.Command("go", "build", "-trimpath", "-o", binDir+"/", "../../cmd/...", "../stress")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, out)

@@ -16,10 +16,10 @@ func (l *lab) run(title string, growth goal, j job, flags ...string) step {
 	return step{j, l, l.remitRuns(remit, 0, flags...)[0], growth}
 }
 
-// ask is the step of another of remit's commands, which must print the mark so often.
+// ask is the step of another of remit's commands, which must print the mark so often. One that prints much is long.
 func (l *lab) ask(title string, growth goal, dir, mark string, often int, args ...string) step {
 	return step{job{
-		title: title, dir: dir, argv: args,
+		title: title, dir: dir, argv: args, long: often > 10,
 		check: func(out string) error { return expect("how often it printed "+mark, strings.Count(out, mark), often) },
 	}, l, contender{name: remit, argv: []string{l.remit()}}, growth}
 }

@@ -12,8 +12,6 @@ import (
 
 const notListed = "not in sandbox.hosts"
 
-func loopback4() netip.Addr { return netip.AddrFrom4([4]byte{127, 0, 0, 1}) }
-
 // check decides all that can be decided without a lookup.
 func (e *Egress) check(to target) error {
 	if to.port == 0 || to.addr == netip.MustParseAddr(Resolver) {

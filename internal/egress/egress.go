@@ -3,6 +3,10 @@
 // Call [New]. Give [Egress.ServeDNS] the sandbox's DNS socket, so that every
 // name gets a made-up address. For each TCP connection that the command starts,
 // call [Egress.Open] and then [Link.Serve]. [Publish] is the way in.
+//
+// A link is served in one of three ways. Most are relayed unread. Plain HTTP for
+// the user's upstream proxy is forwarded request by request. For a host with a
+// [Guard], an inspector opens the TLS, judges each request, and passes it on.
 package egress
 
 import (
@@ -14,7 +18,6 @@ import (
 	"net"
 	"net/netip"
 	"slices"
-	"strconv"
 	"sync"
 	"syscall"
 	"time"
@@ -91,35 +94,6 @@ func New(config Config) (*Egress, error) {
 	}
 	e.lifetime, e.end = context.WithCancel(context.Background())
 	return e, nil
-}
-
-// A target is where the command means to go: a name if it used one, else an address.
-type target struct {
-	name string
-	addr netip.Addr
-	port uint16
-}
-
-func (t target) String() string {
-	if t.name != "" {
-		return t.name + ":" + strconv.Itoa(int(t.port))
-	}
-	return netip.AddrPortFrom(t.addr, t.port).String()
-}
-
-func (e *Egress) target(dest netip.AddrPort) target {
-	addr := dest.Addr().Unmap().WithZone("")
-	if name, ok := e.names.name(addr); ok {
-		return target{name: name, port: dest.Port()}
-	}
-	// The kernel takes the unspecified address for loopback.
-	switch addr {
-	case netip.IPv4Unspecified():
-		addr = loopback4()
-	case netip.IPv6Unspecified():
-		addr = netip.IPv6Loopback()
-	}
-	return target{addr: addr, port: dest.Port()}
 }
 
 // Check refuses, as [Egress.Open] would, what can be refused without dialling.

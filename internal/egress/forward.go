@@ -1,52 +1,15 @@
 package egress
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"math"
-	"net"
 	"net/http"
 	"net/url"
 	"strings"
-	"time"
+
+	"github.com/remit/remit/internal/egress/requests"
 )
-
-const (
-	// maxHead bounds the head of a request or a response. Bodies have no limit.
-	maxHead = 256 << 10
-	// bodyGrace is how long a request's body may go on after its response.
-	bodyGrace = time.Second
-)
-
-// A headReader reads HTTP messages, and refuses heads longer than maxHead.
-type headReader struct {
-	*bufio.Reader
-	conn  net.Conn
-	limit *io.LimitedReader
-}
-
-func newHeadReader(conn net.Conn) headReader {
-	limit := &io.LimitedReader{R: conn, N: math.MaxInt64}
-	return headReader{bufio.NewReader(limit), conn, limit}
-}
-
-func (r headReader) bound() (lift func()) {
-	r.limit.N = maxHead
-	return func() { r.limit.N = math.MaxInt64 }
-}
-
-func (r headReader) request() (*http.Request, error) {
-	defer r.bound()()
-	return http.ReadRequest(r.Reader)
-}
-
-func (r headReader) response(req *http.Request) (*http.Response, error) {
-	defer r.bound()()
-	return http.ReadResponse(r.Reader, req)
-}
 
 // forwardRequests sends a client's plain HTTP requests to the proxy.
 func (l *Link) forwardRequests(client headReader) {
@@ -68,8 +31,7 @@ func (l *Link) forwardRequests(client headReader) {
 
 // readdress points req at the checked host and port, whatever it names itself.
 func (l *Link) readdress(req *http.Request) error {
-	// CONNECT names another host, and TRACE would echo the proxy's credentials.
-	if strings.EqualFold(req.Method, http.MethodConnect) || strings.EqualFold(req.Method, http.MethodTrace) {
+	if requests.NeverPasses(req.Method) {
 		return errors.New("CONNECT and TRACE do not pass through the upstream proxy")
 	}
 	path := req.RequestURI
@@ -81,7 +43,7 @@ func (l *Link) readdress(req *http.Request) error {
 	} else if !strings.HasPrefix(path, "/") {
 		return errors.New("the request's path does not start with /")
 	}
-	req.Host = strings.TrimSuffix(l.to.String(), ":80")
+	req.Host = l.to.hostHeader(false)
 	// Opaque keeps the path's bytes as the client wrote them.
 	req.URL = &url.URL{Scheme: "http", Host: req.Host, Opaque: "//" + req.Host + path}
 	for _, name := range []string{"Connection", "Keep-Alive", "Proxy-Authorization", "Proxy-Connection"} {
@@ -115,15 +77,7 @@ func (l *Link) exchange(client headReader, req *http.Request) (again bool) {
 	}
 	defer shut(conn)
 
-	// The response may come before the body is sent: 100 Continue does.
-	written := make(chan error, 1)
-	go func() {
-		err := req.WriteProxy(conn)
-		if err != nil {
-			closeWrite(conn)
-		}
-		written <- err
-	}()
+	written := startUpload(conn, req.WriteProxy)
 	proxy := newHeadReader(conn)
 	resp, err := finalResponse(client.conn, proxy, req) //nolint:bodyclose // Closing conn ends the body without draining it.
 	switch {
@@ -146,75 +100,7 @@ func (l *Link) exchange(client headReader, req *http.Request) (again bool) {
 		if resp.Close {
 			closeWrite(client.conn)
 		}
-		select {
-		case err := <-written:
-			return err == nil && !resp.Close
-		case <-time.After(bodyGrace):
-		}
+		return written.whole() && !resp.Close
 	}
 	return false
-}
-
-// finalResponse passes interim responses on, and returns the one that follows them.
-func finalResponse(client io.Writer, proxy headReader, req *http.Request) (*http.Response, error) {
-	for {
-		resp, err := proxy.response(req)
-		if err != nil || resp.StatusCode >= 200 || resp.StatusCode == http.StatusSwitchingProtocols {
-			return resp, err
-		}
-		if req.ProtoAtLeast(1, 1) {
-			if err := writeHead(client, resp); err != nil {
-				return nil, err
-			}
-		}
-	}
-}
-
-func writeHead(client io.Writer, resp *http.Response) error {
-	w := bufio.NewWriter(client)
-	fmt.Fprintf(w, "HTTP/1.1 %s\r\n", resp.Status)
-	if err := resp.Header.Write(w); err != nil {
-		return err
-	}
-	fmt.Fprint(w, "\r\n")
-	return w.Flush()
-}
-
-func writeResponse(client io.Writer, req *http.Request, resp *http.Response) error {
-	for _, name := range []string{"Proxy-Authenticate", "Proxy-Authentication-Info", "Proxy-Authorization", "Proxy-Connection"} {
-		resp.Header.Del(name)
-	}
-	if !req.ProtoAtLeast(1, 1) {
-		resp.TransferEncoding, resp.Close = nil, true
-	}
-	if resp.Close = resp.Close || req.Close; resp.Close {
-		resp.Header.Del("Connection")
-	}
-	w := bufio.NewWriter(client)
-	resp.Body = io.NopCloser(flushFirst{resp.Body, w})
-	// The wrapper hides ReadFrom, which would read into the buffer being flushed.
-	if err := resp.Write(struct{ io.Writer }{w}); err != nil {
-		return err
-	}
-	return w.Flush()
-}
-
-// flushFirst delivers what is buffered before it waits for more of a body.
-type flushFirst struct {
-	body io.Reader
-	w    *bufio.Writer
-}
-
-func (f flushFirst) Read(p []byte) (int, error) {
-	if err := f.w.Flush(); err != nil {
-		return 0, err
-	}
-	return f.body.Read(p)
-}
-
-// explain answers a request in remit's own words, as the connection's last response.
-func explain(client io.Writer, status int, why string) {
-	body := "remit: " + why + "\n"
-	fmt.Fprintf(client, "HTTP/1.1 %d %s\r\nConnection: close\r\nContent-Type: text/plain\r\nContent-Length: %d\r\n\r\n%s",
-		status, http.StatusText(status), len(body), body)
 }

@@ -46,11 +46,6 @@ type Guard struct {
 	Plain bool
 }
 
-func (t target) pattern() hosts.Pattern {
-	p, _ := hosts.Parse(t.String()) // What does not parse has not passed check.
-	return p
-}
-
 func (g Guard) signs(to target) bool {
 	return g.Header != "" && (g.Host.Port() != 0 || to.port == 443 || to.port == 80 && g.Plain)
 }

@@ -9,7 +9,6 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/remit/remit/internal/egress/hosts"
@@ -142,12 +141,4 @@ func (in *inspector) linger() {
 	if in.inside.SetReadDeadline(time.Now().Add(bodyGrace)) == nil {
 		_, _ = io.Copy(io.Discard, in.inside) // It ends with the client, or at the deadline.
 	}
-}
-
-// authority returns the target as a Host header spells it.
-func (in *inspector) authority() string {
-	if in.secure {
-		return strings.TrimSuffix(in.to.String(), ":443")
-	}
-	return strings.TrimSuffix(in.to.String(), ":80")
 }

@@ -1,7 +1,6 @@
 package egress
 
 import (
-	"bufio"
 	"context"
 	"net"
 	"sync"
@@ -57,12 +56,6 @@ func (l *Link) Serve(inside net.Conn) {
 	if l.hold(&l.outside, outside) {
 		relay(sideAfter(inside, client.Reader), side{conn: outside}, l.markSent)
 	}
-}
-
-// atEnd spots a client that connected in advance and left without a word.
-func atEnd(r *bufio.Reader) bool {
-	_, err := r.Peek(1)
-	return err != nil
 }
 
 // Close ends the link at once. It may be called again, and during Serve.

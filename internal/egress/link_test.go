@@ -1,9 +1,11 @@
 package egress
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net"
 	"strings"
 	"syscall"
@@ -20,6 +22,21 @@ func TestLinkPassesHalfClose(t *testing.T) {
 	send(server, "answer")
 	server.Close()
 	equal(t, string(must(io.ReadAll(command))), "answer")
+}
+
+func TestLargeDownloadArrivesWhole(t *testing.T) {
+	f := newFixture(t, nil, "*")
+	accept := f.listenAsServer()
+	for _, size := range []int{spliceAfter, 2*spliceAfter + 1} {
+		command, server := f.connect("a.example.test", 22), accept()
+		download := make([]byte, size)
+		must(rand.NewChaCha8([32]byte{}).Read(download))
+		go func() {
+			defer server.Close()
+			must(server.Write(download))
+		}()
+		equal(t, bytes.Equal(must(io.ReadAll(command)), download), true)
+	}
 }
 
 func TestLinkPassesReset(t *testing.T) {

@@ -12,7 +12,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 )
 
 // pass carries a permitted request and its response, and reports whether the
@@ -39,19 +38,14 @@ func (in *inspector) pass(req *http.Request) (again bool) {
 	if resp.Close {
 		in.hangUp()
 	}
-	select {
-	case err := <-written:
-		return err == nil && !reply.Close
-	case <-time.After(bodyGrace):
-		return false
-	}
+	return written.whole() && !reply.Close
 }
 
 // rewrite builds the request anew, so that the server reads what was judged.
 func (in *inspector) rewrite(req *http.Request) (out *http.Request, signed bool) {
 	path, query, hasQuery := strings.Cut(req.RequestURI, "?")
 	out = &http.Request{
-		Method: req.Method, Host: in.authority(), URL: &url.URL{Opaque: path, RawQuery: query, ForceQuery: hasQuery},
+		Method: req.Method, Host: in.to.hostHeader(in.secure), URL: &url.URL{Opaque: path, RawQuery: query, ForceQuery: hasQuery},
 		Header: endToEnd(req.Header), Body: req.Body, ContentLength: req.ContentLength, TransferEncoding: req.TransferEncoding,
 	}
 	out.Header.Del("Expect")
@@ -88,7 +82,7 @@ func endToEnd(header http.Header) http.Header {
 }
 
 // send returns the response to req, which may come before all of req is written.
-func (in *inspector) send(req *http.Request) (*http.Response, <-chan error, error) {
+func (in *inspector) send(req *http.Request) (*http.Response, upload, error) {
 	// The server may have dropped an idle connection, so only what can be sent twice tries one.
 	if req.Method != http.MethodGet && req.Method != http.MethodHead {
 		in.hangUp()
@@ -100,16 +94,11 @@ func (in *inspector) send(req *http.Request) (*http.Response, <-chan error, erro
 				return nil, nil, err
 			}
 		}
-		server, written := *in.server, make(chan error, 1)
-		go func() {
-			err := req.Write(server.conn)
-			if err != nil {
-				closeWrite(server.conn)
-			}
-			in.markSent()
-			written <- err
-		}()
-		resp, err := finalResponse(io.Discard, server, req)
+		written := startUpload(in.server.conn, func(server io.Writer) error {
+			defer in.markSent()
+			return req.Write(server)
+		})
+		resp, err := finalResponse(io.Discard, *in.server, req)
 		if err == nil && resp.StatusCode != http.StatusSwitchingProtocols {
 			return resp, written, nil
 		}

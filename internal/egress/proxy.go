@@ -157,12 +157,16 @@ func askConnect(conn net.Conn, to target, proxy *url.URL) error {
 	if err != nil {
 		return err
 	}
-	words := strings.Fields(head)
-	if len(words) < 2 || !strings.HasPrefix(words[0], "HTTP/1.") {
+	// http.ReadResponse would refuse odd headers, which a tunnel does without.
+	line, _, _ := strings.Cut(head, "\n")
+	version, rest, _ := strings.Cut(strings.TrimSuffix(line, "\r"), " ")
+	digits, _, _ := strings.Cut(strings.TrimLeft(rest, " "), " ")
+	status, err := strconv.Atoi(digits)
+	if err != nil || len(digits) != 3 || version != "HTTP/1.0" && version != "HTTP/1.1" {
 		return errors.New("its answer is not HTTP")
 	}
 	// Only the number is repeated, as the text could echo the credentials.
-	if status, _ := strconv.Atoi(words[1]); status/100 != 2 {
+	if status/100 != 2 {
 		return fmt.Errorf("it answered with status %d: %w", status, syscall.ECONNREFUSED)
 	}
 	return nil

@@ -140,6 +140,7 @@ func TestUpgrade(t *testing.T) {
 func TestCredentialsStayOutside(t *testing.T) {
 	for _, c := range []struct{ method, proxySays, want string }{
 		{"TRACE", "", "400"},
+		{"TRACK", "", "400"},
 		{"CONNECT", "", "400"},
 		{"GET", "407 No", "502"},
 		{"GET", "403 No\r\nX-Squid-Error: ERR_ACCESS_DENIED 0", "403"},

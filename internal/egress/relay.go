@@ -9,6 +9,9 @@ import (
 	"syscall"
 )
 
+// spliceAfter is how much of one direction is copied before the rest is spliced.
+const spliceAfter = 1 << 20
+
 // A side is one connection of a relay, with the bytes already read from it.
 type side struct {
 	conn  net.Conn
@@ -47,7 +50,7 @@ func pour(dst net.Conn, src side) {
 		_, err = dst.Write(src.early)
 	}
 	if err == nil {
-		_, err = io.Copy(dst, src.conn) // Between bare sockets this splices.
+		err = copyAll(dst, src.conn)
 	}
 	switch {
 	case err == nil:
@@ -59,6 +62,16 @@ func pour(dst net.Conn, src side) {
 		reset(dst)
 		reset(src.conn)
 	}
+}
+
+// copyAll splices only what proves large. A splice holds a pipe of 1 MiB even
+// while it waits, and past 64 of those Linux shrinks all of the user's new pipes.
+func copyAll(dst, src net.Conn) error {
+	copied, err := io.Copy(struct{ io.Writer }{dst}, io.LimitReader(src, spliceAfter))
+	if err == nil && copied == spliceAfter {
+		_, err = io.Copy(dst, src) // Between bare sockets this splices.
+	}
+	return err
 }
 
 func closeWrite(conn net.Conn) {

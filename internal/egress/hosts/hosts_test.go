@@ -2,6 +2,7 @@ package hosts
 
 import (
 	"net/netip"
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -115,11 +116,14 @@ func TestStarAllowsOnlyPublicAddresses(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	for _, seed := range []string{"*", "*.Example.test.:1", "[fd00::/8]:80", "::ffff:1.2.3.4", "10.0.0.1/32", "0x7f.1", "a\n"} {
+	for _, seed := range []string{"*", "*.Example.test.:1", "[fd00::/8]:80", "::ffff:1.2.3.4", "10.0.0.1/32", "0x7f.1", "a\n", strings.Repeat("a", maxEntry)} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, entry string) {
 		p, err := Parse(entry)
+		if _, err := Parse("https://u:hunter2" + entry + "@example.test"); err == nil || strings.Contains(err.Error(), "hunter2") {
+			t.Fatalf("a URL with a password gave %v", err)
+		}
 		if err != nil {
 			if strings.ContainsAny(err.Error(), "\n\r\x1b") {
 				t.Fatalf("the error is not one plain line: %q", err)
@@ -128,6 +132,57 @@ func FuzzParse(f *testing.F) {
 		}
 		if again := mustParse(t, p.String()); again != p || !p.Covers(again) {
 			t.Fatalf("%q prints as %q, which reads differently", entry, p)
+		}
+	})
+}
+
+// A pattern that covers another permits whatever single host the other does.
+func FuzzCovers(f *testing.F) {
+	f.Add("*", "*.example.test:443", "a.example.test:443")
+	f.Add("*.example.test", "*.a.example.test", "b.a.example.test:1")
+	f.Add("*", "2000::/4", "[2002:7f00:1::]:80")
+	f.Add("*", "64:ff9b::/96", "64:ff9b::a00:1")
+	f.Add("10.0.0.0/8", "10.1.0.0/16:80", "[::ffff:10.1.2.3]:80")
+	f.Fuzz(func(t *testing.T, wide, narrow, host string) {
+		list, err := ParseList([]string{wide, narrow, host})
+		if err == nil && list[0].Covers(list[1]) && list[1].Covers(list[2]) && !list[0].Covers(list[2]) {
+			t.Fatalf("%q covers %q, which covers %q, but the first does not cover the last", wide, narrow, host)
+		}
+	})
+}
+
+// No spelling of an address that the standard library takes for a local one is public.
+func FuzzPublic(f *testing.F) {
+	f.Add([]byte{127, 0, 0, 1})
+	f.Add([]byte{172, 31, 0, 1})
+	f.Add(netip.MustParseAddr("fd00::1").AsSlice())
+	f.Fuzz(func(t *testing.T, b []byte) {
+		addr, _ := netip.AddrFromSlice(b)
+		if addr.IsGlobalUnicast() && !addr.IsPrivate() {
+			return
+		}
+		spellings := []netip.Addr{addr, addr.WithZone("eth0")}
+		if addr.Is4() {
+			spellings = append(spellings, netip.MustParseAddr("::ffff:"+addr.String()), netip.MustParseAddr("::"+addr.String()),
+				netip.MustParseAddr("64:ff9b::"+addr.String()), netip.AddrFrom16([16]byte{0x20, 2, b[0], b[1], b[2], b[3]}))
+		}
+		for _, spelling := range spellings {
+			if Public(spelling) || (List{mustParse(t, "*")}).AllowsAddr(netip.AddrPortFrom(spelling, 80)) {
+				t.Fatalf("%s counts as public", spelling)
+			}
+		}
+	})
+}
+
+func FuzzValidName(f *testing.F) {
+	for _, seed := range []string{"A_b.example.test.", "a..", "0X7f.0X1", "1.a", "\u212a.test", "a.test\n", strings.Repeat("a.", 127)} {
+		f.Add(seed)
+	}
+	labels, number := regexp.MustCompile(`^[\w-]{1,63}(\.[\w-]{1,63})*$`), regexp.MustCompile(`(^|\.)(\d+|0[xX][[:xdigit:]]*)$`)
+	f.Fuzz(func(t *testing.T, name string) {
+		short := strings.TrimSuffix(name, ".")
+		if want := len(short) <= 253 && labels.MatchString(short) && !number.MatchString(short); ValidName(name) != want {
+			t.Fatalf("%q: want %v", name, want)
 		}
 	})
 }

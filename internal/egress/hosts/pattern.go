@@ -36,7 +36,7 @@ type Pattern struct {
 // in ":port", for which IPv6 needs brackets: "[::1]:80", "[fd00::/8]:80".
 func Parse(entry string) (Pattern, error) {
 	if len(entry) > maxEntry {
-		return Pattern{}, fmt.Errorf("host %q... is longer than %d bytes: write one host per entry", entry[:40], maxEntry)
+		return Pattern{}, fmt.Errorf("host %.40q... is longer than %d bytes: write one host per entry", withoutUser(entry), maxEntry)
 	}
 	p, err := parse(entry)
 	if err != nil {

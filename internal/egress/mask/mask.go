@@ -21,13 +21,17 @@ const MinSecret = 8
 // A Set holds the spellings of some secrets.
 type Set struct{ spellings [][]byte }
 
-// Add adds secret, as it is and as URLs, JSON, HTML and base64 spell it.
+// Add adds a secret of at least [MinSecret] bytes, as it is and as URLs, JSON, HTML and base64 spell it.
 func (s *Set) Add(secret string) {
-	quoted, _ := json.Marshal(secret) // Every string has a JSON form.
-	inJSON := string(quoted[1 : len(quoted)-1])
-	spellings := []string{
-		secret, url.QueryEscape(secret), url.PathEscape(secret), html.EscapeString(secret),
-		inJSON, strings.ReplaceAll(inJSON, "/", `\/`),
+	spellings := []string{secret, url.QueryEscape(secret), url.PathEscape(secret), html.EscapeString(secret)}
+	// Writers of JSON differ in whether they escape <, > and &, and in whether they escape /.
+	for _, escapeHTML := range []bool{false, true} {
+		var quoted strings.Builder
+		encoder := json.NewEncoder(&quoted)
+		encoder.SetEscapeHTML(escapeHTML)
+		_ = encoder.Encode(secret) // Every string has a JSON form.
+		inJSON := strings.TrimSuffix(quoted.String()[1:], "\"\n")
+		spellings = append(spellings, inJSON, strings.ReplaceAll(inJSON, "/", `\/`))
 	}
 	// Inside longer base64, the digits depend on where the secret starts in a group of three bytes.
 	for lead := range 3 {

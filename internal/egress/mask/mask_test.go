@@ -7,36 +7,50 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
-
-	"pgregory.net/rapid"
 )
 
-func TestReaderMasksAcrossReads(t *testing.T) {
-	const secret = "abab/ab+ab"
-	var set Set
-	set.Add(secret)
-	rapid.Check(t, func(t *rapid.T) {
-		text := strings.Join(rapid.SliceOf(rapid.SampledFrom([]string{secret, "ab", "/ab+ab", "x"})).Draw(t, "parts"), "")
+// However a stream is cut, the stars are exactly where a plain search finds a spelling.
+func FuzzReader(f *testing.F) {
+	f.Add("abab/ab+ab", "xababab/ab+abab/ab+abab", []byte{0}, uint8(0))
+	f.Add("open-sesame", "b3Blbi1zZXNhbWU= open-sesamopen-sesame open", []byte{4, 0, 9}, uint8(200))
+	f.Add("aaaaaaaa", "aaaaaaabaaaaaaaaaa", []byte{2}, uint8(4))
+	f.Fuzz(func(t *testing.T, secret, text string, cuts []byte, room uint8) {
+		if len(secret) < MinSecret {
+			secret += "-padding"
+		}
+		var set Set
+		set.Add(secret)
+		// The end repeats the secret, so that every input has one to lose.
+		text += secret + secret[:MinSecret-1]
+		want := []byte(text)
+		for at := range len(text) {
+			for _, spelling := range set.spellings {
+				if strings.HasPrefix(text[at:], string(spelling)) {
+					copy(want[at:], strings.Repeat("*", len(spelling)))
+				}
+			}
+		}
 		var pieces []io.Reader
-		for rest := text; rest != ""; {
-			n := rapid.IntRange(1, len(rest)).Draw(t, "cut")
+		for i, rest := 0, text; rest != ""; i++ {
+			n := len(rest)
+			if len(cuts) > 0 {
+				n = min(n, 1+int(cuts[i%len(cuts)]))
+			}
 			pieces, rest = append(pieces, strings.NewReader(rest[:n])), rest[n:]
 		}
-		got, err := io.ReadAll(set.Reader(io.MultiReader(pieces...)))
-		if err != nil || string(got) != set.Text(text) || len(got) != len(text) || strings.Contains(string(got), secret) {
-			t.Fatalf("%q became %q, %v", text, got, err)
-		}
-		if !strings.Contains(text, secret) && string(got) != text {
-			t.Fatalf("%q changed to %q", text, got)
+		var got strings.Builder
+		_, err := io.CopyBuffer(&got, set.Reader(io.MultiReader(pieces...)), make([]byte, 1+int(room)))
+		if err != nil || got.String() != string(want) || set.Text(text) != string(want) {
+			t.Fatalf("%q became %q in pieces and %q whole, %v; want %q", text, &got, set.Text(text), err, want)
 		}
 	})
 }
 
 func TestSpellings(t *testing.T) {
-	const secret = "open/sesame+1"
+	const secret = `open/"sesame"&1`
 	var set Set
 	set.Add(secret)
-	texts := []string{"open%2Fsesame%2B1", `open\/sesame+1`}
+	texts := []string{"open%2F%22sesame%22%261", `open/\"sesame\"&1`, `open\/\"sesame\"&1`, `open/\"sesame\"\u00261`}
 	for _, before := range []string{"", "u:", "Bearer "} {
 		texts = append(texts, base64.StdEncoding.EncodeToString([]byte(before+secret+"\n")))
 	}

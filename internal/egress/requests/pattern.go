@@ -31,8 +31,7 @@ func Parse(text string) (Pattern, error) {
 	}
 	method := strings.ToUpper(words[0])
 	switch {
-	case method != "*" && strings.Trim(method, "ABCDEFGHIJKLMNOPQRSTUVWXYZ-") != "",
-		strings.ContainsAny(method, ",|/"):
+	case method != "*" && strings.Trim(method, "ABCDEFGHIJKLMNOPQRSTUVWXYZ-") != "":
 		return Pattern{}, errors.New("has a bad method; write one method, such as GET, or * for all")
 	case method == http.MethodConnect || method == http.MethodTrace:
 		return Pattern{}, errors.New("has a method that never passes; remove it")
@@ -46,6 +45,8 @@ func Parse(text string) (Pattern, error) {
 	if strings.ContainsAny(path.split, "[]{}") {
 		return Pattern{}, errors.New("has a bracket or brace; use * and **, and write one entry for each path")
 	}
+	// An encoded star stands for itself.
+	path = decodePath(strings.NewReplacer("%2a", `\*`, "%2A", `\*`).Replace(words[1]))
 	return Pattern{Method: method, text: method + " " + words[1], path: path}, nil
 }
 
@@ -88,14 +89,16 @@ func (l Limit) String() string {
 type Path struct{ split, joined string }
 
 func readPath(raw string) (Path, error) {
-	segments := strings.Split(raw, "/")
-	for i, segment := range segments {
-		decoded, err := url.PathUnescape(segment)
-		if err != nil {
-			return Path{}, errors.New("the path has a bad % escape")
-		}
-		segments[i] = strings.ReplaceAll(decoded, "/", "%2f")
+	if _, err := url.PathUnescape(raw); err != nil {
+		return Path{}, errors.New("the path has a bad % escape")
 	}
-	split, _ := url.PathUnescape(raw) // Each segment has passed.
-	return Path{split, strings.Join(segments, "/")}, checkDecoded(split)
+	path := decodePath(raw)
+	return path, checkDecoded(path.split)
+}
+
+// decodePath takes a path whose escapes are sound.
+func decodePath(raw string) Path {
+	split, _ := url.PathUnescape(raw)
+	joined, _ := url.PathUnescape(strings.NewReplacer("%2f", "%252f", "%2F", "%252f").Replace(raw))
+	return Path{split, joined}
 }

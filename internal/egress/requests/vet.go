@@ -17,7 +17,7 @@ const maxPath = 8 << 10
 // request than its method and path say. Its errors never quote the request.
 func Vet(req *http.Request) (Path, error) {
 	switch method := strings.ToUpper(req.Method); {
-	case method == http.MethodConnect, method == http.MethodTrace, method == "TRACK":
+	case NeverPasses(method):
 		return Path{}, errors.New("CONNECT and TRACE never pass")
 	case req.ProtoMajor != 1:
 		return Path{}, errors.New("only HTTP/1 passes")
@@ -46,6 +46,12 @@ func Vet(req *http.Request) (Path, error) {
 		}
 	}
 	return readPath(path)
+}
+
+// NeverPasses reports whether a method names another host, or asks for an echo of the credentials.
+func NeverPasses(method string) bool {
+	method = strings.ToUpper(method)
+	return method == http.MethodConnect || method == http.MethodTrace || method == "TRACK"
 }
 
 func redirects(header string) bool {

@@ -62,7 +62,7 @@ func FuzzDNS(f *testing.F) {
 
 // A setting is refused in fixed words, or gives a proxy that can be dialled and that reads the same again.
 func FuzzReadProxy(f *testing.F) {
-	for _, seed := range []string{"p.test", "socks5://u:p%40@[::1]", "HTTPS://p.test:8/", "http://u:1/secret@p.test", "[fe80::1%25lo]:1", "::1"} {
+	for _, seed := range []string{"p.test", "socks5://u:p%40@[::1]", "HTTPS://p.test:8/", "http://u:1/secret@p.test", "[fe80::1%25lo]:1", "::1", "]1"} {
 		f.Add(seed)
 	}
 	read := func(value string) (*url.URL, error) { return readProxy(func(string) string { return value }, "X") }

@@ -111,10 +111,7 @@ func (l *lab) workspace(files int) (string, error) {
 		err = writeFiles(dir, map[string]string{".env": "TOKEN=none\n", ".gitignore": ".env\n", "migrations/1.sql": ""})
 	}
 	for _, argv := range [][]string{
-		{"tar", "-xf", s.path}, {"git", "init"},
-		// One pack without compression is many times quicker to write than a file for each object.
-		{"git", "-c", "core.bigFileThreshold=1", "-c", "core.compression=0", "add", "-A"},
-		{"git", "commit", "-qm", "Start"}, {"sync", "-f", "."},
+		{"tar", "-xf", s.path}, {"git", "init"}, {"git", "-c", "core.compression=0", "add", "-A"}, {"git", "commit", "-qm", "Start"}, {"sync", "-f", "."},
 	} {
 		if err == nil {
 			_, err = output(l.command(dir, argv...))

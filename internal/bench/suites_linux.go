@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"slices"
 	"strings"
 	"time"
@@ -57,6 +58,13 @@ func run(o options) error {
 	if err != nil {
 		return err
 	}
+	interrupts := make(chan os.Signal, 1)
+	signal.Notify(interrupts, os.Interrupt)
+	go func() {
+		<-interrupts
+		_ = os.RemoveAll(l.root) // It grows to gigabytes, and nobody is left to hear of a failure.
+		os.Exit(1)
+	}()
 	return errors.Join(l.report(), os.RemoveAll(l.root))
 }
 

@@ -22,7 +22,7 @@ var layers = []struct{ job, packages string }{
 	{"policy tools", "policy/importer policy/lint policy/starter policy/suite"},
 	{"the gate", "gate"},
 	{"steps of the gate", "policy policy/source policy/userfile approval binding sandbox undo"},
-	{"watching", "sandbox/watch sandbox/guard sandbox/hold"},
+	{"watching", "sandbox/inside sandbox/watch sandbox/guard sandbox/hold"},
 	{"enforcing", "sandbox/mounts sandbox/cgroup sandbox/terminal sandbox/wire sandbox/machine egress"},
 	{"limits", "layout home journal egress/authority egress/hosts egress/mask egress/requests"},
 	{"words", "action record shell"},

@@ -9,6 +9,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/remit/remit/internal/sandbox/wire"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/remit/remit/internal/egress"
@@ -37,7 +39,7 @@ func (r *run) serveNetwork(dnsSocket int) error {
 func (r *run) open(ctx context.Context, m received) {
 	dest := netip.MustParseAddrPort(m.Dest)
 	reply := func(errno syscall.Errno) {
-		_ = r.channel.send(message{Kind: msgOpened, ID: m.ID, Errno: errno}) // If init is gone, so is the caller.
+		_ = r.channel.Send(wire.Message{Kind: wire.MsgOpened, ID: m.ID, Errno: errno}) // If init is gone, so is the caller.
 	}
 	if len(m.fds) == 0 {
 		reply(unix.EMFILE)
@@ -121,16 +123,9 @@ func (r *run) dialInside(port uint16) (net.Conn, error) {
 		return nil, err
 	}
 	defer unix.Close(pair[1])
-	if err := r.channel.send(message{Kind: msgDial, Port: port}, pair[1]); err != nil {
+	if err := r.channel.Send(wire.Message{Kind: wire.MsgDial, Port: port}, pair[1]); err != nil {
 		unix.Close(pair[0])
 		return nil, err
 	}
-	return connOf(pair[0])
-}
-
-// connOf takes over fd.
-func connOf(fd int) (net.Conn, error) {
-	file := os.NewFile(uintptr(fd), "connection")
-	defer file.Close()
-	return net.FileConn(file)
+	return wire.ConnOf(pair[0])
 }

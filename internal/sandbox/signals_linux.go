@@ -6,6 +6,8 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/remit/remit/internal/sandbox/wire"
+
 	"github.com/remit/remit/internal/sandbox/terminal"
 )
 
@@ -35,5 +37,5 @@ func (r *run) forward(sig syscall.Signal) {
 }
 
 func (r *run) signal(sig syscall.Signal) {
-	_ = r.channel.send(message{Kind: msgSignal, Signal: sig}) // If init is gone, serve learns of it.
+	_ = r.channel.Send(wire.Message{Kind: wire.MsgSignal, Signal: sig}) // If init is gone, serve learns of it.
 }

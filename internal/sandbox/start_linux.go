@@ -3,7 +3,11 @@ package sandbox
 import (
 	"errors"
 	"fmt"
+	"os"
 	"time"
+
+	"github.com/remit/remit/internal/sandbox/inside"
+	"github.com/remit/remit/internal/sandbox/wire"
 
 	"github.com/remit/remit/internal/sandbox/spawn"
 
@@ -17,12 +21,20 @@ import (
 // ErrUnsupported is nil where remit can confine commands.
 var ErrUnsupported error
 
+// Init does a sandbox's work and exits if this process is the init of one.
+// Otherwise it returns at once.
+func Init() {
+	if bare := os.Args[0] == spawn.BareName; bare || os.Args[0] == spawn.Name && os.Getpid() == 1 {
+		inside.Main(bare)
+	}
+}
+
 // A Sandbox is a set of namespaces, for one command.
 type Sandbox struct {
 	// starting is init, until connect has set pid and channel, or err.
 	starting *spawn.Process
 	pid      int
-	channel  *channel
+	channel  *wire.Channel
 	err      error
 
 	spec   Spec
@@ -56,7 +68,7 @@ func Start() *Sandbox {
 func (s *Sandbox) restart(bare bool) {
 	s.Close()
 	*s = Sandbox{starting: spawn.Begin(bare), bare: bare, spec: s.spec}
-	s.sendSpec()
+	s.err = s.sendSpec()
 }
 
 // connect waits until init has been started.
@@ -68,7 +80,7 @@ func (s *Sandbox) connect() error {
 	s.starting, s.pid = nil, pid
 	switch {
 	case err == nil:
-		s.channel, s.err = newChannel(fd)
+		s.channel, s.err = wire.NewChannel(fd)
 	case s.bare, errors.Is(err, unix.EAGAIN), errors.Is(err, unix.ENOMEM), errors.Is(err, unix.EMFILE), errors.Is(err, unix.ENFILE):
 		s.err = fmt.Errorf("cannot start the sandbox (%w): free some memory, processes or open files, and run it again", err)
 	default:
@@ -78,13 +90,13 @@ func (s *Sandbox) connect() error {
 }
 
 func namespaceError(err error) error {
-	return unfitError{fmt.Errorf("cannot create the sandbox's namespaces (%w)", err)}
+	return wire.UnfitError{Err: fmt.Errorf("cannot create the sandbox's namespaces (%w)", err)}
 }
 
 // Close ends the sandbox, and waits until the kernel has taken it down.
 func (s *Sandbox) Close() {
 	if _ = s.connect(); s.channel != nil {
-		s.channel.file.Close()
+		s.channel.Close()
 	}
 	s.wait()
 	s.cgroup.Remove()

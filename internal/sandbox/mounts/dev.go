@@ -8,7 +8,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-var devices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}
+// Devices are the host's devices that every sandbox has.
+var Devices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}
 
 var deviceLinks = [][2]string{
 	{"/dev/fd", "/proc/self/fd"},
@@ -20,7 +21,7 @@ var deviceLinks = [][2]string{
 
 func cloneDevices() ([]int, error) {
 	var trees []int
-	for _, path := range devices {
+	for _, path := range Devices {
 		// A device on a read-only mount can still be written, but not chmodded.
 		tree, err := cloneTree(unix.AT_FDCWD, path, unix.MOUNT_ATTR_RDONLY|unix.MOUNT_ATTR_NOSUID)
 		if err != nil {
@@ -32,7 +33,7 @@ func cloneDevices() ([]int, error) {
 }
 
 func (t *Table) fillDev(trees []int) error {
-	for i, path := range devices {
+	for i, path := range Devices {
 		if err := t.attach(trees[i], path); err != nil {
 			return err
 		}

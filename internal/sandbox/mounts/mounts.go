@@ -10,10 +10,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -184,65 +182,6 @@ func (t *Table) mountZone(zone layout.Zone, name string, trees map[string]int) e
 	return t.attach(tree, zone.Path)
 }
 
-// Cover mounts over a protected or hidden zone.
-func (t *Table) Cover(zone layout.Zone) error {
-	if t.layout.Parent(zone.Path).Access == layout.Private {
-		// The private /tmp has nothing at the path yet. A folder fails for any use.
-		return t.attachScratch(deniedFolder, zone.Path)
-	}
-	target, err := openPath(unix.AT_FDCWD, zone.Path)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(target)
-	var tree int
-	switch kind := fileType(target); {
-	case kind == unix.S_IFLNK:
-		return unix.ELOOP
-	case zone.Access == layout.Protected:
-		tree, err = cloneTree(target, "", readOnly)
-	case kind == unix.S_IFDIR:
-		tree, err = cloneTree(t.Scratch, deniedFolder, readOnly)
-	default:
-		tree, err = cloneTree(t.Scratch, deniedFile, readOnly)
-	}
-	if err != nil {
-		return err
-	}
-	return moveTree(tree, target)
-}
-
-// Pin keeps path from being renamed or removed. The kernel refuses both for
-// anything that is a mount point anywhere in the namespace, so the mount goes
-// on the covered view of the path: in the visible one it would make renames
-// across it fail.
-func (t *Table) Pin(path string) error {
-	if t == nil {
-		return nil
-	}
-	root := t.layout.Parent(path).Path
-	beneath, ok := t.beneath[root]
-	if !ok {
-		return nil // A later entry made the place read-only.
-	}
-	target, err := openPath(beneath, strings.TrimPrefix(path, root+"/"))
-	if err != nil {
-		return fmt.Errorf("pin %s: %w", path, err)
-	}
-	defer unix.Close(target)
-	if isMountRoot(target) {
-		return nil
-	}
-	tree, err := cloneTree(target, "", readOnly)
-	if err == nil {
-		err = moveTree(tree, target)
-	}
-	if err != nil {
-		return fmt.Errorf("pin %s: %w", path, err)
-	}
-	return nil
-}
-
 // attach mounts tree at path, which it creates inside a made-up zone.
 func (t *Table) attach(tree int, path string) error {
 	if err := t.create(path, fileType(tree) == unix.S_IFDIR); err != nil {
@@ -273,32 +212,6 @@ func (t *Table) fillMasks() error {
 	for _, path := range slices.Sorted(maps.Keys(t.layout.Stubs)) {
 		if err := t.create(path, t.layout.Stubs[path]); err != nil {
 			return fmt.Errorf("mask %s: %w", path, err)
-		}
-	}
-	return nil
-}
-
-// locateFiles follows the links of the files to replace: resolv.conf often leads into /run.
-func locateFiles(plan Plan) map[string]string {
-	files := map[string]string{}
-	for path, text := range plan.Files {
-		target, err := filepath.EvalSymlinks(path)
-		if err == nil && plan.Layout.At(target).Access != layout.Hidden {
-			files[target] = text
-		}
-	}
-	return files
-}
-
-func (t *Table) replaceFiles(files map[string]string) error {
-	for path, text := range files {
-		name := "file" + strings.ReplaceAll(path, "/", "-")
-		err := writeFile(t.Scratch, name, []byte(text))
-		if err == nil {
-			err = t.attachScratch(name, path)
-		}
-		if err != nil {
-			return fmt.Errorf("replace %s: %w", path, err)
 		}
 	}
 	return nil

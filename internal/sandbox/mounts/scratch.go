@@ -89,25 +89,3 @@ func (t *Table) symlink(target, path string) error {
 func (t *Table) ScratchPath(name string) string {
 	return fmt.Sprintf("/proc/self/fd/%d/%s", t.Scratch, name)
 }
-
-// Replace shows the file name in Scratch in place of the regular file at path.
-// It is writable, so that asking whether it is gives the usual answer.
-func (t *Table) Replace(name, path string) error {
-	target, err := openPath(unix.AT_FDCWD, path)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(target)
-	if fileType(target) != unix.S_IFREG {
-		return unix.EINVAL
-	}
-	attr := readOnly
-	if t.layout.At(path).Access == layout.Writable {
-		attr = writable
-	}
-	tree, err := cloneTree(t.Scratch, name, attr)
-	if err != nil {
-		return err
-	}
-	return moveTree(tree, target)
-}

@@ -1,130 +1,87 @@
-// Package wire carries values between two copies of one program, with
-// [Marshal] and [Unmarshal].
+// Package wire holds what the two processes of a sandbox exchange.
 //
-// JSON would change paths and arguments that are not UTF-8, and gob's start-up
-// would add a tenth to every run. The format has no version, as it is never stored.
+// Over a [Channel], the host sends init a [Spec] and then a [Launch], and init ends with an [Exit].
 package wire
 
 import (
-	"encoding/binary"
-	"errors"
-	"reflect"
+	"syscall"
+	"time"
+
+	"github.com/remit/remit/internal/home"
+	"github.com/remit/remit/internal/layout"
+	"github.com/remit/remit/internal/record"
 )
 
-// Marshal encodes what pointer points to: booleans, integers, strings, and
-// slices, maps, pointers and exported fields of those. Other types panic.
-func Marshal(pointer any) []byte {
-	return encode(make([]byte, 0, 256), reflect.ValueOf(pointer).Elem())
+// Grace is how long a command has to end after a signal or its time limit.
+const Grace = 3 * time.Second
+
+// LeasePoll is how often a lease that has run out is looked at.
+const LeasePoll = 20 * time.Millisecond
+
+// Ending returns the signals after which a command has only [Grace] left.
+func Ending() []syscall.Signal {
+	return []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT}
 }
 
-func encode(b []byte, v reflect.Value) []byte {
-	number := func(n int) []byte { return binary.AppendVarint(b, int64(n)) }
-	switch kind := v.Kind(); {
-	case v.CanInt():
-		return binary.AppendVarint(b, v.Int())
-	case v.CanUint():
-		return binary.AppendVarint(b, int64(v.Uint()))
-	case kind == reflect.Struct:
-		for i := range v.NumField() { //nolint:modernize // Fields looks up names and tags, which is slow.
-			if v.Field(i).CanInterface() {
-				b = encode(b, v.Field(i))
-			}
-		}
-	case v.IsZero():
-		return number(0)
-	case kind == reflect.Bool:
-		return number(1)
-	case kind == reflect.Pointer:
-		return encode(number(1), v.Elem())
-	case kind == reflect.String:
-		return append(number(v.Len()), v.String()...)
-	case kind == reflect.Map:
-		b = number(v.Len())
-		for entry := v.MapRange(); entry.Next(); {
-			b = encode(encode(b, entry.Key()), entry.Value())
-		}
-	default:
-		b = number(v.Len())
-		for i := range v.Len() {
-			b = encode(b, v.Index(i))
-		}
-	}
-	return b
+// A Spec is a command and its confinement.
+type Spec struct {
+	Argv   []string
+	Dir    string
+	Layout *layout.Layout
+	Home   home.Plan
+	// CacheDir keeps the private home's caches between runs.
+	CacheDir string
+	Limits   Limits
+	// Hold maps each file that a grant is bound to, to its sum.
+	Hold map[string]string
+	// WritesOnly leaves reads unwatched.
+	WritesOnly bool
+	// Reduced accepts the reduced level, on a machine that cannot give the full one.
+	Reduced bool
+	// MaxLandlock, if set, makes the sandbox work as on a kernel with that ABI.
+	MaxLandlock int
 }
 
-// Unmarshal decodes data into what pointer points to, which must have the type
-// that was marshalled. Every map comes out ready for use.
-func Unmarshal(data []byte, pointer any) error {
-	d := decoder{rest: data}
-	if d.decode(reflect.ValueOf(pointer).Elem()); d.broken || len(d.rest) > 0 {
-		return errors.New("a message between remit's processes is damaged")
-	}
-	return nil
+// Limits bound the command and its descendants together. Zero is no limit.
+type Limits struct {
+	Timeout   time.Duration
+	Processes int
+	Memory    int64
 }
 
-type decoder struct {
-	rest   []byte
-	broken bool
+// The names of the limits, as the policy spells them.
+const (
+	Timeout   = "timeout"
+	Processes = "processes"
+	Memory    = "memory"
+)
+
+// A Result is how a command ended. None of its processes is alive.
+type Result struct {
+	// Status is the exit status, or 128 plus the number of Signal.
+	Status int
+	Signal string
+	// Interrupted is set if the command was told to end.
+	Interrupted bool
+	// EndDir and LeftBehind are those of [record.Record].
+	EndDir     string
+	LeftBehind bool
+	// Reached names the limits that the command ran into.
+	Reached   []string
+	Isolation record.Isolation
 }
 
-func (d *decoder) number() int64 {
-	n, size := binary.Varint(d.rest)
-	if size <= 0 {
-		d.broken = true
-		return 0
-	}
-	d.rest = d.rest[size:]
-	return n
+// A StartError means that the command's program did not start.
+type StartError struct {
+	Message string
+	// Status is what a shell would give: 127 if not found, else 126.
+	Status int
 }
 
-// length is bounded by what is left, as every element takes a byte or more.
-func (d *decoder) length() int {
-	n := d.number()
-	if n < 0 || n > int64(len(d.rest)) {
-		d.broken = true
-		return 0
-	}
-	return int(n)
-}
+func (e *StartError) Error() string { return e.Message }
 
-func (d *decoder) decode(v reflect.Value) {
-	switch kind := v.Kind(); {
-	case v.CanInt():
-		v.SetInt(d.number())
-	case v.CanUint():
-		v.SetUint(uint64(d.number()))
-	case kind == reflect.Struct:
-		for i := range v.NumField() { //nolint:modernize // Fields looks up names and tags, which is slow.
-			if v.Field(i).CanSet() {
-				d.decode(v.Field(i))
-			}
-		}
-	case kind == reflect.Bool:
-		v.SetBool(d.number() != 0)
-	case kind == reflect.Pointer:
-		if d.number() != 0 {
-			v.Set(reflect.New(v.Type().Elem()))
-			d.decode(v.Elem())
-		}
-	case kind == reflect.String:
-		n := d.length()
-		v.SetString(string(d.rest[:n]))
-		d.rest = d.rest[n:]
-	case kind == reflect.Map:
-		n := d.length()
-		v.Set(reflect.MakeMapWithSize(v.Type(), n))
-		for range n {
-			key, value := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
-			d.decode(key)
-			d.decode(value)
-			v.SetMapIndex(key, value)
-		}
-	default:
-		n := d.length()
-		v.Grow(n)
-		v.SetLen(n)
-		for i := range n {
-			d.decode(v.Index(i))
-		}
-	}
-}
+// An UnfitError says that the machine, and nothing in the workspace, rules out the full level.
+type UnfitError struct{ Err error }
+
+func (e UnfitError) Error() string { return e.Err.Error() }
+func (e UnfitError) Unwrap() error { return e.Err }

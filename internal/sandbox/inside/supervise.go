@@ -1,4 +1,6 @@
-package sandbox
+//go:build linux
+
+package inside
 
 import (
 	"cmp"
@@ -7,6 +9,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/remit/remit/internal/sandbox/wire"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/remit/remit/internal/sandbox/hold"
@@ -14,9 +18,9 @@ import (
 
 // A supervision is init's watch over a started command.
 type supervision struct {
-	*inside
+	*state
 	pid    int
-	result Result
+	result wire.Result
 	// grace fires when a command that was told to end has had its time.
 	grace <-chan time.Time
 	// freeze fires when the lease runs out, and again and again while the command is frozen.
@@ -28,15 +32,15 @@ type supervision struct {
 
 // supervise returns when the command has ended and nothing else is left in the
 // namespace. The time limit is kept here, as the host can be suspended.
-func (in *inside) supervise(pid int) (Result, error) {
+func (in *state) supervise(pid int) (wire.Result, error) {
 	if in.landlock < landlockScopes || in.gaps.Namespaces {
 		// Without Landlock's scope the command can signal init, and Go would exit.
 		ignoreSignals()
 	}
-	s := &supervision{inside: in, pid: pid}
+	s := &supervision{state: in, pid: pid}
 	exited := make(chan unix.WaitStatus)
 	go s.reap(exited)
-	orders := make(chan message)
+	orders := make(chan wire.Message)
 	go in.host.serve(orders)
 	if in.Leased {
 		s.renew(in.Until)
@@ -69,10 +73,10 @@ func (in *inside) supervise(pid int) (Result, error) {
 			case !ok: // The host is gone.
 				orders = nil
 				s.killAll()
-			case order.Kind == msgLease:
+			case order.Kind == wire.MsgLease:
 				s.renew(order.Until)
 			default:
-				s.result.Interrupted = s.result.Interrupted || slices.Contains(Ending(), order.Signal)
+				s.result.Interrupted = s.result.Interrupted || slices.Contains(wire.Ending(), order.Signal)
 				s.signal(order.Signal)
 			}
 		case <-s.killAgain:
@@ -80,7 +84,7 @@ func (in *inside) supervise(pid int) (Result, error) {
 		case <-s.freeze:
 			s.stopAll()
 		case <-timeout:
-			s.reached(Timeout)
+			s.reached(wire.Timeout)
 			s.signal(unix.SIGTERM)
 		case <-count:
 			s.countTasks()
@@ -107,7 +111,7 @@ func (s *supervision) reap(exited chan<- unix.WaitStatus) {
 			return
 		case pid == command && status.Stopped():
 			if !s.Leased { // The host would take a freeze for Ctrl-Z.
-				s.host.tell(message{Kind: msgStopped})
+				s.host.tell(wire.Message{Kind: wire.MsgStopped})
 			}
 		case pid == command:
 			command = 0
@@ -119,7 +123,7 @@ func (s *supervision) reap(exited chan<- unix.WaitStatus) {
 // signal reaches the command's process group, as a terminal's would.
 func (s *supervision) signal(sig syscall.Signal) {
 	// A frozen command may not run, not even to clean up.
-	if sig == unix.SIGKILL || s.frozen && slices.Contains(Ending(), sig) {
+	if sig == unix.SIGKILL || s.frozen && slices.Contains(wire.Ending(), sig) {
 		s.killAll()
 		return
 	}
@@ -130,9 +134,9 @@ func (s *supervision) signal(sig syscall.Signal) {
 	if sig == unix.SIGUSR1 || sig == unix.SIGUSR2 || unix.Kill(-s.pid, sig) != nil {
 		_ = unix.Kill(s.pid, sig)
 	}
-	if slices.Contains(Ending(), sig) && s.grace == nil {
+	if slices.Contains(wire.Ending(), sig) && s.grace == nil {
 		_ = unix.Kill(-s.pid, unix.SIGCONT)
-		s.grace = time.After(Grace)
+		s.grace = time.After(wire.Grace)
 	}
 }
 

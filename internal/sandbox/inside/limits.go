@@ -1,4 +1,6 @@
-package sandbox
+//go:build linux
+
+package inside
 
 import (
 	"fmt"
@@ -6,9 +8,9 @@ import (
 	"strconv"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"github.com/remit/remit/internal/sandbox/wire"
 
-	"github.com/remit/remit/internal/record"
+	"golang.org/x/sys/unix"
 )
 
 // countInterval is how often tasks are counted where no cgroup does it.
@@ -16,14 +18,14 @@ const countInterval = 25 * time.Millisecond
 
 // joinThreadCgroups moves the thread that forks the command. That takes
 // microseconds, and moving a process milliseconds, but only cgroup v1 has it.
-func (in *inside) joinThreadCgroups() error {
+func (in *state) joinThreadCgroups() error {
 	if in.Cgroup.Version != 1 {
 		return nil
 	}
 	return in.joinCgroups(0)
 }
 
-func (in *inside) joinCgroups(pid int) error {
+func (in *state) joinCgroups(pid int) error {
 	for _, fd := range in.cgroups {
 		if _, err := unix.Write(fd, []byte(strconv.Itoa(pid))); err != nil {
 			return fmt.Errorf("join a cgroup: %w", err)
@@ -33,7 +35,7 @@ func (in *inside) joinCgroups(pid int) error {
 }
 
 // limit binds the command, which is stopped at its first exec.
-func (in *inside) limit(pid int) error {
+func (in *state) limit(pid int) error {
 	if in.Cgroup.Version == 2 {
 		if err := in.joinCgroups(pid); err != nil {
 			return err
@@ -78,7 +80,7 @@ func (s *supervision) countTasks() {
 			tasks += threadsOf(strconv.Itoa(p.pid))
 		}
 		if tasks > s.taskLimit {
-			s.reached(Processes)
+			s.reached(wire.Processes)
 			s.killAll()
 		}
 		return
@@ -91,10 +93,10 @@ func (s *supervision) countTasks() {
 	}
 	// The process whose fork failed, and the thread that started it, may be gone.
 	if tasks >= s.taskLimit-2 && tasks > threadsOf("1")+1 {
-		s.reached(Processes)
+		s.reached(wire.Processes)
 	}
 	if os.Geteuid() == 0 && tasks-threadsOf("1") > s.Spec.Limits.Processes {
-		s.reached(Processes)
+		s.reached(wire.Processes)
 		s.killAll()
 	}
 }
@@ -105,50 +107,4 @@ func threadsOf(pid string) int {
 		return 0
 	}
 	return int(st.Nlink) - 2
-}
-
-// isolation says how each limit was held, and what this run lacked.
-func (in *inside) isolation() record.Isolation {
-	iso := record.Isolation{Level: record.Full}
-	if in.reduced() {
-		iso.Level, iso.Missing = record.Reduced, in.missing()
-	}
-	if in.table != nil {
-		iso.Missing = append(iso.Missing, in.table.Notes...)
-	}
-	lacks := func(condition bool, what string) {
-		if condition {
-			iso.Missing = append(iso.Missing, what)
-		}
-	}
-	holds := func(name, value string, inCgroup bool, otherwise string) {
-		if inCgroup {
-			otherwise = fmt.Sprintf("cgroup v%d", in.Cgroup.Version)
-		}
-		iso.Limits = append(iso.Limits, record.EnforcedLimit{Name: name, Value: value, By: otherwise})
-	}
-	lacks(in.Spec.WritesOnly, "blocked reads are not named (watch: writes)")
-	lacks(in.landlock < landlockRename, "files cannot be renamed or linked across folders (Landlock before ABI 2)")
-	lacks(in.landlock < landlockTruncate && !in.gaps.Namespaces, "a file given as standard input can be truncated (Landlock before ABI 3)")
-	lacks(in.landlock < landlockUnixSockets && !in.reduced(), "only the watcher stops datagrams to the host's Unix sockets (Landlock before ABI 9)")
-
-	limits := in.Spec.Limits
-	if limits.Timeout > 0 {
-		holds(Timeout, limits.Timeout.String(), false, "remit")
-	}
-	if limits.Processes > 0 {
-		by, gap := "RLIMIT_NPROC", "a brief stop at the process limit may go unnamed (no cgroup is delegated)"
-		if in.gaps.Namespaces {
-			by, gap = "remit", "the command can pass the process limit briefly, and is then killed (no cgroup is delegated)"
-		} else if os.Geteuid() == 0 {
-			by, gap = "remit", "root can pass the process limit briefly, and is then killed (no cgroup is delegated)"
-		}
-		holds(Processes, strconv.Itoa(limits.Processes), in.Cgroup.Processes, by)
-		lacks(!in.Cgroup.Processes, gap)
-	}
-	if limits.Memory > 0 {
-		holds(Memory, strconv.FormatInt(limits.Memory, 10), in.Cgroup.Memory, "RLIMIT_DATA")
-		lacks(!in.Cgroup.Memory, "the memory limit binds each process alone, leaves out shared memory, and is not named when reached (no cgroup is delegated)")
-	}
-	return iso
 }

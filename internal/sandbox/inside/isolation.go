@@ -1,16 +1,69 @@
-package sandbox
+//go:build linux
+
+package inside
 
 import (
 	"fmt"
+	"os"
 	"slices"
+	"strconv"
+
+	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/sandbox/wire"
 
 	"github.com/remit/remit/internal/home"
 	"github.com/remit/remit/internal/layout"
 )
 
+// isolation says how each limit was held, and what this run lacked.
+func (in *state) isolation() record.Isolation {
+	iso := record.Isolation{Level: record.Full}
+	if in.reduced() {
+		iso.Level, iso.Missing = record.Reduced, in.missing()
+	}
+	if in.table != nil {
+		iso.Missing = append(iso.Missing, in.table.Notes...)
+	}
+	lacks := func(condition bool, what string) {
+		if condition {
+			iso.Missing = append(iso.Missing, what)
+		}
+	}
+	holds := func(name, value string, inCgroup bool, otherwise string) {
+		if inCgroup {
+			otherwise = fmt.Sprintf("cgroup v%d", in.Cgroup.Version)
+		}
+		iso.Limits = append(iso.Limits, record.EnforcedLimit{Name: name, Value: value, By: otherwise})
+	}
+	lacks(in.Spec.WritesOnly, "blocked reads are not named (watch: writes)")
+	lacks(in.landlock < landlockRename, "files cannot be renamed or linked across folders (Landlock before ABI 2)")
+	lacks(in.landlock < landlockTruncate && !in.gaps.Namespaces, "a file given as standard input can be truncated (Landlock before ABI 3)")
+	lacks(in.landlock < landlockUnixSockets && !in.reduced(), "only the watcher stops datagrams to the host's Unix sockets (Landlock before ABI 9)")
+
+	limits := in.Spec.Limits
+	if limits.Timeout > 0 {
+		holds(wire.Timeout, limits.Timeout.String(), false, "remit")
+	}
+	if limits.Processes > 0 {
+		by, gap := "RLIMIT_NPROC", "a brief stop at the process limit may go unnamed (no cgroup is delegated)"
+		if in.gaps.Namespaces {
+			by, gap = "remit", "the command can pass the process limit briefly, and is then killed (no cgroup is delegated)"
+		} else if os.Geteuid() == 0 {
+			by, gap = "remit", "root can pass the process limit briefly, and is then killed (no cgroup is delegated)"
+		}
+		holds(wire.Processes, strconv.Itoa(limits.Processes), in.Cgroup.Processes, by)
+		lacks(!in.Cgroup.Processes, gap)
+	}
+	if limits.Memory > 0 {
+		holds(wire.Memory, strconv.FormatInt(limits.Memory, 10), in.Cgroup.Memory, "RLIMIT_DATA")
+		lacks(!in.Cgroup.Memory, "the memory limit binds each process alone, leaves out shared memory, and is not named when reached (no cgroup is delegated)")
+	}
+	return iso
+}
+
 // missing lists the guarantees of the full level that a reduced sandbox lacks.
 // Each begins with its topic, by which docs/levels.md explains it.
-func (in *inside) missing() []string {
+func (in *state) missing() []string {
 	bare, blind := in.gaps.Namespaces, in.gaps.Listener
 	watched := bare && !blind
 	files := in.Spec.Layout

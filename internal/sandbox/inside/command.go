@@ -1,4 +1,6 @@
-package sandbox
+//go:build linux
+
+package inside
 
 import (
 	"errors"
@@ -9,6 +11,8 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/remit/remit/internal/sandbox/wire"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/remit/remit/internal/layout"
@@ -18,7 +22,7 @@ import (
 
 // startCommand confines one thread and forks the command from it. Landlock,
 // seccomp and capabilities belong to a thread, so the rest of init keeps its own.
-func (in *inside) startCommand(watcher *watch.Watcher) (pid int, err error) {
+func (in *state) startCommand(watcher *watch.Watcher) (pid int, err error) {
 	program := findProgram(in.Spec.Argv[0], in.Spec.Home.Env)
 	if program == "" {
 		return 0, in.startError(unix.ENOENT, "")
@@ -35,7 +39,7 @@ func (in *inside) startCommand(watcher *watch.Watcher) (pid int, err error) {
 		var listener int
 		if listener, err = in.confineThread(); err != nil {
 			if errors.Is(err, watch.ErrNoListener) && !in.Spec.Reduced {
-				err = unfitError{fmt.Errorf("cannot confine the command: %w", err)}
+				err = wire.UnfitError{Err: fmt.Errorf("cannot confine the command: %w", err)}
 			} else {
 				err = fmt.Errorf("cannot confine the command: %w; remit doctor checks this machine", err)
 			}
@@ -76,7 +80,7 @@ func onSpareThread(f func()) {
 	<-done
 }
 
-func (in *inside) confineThread() (listener int, err error) {
+func (in *state) confineThread() (listener int, err error) {
 	if err := in.joinThreadCgroups(); err != nil {
 		return -1, err
 	}
@@ -136,7 +140,7 @@ func findProgram(name string, env []string) string {
 	return ""
 }
 
-func (in *inside) startError(err error, program string) *StartError {
+func (in *state) startError(err error, program string) *wire.StartError {
 	cause, status := err.Error(), record.ExitNotPermitted
 	path := program
 	if !filepath.IsAbs(path) {
@@ -165,5 +169,5 @@ func (in *inside) startError(err error, program string) *StartError {
 	case errors.Is(err, unix.E2BIG):
 		cause, status = "an argument or script is over the kernel's 128 KiB: put it in a file", record.ExitError
 	}
-	return &StartError{fmt.Sprintf("cannot run %.200q: %s", in.Spec.Argv[0], cause), status}
+	return &wire.StartError{Message: fmt.Sprintf("cannot run %.200q: %s", in.Spec.Argv[0], cause), Status: status}
 }

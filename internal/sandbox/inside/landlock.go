@@ -1,4 +1,6 @@
-package sandbox
+//go:build linux
+
+package inside
 
 import (
 	"fmt"
@@ -58,7 +60,7 @@ func handledAccess(abi int) uint64 {
 // cannot do: it forbids mounting, the host's FIFOs and sockets, and reopening
 // an inherited file with more access. It uses the raw calls because go-landlock
 // restricts every thread of a process.
-func (in *inside) landlockRuleset() (int, error) {
+func (in *state) landlockRuleset() (int, error) {
 	attr := unix.LandlockRulesetAttr{Handled_access_fs: handledAccess(in.landlock)}
 	if in.landlock >= landlockScopes {
 		attr.Scoped = unix.LANDLOCK_SCOPE_SIGNAL

@@ -1,4 +1,6 @@
-package sandbox
+//go:build linux
+
+package inside
 
 import (
 	"bytes"
@@ -10,7 +12,7 @@ import (
 )
 
 // signalAll sends sig to every process of the command, and reports whether there was one.
-func (in *inside) signalAll(sig syscall.Signal) bool {
+func (in *state) signalAll(sig syscall.Signal) bool {
 	// Anywhere but in init's own PID namespace, -1 would mean all of the user's processes.
 	if os.Getpid() == 1 {
 		return unix.Kill(-1, sig) == nil

@@ -1,4 +1,6 @@
-package sandbox
+//go:build linux
+
+package inside
 
 import (
 	"errors"
@@ -11,6 +13,8 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/remit/remit/internal/sandbox/mounts"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/remit/remit/internal/egress"
@@ -19,13 +23,8 @@ import (
 	"github.com/remit/remit/internal/sandbox/watch"
 )
 
-// An unfitError says that the machine, and nothing in the workspace, rules out the full level.
-type unfitError struct{ error }
-
-func (e unfitError) Unwrap() error { return e.error }
-
 // findGaps works out what this sandbox lacks, and refuses what cannot work without it.
-func (in *inside) findGaps() error {
+func (in *state) findGaps() error {
 	if in.Spec.Reduced {
 		onSpareThread(func() { in.gaps.Listener = watch.CanListen() != nil })
 	}
@@ -44,10 +43,10 @@ func (in *inside) findGaps() error {
 	return nil
 }
 
-func (in *inside) reduced() bool { return in.gaps.Namespaces || in.gaps.Listener }
+func (in *state) reduced() bool { return in.gaps.Namespaces || in.gaps.Listener }
 
 // furnishOnDisk does without mounts: it makes the private folders in the host's /tmp.
-func (in *inside) furnishOnDisk() error {
+func (in *state) furnishOnDisk() error {
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return err
 	}
@@ -99,7 +98,7 @@ func (in *inside) furnishOnDisk() error {
 }
 
 // removePrivate also removes what the command made read-only.
-func (in *inside) removePrivate() error {
+func (in *state) removePrivate() error {
 	if in.private == "" || os.RemoveAll(in.private) == nil {
 		return nil
 	}
@@ -113,11 +112,11 @@ func (in *inside) removePrivate() error {
 }
 
 // unmounted returns what the watcher needs where nothing is mounted, or else nil.
-func (in *inside) unmounted() *watch.Unmounted {
+func (in *state) unmounted() *watch.Unmounted {
 	if !in.gaps.Namespaces {
 		return nil
 	}
-	u := &watch.Unmounted{Files: map[string]string{}, Passages: in.Spec.Layout.Passages(), Devices: devices()}
+	u := &watch.Unmounted{Files: map[string]string{}, Passages: in.Spec.Layout.Passages(), Devices: mounts.Devices}
 	for path, text := range networkFiles() {
 		if strings.Contains(text, egress.Resolver) {
 			text += "options use-vc\n" // There is no UDP.
@@ -131,7 +130,7 @@ func (in *inside) unmounted() *watch.Unmounted {
 
 // startStopped forks with start, and binds the command to its limits before
 // its first instruction. A watcher would do that at its first exec.
-func (in *inside) startStopped(attr *syscall.SysProcAttr, start func() (int, error)) (int, error) {
+func (in *state) startStopped(attr *syscall.SysProcAttr, start func() (int, error)) (int, error) {
 	limits := in.Spec.Limits
 	attr.Ptrace = limits.Memory > 0 || limits.Processes > 0
 	pid, err := start()

@@ -1,17 +1,17 @@
-package sandbox
+//go:build linux
+
+package inside
 
 import (
 	"os"
 	"path/filepath"
 
+	"github.com/remit/remit/internal/sandbox/mounts"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/remit/remit/internal/layout"
 )
-
-func devices() []string {
-	return []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}
-}
 
 // allowOnly grants reading where no mount masks anything. Landlock has no
 // denials, so a folder on the way to a masked or hidden path gets no rule, and
@@ -43,7 +43,7 @@ func (r *ruleset) allowOnly(l *layout.Layout) {
 			r.allowPath(zone.Path, accessRead)
 		}
 	}
-	for _, device := range devices() {
+	for _, device := range mounts.Devices {
 		r.allowIfThere(device, accessRead|accessFile)
 	}
 }

@@ -1,0 +1,135 @@
+//go:build linux
+
+package inside
+
+import (
+	"errors"
+	"io"
+	"net"
+	"net/netip"
+	"os"
+	"sync"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/remit/remit/internal/egress"
+	"github.com/remit/remit/internal/journal"
+	"github.com/remit/remit/internal/sandbox/wire"
+)
+
+// A hostLink is init's side of the channel, and the watcher's egress.
+type hostLink struct {
+	channel *wire.Channel
+
+	mu      sync.Mutex
+	lastID  int
+	waiting map[int]chan syscall.Errno
+}
+
+// tell drops a message that the host is not there for: serve then ends the run.
+func (h *hostLink) tell(m wire.Message) { _ = h.channel.Send(m) }
+
+func (h *hostLink) Datagram(dest netip.AddrPort) {
+	h.tell(wire.Message{Kind: wire.MsgDatagram, Dest: dest.String()})
+}
+
+func (h *hostLink) Listening(port uint16) { h.tell(wire.Message{Kind: wire.MsgListening, Port: port}) }
+
+func (h *hostLink) Open(dest netip.AddrPort, listener int) unix.Errno {
+	reply := make(chan syscall.Errno, 1)
+	h.mu.Lock()
+	if h.waiting == nil {
+		h.waiting = map[int]chan syscall.Errno{}
+	}
+	h.lastID++
+	id := h.lastID
+	h.waiting[id] = reply
+	h.mu.Unlock()
+	if h.channel.Send(wire.Message{Kind: wire.MsgOpen, ID: id, Dest: dest.String()}, listener) != nil {
+		return unix.ENETDOWN
+	}
+	return <-reply
+}
+
+// serve handles the host's messages, and closes orders when the host is gone.
+func (h *hostLink) serve(orders chan<- wire.Message) {
+	defer close(orders)
+	for {
+		m, fds, err := h.channel.Receive()
+		switch {
+		case err != nil:
+			return
+		case m.Kind == wire.MsgSignal, m.Kind == wire.MsgLease:
+			orders <- m
+		case m.Kind == wire.MsgDial && len(fds) > 0:
+			go relayToPort(fds[0], m.Port)
+		case m.Kind == wire.MsgOpened:
+			h.mu.Lock()
+			h.waiting[m.ID] <- m.Errno
+			delete(h.waiting, m.ID)
+			h.mu.Unlock()
+		}
+	}
+}
+
+// relayToPort joins a published port's visitor to the server inside.
+func relayToPort(fd int, port uint16) {
+	visitor, err := wire.ConnOf(fd)
+	if err != nil {
+		return
+	}
+	for _, ip := range []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()} {
+		if server, err := net.DialTCP("tcp", nil, net.TCPAddrFromAddrPort(netip.AddrPortFrom(ip, port))); err == nil {
+			egress.Relay(visitor, server)
+			return
+		}
+	}
+	visitor.Close()
+}
+
+// expect receives a message that comes with at least so many descriptors.
+func (in *state) expect(descriptors int) (wire.Message, []int, error) {
+	m, fds, err := in.host.channel.Receive()
+	if err == nil && len(fds) < descriptors {
+		err = unix.EMFILE
+	}
+	return m, fds, err
+}
+
+func (in *state) receiveSpec() error {
+	_, fds, err := in.expect(2)
+	if err != nil {
+		return err
+	}
+	file := fds[0]
+	defer unix.Close(file)
+	in.hostRoot = fds[1]
+	size, err := unix.Seek(file, 0, io.SeekEnd)
+	if err != nil {
+		return err
+	}
+	data := make([]byte, size)
+	if _, err := unix.Pread(file, data, 0); err != nil {
+		return err
+	}
+	return wire.Unmarshal(data, &in.Spec)
+}
+
+func (in *state) receiveLaunch() error {
+	m, fds, err := in.expect(wire.StartFDs)
+	if err != nil {
+		return err
+	}
+	if in.Launch = *m.Launch; in.gaps.Namespaces && in.Publishes {
+		return errors.New("at the reduced level a server is on the host's loopback already, so leave out --publish")
+	}
+	in.cgroups = fds[wire.StartFDs:]
+	in.journal = journal.NewWriter(os.NewFile(uintptr(fds[wire.JournalFD]), "journal"), os.NewFile(uintptr(fds[wire.PackFD]), "pack"))
+	for std, fd := range fds[wire.StdinFD : wire.StderrFD+1] {
+		if err := errors.Join(unix.Dup3(fd, std, 0), unix.Close(fd)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,114 @@
+//go:build linux
+
+// Package inside is the sandbox's init: the first process of the new namespaces.
+//
+// [Main] mounts the layout, starts the command, watches it and outlives all of it.
+package inside
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/remit/remit/internal/sandbox/spawn"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/remit/remit/internal/journal"
+	"github.com/remit/remit/internal/sandbox/guard"
+	"github.com/remit/remit/internal/sandbox/hold"
+	"github.com/remit/remit/internal/sandbox/mounts"
+	"github.com/remit/remit/internal/sandbox/watch"
+	"github.com/remit/remit/internal/sandbox/wire"
+)
+
+// Main does a sandbox's work and exits. A bare sandbox has no namespaces.
+func Main(bare bool) {
+	ch, err := wire.NewChannel(spawn.ChannelFD)
+	if err != nil {
+		os.Exit(1)
+	}
+	in := &state{host: hostLink{channel: ch}, failed: make(chan error, 2), gaps: watch.Gaps{Namespaces: bare}}
+	var end wire.Exit
+	end.Result, err = in.run()
+	if err = errors.Join(err, in.removePrivate()); err != nil && !errors.As(err, &end.NotStart) {
+		end.Failure = err.Error()
+		_, end.Unfit = errors.AsType[wire.UnfitError](err)
+	}
+	_ = ch.Send(wire.Message{Kind: wire.MsgExit, Exit: &end}) // If the host is gone, the journal has it all.
+	// Under the race detector, os.Exit would keep the host waiting for a second.
+	syscall.Exit(0)
+}
+
+// state is what init knows.
+type state struct {
+	Spec wire.Spec
+	wire.Launch
+	host hostLink
+	// cgroups are the files through which the command joins its cgroups.
+	cgroups  []int
+	hostRoot int
+	landlock int
+	table    *mounts.Table
+	journal  *journal.Writer
+	guard    *guard.Guard
+	held     *hold.Set
+	// tty is the command's terminal, or -1; stdio is what it inherits.
+	tty   int
+	stdio []uintptr
+	// failed gets the reason why the watcher or the guard gave up.
+	failed chan error
+	// taskLimit is RLIMIT_NPROC, where that holds the process limit.
+	taskLimit int
+	// gaps are what a reduced sandbox lacks. Without namespaces table is nil,
+	// and private is the folder on disk that holds the home and TMPDIR.
+	gaps    watch.Gaps
+	private string
+}
+
+func (in *state) run() (wire.Result, error) {
+	if err := in.prepare(); err != nil {
+		if _, unfit := errors.AsType[wire.UnfitError](err); unfit || errors.Is(err, mounts.ErrRefused) {
+			return wire.Result{}, wire.UnfitError{Err: fmt.Errorf("cannot set up the sandbox: %w", err)}
+		}
+		return wire.Result{}, fmt.Errorf("cannot set up the sandbox: %w; remit doctor checks this machine", err)
+	}
+	if sig := in.awaitLease(); sig != 0 {
+		return wire.Result{Status: 128 + int(sig), Interrupted: true}, errors.Join(in.table.Wait(), in.guard.Finish())
+	}
+	var err error
+	if in.gaps.Listener {
+		// With no watcher, nothing could let go of a file that the command itself changes.
+		in.guard.Unwatched()
+		_, err = hold.Take(nil, in.Spec.Hold)
+	} else {
+		in.held, err = hold.Take(in.table, in.Spec.Hold)
+	}
+	if err != nil {
+		return wire.Result{}, errors.Join(err, in.guard.Finish())
+	}
+	watcher := &watch.Watcher{
+		Layout: in.Spec.Layout, Journal: in.journal, Guard: in.guard, Held: in.held, Egress: &in.host,
+		HostRoot: in.hostRoot, ProxyConnect: in.landlock < landlockUnixSockets, Unmounted: in.unmounted(),
+		FirstExec: func(pid int) error { return errors.Join(in.table.Wait(), in.limit(pid)) },
+	}
+	var result wire.Result
+	pid, err := in.startCommand(watcher)
+	started := err == nil
+	if started {
+		debug.SetGCPercent(100)
+		go func() { in.failed <- in.guard.Run() }()
+		result, err = in.supervise(pid)
+		result.EndDir = watcher.Dir()
+	}
+	if in.tty >= 0 {
+		unix.Close(in.tty)
+	}
+	err = errors.Join(err, in.guard.Finish(), in.journal.Flush())
+	if started {
+		result.Isolation = in.isolation()
+	}
+	return result, err
+}

@@ -1,0 +1,143 @@
+package wire
+
+import (
+	"errors"
+	"io"
+	"net"
+	"os"
+	"syscall"
+
+	"github.com/remit/remit/internal/sandbox/cgroup"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/remit/remit/internal/record"
+)
+
+// The descriptors that come with MsgStart. The cgroups' files follow them.
+const (
+	StdinFD = iota
+	StdoutFD
+	StderrFD
+	JournalFD
+	PackFD
+	StartFDs
+)
+
+// A Kind says what a message means, and which of its fields are set.
+type Kind int
+
+// The kinds of message.
+const (
+	// From the host.
+	MsgSpec   Kind = iota // with a file that holds the Spec, and the host's root
+	MsgStart              // Launch, with the descriptors above
+	MsgSignal             // Signal
+	MsgOpened             // ID, Errno
+	MsgDial               // Port, with a connection to relay to it
+	MsgLease              // Until
+	// From init.
+	MsgReady     // with the DNS socket and the scratch folder, if in namespaces, then any terminal
+	MsgOpen      // ID, Dest, with a listener
+	MsgDatagram  // Dest
+	MsgListening // Port
+	MsgStopped
+	MsgExit // Exit
+)
+
+// A Message goes either way, perhaps with descriptors.
+type Message struct {
+	Kind   Kind
+	ID     int
+	Dest   string
+	Port   uint16
+	Errno  syscall.Errno
+	Signal syscall.Signal
+	Until  Instant
+	Launch *Launch
+	Exit   *Exit
+	// Isolation comes with MsgReady, if the level was in doubt.
+	Isolation *record.Isolation
+}
+
+// A Launch is what init needs beside the spec, to start the command.
+type Launch struct {
+	Cgroup cgroup.Info
+	// Leased is set if the command may run only until Until, which the host renews.
+	Leased bool
+	Until  Instant
+	// Publishes is set if the host shows ports of the sandbox.
+	Publishes bool
+}
+
+// An Exit is init's last word.
+type Exit struct {
+	Result   Result
+	NotStart *StartError
+	Failure  string
+	// Unfit is set if the failure is an [UnfitError].
+	Unfit bool
+}
+
+// A Channel joins the host and init. Its end tells init that the host is gone.
+type Channel struct {
+	file *os.File
+	raw  syscall.RawConn
+	buf  []byte
+}
+
+// NewChannel takes over fd, which must not block.
+func NewChannel(fd int) (*Channel, error) {
+	file := os.NewFile(uintptr(fd), "sandbox channel")
+	raw, err := file.SyscallConn()
+	return &Channel{file: file, raw: raw, buf: make([]byte, 32<<10)}, err
+}
+
+// Send is safe for concurrent use. The caller keeps its descriptors.
+func (c *Channel) Send(m Message, fds ...int) (err error) {
+	data := Marshal(&m)
+	var rights []byte
+	if len(fds) > 0 {
+		rights = unix.UnixRights(fds...)
+	}
+	waitErr := c.raw.Write(func(fd uintptr) bool {
+		err = unix.Sendmsg(int(fd), data, rights, nil, unix.MSG_NOSIGNAL)
+		return !errors.Is(err, unix.EAGAIN)
+	})
+	return errors.Join(waitErr, err)
+}
+
+// Close tells the other process that this one is done.
+func (c *Channel) Close() error { return c.file.Close() }
+
+// Receive waits for a message. The caller gets its descriptors.
+func (c *Channel) Receive() (m Message, fds []int, err error) {
+	var n, rightsLen int
+	rights := make([]byte, unix.CmsgSpace(4*(StartFDs+2)))
+	waitErr := c.raw.Read(func(fd uintptr) bool {
+		// A reset only says that the peer left a message unread; its own may still wait.
+		for err = unix.ECONNRESET; errors.Is(err, unix.ECONNRESET); {
+			n, rightsLen, _, _, err = unix.Recvmsg(int(fd), c.buf, rights, unix.MSG_CMSG_CLOEXEC)
+		}
+		return !errors.Is(err, unix.EAGAIN)
+	})
+	if err := errors.Join(waitErr, err); err != nil {
+		return m, nil, err
+	}
+	if n == 0 {
+		return m, nil, io.EOF
+	}
+	if control, _ := unix.ParseSocketControlMessage(rights[:rightsLen]); len(control) > 0 {
+		if fds, err = unix.ParseUnixRights(&control[0]); err != nil {
+			return m, nil, err
+		}
+	}
+	return m, fds, Unmarshal(c.buf[:n], &m)
+}
+
+// ConnOf takes over fd.
+func ConnOf(fd int) (net.Conn, error) {
+	file := os.NewFile(uintptr(fd), "connection")
+	defer file.Close()
+	return net.FileConn(file)
+}

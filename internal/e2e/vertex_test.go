@@ -55,5 +55,5 @@ func TestVertexCredentialsAreHiddenFromCommands(t *testing.T) {
 	if kept := string(must(os.ReadFile(link))(f)); out.stdout != "" || kept != "the key" {
 		t.Errorf("the command printed %q, and the file holds %q", out.stdout, kept)
 	}
-	f.wantTexts("remit's account", out.stderr, "blocked read "+file)
+	f.wantTexts("remit's account", out.stderr, "blocked read "+file, "credentials are hidden")
 }

@@ -47,7 +47,7 @@ const (
 	whyHome     = "the real home is hidden"
 	whyTmp      = "the host's /tmp is hidden"
 	whyRun      = "the host's /run is hidden"
-	whyOwn      = "remit's own state is hidden"
+	whyOwn      = "remit's own state and credentials are hidden"
 	whySystem   = "the system's secrets are hidden"
 	whyReadOnly = "this agent may change nothing"
 	whyNarrowed = "outside the task's folder"

@@ -1,7 +1,7 @@
 // Package definition says what an agent is: its runtime, persona, tools and limits.
 //
-// Call [Load] for an agent file, or start from [Default]. After changing a
-// field, call [Agent.Validate]. [Agent.Child] derives a subagent's definition.
+// Call [Load] for an agent file, or start from [Default], and apply flags with
+// [Agent.With]. [Agent.Child] derives a subagent's definition.
 // The dispatcher reads its agents with [ParseDispatched], and derives a task's
 // definition with [Agent.Narrow].
 package definition

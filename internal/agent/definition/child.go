@@ -78,30 +78,3 @@ func overlay(under, over []File) []File {
 func tighter[T int | float64 | time.Duration](a, b T) T {
 	return min(cmp.Or(a, b), cmp.Or(b, a))
 }
-
-// checkWithin refuses a type that asks for more than its parent has.
-func (a Agent) checkWithin(parent Agent) *fault {
-	wider := func(key string, got, limit any) *fault {
-		return faultf(key, "%v is more than the parent has (%v); a subagent can only narrow, so lower it or raise the parent's", got, limit)
-	}
-	for _, tool := range a.Tools {
-		if tool != outputTool && !parent.lists(tool) {
-			return faultf("tools", "the parent lacks %s; a subagent can only narrow, so remove it or give it to the parent", tool)
-		}
-	}
-	switch {
-	case a.PermissionMode == ModeDefault && parent.PermissionMode == ModePlan:
-		return wider("permission_mode", a.PermissionMode, parent.PermissionMode)
-	case a.MaxBudgetUSD > tighter(a.MaxBudgetUSD, parent.MaxBudgetUSD):
-		return wider("max_budget_usd", a.MaxBudgetUSD, parent.MaxBudgetUSD)
-	case a.MaxTurns > tighter(a.MaxTurns, parent.MaxTurns):
-		return wider("max_turns", a.MaxTurns, parent.MaxTurns)
-	case a.Timeout > tighter(a.Timeout, parent.Timeout):
-		return wider("timeout", a.Timeout, parent.Timeout)
-	case a.Subagents.MaxParallel > parent.Subagents.MaxParallel:
-		return wider("max_parallel", a.Subagents.MaxParallel, parent.Subagents.MaxParallel)
-	case a.Subagents.MaxDepth > max(parent.Subagents.MaxDepth-1, 0):
-		return faultf("max_depth", "%d is not below the parent's %d; lower it or raise the parent's", a.Subagents.MaxDepth, parent.Subagents.MaxDepth)
-	}
-	return nil
-}

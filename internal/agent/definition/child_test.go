@@ -25,7 +25,7 @@ func checkNarrower(t rapid.TB, child, parent Agent) {
 		parent.MaxBudgetUSD > 0 && (child.MaxBudgetUSD == 0 || child.MaxBudgetUSD > parent.MaxBudgetUSD) ||
 		parent.PermissionMode == ModePlan && child.PermissionMode != ModePlan ||
 		parent.Isolation == ReadOnly && child.Isolation != ReadOnly ||
-		child.Subagents.MaxDepth >= parent.Subagents.MaxDepth || child.Subagents.MaxParallel > parent.Subagents.MaxParallel {
+		child.Subagents.MaxDepth > parent.Subagents.MaxDepth || child.Subagents.MaxParallel > parent.Subagents.MaxParallel {
 		t.Fatalf("%+v is wider than %+v", child, parent)
 	}
 }
@@ -49,7 +49,9 @@ func TestChildIsNeverWider(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		checkNarrower(t, child, parent)
+		if checkNarrower(t, child, parent); child.Subagents.MaxDepth == parent.Subagents.MaxDepth {
+			t.Fatal("the child is as deep as its parent")
+		}
 	})
 }
 
@@ -71,7 +73,7 @@ func TestPermits(t *testing.T) {
 func TestChild(t *testing.T) {
 	a := mustParse(t, sample)
 	child, err := a.Child("")
-	if err != nil || child.Validate() != nil || child.Model != "small" || !slices.Equal(child.Tools, a.Tools) || child.Subagents.MaxDepth != 1 ||
+	if err != nil || child.check() != nil || child.Model != "small" || !slices.Equal(child.Tools, a.Tools) || child.Subagents.MaxDepth != 1 ||
 		child.Instructions != "" || child.OutputSchema != nil || child.Outputs != nil || child.Verify != "" {
 		t.Errorf("got %+v, %v", child, err)
 	}

@@ -2,7 +2,6 @@ package definition
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/remit/remit/internal/project/repourl"
@@ -107,15 +106,6 @@ func (r reader) repo(n yamlfile.Node) (string, error) {
 	return text, nil
 }
 
-func checkNames(key string, names ...string) *fault {
-	for _, name := range names {
-		if err := CheckName(name); err != nil {
-			return faultf(key, "%v", err)
-		}
-	}
-	return nil
-}
-
 func (a Agent) canDelegate() bool {
 	return a.Permits(DispatchTool(createTask)) || a.Permits(DispatchTool(createProject))
 }
@@ -123,10 +113,6 @@ func (a Agent) canDelegate() bool {
 func (a Agent) checkDispatch() *fault {
 	delegates := len(a.Delegates) > 0
 	switch {
-	case a.Role != "" && !slices.Contains(roles(), a.Role):
-		return faultf("role", "unknown value %s; %s", yamlfile.Quote(a.Role), yamlfile.Suggest(a.Role, roles()))
-	case a.Reviewer != "" && !isName(a.Reviewer):
-		return checkNames("reviewer", a.Reviewer)
 	case a.Reviewer != "" && a.Reviewer == a.Name:
 		return faultf("reviewer", "an agent cannot review its own work; name another agent")
 	case a.Role == RoleReviewer && (a.Reviewer != "" || delegates):
@@ -141,10 +127,5 @@ func (a Agent) checkDispatch() *fault {
 	case len(a.Repos) > 0 && !delegates:
 		return faultf("repos", "a project needs an agent to work in it; name one of role coder in delegates, or remove repos")
 	}
-	for _, repo := range a.Repos {
-		if _, err := repourl.Clean(repo); err != nil {
-			return faultf("repos", "%v", err)
-		}
-	}
-	return checkNames("delegates", a.Delegates...)
+	return nil
 }

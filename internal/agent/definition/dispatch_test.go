@@ -159,7 +159,7 @@ func TestNarrowRefusals(t *testing.T) {
 }
 
 func TestAFileForRemitAgentMayNameAnyOfRemitsTools(t *testing.T) {
-	if _, err := Parse([]byte("tools: [Read, mcp__remit__bash]"), "agent.yaml", t.TempDir(), ""); err != nil {
+	if _, err := parse("tools: [Read, mcp__remit__bash]"); err != nil {
 		t.Error(err)
 	}
 }

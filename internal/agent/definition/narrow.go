@@ -46,7 +46,7 @@ func (a Agent) Narrow(settings json.RawMessage) (Agent, error) {
 	if !task.canDelegate() {
 		task.Delegates = nil
 	}
-	if f := cmp.Or(task.check(), task.checkNarrows(a)); f != nil {
+	if f := cmp.Or(task.check(), task.checkTask(a)); f != nil {
 		return Agent{}, r.locate(f)
 	}
 	return task, nil
@@ -76,33 +76,49 @@ func hasKey(n yamlfile.Node, key string) bool {
 	return slices.ContainsFunc(entries, func(entry yamlfile.Node) bool { return snakeCase(entry.Key()) == key })
 }
 
-// checkNarrows refuses a task that asks for more than its agent has.
-func (a Agent) checkNarrows(agent Agent) *fault {
+// checkTask refuses a task that asks for more than its agent has.
+func (a Agent) checkTask(agent Agent) *fault {
+	// An agent's own list may hold a tool that it also disallows.
+	if slices.Equal(a.Tools, agent.Tools) {
+		a.Tools = nil
+	}
+	if rel, err := filepath.Rel(agent.Workspace, a.Workspace); err != nil || !filepath.IsLocal(rel) {
+		return faultf("workspace", "%s is outside the agent's, %s; name a folder within that", yamlfile.Quote(a.Workspace), yamlfile.Quote(agent.Workspace))
+	}
+	return a.checkWithin(agent, "agent", "task")
+}
+
+// checkType refuses a subagent type that asks for more than its parent has.
+func (a Agent) checkType(parent Agent) *fault {
+	if a.Subagents.MaxDepth > max(parent.Subagents.MaxDepth-1, 0) {
+		return faultf("max_depth", "%d is not below the parent's %d; lower it or raise the parent's", a.Subagents.MaxDepth, parent.Subagents.MaxDepth)
+	}
+	return a.checkWithin(parent, "parent", "subagent")
+}
+
+// checkWithin refuses a setting beyond outer's. Messages call the two by the given nouns.
+func (a Agent) checkWithin(outer Agent, outerNoun, noun string) *fault {
 	wider := func(key string, got, limit any) *fault {
-		return faultf(key, "%v is more than the agent has (%v); a task can only narrow, so lower it or raise the agent's", got, limit)
+		return faultf(key, "%v is more than the %s has (%v); a %s can only narrow, so lower it or raise the %[2]s's", got, outerNoun, limit, noun)
 	}
 	for _, tool := range a.Tools {
-		// An agent's own list may hold a tool that it also disallows.
-		if tool != outputTool && !agent.lists(tool) && !slices.Equal(a.Tools, agent.Tools) {
-			return faultf("tools", "the agent lacks %s; a task can only narrow, so remove it or give it to the agent", tool)
+		if tool != outputTool && !outer.lists(tool) {
+			return faultf("tools", "the %s lacks %s; a %s can only narrow, so remove it or give it to the %[1]s", outerNoun, tool, noun)
 		}
 	}
-	rel, err := filepath.Rel(agent.Workspace, a.Workspace)
 	switch {
-	case err != nil || !filepath.IsLocal(rel):
-		return faultf("workspace", "%s is outside the agent's, %s; name a folder within that", yamlfile.Quote(a.Workspace), yamlfile.Quote(agent.Workspace))
-	case a.PermissionMode != ModePlan && agent.PermissionMode == ModePlan:
-		return wider("permission_mode", a.PermissionMode, agent.PermissionMode)
-	case a.MaxBudgetUSD > tighter(a.MaxBudgetUSD, agent.MaxBudgetUSD):
-		return wider("max_budget_usd", a.MaxBudgetUSD, agent.MaxBudgetUSD)
-	case a.MaxTurns > tighter(a.MaxTurns, agent.MaxTurns):
-		return wider("max_turns", a.MaxTurns, agent.MaxTurns)
-	case a.Timeout > tighter(a.Timeout, agent.Timeout):
-		return wider("timeout", a.Timeout, agent.Timeout)
-	case a.Subagents.MaxDepth > agent.Subagents.MaxDepth:
-		return wider("max_depth", a.Subagents.MaxDepth, agent.Subagents.MaxDepth)
-	case a.Subagents.MaxParallel > agent.Subagents.MaxParallel:
-		return wider("max_parallel", a.Subagents.MaxParallel, agent.Subagents.MaxParallel)
+	case a.PermissionMode == ModeDefault && outer.PermissionMode == ModePlan:
+		return wider("permission_mode", a.PermissionMode, outer.PermissionMode)
+	case a.MaxBudgetUSD > tighter(a.MaxBudgetUSD, outer.MaxBudgetUSD):
+		return wider("max_budget_usd", a.MaxBudgetUSD, outer.MaxBudgetUSD)
+	case a.MaxTurns > tighter(a.MaxTurns, outer.MaxTurns):
+		return wider("max_turns", a.MaxTurns, outer.MaxTurns)
+	case a.Timeout > tighter(a.Timeout, outer.Timeout):
+		return wider("timeout", a.Timeout, outer.Timeout)
+	case a.Subagents.MaxDepth > outer.Subagents.MaxDepth:
+		return wider("max_depth", a.Subagents.MaxDepth, outer.Subagents.MaxDepth)
+	case a.Subagents.MaxParallel > outer.Subagents.MaxParallel:
+		return wider("max_parallel", a.Subagents.MaxParallel, outer.Subagents.MaxParallel)
 	}
 	return nil
 }

@@ -23,12 +23,6 @@ func (r reader) load(path string) (Agent, error) {
 	return r.parse(data, path, Default())
 }
 
-// Parse reads an agent file that messages call name, and whose relative paths
-// start at dir. It opens the file that output_schema names, and no other.
-func Parse(data []byte, name, dir, home string) (Agent, error) {
-	return reader{dir: dir, home: home}.parse(data, name, Default())
-}
-
 // parse returns a with the file's settings.
 func (r reader) parse(data []byte, name string, a Agent) (Agent, error) {
 	root, err := yamlfile.Parse(data, name)
@@ -41,7 +35,7 @@ func (r reader) parse(data []byte, name string, a Agent) (Agent, error) {
 	}
 	f := a.check()
 	if f == nil {
-		f = a.eachType(func(t Agent) *fault { return t.checkWithin(a) })
+		f = a.eachType(func(t Agent) *fault { return t.checkType(a) })
 	}
 	if f != nil {
 		return Agent{}, r.locate(f)

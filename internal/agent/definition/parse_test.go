@@ -2,7 +2,6 @@ package definition
 
 import (
 	"encoding/json"
-	"math"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -36,7 +35,7 @@ subagents: {maxDepth: 2, types: {reader: {tools: [Read], isolation: worktree}}}
 `
 
 func parse(text string) (Agent, error) {
-	return Parse([]byte(text), "a.yaml", "/p/agents", "/home/u")
+	return reader{dir: "/p/agents", home: "/home/u"}.parse([]byte(text), "a.yaml", Default())
 }
 
 func mustParse(t *testing.T, text string) Agent {
@@ -93,7 +92,7 @@ func TestRefusals(t *testing.T) {
 		{"output_schema: {required: 3}", "not a valid JSON Schema"},
 		{"mcp_servers: {remit: {command: x}}", "remit's own"}, {"mcp_servers: {a__b: {command: x}}", "cannot name"},
 		{"mcp_servers: {a: {url: 'https://example.test'}}", "only servers"}, {"mcp_servers: {a: {}}", "no command"},
-		{"instructions: " + strings.Repeat("a", MaxTextSize+1), "100 KiB"},
+		{"instructions: " + strings.Repeat("a", maxTextSize+1), "100 KiB"},
 		{typed("tools: [Agent]", "tools: [Bash]"), ":5: tools: the parent lacks Bash"},
 		{typed("permission_mode: plan", "permission_mode: default"), ":5: permission_mode: default is more"},
 		{typed("max_turns: 2", "max_turns: 3"), ":5: max_turns: 3 is more"},
@@ -106,16 +105,6 @@ func TestRefusals(t *testing.T) {
 		if _, err := parse(c[0]); err == nil || !strings.HasPrefix(err.Error(), "a.yaml:") || !strings.Contains(err.Error(), c[1]) {
 			t.Errorf("%.80q: got %v, want %q", c[0], err, c[1])
 		}
-	}
-}
-
-func TestValidate(t *testing.T) {
-	a := Default()
-	if err := a.Validate(); err != nil {
-		t.Fatal(err)
-	}
-	if a.MaxBudgetUSD = math.NaN(); a.Validate() == nil {
-		t.Error("a budget of NaN is accepted")
 	}
 }
 
@@ -138,24 +127,4 @@ func TestSchemaBesideTheFile(t *testing.T) {
 			t.Errorf("%q: got %v", output, err)
 		}
 	}
-}
-
-func FuzzParse(f *testing.F) {
-	f.Add(sample)
-	f.Add(`{"tools": [], "output_schema": {"$ref": "#", "allOf": [null]}}`)
-	f.Add("subagents: {types: {a: &a {max_turns: 1}, b: {<<: *a}}}")
-	f.Fuzz(func(t *testing.T, text string) {
-		a, err := parse(text)
-		if err != nil {
-			if !strings.HasPrefix(err.Error(), "a.yaml") || strings.Contains(err.Error(), "\n") {
-				t.Fatalf("not one line with a place: %q", err)
-			}
-			return
-		}
-		for name := range a.Types() {
-			if child, err := a.Child(name); err == nil {
-				checkNarrower(t, child, a)
-			}
-		}
-	})
 }

@@ -26,13 +26,23 @@ func (a Agent) CheckOutput(output json.RawMessage) error {
 		return fmt.Errorf("output_schema: %w", err)
 	case len(output) == 0:
 		return errors.New("the agent gave no output, but its schema asks for one")
-	case len(output) > MaxOutputSize:
-		return fmt.Errorf("the output is larger than the limit of %d MiB; put large results in files", MaxOutputSize>>20)
+	case len(output) > maxOutputSize:
+		return fmt.Errorf("the output is larger than the limit of %d MiB; put large results in files", maxOutputSize>>20)
 	}
 	var value any
 	if err := json.Unmarshal(output, &value); err != nil {
 		return fmt.Errorf("the output is not JSON: %w", err)
 	}
+	return fit(schema, value)
+}
+
+func fit(schema *jsonschema.Resolved, value any) (err error) {
+	// The library resolves a $ref to an absent keyword, such as #/items, and panics once it follows it.
+	defer func() {
+		if recover() != nil {
+			err = errors.New("the schema cannot be applied: make each $ref in output_schema lead to a schema")
+		}
+	}()
 	if err := schema.Validate(value); err != nil {
 		return fmt.Errorf("the output does not fit the schema: %s", oneLine(err))
 	}
@@ -40,8 +50,8 @@ func (a Agent) CheckOutput(output json.RawMessage) error {
 }
 
 func compileSchema(text json.RawMessage) (*jsonschema.Resolved, error) {
-	if len(text) > MaxTextSize {
-		return nil, fmt.Errorf("is larger than the limit of %d KiB; shorten it", MaxTextSize>>10)
+	if len(text) > maxTextSize {
+		return nil, fmt.Errorf("is larger than the limit of %d KiB; shorten it", maxTextSize>>10)
 	}
 	invalid := func(err error) error { return fmt.Errorf("is not a valid JSON Schema: %s", oneLine(err)) }
 	var schema jsonschema.Schema

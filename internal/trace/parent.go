@@ -33,12 +33,6 @@ func Parent(ctx context.Context) string {
 	return fmt.Sprintf("00-%x-%x-%02x", c.traceID, c.spanID, c.flags())
 }
 
-// State returns the TRACESTATE that goes with [Parent], or "".
-func State(ctx context.Context) string {
-	c, _ := ctx.Value(contextKey{}).(spanContext)
-	return c.state
-}
-
 func (c spanContext) flags() uint32 {
 	if c.sampled {
 		return 1

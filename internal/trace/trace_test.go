@@ -64,7 +64,7 @@ func TestSpansArriveWhole(t *testing.T) {
 			warnings := traced(t, func(tracer *Tracer) {
 				ctx, session := tracer.Start(t.Context(), "session", start)
 				ctx, command := tracer.Start(ctx, "command\xff", start, Int("exit", 1), String("empty", ""))
-				passed = Parent(ctx) + " " + State(ctx)
+				passed = Parent(ctx)
 				command.Set(Int("exit", -1), Int("zero", 0), Int("big", int64(math.MaxInt64)), Float("cost", 0.25), Float("cap", math.Inf(1)))
 				command.Set(String("long", strings.Repeat("é", maxText)))
 				command.Fail("blocked")
@@ -95,7 +95,7 @@ func TestSpansArriveWhole(t *testing.T) {
 			if isJSON := command.Header.Get("Content-Type") == "application/json"; isJSON != strings.HasSuffix(setting, "json") {
 				t.Errorf("the header is %v", command.Header)
 			}
-			if session.ParentID != callerID || session.Failed || !session.End.Equal(start) || passed != "00-"+traceID+"-"+command.SpanID+"-01 a=b" {
+			if session.ParentID != callerID || session.Failed || !session.End.Equal(start) || passed != "00-"+traceID+"-"+command.SpanID+"-01" {
 				t.Errorf("the session is %+v, and a child gets %s", session, passed)
 			}
 		})

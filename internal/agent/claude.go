@@ -55,7 +55,7 @@ func (s *session) startClaude(ctx context.Context, prompt string) (_ runtime, fi
 	if c.process, err = s.startCLI(ctx, opts); err != nil {
 		return nil, "", err
 	}
-	if c.client, err = claude.Connect(ctx, c.process.stdin, c.process.stdout, opts, c); err != nil {
+	if c.client, err = claude.Connect(ctx, c.process.Stdin, c.process.Stdout, opts, c); err != nil {
 		return nil, "", c.process.explain(err)
 	}
 	return c, first, nil

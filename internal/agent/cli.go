@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
 	"path"
 	"path/filepath"
@@ -43,34 +42,16 @@ func findCLI(named string) (string, error) {
 // A cliProcess is the Claude Code CLI in its sandbox. It can read the workspace
 // and reach the gateway, and nothing else: remit carries out all that has an effect.
 type cliProcess struct {
-	stdin, stdout *os.File
-	stderr        tail
-	cancel        context.CancelFunc
-	// done is closed once the process is gone, and rec or err is set.
-	done chan struct{}
-	rec  *record.Record
-	err  error
+	*tools.Process
+	stderr tail
 }
 
-func (s *session) startCLI(ctx context.Context, opts claude.Options) (*cliProcess, error) {
-	p := &cliProcess{stderr: tail{max: maxShown}, done: make(chan struct{})}
-	stdin, toCLI, inErr := os.Pipe()
-	fromCLI, stdout, outErr := os.Pipe()
-	if err := errors.Join(inErr, outErr); err != nil {
-		for _, file := range []*os.File{stdin, toCLI, fromCLI, stdout} {
-			file.Close()
-		}
+func (s *session) startCLI(ctx context.Context, opts claude.Options) (_ *cliProcess, err error) {
+	p := &cliProcess{stderr: tail{max: maxShown}}
+	a := action.Action{Argv: append([]string{s.cli}, claude.Args(opts)...)}
+	if p.Process, err = tools.Start(ctx, s.gate, a, gate.Streams{Setup: s.cliSetup()}, &p.stderr); err != nil {
 		return nil, err
 	}
-	p.stdin, p.stdout = toCLI, fromCLI
-	a, streams := action.Action{Argv: append([]string{s.cli}, claude.Args(opts)...)}, gate.Streams{Setup: s.cliSetup()}
-	ctx, p.cancel = context.WithCancel(ctx)
-	go func() {
-		defer close(p.done)
-		defer stdin.Close()
-		defer stdout.Close()
-		p.rec, p.err = tools.Pipes{Stdin: stdin, Stdout: stdout, Stderr: &p.stderr}.Run(ctx, s.gate, a, streams)
-	}()
 	return p, nil
 }
 
@@ -89,24 +70,23 @@ func (s *session) cliSetup() gate.Setup {
 
 // stop returns once the process is gone. With patience, it may first exit by itself.
 func (p *cliProcess) stop(patience time.Duration) {
-	p.stdin.Close()
-	defer time.AfterFunc(patience, p.cancel).Stop()
-	go func() { _, _ = io.Copy(io.Discard, p.stdout) }() // Its last words must not block it.
-	<-p.done
-	p.cancel()
-	p.stdout.Close()
+	p.Stdin.Close()
+	defer time.AfterFunc(patience, p.Stop).Stop()
+	go func() { _, _ = io.Copy(io.Discard, p.Stdout) }() // Its last words must not block it.
+	<-p.Done
+	p.Stdout.Close()
 }
 
 // explain stops the process, and adds what it left behind to a failure of the protocol.
 func (p *cliProcess) explain(err error) error {
 	p.stop(exitPatience / 10)
 	switch {
-	case p.err != nil:
-		return p.err
-	case p.rec.Outcome == record.Error:
-		return fmt.Errorf("the CLI could not be confined, so it did not run: %s", p.rec.Error)
-	case p.rec.Outcome == record.Interrupted || p.rec.ExitCode == 0 && !errors.Is(err, claude.ErrExited):
+	case p.Err != nil:
+		return p.Err
+	case p.Record.Outcome == record.Error:
+		return fmt.Errorf("the CLI could not be confined, so it did not run: %s", p.Record.Error)
+	case p.Record.Outcome == record.Interrupted || p.Record.ExitCode == 0 && !errors.Is(err, claude.ErrExited):
 		return err
 	}
-	return fmt.Errorf("%w %s", err, strings.TrimSpace(fmt.Sprintf("(it exited with status %d; remit show %s) %s", p.rec.ExitCode, p.rec.ID, p.stderr.lastLine())))
+	return fmt.Errorf("%w %s", err, strings.TrimSpace(fmt.Sprintf("(it exited with status %d; remit show %s) %s", p.Record.ExitCode, p.Record.ID, p.stderr.lastLine())))
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"path/filepath"
 	"slices"
 
 	"github.com/remit/remit/internal/agent/gateway"
@@ -126,6 +127,9 @@ func (r *Report) OK() bool {
 // NeverStarted reports whether the session failed before the agent got its prompt.
 func (r *Report) NeverStarted() bool { return r.Outcome == Failed && r.Attempts == 0 }
 
+// OutputDir returns the host's folder that the session knew as $REMIT_OUTPUT_DIR.
+func (r *Report) OutputDir() string { return filepath.Join(filepath.Dir(r.Transcript), outputsPath) }
+
 // Marshal returns the report as indented JSON, in which no list is null.
 func (r *Report) Marshal() ([]byte, error) { return record.JSON(r.filled()) }
 
@@ -167,7 +171,7 @@ func netChanges(steps [][]record.Change) []record.Change {
 				net[c.Path] = c.Change
 			}
 			// A new folder was listed only while it was empty.
-			for dir := path.Dir(c.Path); dir != "."; dir = path.Dir(dir) {
+			for dir := path.Dir(c.Path); dir != path.Dir(dir); dir = path.Dir(dir) {
 				if net[dir] == record.Created {
 					delete(net, dir)
 				}

@@ -136,15 +136,14 @@ func (c *Client) checkOffer(raw []byte) error {
 
 func (c *Client) receiveResult(raw []byte) error {
 	var line struct {
-		Subtype   string          `json:"subtype"`
-		IsError   bool            `json:"is_error"`
-		Reason    string          `json:"terminal_reason"`
-		Text      string          `json:"result"`
-		Output    json.RawMessage `json:"structured_output"`
-		Turns     int             `json:"num_turns"`
-		CostUSD   float64         `json:"total_cost_usd"`
-		APIStatus int             `json:"api_error_status"`
-		Errors    []string        `json:"errors"`
+		Subtype string          `json:"subtype"`
+		IsError bool            `json:"is_error"`
+		Reason  string          `json:"terminal_reason"`
+		Text    string          `json:"result"`
+		Output  json.RawMessage `json:"structured_output"`
+		Turns   int             `json:"num_turns"`
+		CostUSD float64         `json:"total_cost_usd"`
+		Errors  []string        `json:"errors"`
 	}
 	if json.Unmarshal(raw, &line) != nil {
 		return unreadable(raw)
@@ -156,7 +155,7 @@ func (c *Client) receiveResult(raw []byte) error {
 		}
 		return violation("it gave a result that no prompt asked for")
 	}
-	r := Result{Text: line.Text, Output: line.Output, Turns: line.Turns, CostUSD: line.CostUSD, APIStatus: line.APIStatus, Errors: line.Errors}
+	r := Result{Text: line.Text, Output: line.Output, Turns: line.Turns, CostUSD: line.CostUSD, Errors: line.Errors}
 	switch {
 	case line.Subtype == "error_max_turns":
 		r.End = OutOfTurns

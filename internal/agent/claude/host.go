@@ -5,12 +5,6 @@ import (
 	"encoding/json"
 )
 
-// The most characters of a text from [Host.Run] that reach the model intact.
-const (
-	MaxResult      = 500_000 // a longer result becomes a preview and a file's name
-	MaxErrorResult = 10_000  // a longer error loses its middle
-)
-
 // A Host decides and runs what the model asks for. Permit, Run and Relay are
 // called concurrently, and must return soon after their context ends.
 type Host interface {
@@ -77,11 +71,10 @@ const (
 
 // A Result is the CLI's account of its work on one prompt.
 type Result struct {
-	End       End
-	Text      string
-	Output    json.RawMessage
-	Turns     int
-	CostUSD   float64 // of the whole session so far
-	APIStatus int
-	Errors    []string
+	End     End
+	Text    string
+	Output  json.RawMessage
+	Turns   int
+	CostUSD float64 // of the whole session so far
+	Errors  []string
 }

@@ -34,6 +34,9 @@ type rpcError struct {
 const (
 	methodNotFound = -32601
 	internalError  = -32603
+
+	// maxResult is the most characters of a result that the CLI passes on. A longer one becomes a preview and a file's name.
+	maxResult = 500_000
 )
 
 type mcpAnswer struct {
@@ -60,6 +63,9 @@ func (c *Client) receiveMCP(id string, r cliRequest) error {
 	case "notifications/cancelled":
 		c.running.cancel(requestKey{r.Server, string(p.RequestID)})
 	case "tools/call":
+		if p.Arguments == nil { // They are optional.
+			p.Arguments = json.RawMessage("{}")
+		}
 		var err error
 		if p.Arguments, err = c.ledger.start(p.Meta.ToolUseID, r.Server, p.Name, p.Arguments); err != nil {
 			return err
@@ -135,7 +141,7 @@ func (o Options) listings() []toolListing {
 			l.Schema = json.RawMessage(`{"type":"object"}`)
 		}
 		l.Annotations.ReadOnly = t.Parallel
-		l.Meta.AlwaysLoad, l.Meta.MaxResult = true, MaxResult
+		l.Meta.AlwaysLoad, l.Meta.MaxResult = true, maxResult
 		list[i] = l
 	}
 	return list

@@ -19,10 +19,8 @@ const (
 	maxJobs = 16
 	// maxEnded is how many ended jobs can still be asked about.
 	maxEnded = 64
-	// startPatience is how long an allowed job is watched for a failure to start,
-	// and askPatience how long any other is watched for the gate's answer.
-	startPatience = 200 * time.Millisecond
-	askPatience   = 2 * time.Second
+	// askPatience is how long a job that is not plainly allowed is watched for the gate's answer.
+	askPatience = 2 * time.Second
 )
 
 // A job is a command in the background.
@@ -75,9 +73,7 @@ func (s *Set) startJob(ctx context.Context, a action.Action, streams gate.Stream
 		defer stop()
 		j.rec, j.err = s.execute(detached, a, streams, nil, j.out)
 	}()
-	if decision.Effect == record.Allow {
-		j.wait(ctx, startPatience)
-	} else {
+	if decision.Effect != record.Allow {
 		j.wait(ctx, askPatience)
 	}
 	var r reply

@@ -2,6 +2,7 @@ package tools
 
 import (
 	"context"
+	"errors"
 	"io"
 	"os"
 	"sync"
@@ -36,6 +37,40 @@ func (p Pipes) Run(ctx context.Context, g *gate.Gate, a action.Action, streams g
 		}
 	}
 	return g.Run(ctx, a, streams)
+}
+
+// A Process is a command that its caller talks to.
+type Process struct {
+	// Stdin and Stdout are the caller's ends of its streams, and the caller's to close.
+	Stdin, Stdout *os.File
+	// Stop ends it.
+	Stop context.CancelFunc
+	// Done is closed once it is gone, and Record or Err is set.
+	Done   chan struct{}
+	Record *record.Record
+	Err    error
+}
+
+// Start takes a through g in the background.
+func Start(ctx context.Context, g *gate.Gate, a action.Action, streams gate.Streams, stderr io.Writer) (*Process, error) {
+	stdin, toProcess, inErr := os.Pipe()
+	fromProcess, stdout, outErr := os.Pipe()
+	if err := errors.Join(inErr, outErr); err != nil {
+		for _, file := range []*os.File{stdin, toProcess, fromProcess, stdout} {
+			file.Close()
+		}
+		return nil, err
+	}
+	ctx, stop := context.WithCancel(ctx)
+	p := &Process{Stdin: toProcess, Stdout: fromProcess, Stop: stop, Done: make(chan struct{})}
+	go func() {
+		defer close(p.Done)
+		defer stop()
+		defer stdin.Close()
+		defer stdout.Close()
+		p.Record, p.Err = Pipes{stdin, stdout, stderr}.Run(ctx, g, a, streams)
+	}()
+	return p, nil
 }
 
 // plumbing holds the command's ends of the pipes, and the copying at the other ends.

@@ -21,16 +21,16 @@ func Main(args []string) (status int, handled bool) {
 	if len(args) != 2 || args[0] != "tool" {
 		return 0, false
 	}
-	if err := Serve(context.Background(), args[1], os.Stdin, os.Stdout); err != nil {
+	if err := serve(context.Background(), args[1], os.Stdin, os.Stdout); err != nil {
 		fmt.Fprintln(os.Stderr, err) // The reader is a model, and this is the tool's failure, not remit's.
 		return 1, true
 	}
 	return 0, true
 }
 
-// Serve does the work of Write, Edit or WebFetch with no checks of its own, so
+// serve does the work of Write, Edit or WebFetch with no checks of its own, so
 // it belongs inside a sandbox. It reads the tool's input, and writes the result.
-func Serve(ctx context.Context, tool string, stdin io.Reader, stdout io.Writer) error {
+func serve(ctx context.Context, tool string, stdin io.Reader, stdout io.Writer) error {
 	input, err := io.ReadAll(io.LimitReader(stdin, maxInput+1))
 	if err != nil {
 		return err
@@ -57,7 +57,7 @@ func Serve(ctx context.Context, tool string, stdin io.Reader, stdout io.Writer) 
 	return err
 }
 
-// A selfInput is what [Serve] reads. Text that may be empty is a pointer, so
+// A selfInput is what serve reads. Text that may be empty is a pointer, so
 // that a missing key does not wipe a file.
 type selfInput struct {
 	Path    string  `json:"file_path,omitempty"`
@@ -80,18 +80,6 @@ func (in selfInput) check(tool string) error {
 		return errors.New("old_string or new_string is missing: give both")
 	}
 	return nil
-}
-
-func (s *Set) write(ctx context.Context, input json.RawMessage) (reply, error) {
-	return s.runSelf(ctx, "Write", input)
-}
-
-func (s *Set) edit(ctx context.Context, input json.RawMessage) (reply, error) {
-	return s.runSelf(ctx, "Edit", input)
-}
-
-func (s *Set) fetch(ctx context.Context, input json.RawMessage) (reply, error) {
-	return s.runSelf(ctx, "WebFetch", input)
 }
 
 // runSelf has remit itself serve a call inside a sandbox.

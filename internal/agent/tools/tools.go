@@ -2,7 +2,7 @@
 //
 // Offer the model the [Specs], make a [New] set for the session, and hand each
 // call to [Set.Run], or to [Set.Permit] if the agent's own program runs it.
-// [Serve] is the half of the file and fetch tools that works inside a sandbox.
+// [Main] is the half of the file and fetch tools that works inside a sandbox.
 package tools
 
 import (
@@ -68,28 +68,24 @@ func (s *Set) Close() {
 // Run runs one call of Bash, Write, Edit, WebFetch or job, and returns what the
 // model is to read.
 func (s *Set) Run(ctx context.Context, tool string, input json.RawMessage) (text string, isError bool) {
-	var run func(context.Context, json.RawMessage) (reply, error)
-	switch tool {
-	case "Bash":
-		run = s.bash
-	case "Write":
-		run = s.write
-	case "Edit":
-		run = s.edit
-	case "WebFetch":
-		run = s.fetch
-	case "job":
-		run = s.job
-	default:
-		return notRun(fmt.Errorf("there is no tool %q: use Bash, Write, Edit, WebFetch or job", tool)), true
-	}
 	// These two are no tool action of their own, so their tool rules are met here.
 	if tool == "Bash" || tool == "job" {
 		if refusal := s.Permit(ctx, tool, input); refusal != "" {
 			return refusal, true
 		}
 	}
-	r, err := run(ctx, input)
+	var r reply
+	var err error
+	switch tool {
+	case "Bash":
+		r, err = s.bash(ctx, input)
+	case "Write", "Edit", "WebFetch":
+		r, err = s.runSelf(ctx, tool, input)
+	case "job":
+		r, err = s.job(ctx, input)
+	default:
+		err = fmt.Errorf("there is no tool %q: use Bash, Write, Edit, WebFetch or job", tool)
+	}
 	if err != nil {
 		return notRun(err), true
 	}

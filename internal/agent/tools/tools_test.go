@@ -1,10 +1,8 @@
 package tools
 
 import (
-	"bufio"
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -125,32 +123,5 @@ func TestOutputIsBoundedAndLogged(t *testing.T) {
 		if logged, err := os.ReadFile(out.file); string(logged) != text {
 			t.Errorf("%d characters: the log differs: %v", length, err)
 		}
-	}
-}
-
-func TestRelay(t *testing.T) {
-	stdin, toServer := io.Pipe()
-	fromServer, stdout := io.Pipe()
-	server := newServer("notes")
-	go server.send(toServer)
-	go func() { server.die(fmt.Sprint(server.receive(fromServer))) }()
-	go func() {
-		defer stdout.Close()
-		lines := bufio.NewScanner(stdin)
-		lines.Scan() // The notification.
-		lines.Scan()
-		fmt.Fprintln(stdout, "starting\n"+`{"id":"1","result":"another id"}`+"\n"+`{"id":1,"method":"roots/list"}`)
-		lines.Scan()
-		fmt.Fprintf(stdout, `{"id":1,"result":%s}`+"\n", lines.Bytes())
-		lines.Scan()
-	}()
-	if got, err := server.Relay(t.Context(), []byte(`{"method":"hello"}`)); got != nil || err != nil {
-		t.Errorf("a notification gives %s, %v", got, err)
-	}
-	if got, err := server.Relay(t.Context(), []byte("{\"id\":1,\n\"method\":\"a\"}")); !strings.Contains(string(got), "-32601") {
-		t.Errorf("got %s, %v; want the echo of the refusal of the server's request", got, err)
-	}
-	if _, err := server.Relay(t.Context(), []byte(`{"id":2,"method":"b"}`)); err == nil || !strings.Contains(err.Error(), `"notes" has ended`) {
-		t.Errorf("a dead server gives %v", err)
 	}
 }

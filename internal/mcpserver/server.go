@@ -5,6 +5,7 @@
 package mcpserver
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"encoding/json"
@@ -72,7 +73,7 @@ func Serve(ctx context.Context, config Config, in io.Reader, out io.Writer) erro
 	sdk.AddTool(checkTool(schemas.check), s.handler(s.check))
 	sdk.AddTool(agentTool(schemas.agent), s.handler(s.agent))
 	// The end of its input makes the SDK cancel the calls, where the end of its context would only wait for them.
-	return sdk.Run(context.WithoutCancel(ctx), newTransport(ctx, in, out))
+	return sdk.Run(context.WithoutCancel(ctx), newTransport(ctx, bufio.NewReaderSize(in, maxLine), out))
 }
 
 // handler gives a tool's error as a failed result, since a model reads no protocol error.

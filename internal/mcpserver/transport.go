@@ -33,12 +33,12 @@ type transport struct {
 	wanted sync.Map
 }
 
-// newTransport reads from in until that ends, or ctx does.
-func newTransport(ctx context.Context, in io.Reader, out io.Writer) *transport {
+// newTransport reads from in until that ends, or ctx does. A line must fit in its buffer.
+func newTransport(ctx context.Context, in *bufio.Reader, out io.Writer) *transport {
 	t := &transport{messages: make(chan jsonrpc.Message), out: out}
 	t.ended, t.end = context.WithCancelCause(context.WithoutCancel(ctx))
 	context.AfterFunc(ctx, func() { t.end(io.EOF) })
-	go func() { t.end(t.readLines(bufio.NewReaderSize(in, maxLine))) }()
+	go func() { t.end(t.readLines(in)) }()
 	return t
 }
 

@@ -1,6 +1,7 @@
 package mcpserver
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
@@ -12,10 +13,12 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 )
 
+const longestLine = 200
+
 // exchange reads all of input, then answers each call, and returns the messages that got through and the output.
 func exchange(t *testing.T, input string) (messages []jsonrpc.Message, output string) {
 	var out bytes.Buffer
-	conn := newTransport(t.Context(), strings.NewReader(input), &out)
+	conn := newTransport(t.Context(), bufio.NewReaderSize(strings.NewReader(input), longestLine), &out)
 	for {
 		message, err := conn.Read(t.Context())
 		if errors.Is(err, io.EOF) {
@@ -66,7 +69,7 @@ func TestAnswers(t *testing.T) {
 }
 
 func TestALongCallIsRefusedUnderItsID(t *testing.T) {
-	_, got := exchange(t, `{"jsonrpc":"2.0","id":1,"method":"a","params":`+strings.Repeat("x", maxLine)+"\n"+ping)
+	_, got := exchange(t, `{"jsonrpc":"2.0","id":1,"method":"a","params":`+strings.Repeat("x", longestLine)+"\n"+ping)
 	if !strings.HasPrefix(got, `{"jsonrpc":"2.0","id":1,"error"`) || !strings.HasSuffix(got, pong+"\n") {
 		t.Errorf("got %s", got)
 	}

@@ -37,7 +37,7 @@ func refusalIn(messages []byte, fallback string) refusal {
 	lines := strings.FieldsFunc(string(messages), func(r rune) bool { return r == '\n' || r == '\r' })
 	for _, prefix := range []string{" ! ", "ssh: ", "error: ", "fatal: ", ""} {
 		for _, line := range lines {
-			if reason, ok := strings.CutPrefix(line, prefix); ok {
+			if reason, ok := strings.CutPrefix(line, prefix); ok && strings.TrimSpace(reason) != "" {
 				return refusal{safetext.Line(fmt.Sprintf("%.300s", strings.Join(strings.Fields(reason), " ")))}
 			}
 		}

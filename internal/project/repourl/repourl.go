@@ -78,7 +78,8 @@ func cleanURL(repo string) (string, error) {
 	default:
 		return "", errForm
 	}
-	if !isName(u.Hostname(), ":") || u.User != nil && !isName(u.User.Username(), "@+") {
+	twoPorts := strings.Contains(u.Hostname(), ":") && !strings.HasPrefix(u.Host, "[")
+	if twoPorts || !isName(u.Hostname(), ":") || u.User != nil && !isName(u.User.Username(), "@+") {
 		return "", errForm
 	}
 	u.Host = strings.TrimSuffix(strings.ToLower(u.Host), defaultPort)

@@ -63,7 +63,7 @@ func TestCheckBranchAgreesWithGit(t *testing.T) {
 
 // FuzzClean wants one spelling, which git takes for neither an option nor a helper program.
 func FuzzClean(f *testing.F) {
-	for _, repo := range []string{"/srv/a/../b/", "file:///srv/a%20b", "HTTPS://Example.TEST:443/b.git/", "ssh://git@[2001:db8::1]:22/~me/b", "Git@Example.test:team/b/", "ext::true"} {
+	for _, repo := range []string{"/srv/a/../b/", "file:///srv/a%20b", "HTTPS://Example.TEST:443/b.git/", "ssh://git@[2001:db8::1]:22/~me/b", "Git@Example.test:team/b/", "ext::true", "git://example.test:9418:9418/b", "https://example.test:443:443/b"} {
 		f.Add(repo)
 	}
 	f.Fuzz(func(t *testing.T, repo string) {

@@ -88,6 +88,9 @@ func (r *run) budgets(v store.View, pays *store.Reservation) ([]budget, error) {
 
 // checkMoney keeps a run from beginning if a budget is spent. For a daily one, the task waits.
 func (r *run) checkMoney(tx *store.Tx, giveUp api.State) (affordable bool, err error) {
+	if r.task.Parent == "" && cmp.Or(r.task.BudgetUSD, r.author.DailyBudgetUSD, r.def.DailyBudgetUSD) == 0 {
+		return true, nil // The claim has just read all that could set one.
+	}
 	budgets, err := r.budgets(tx.View, new(store.Reservation))
 	for _, b := range budgets {
 		if !b.daily && b.left() <= 0 {

@@ -43,7 +43,11 @@ func (v View) Task(id string) (*Task, error) {
 func (v View) Tasks(f api.TaskFilter) ([]api.Task, error) {
 	var where filter
 	where.add("state =", string(f.State))
-	where.add("agent =", f.Agent)
+	if f.State == "" || f.State == api.Done {
+		where.add("agent =", f.Agent)
+	} else {
+		where.add("agent || '' =", f.Agent) // SQLite would go by the agent's index, through all that is done.
+	}
 	where.add("parent =", f.Parent)
 	where.add("root =", f.Root)
 	where.add("schedule =", f.Schedule)

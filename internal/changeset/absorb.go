@@ -15,8 +15,8 @@ import (
 
 // The most earlier text that a baseline keeps. Of other files it keeps a hash.
 const (
-	MaxKeptFile = 1 << 20
-	MaxKeptText = 16 << 20
+	maxKeptFile = 1 << 20
+	maxKeptText = 16 << 20
 )
 
 // Absorb keeps the earliest known state of each path in folder that recs changed.
@@ -74,7 +74,7 @@ func (a *absorber) absorb(stateDir string, rec *record.Record) {
 			continue
 		}
 		o.read(contents)
-		if a.untrimmed += len(o.Text); a.untrimmed > MaxKeptText {
+		if a.untrimmed += len(o.Text); a.untrimmed > maxKeptText {
 			a.trim()
 			a.untrimmed = 0
 		}
@@ -108,7 +108,7 @@ func (a *absorber) claim(rec *record.Record, absolute string, before journal.Sta
 
 // read leaves o without a sum if the contents are cut short.
 func (o *origin) read(contents io.Reader) {
-	if o.Size > MaxKeptFile {
+	if o.Size > maxKeptFile {
 		o.Sum = sum(contents, o.Size)
 		return
 	}
@@ -131,9 +131,9 @@ func sum(r io.Reader, size int64) []byte {
 	return h.Sum(nil)
 }
 
-// trim drops the text that is past [MaxKeptText].
+// trim drops the text that is past [maxKeptText].
 func (b *Baseline) trim() {
-	room := MaxKeptText
+	room := maxKeptText
 	for _, path := range b.bySourceFirst() {
 		o := b.paths[path]
 		if len(o.Text) > room {

@@ -131,8 +131,8 @@ func TestWhatIsNotShown(t *testing.T) {
 
 func TestSourceComesBeforeBulk(t *testing.T) {
 	s := newSite(t)
-	big := strings.Repeat("x", MaxKeptFile-1) + "\n"
-	const count = MaxKeptText / MaxKeptFile
+	big := strings.Repeat("x", maxKeptFile-1) + "\n"
+	const count = maxKeptText / maxKeptFile
 	for i := range count {
 		s.write(fmt.Sprint("node_modules/a", i), big)
 	}

@@ -29,13 +29,6 @@ func describe(r api.Request, err error) (describedRequest, error) {
 	return describedRequest{r, r.Fields()}, err
 }
 
-func orEmpty(given *api.Answer) api.Answer {
-	if given == nil {
-		return api.Answer{}
-	}
-	return *given
-}
-
 func (s *server) addApprovals() {
 	d := s.Dispatcher
 	answer(s, operation("GET /v1/approvals", "listApprovals", "List approval requests, newest first"),

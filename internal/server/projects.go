@@ -53,11 +53,7 @@ func (s *server) addProjects() {
 		})
 	answer(s, operation("POST /v1/projects/{id}/export", "exportProject", "Make a project's work a branch in its source"),
 		func(ctx context.Context, c dispatch.Caller, in *byIDWithBody[*api.NewExport]) (api.Project, error) {
-			var export api.NewExport
-			if in.Body != nil {
-				export = *in.Body
-			}
-			return d.Export(ctx, c, in.ID, export)
+			return d.Export(ctx, c, in.ID, orEmpty(in.Body))
 		})
 	route(s, operation("DELETE /v1/projects/{id}", "removeProject", "Remove a project with its clone and its commits"),
 		func(ctx context.Context, c dispatch.Caller, in *projectRemoval) (nothing, error) {

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"reflect"
@@ -84,6 +85,9 @@ type (
 		Body Body
 	}
 )
+
+// orEmpty returns a body that may be left out.
+func orEmpty[Body any](given *Body) Body { return *cmp.Or(given, new(Body)) }
 
 // fillLists makes nil slices empty, so that JSON has [] and never null for a list.
 func fillLists(v reflect.Value) {

@@ -108,6 +108,8 @@ type Request struct {
 
 	// byAdmin is set where root wrote the answer, or an administrator's approver just gave it.
 	byAdmin bool
+	// file is where a [Store] has the request.
+	file string
 }
 
 // MaxText bounds an asker's reason and an answer's note, in bytes.

@@ -22,14 +22,14 @@ func (brokenRules) Add(string, []string, time.Time) error { return errors.New("r
 func (brokenRules) Remove(string) error                   { return nil }
 
 type desk struct {
-	*testing.T
+	testing.TB
 	*Store
 	clock time.Time
 	asked Request
 }
 
-func newDesk(t *testing.T) *desk {
-	d := &desk{T: t, Store: OpenStore(t.TempDir(), brokenRules{}), clock: time.Now()}
+func newDesk(t testing.TB) *desk {
+	d := &desk{TB: t, Store: OpenStore(t.TempDir(), brokenRules{}), clock: time.Now()}
 	d.now = func() time.Time { return d.clock }
 	d.asked = Request{Session: "s", Workspace: "/w", Key: "sha256:k", Action: action.Action{Digest: "d"}, Scopes: Scopes()}
 	return d

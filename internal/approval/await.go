@@ -38,7 +38,7 @@ func (s *Store) Await(ctx context.Context, req *Request, approver Approver, dead
 	}
 	failure := ErrUnanswered
 	for {
-		if pending, err := s.isPending(req); err != nil || !pending {
+		if now, err := s.Get(req.ID); err != nil || now.State != Pending {
 			return err
 		}
 		if replies == nil && !s.now().Before(deadline) {
@@ -55,13 +55,4 @@ func (s *Store) Await(ctx context.Context, req *Request, approver Approver, dead
 			}
 		}
 	}
-}
-
-func (s *Store) isPending(req *Request) (pending bool, err error) {
-	err = s.locked(func(f files) error {
-		now, err := f.load(fileOf(req))
-		pending = err == nil && now.State == Pending
-		return err
-	})
-	return pending, err
 }

@@ -1,6 +1,7 @@
 package approval
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,14 +10,16 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/remit/remit/internal/state"
 )
 
-// files is the store on disk, while its lock is held: KEY/ID.json for each
-// request, so that a claim reads only those for its own command. It is opened
-// as a root because an administrator works in a folder that the user controls.
+// files is the store on disk, while its lock is held: a file for each request,
+// named by [fileOf]. It is opened as a root because an administrator works in a
+// folder that the user controls.
 type files struct {
 	*Store
 	root *os.Root
@@ -55,33 +58,80 @@ func (s *Store) locked(work func(files) error) error {
 	return work(files{s, root, !ownedBy(info, os.Geteuid())})
 }
 
-func folderOf(key string) string { return strings.TrimPrefix(key, "sha256:") }
-
-func fileOf(r *Request) string { return path.Join(folderOf(r.Key), r.ID+".json") }
-
-func (f files) names(folder string) ([]string, error) {
-	return fs.Glob(f.root.FS(), folder+"/*.json")
+// names lists the requests in one folder, oldest first, or with "" in all.
+func (f files) names(folder string) (names []string, err error) {
+	folders := []string{folder}
+	if folder == "" {
+		if folders, err = f.list("."); err != nil {
+			return nil, err
+		}
+	}
+	for _, folder := range folders {
+		entries, err := f.list(folder)
+		if err != nil {
+			return nil, err
+		}
+		for _, entry := range entries {
+			if parseName(entry).id != "" {
+				names = append(names, folder+"/"+entry)
+			}
+		}
+	}
+	slices.Sort(names)
+	return names, nil
 }
 
-// withKey fails on a damaged file, which may have held a refusal.
-func (f files) withKey(key string) ([]*Request, error) {
-	names, err := f.names(folderOf(key))
-	requests := make([]*Request, len(names))
-	for i := 0; i < len(names) && err == nil; i++ {
-		requests[i], err = f.load(names[i])
+// list reads names alone: a root's ReadDir makes a system call for each entry.
+func (f files) list(folder string) ([]string, error) {
+	var entries []string
+	dir, err := f.root.Open(folder + "/.") // Only a folder opens, and never a pipe.
+	if err == nil {
+		defer dir.Close()
+		entries, err = dir.Readdirnames(0)
 	}
-	return requests, err
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+		return nil, fmt.Errorf("cannot list the requests in %s (%w): make it readable, or remove it", filepath.Join(f.root.Name(), folder), err)
+	}
+	return entries, nil
+}
+
+// bearingOn returns the requests that [Settle] needs for asked: those that may
+// stand for it, and the workspace's last grant. It fails on a damaged file among
+// the former, which may have held a refusal.
+func (f files) bearingOn(asked *Request) ([]*Request, error) {
+	names, err := f.names(folderOf(asked.Key))
+	if err != nil {
+		return nil, err
+	}
+	mayStand := []string{unmarked, audience(asked, asked.Session), audience(asked, "")}
+	var requests []*Request
+	hasGrant := false
+	for _, name := range slices.Backward(names) {
+		marks := parseName(name)
+		stands := slices.Contains(mayStand, marks.audience)
+		if !stands && (hasGrant || !marks.granted) {
+			continue
+		}
+		r, err := f.load(name)
+		if err != nil && stands {
+			return nil, err
+		} else if err == nil {
+			requests, hasGrant = append(requests, r), hasGrant || r.Scope != "" && r.Workspace == asked.Workspace
+		}
+	}
+	slices.Reverse(requests)
+	return requests, nil
 }
 
 func (f files) withID(id string) (*Request, error) {
 	var names []string
 	if id != "" && strings.Trim(id, "0123456789abcdefghijklmnopqrstuvwxyz") == "" {
-		all, err := f.names("*")
+		all, err := f.names(f.claimed[id])
 		if err != nil {
 			return nil, err
 		}
 		for _, name := range all {
-			if full := strings.TrimSuffix(path.Base(name), ".json"); strings.HasPrefix(full, id) || strings.HasSuffix(full, id) {
+			if full := parseName(name).id; strings.HasPrefix(full, id) || strings.HasSuffix(full, id) {
 				names = append(names, name)
 			}
 		}
@@ -101,7 +151,7 @@ func (f files) load(name string) (*Request, error) {
 	switch {
 	case r.Version > Version:
 		return nil, fmt.Errorf("%s has version %d, and this remit reads %d: upgrade remit", filepath.Join(f.root.Name(), name), r.Version, Version)
-	case err == nil && fileOf(r) != name:
+	case err == nil && (folderOf(r.Key) != path.Dir(name) || r.ID != parseName(name).id):
 		err = errors.New("it is not the request that its name says")
 		fallthrough
 	case err != nil:
@@ -125,7 +175,7 @@ func (f files) read(name string, r *Request) error {
 	if err == nil {
 		err = json.Unmarshal(data, r)
 	}
-	r.byAdmin = ownedBy(info, 0) || f.vouched[r.ID]
+	r.file, r.byAdmin = name, ownedBy(info, 0) || f.vouched[r.ID]
 	return err
 }
 
@@ -156,7 +206,12 @@ func (f files) write(r *Request) error {
 	if err := errors.Join(err, file.Chmod(0o644), file.Sync(), file.Close()); err != nil {
 		return err
 	}
-	if err := f.root.Rename(temp, fileOf(r)); err != nil {
+	// The contents change before the name, so a kill never leaves two files for one request.
+	r.file = cmp.Or(r.file, fileOf(r))
+	if err := f.root.Rename(temp, r.file); err != nil {
+		return err
+	}
+	if err := f.refile(r); err != nil {
 		return err
 	}
 	folder, err := f.root.Open(folderOf(r.Key))
@@ -166,12 +221,22 @@ func (f files) write(r *Request) error {
 	return errors.Join(folder.Sync(), folder.Close())
 }
 
+// refile brings the name of a request's file up to date.
+func (f files) refile(r *Request) (err error) {
+	if name := fileOf(r); name != r.file {
+		if err = f.root.Rename(r.file, name); err == nil {
+			r.file = name
+		}
+	}
+	return err
+}
+
 // prune removes long-ended requests, at most once a day. What it misses waits for the next time.
 func (f files) prune() {
 	if !state.Due(filepath.Join(f.root.Name(), "pruned")) {
 		return
 	}
-	names, _ := f.names("*")
+	names, _ := f.names("")
 	for _, name := range names {
 		r, err := f.load(name)
 		if err == nil && r.State != Granted && f.now().Sub(r.Created) > keptFor {

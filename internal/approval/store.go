@@ -16,6 +16,8 @@ type Store struct {
 	now   func() time.Time
 	// vouched holds the requests that an administrator's approver granted to this process.
 	vouched map[string]bool
+	// claimed holds the folders of the requests that this process waits for.
+	claimed map[string]string
 }
 
 // A RuleFile is the user's policy, to which the scope always adds.
@@ -28,7 +30,7 @@ type RuleFile interface {
 
 // OpenStore returns the store in remit's state folder. It creates nothing yet.
 func OpenStore(stateDir string, rules RuleFile) *Store {
-	return &Store{dir: stateDir, rules: rules, now: time.Now, vouched: map[string]bool{}}
+	return &Store{dir: stateDir, rules: rules, now: time.Now, vouched: map[string]bool{}, claimed: map[string]string{}}
 }
 
 // Claim returns the request that stands for asked: a grant, which lets the
@@ -41,15 +43,19 @@ func (s *Store) Claim(asked Request) (found *Request, err error) {
 		return nil, fmt.Errorf("cannot keep approvals: %w: set XDG_STATE_HOME to a writable folder", err)
 	}
 	err = s.locked(func(f files) error {
-		earlier, err := f.withKey(asked.Key)
+		earlier, err := f.bearingOn(&asked)
 		if err != nil {
 			return err
+		}
+		for _, r := range earlier {
+			_ = f.refile(r) // Under its old name, it is only read again.
 		}
 		var save *Request
 		if found, save = Settle(earlier, asked, s.now()); save == nil {
 			return nil
 		}
 		if save.State == Pending {
+			s.claimed[save.ID] = folderOf(save.Key)
 			f.prune()
 		}
 		return f.save(save)
@@ -61,7 +67,7 @@ func (s *Store) Claim(asked Request) (found *Request, err error) {
 func (s *Store) Peek(asked Request) (*Request, error) {
 	var earlier []*Request
 	err := s.locked(func(f files) (err error) {
-		earlier, err = f.withKey(asked.Key)
+		earlier, err = f.bearingOn(&asked)
 		return err
 	})
 	if err != nil && !errors.Is(err, errNoStore) {
@@ -93,6 +99,7 @@ func (s *Store) Answer(id string, a Answer) (*Request, error) {
 			return nil
 		}
 		if err := s.rules.Add(r.ID, r.Rules, r.Expires); err != nil {
+			before.file = r.file
 			return errors.Join(err, f.save(&before))
 		}
 		return nil
@@ -138,7 +145,7 @@ func (s *Store) update(id string, change func(files, *Request) error) (r *Reques
 // List returns every request, oldest first, and a warning for each that cannot be read.
 func (s *Store) List() (requests []*Request, warnings []error, err error) {
 	err = s.locked(func(f files) error {
-		names, err := f.names("*")
+		names, err := f.names("")
 		for _, name := range names {
 			if r, err := f.load(name); err != nil {
 				warnings = append(warnings, err)

@@ -1,0 +1,60 @@
+package approval
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"path"
+	"strings"
+)
+
+// A request's file is KEY/ID.grant-AUDIENCE if it was ever granted, and otherwise
+// KEY/ID.ask-AUDIENCE, so that a claim can pass over all that cannot concern it.
+// A name only says where to look: the contents decide.
+type fileName struct {
+	id       string
+	granted  bool
+	audience string
+}
+
+const (
+	audienceLength = 12
+	// nobody is the audience of a request that answers no claim.
+	nobody = "none"
+	// unmarked is that of KEY/ID.json, the first form of name. Each claim reads
+	// such a file, until one has renamed it.
+	unmarked = "json"
+)
+
+func folderOf(key string) string { return strings.TrimPrefix(key, "sha256:") }
+
+func fileOf(r *Request) string {
+	kind, to := "ask", audience(r, r.Session)
+	if r.Scope != "" {
+		kind = "grant"
+	}
+	if !r.Live() || r.Scope == Always {
+		to = nobody
+	} else if r.Scope == Workspace {
+		to = audience(r, "")
+	}
+	return path.Join(folderOf(r.Key), r.ID+"."+kind+"-"+to)
+}
+
+// audience stands for the claims of r's action in one session, or with "" in all.
+func audience(r *Request, session string) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", r.Action.Digest, r.Workspace, session))
+	return hex.EncodeToString(sum[:audienceLength/2])
+}
+
+// parseName returns the zero name for a file that is no request's.
+func parseName(name string) fileName {
+	id, marks, _ := strings.Cut(path.Base(name), ".")
+	switch kind, to, _ := strings.Cut(marks, "-"); {
+	case marks == unmarked:
+		return fileName{id: id, audience: unmarked}
+	case (kind == "ask" || kind == "grant") && (to == nobody || len(to) == audienceLength):
+		return fileName{id, kind == "grant", to}
+	}
+	return fileName{}
+}

@@ -29,7 +29,7 @@ func (p *Policy) DecideAccess(kind Kind, subject string) record.Decision {
 		} else if !filepath.IsAbs(subject) {
 			subject = cmp.Or(p.within, p.base.workspace) + "/" + subject
 		}
-		in := p.territory(action.Needs{}, "")
+		in := p.territory("")
 		v = p.strictest(func(js judges) verdict { return js.path(kind, subject, in, true) })
 		v = stricter(v, p.covered(kind, in.locate(subject)))
 	case Fetch:

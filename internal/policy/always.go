@@ -23,15 +23,16 @@ const GrantPrefix = "grant-"
 // on one line. There are none where rules would not do that, where the ask is
 // reserved for an administrator, or where the file cannot be edited.
 func (p *Policy) AlwaysRules(a action.Action, env shell.Env) []string {
-	parts, err := p.Analyze(a, env)
+	in := p.territory(env.Home)
+	parts, err := p.analyze(a, env, in)
 	if err != nil || p.userFile == "" {
 		return nil
 	}
-	asked, findings := p.judge(parts, a.Needs, env.Home)
+	asked, findings := p.judge(parts, a.Needs, in)
 	if asked.Effect != record.Ask || asked.AdminOnly {
 		return nil
 	}
-	rules := p.draftRules(parts, findings, asked.Needs, env.Home)
+	rules := draftRules(parts, findings, asked.Needs, in.with(asked.Needs))
 	if len(rules) == 0 {
 		return nil
 	}
@@ -48,14 +49,13 @@ func (p *Policy) AlwaysRules(a action.Action, env shell.Env) []string {
 
 // draftRules gives each command the needs that its rules gave it, and those
 // that the caller stated, which belong to no one command.
-func (p *Policy) draftRules(parts []shell.Part, findings []finding, needs action.Needs, home string) []string {
+func draftRules(parts []shell.Part, findings []finding, needs action.Needs, in territory) []string {
 	own, stated := make([]action.Needs, len(parts)), needs
 	for i, f := range findings {
 		for _, r := range f.granting {
 			own[i], stated = union(own[i], r.Needs), without(stated, r.Needs)
 		}
 	}
-	in := p.territory(needs, home)
 	var rules []string
 	for i, part := range parts {
 		asks := findings[i].Effect == record.Ask

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"path/filepath"
 	"slices"
 
 	"github.com/remit/remit/internal/egress/hosts"
@@ -47,16 +48,44 @@ func (p *Policy) forbidHost(host string) verdict {
 func (p *Policy) Bans(kind Kind) []layout.Ban {
 	var bans []layout.Ban
 	for _, l := range p.Layers {
-		var later []string
+		later := globIndex{at: map[string][]string{}, beneath: map[string][]string{}}
 		for i := len(l.Rules) - 1; i >= 0; i-- {
 			switch r := &l.Rules[i]; {
 			case r.Kind != kind, r.expired():
 			case r.Effect != record.Deny:
-				later = append(later, r.glob)
-			case !slices.ContainsFunc(later, func(glob string) bool { return globCovers(glob, r.glob) }):
-				bans = append(bans, layout.Ban{Pattern: r.glob, Except: slices.Clip(later), Source: r.Source})
+				later.add(r.glob)
+			default:
+				except := later.near(r.glob)
+				if !slices.ContainsFunc(except, func(glob string) bool { return globCovers(glob, r.glob) }) {
+					bans = append(bans, layout.Ban{Pattern: r.glob, Except: except, Source: r.Source})
+				}
 			}
 		}
 	}
 	return bans
+}
+
+// A globIndex files globs by their literal start, so that each of many rules
+// need not be compared with all the others.
+type globIndex struct{ at, beneath map[string][]string }
+
+func (x globIndex) add(glob string) {
+	dir, _ := splitGlob(glob)
+	x.at[dir] = append(x.at[dir], glob)
+	for dir != filepath.Dir(dir) {
+		dir = filepath.Dir(dir)
+		x.beneath[dir] = append(x.beneath[dir], glob)
+	}
+}
+
+// near returns the globs that start above, at or beneath the start of glob.
+// No other can match a path that it matches.
+func (x globIndex) near(glob string) []string {
+	dir, _ := splitGlob(glob)
+	globs := slices.Concat(x.beneath[dir], x.at[dir])
+	for dir != filepath.Dir(dir) {
+		dir = filepath.Dir(dir)
+		globs = append(globs, x.at[dir]...)
+	}
+	return globs
 }

@@ -28,20 +28,24 @@ func (p *Policy) Decide(a action.Action, env shell.Env) (record.Decision, error)
 	if a.Tool != nil {
 		return p.decideTool(a, env), nil
 	}
-	parts, err := p.Analyze(a, env)
+	in := p.territory(env.Home)
+	parts, err := p.analyze(a, env, in)
 	if err != nil {
 		return record.Decision{}, err
 	}
-	d, _ := p.judge(parts, a.Needs, env.Home)
+	d, _ := p.judge(parts, a.Needs, in)
 	return d, nil
 }
 
 // Analyze returns the parts of a that [Policy.Decide] judges.
 func (p *Policy) Analyze(a action.Action, env shell.Env) ([]shell.Part, error) {
+	return p.analyze(a, env, p.territory(env.Home))
+}
+
+func (p *Policy) analyze(a action.Action, env shell.Env, in territory) ([]shell.Part, error) {
 	env.Dir = cmp.Or(env.Dir, a.Cwd, p.base.workspace)
 	if env.Writable == nil {
-		in := p.territory(a.Needs, env.Home)
-		env.Writable = func(path string) bool { return in.holds(in.resolve(path)) }
+		env.Writable = in.with(a.Needs).mayChange
 	}
 	parts, err := shell.Analyze(a.Argv, env)
 	if err != nil {
@@ -59,12 +63,12 @@ func (p *Policy) Analyze(a action.Action, env shell.Env) ([]shell.Part, error) {
 // not among them, and protected paths are. The test remembers links, so it
 // serves one action on one goroutine.
 func (p *Policy) Writable(needs action.Needs) func(abs string) bool {
-	in := p.territory(needs, "")
+	in := p.territory("").with(needs)
 	return func(abs string) bool { return layout.WithinAny(in.resolve(abs), in.writable) }
 }
 
 // judge returns the decision, and the finding on each of parts.
-func (p *Policy) judge(parts []shell.Part, stated action.Needs, home string) (record.Decision, []finding) {
+func (p *Policy) judge(parts []shell.Part, stated action.Needs, in territory) (record.Decision, []finding) {
 	// Commands come first, because their rules' needs say what is inside.
 	findings := make([]finding, len(parts))
 	var granting []*Rule
@@ -83,7 +87,7 @@ func (p *Policy) judge(parts []shell.Part, stated action.Needs, home string) (re
 	for _, r := range granting {
 		granted = union(granted, r.Needs)
 	}
-	widened := p.territory(union(granted, stated), home)
+	widened := in.with(union(granted, stated))
 	for i, part := range parts {
 		v := stricter(findings[i].verdict, p.strictest(func(js judges) verdict { return js.place(part, widened) }))
 		if len(granting) > 0 && borrows(part, findings[i].verdict) {

@@ -27,7 +27,8 @@ func (p *Policy) judgeNeeds(stated, granted action.Needs) (findings []finding, w
 	if all.IsZero() {
 		return nil, all
 	}
-	plain, widened := p.territory(action.Needs{}, ""), p.territory(granted, "")
+	plain := p.territory("")
+	widened := plain.with(granted)
 	for _, list := range []struct {
 		key     string
 		values  []string

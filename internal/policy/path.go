@@ -114,3 +114,14 @@ func escapeGlob(path string) string {
 	}
 	return b.String()
 }
+
+func unescapeGlob(glob string) string {
+	var path string
+	for {
+		before, after, _ := strings.Cut(glob, `\`)
+		if after == "" {
+			return path + before
+		}
+		path, glob = path+before+after[:1], after[1:]
+	}
+}

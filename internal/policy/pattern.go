@@ -2,6 +2,7 @@ package policy
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -18,10 +19,17 @@ type word []string
 // parsePattern splits text at spaces outside quotes. Its errors continue a
 // sentence that starts with the text.
 func parsePattern(text string) (pattern, error) {
-	p := make(pattern, 0, 4)
+	count := 1 + strings.Count(text, " ")
+	p, plain := make(pattern, 0, count), make([]string, 0, count)
 	for rest := strings.TrimSpace(text); rest != ""; {
-		w, length, err := scanWord(rest)
-		if err != nil {
+		var w word
+		var err error
+		// Most words are plain, and a policy may hold thousands, so they share one allocation.
+		length := plainLength(rest)
+		if length > 0 {
+			plain = append(plain, rest[:length])
+			w = slices.Clip(plain[len(plain)-1:])
+		} else if w, length, err = scanWord(rest); err != nil {
 			return nil, err
 		}
 		switch rest[:length] {
@@ -36,16 +44,21 @@ func parsePattern(text string) (pattern, error) {
 	return p, nil
 }
 
+// plainLength measures the word at the start of text if it is a lone *, or
+// holds nothing special. Otherwise it returns 0.
+func plainLength(text string) int {
+	first, _, _ := strings.Cut(text, " ")
+	for _, c := range []byte(first) {
+		if c <= '\'' || c > '~' || c == '\\' || c == '*' && len(first) > 1 {
+			return 0
+		}
+	}
+	return len(first)
+}
+
 // scanWord reads the word at the start of text. A backslash makes a following
 // *, quote, space or backslash literal.
 func scanWord(text string) (w word, length int, err error) {
-	// Most words are plain, and a policy may hold thousands.
-	for length < len(text) && text[length] > '\'' && text[length] <= '~' && text[length] != '*' && text[length] != '\\' {
-		length++
-	}
-	if length == len(text) || text[length] == ' ' {
-		return word{text[:length]}, length, nil
-	}
 	var quote rune
 	var escaped bool
 	piece := make([]byte, 0, 64)

@@ -60,8 +60,10 @@ func sameFile(a, b string) bool {
 // splitGlob separates the literal path at the start of glob from the rest.
 func splitGlob(glob string) (base, rest string) {
 	// The added name keeps the last one of a literal path in the base.
-	base, rest = doublestar.SplitPattern(strings.TrimSuffix(glob, "/") + "/*")
-	return base, strings.TrimSuffix(strings.TrimSuffix(rest, "*"), "/")
+	glob = strings.TrimSuffix(glob, "/") + "/*"
+	// The library's own base keeps the backslash before a space, a comma or a backslash.
+	_, rest = doublestar.SplitPattern(glob)
+	return filepath.Clean(unescapeGlob(glob[:len(glob)-len(rest)])), strings.TrimSuffix(strings.TrimSuffix(rest, "*"), "/")
 }
 
 // globCovers reports whether outer is sure to match all that inner matches.

@@ -123,14 +123,13 @@ func (l *Layer) parseRules(n yamlfile.Node, base roots) error {
 			return item.Errorf("there are more rules than the limit of %d; remove some", maxRules)
 		}
 	}
-	l.Rules = rules[:0]
-	for _, r := range rules {
-		if r.expired() {
+	l.Rules = slices.DeleteFunc(rules, func(r Rule) bool {
+		expired := r.expired()
+		if expired {
 			l.Expired = append(l.Expired, r)
-		} else {
-			l.Rules = append(l.Rules, r)
 		}
-	}
+		return expired
+	})
 	return nil
 }
 

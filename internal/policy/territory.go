@@ -19,13 +19,26 @@ type territory struct {
 	home, realHome string
 }
 
-func (p *Policy) territory(needs action.Needs, home string) territory {
+// territory returns that of an action without needs. It serves one decision.
+func (p *Policy) territory(home string) territory {
 	t := territory{links: newLinks(), home: home, realHome: p.base.home}
 	t.workspace = t.resolve(p.base.workspace)
-	t.writable = append(t.resolveAll(append(Values(p.Sandbox.Write), needs.Write...)), t.workspace)
-	t.readable = t.resolveAll(append(Values(p.Sandbox.Read), needs.Read...))
-	t.hosts = append(Values(p.Sandbox.Hosts), needs.Hosts...)
+	t.writable = []string{t.workspace}
+	return t.with(action.Needs{Hosts: Values(p.Sandbox.Hosts), Write: Values(p.Sandbox.Write), Read: Values(p.Sandbox.Read)})
+}
+
+func (t territory) with(needs action.Needs) territory {
+	t.writable = slices.Concat(t.writable, t.resolveAll(needs.Write))
+	t.readable = slices.Concat(t.readable, t.resolveAll(needs.Read))
+	t.hosts = slices.Concat(t.hosts, needs.Hosts)
 	return t
+}
+
+// mayChange reports whether a command could change what path leads to: the
+// file at its end, or the name itself, if that is a link.
+func (t territory) mayChange(path string) bool {
+	dir, _ := filepath.Split(path)
+	return t.holds(t.resolve(path)) || t.holds(t.resolve(dir))
 }
 
 // holds reports whether path, which is free of links, is inside.

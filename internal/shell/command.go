@@ -3,7 +3,6 @@ package shell
 import (
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -152,11 +151,7 @@ func (a *analyzer) program(w world, c call) {
 func prepend(name string, args []Word) []Word { return slices.Concat([]Word{{Text: name}}, args) }
 
 func (a *analyzer) writable(abs string) bool {
-	if a.env.Writable == nil {
-		return false
-	}
-	resolved, err := filepath.EvalSymlinks(abs)
-	return a.env.Writable(abs) || err == nil && a.env.Writable(resolved)
+	return a.env.Writable != nil && a.env.Writable(abs)
 }
 
 // shadowed says why PATH may lead a bare name to a file the command controls.

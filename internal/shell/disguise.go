@@ -47,7 +47,7 @@ func (a *analyzer) noteCopy(from, to Word) {
 func (a *analyzer) identities(w world, program string) (names []Word) {
 	files := []string{program}
 	if !strings.Contains(program, "/") {
-		if files = nil; w.doubt == "" && a.shadowed(w.dir, program) == "" {
+		if files = nil; w.doubt == "" && a.shadowed(w.dir, program) == "" && a.copies[program] == nil {
 			return nil
 		}
 		for entry := range strings.SplitSeq(w.get("PATH").text, ":") {

@@ -10,8 +10,8 @@ type Env struct {
 	Path string // PATH in the sandbox
 	// Vars holds further variables that the sandbox is known to set.
 	Vars map[string]string
-	// Writable reports whether the command may write at an absolute path.
-	// Nil means nowhere.
+	// Writable reports whether the command may change what an absolute path
+	// leads to. The path may hold links. Nil means nowhere.
 	Writable func(abs string) bool
 }
 

@@ -248,7 +248,12 @@ func (s *simple) unquoted(inFlow bool) *yaml.Node {
 	}
 	n.Value = strings.TrimRight(s.text[start:s.pos], " ")
 	s.margin += len(n.Value) - utf8.RuneCountInString(n.Value)
-	n.Tag = n.ShortTag()
+	// Of the words that start with a letter, only true, false and null are not text.
+	if first := s.text[start] | 0x20; first < 'a' || first > 'z' || first == 't' || first == 'f' || first == 'n' {
+		n.Tag = n.ShortTag()
+	} else {
+		n.Tag = "!!str"
+	}
 	return n
 }
 

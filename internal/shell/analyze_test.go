@@ -139,6 +139,7 @@ func TestUnknown(t *testing.T) {
 		`: ${x:-<(a)}`, `: @($(a))`, `: >&'$(a)'`, `f() { f; }; f`, `trap 'cd /' DEBUG; a`, `set -k`, `shopt -s lastpipe`,
 		`IFS=,; c=a,b; $c`, `c=a; while t; do $c; c=b; done`, `timeout $u a`, `sh -c '((a))'`, `mapfile -C a`,
 		`time -- a`, `coproc A=1 a`, `x=(a)#; b`, ": \"$\\\n(a)\"", ": $(a <<E\nE)\nb\nE\n)",
+		": $(a <<E\nE\ngit; push)", ": <(a <<E; git; push\nE\n)",
 		"bash <<E\nread -n1\n#a\nE", "a <<E\nE\\\n\nb\nE", `readonly c=a; c=b; $c`, `xargs -I{} sh -c {}`, `command_not_found_handle() { :; }`,
 	} {
 		if parts := analyzeScript(t, script, testEnv()); !hasUnknown(parts) {

@@ -10,7 +10,8 @@ const harmlessBuiltins = "true false : test [ echo printf pwd set shopt shift re
 	"export local declare typeset readonly cd pushd popd dirs exit return break continue trap eval exec command builtin " +
 	"type umask ulimit times jobs disown caller help hash unalias"
 
-func isBuiltin(name string) bool {
+// IsBuiltin reports whether bash runs name itself, without a look at PATH.
+func IsBuiltin(name string) bool {
 	return oneOf(name, harmlessBuiltins) || oneOf(name, "source . alias enable let fc bind compgen complete history kill")
 }
 
@@ -21,7 +22,7 @@ func (a *analyzer) builtin(w world, c call) flow {
 		return either(w)
 	}
 	name, args := c.argv[0].Text, c.argv[1:]
-	if c.argv[0].Open || !isBuiltin(name) {
+	if c.argv[0].Open || !IsBuiltin(name) {
 		a.program(w, c)
 		return either(w)
 	}

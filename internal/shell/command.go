@@ -69,7 +69,7 @@ func (a *analyzer) simple(w world, expr *syntax.CallExpr, redirs []*syntax.Redir
 		f = f.each(func(after *world) {
 			for _, as := range expr.Assigns {
 				name := as.Name.Value
-				if isBuiltin(c.argv[0].Text) || w.funcs[c.argv[0].Text] != nil || c.argv[0].Open {
+				if IsBuiltin(c.argv[0].Text) || w.funcs[c.argv[0].Text] != nil || c.argv[0].Open {
 					after.put(name, w.held(name).or(after.held(name)))
 				} else {
 					after.put(name, w.held(name))
@@ -78,7 +78,7 @@ func (a *analyzer) simple(w world, expr *syntax.CallExpr, redirs []*syntax.Redir
 					after.put(name, w.held(name))
 				}
 			}
-			if !isBuiltin(c.argv[0].Text) && w.funcs[c.argv[0].Text] == nil && !strings.ContainsAny(c.text, "{([") && after.doubt == assigned.doubt {
+			if !IsBuiltin(c.argv[0].Text) && w.funcs[c.argv[0].Text] == nil && !strings.ContainsAny(c.text, "{([") && after.doubt == assigned.doubt {
 				after.doubt = w.doubt // no expansion can have assigned anything
 			}
 		})

@@ -194,7 +194,7 @@ func (a *analyzer) pieces(w *world, f *fields, parts []syntax.WordPart, q quotin
 			a.substitution(*w, p, q)
 			f.add(*w, output(*w, p.Stmts), q != bare)
 		case *syntax.ProcSubst:
-			a.captured(*w, p.Stmts)
+			a.captured(*w, p, p.Stmts)
 			f.quoted("/dev/fd/")
 			f.hidden(false, false)
 		default:

@@ -13,7 +13,7 @@ func (a *analyzer) substitution(w world, p *syntax.CmdSubst, q quoting) {
 		a.unknown(w, a.text(p), "this kind of substitution can change the shell's state")
 	}
 	if !p.Backquotes {
-		a.captured(w, p.Stmts)
+		a.captured(w, p, p.Stmts)
 		return
 	}
 	raw := a.text(p)
@@ -36,11 +36,35 @@ func (a *analyzer) substitution(w world, p *syntax.CmdSubst, q quoting) {
 	a.subshell(func() { a.script(w, string(src)) })
 }
 
-func (a *analyzer) captured(w world, stmts []*syntax.Stmt) {
+// captured walks the statements of whole, which is $( ) or <( ).
+func (a *analyzer) captured(w world, whole syntax.Node, stmts []*syntax.Stmt) {
+	if strings.Contains(a.text(whole), "<<") && a.semicolonFollowsDocument(whole) {
+		a.unknown(w, a.text(whole), "bash may join the commands around a ; that follows a here-document in a substitution")
+	}
 	a.subshell(func() {
 		a.substituting++
 		a.list([]world{w}, stmts, false)
 	})
+}
+
+// semicolonFollowsDocument spots a fault of bash 5.2, which prints a substitution
+// and runs that text. It then leaves out the first ; after a here-document.
+func (a *analyzer) semicolonFollowsDocument(whole syntax.Node) bool {
+	document, semicolon := whole.End(), whole.Pos()
+	for n := range syntax.Preorder(whole) {
+		a.work(1)
+		switch n := n.(type) {
+		case *syntax.Redirect:
+			if (n.Op == syntax.Hdoc || n.Op == syntax.DashHdoc) && document.After(n.OpPos) {
+				document = n.OpPos
+			}
+		case *syntax.Stmt:
+			if n.Semicolon.After(semicolon) {
+				semicolon = n.Semicolon
+			}
+		}
+	}
+	return semicolon.After(document)
 }
 
 // output is what is known of the text that a substitution yields.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/remit/remit/internal/action"
 	"github.com/remit/remit/internal/shell"
+	"github.com/remit/remit/internal/state"
 )
 
 // A command is one start of a program.
@@ -19,14 +20,7 @@ type command struct {
 	env  []string // later entries win
 }
 
-func (c command) getenv(name string) string {
-	for _, entry := range slices.Backward(c.env) {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
+func (c command) getenv(name string) string { return state.Getenv(c.env)(name) }
 
 // with adds assignments, which may refer to earlier values as PATH=bin:$PATH does.
 func (c command) with(assignments []string) command {
@@ -90,10 +84,6 @@ func (c command) has(words string) bool {
 
 func oneOf(word, list string) bool { return slices.Contains(strings.Fields(list), word) }
 
-const builtins = "true false : test [ echo printf pwd set shopt shift read mapfile readarray getopts unset wait " +
-	"export local declare typeset readonly cd pushd popd dirs exit return break continue trap eval exec command builtin " +
-	"type umask ulimit times jobs disown caller help hash unalias source . alias enable let fc bind compgen complete history kill"
-
 // parts binds a command line, or with nested, a package script. The bare
 // programs of those come from node_modules, for which the lockfile stands.
 func (b *binder) parts(parts []shell.Part, nested bool) {
@@ -114,7 +104,7 @@ func (b *binder) parts(parts []shell.Part, nested bool) {
 		}
 		word := p.Argv[0].Text
 		c := command{name: toolName(word), args: p.Argv[1:], dir: p.Dir, env: env}.with(p.Vars)
-		if !oneOf(word, builtins) && (!nested || strings.Contains(word, "/")) {
+		if !shell.IsBuiltin(word) && (!nested || strings.Contains(word, "/")) {
 			b.program(c, word)
 		}
 		switch {
@@ -124,7 +114,7 @@ func (b *binder) parts(parts []shell.Part, nested bool) {
 			for _, operand := range c.operands() {
 				inputs = append(inputs, join(c.dir, operand))
 			}
-		case nested && !oneOf(word, builtins) && !oneOf(c.name, "rm rimraf cp mv touch tee mkdir chmod ln"):
+		case nested && !shell.IsBuiltin(word) && !oneOf(c.name, "rm rimraf cp mv touch tee mkdir chmod ln"):
 			b.everyOperand(c)
 		}
 		codeOnInput = b.interpret(c) || codeOnInput

@@ -116,13 +116,13 @@ func (b *binder) existing(abs string) {
 	}
 }
 
-// text binds a file and returns all of it, to be searched for further files.
+// text binds a file and returns all of it, with plain line ends, to be searched for further files.
 func (b *binder) text(abs string) string {
 	c := b.file(abs)
 	if c.size > maxText && b.err == nil {
 		b.err = fmt.Errorf("%q is over %d MiB, too large to search for the files it names; split it", b.show(abs), maxText>>20)
 	}
-	return c.text
+	return strings.ReplaceAll(strings.TrimPrefix(c.text, "\ufeff"), "\r\n", "\n")
 }
 
 // hold lists a changeable file among the Files and returns the Sum of its

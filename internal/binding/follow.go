@@ -83,8 +83,7 @@ func (b *binder) nodeFile(c command, file string) {
 // packageScripts binds what the scripts that a command may invoke name.
 func (b *binder) packageScripts(c command, file string) {
 	var manifest, scripts map[string]json.RawMessage // a struct would also match "Scripts"
-	text := strings.TrimPrefix(b.text(file), "\ufeff")
-	if json.Unmarshal([]byte(text), &manifest) != nil || json.Unmarshal(manifest["scripts"], &scripts) != nil {
+	if json.Unmarshal([]byte(b.text(file)), &manifest) != nil || json.Unmarshal(manifest["scripts"], &scripts) != nil {
 		return // the tool finds no scripts either
 	}
 	invoked := c.operands()

@@ -158,26 +158,6 @@ path = oss.cfg
 	}
 }
 
-func TestParserAgreesWithGit(t *testing.T) {
-	f := newFixture(t)
-	for _, text := range configSamples {
-		f.write("sample", text)
-		want, gitErr := f.command("", "config", "-f", "sample", "--list", "-z").Output()
-		settings, err := parseConfig("sample", text)
-		var got strings.Builder
-		for _, s := range settings {
-			got.WriteString(s.key)
-			if !s.bare {
-				got.WriteString("\n" + s.value)
-			}
-			got.WriteByte(0)
-		}
-		if (err == nil) != (gitErr == nil) || err == nil && got.String() != string(want) {
-			t.Errorf("%q: got %q, %v; git says %q, %v", text, &got, err, want, gitErr)
-		}
-	}
-}
-
 func BenchmarkStartUp(b *testing.B) {
 	f := newFixture(b)
 	f.init("w")

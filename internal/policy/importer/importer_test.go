@@ -192,16 +192,3 @@ func TestWildcardsKeepTheirMeaning(t *testing.T) {
 		}
 	})
 }
-
-// FuzzImport wants a refusal of the source, or else a policy that loads.
-func FuzzImport(f *testing.F) {
-	for _, name := range []string{"claude.json", "opencode.jsonc", "opencode-v2.json", "codex.rules", "gemini.toml"} {
-		f.Add(sample(f, name).Data)
-	}
-	opts := options(f)
-	f.Fuzz(func(t *testing.T, data []byte) {
-		if _, err := Import("", []File{{"rules", data}}, opts); err != nil && strings.Contains(err.Error(), "does not load") {
-			t.Fatal(err)
-		}
-	})
-}

@@ -65,3 +65,21 @@ func TestFor(t *testing.T) {
 		})
 	}
 }
+
+// FuzzRegistry wants a policy that loads, and no password in it, whatever a project's settings hold.
+func FuzzRegistry(f *testing.F) {
+	f.Add("\ufeffregistry = https://u:hunter2@a.test:8443/x # y\n@s:registry=http://localhost/\n")
+	f.Add(`registry="https://[::1]:1/" https://a.test"]}}`)
+	f.Fuzz(func(t *testing.T, npmrc string) {
+		dir := t.TempDir()
+		for _, name := range []string{"package.json", ".npmrc"} {
+			if err := os.WriteFile(filepath.Join(dir, name), []byte(npmrc), 0o600); err != nil {
+				t.Fatal(err)
+			}
+		}
+		text := For(dir, func(string) string { return "" }).Text
+		if _, err := policy.Parse(text, "starter", policy.Options{Workspace: dir}); err != nil || strings.Contains(string(text), ":hunter2") {
+			t.Errorf("%v in\n%s", err, text)
+		}
+	})
+}

@@ -1,4 +1,5 @@
 // Package action describes the exact thing to run, and gives it a digest.
+// Fill in an [Action] or call [FromScript], then [Action.Sum].
 package action
 
 import (

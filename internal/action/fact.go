@@ -40,15 +40,18 @@ func (f Fact) Label() string {
 	return string(f.Kind) + " " + f.Name
 }
 
-func compareFacts(a, b Fact) int {
-	return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Sum, b.Sum))
+// SortedFacts returns facts in a fixed order, and each once.
+func SortedFacts(facts []Fact) []Fact {
+	return slices.Compact(slices.SortedFunc(slices.Values(facts), func(a, b Fact) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Sum, b.Sum))
+	}))
 }
 
 // BoundSum returns the digest of the action together with facts, in any order.
 func (a Action) BoundSum(facts []Fact) string {
 	h := sha256.New()
 	writeList(h, "action", []string{a.Sum()})
-	for _, f := range slices.Compact(slices.SortedFunc(slices.Values(facts), compareFacts)) {
+	for _, f := range SortedFacts(facts) {
 		writeList(h, string(f.Kind), []string{f.Name, f.Sum})
 	}
 	return fmt.Sprintf("sha256:%x", h.Sum(nil))
@@ -58,7 +61,7 @@ func (a Action) BoundSum(facts []Fact) string {
 func Changes(before, now []Fact) []string {
 	present := func(facts []Fact) map[string]string {
 		sums := map[string]string{}
-		for _, f := range slices.SortedFunc(slices.Values(facts), compareFacts) {
+		for _, f := range SortedFacts(facts) {
 			if f.Sum != Absent {
 				sums[f.Label()] += f.Sum
 			}

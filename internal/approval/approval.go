@@ -180,11 +180,8 @@ func (r *Request) Age(now time.Time) {
 	}
 }
 
-// ByAdmin reports whether the answer has an administrator's authority. The
-// request's JSON leaves that out, so a [Keeper] stores it apart.
-func (r *Request) ByAdmin() bool { return r.byAdmin }
-
-// SetByAdmin restores what [Request.ByAdmin] reported.
+// SetByAdmin restores [Answer.Admin]. The request's JSON leaves that out, so a
+// [Keeper] stores it apart.
 func (r *Request) SetByAdmin(byAdmin bool) { r.byAdmin = byAdmin }
 
 // Live reports whether the request still waits, or its answer still holds.

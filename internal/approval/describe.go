@@ -71,7 +71,7 @@ func (r *Request) fields(stale []string) []Field {
 			s.field("warning", "what you would read now is not what was asked about: "+strings.Join(stale, ", ")+" changed since")
 		}
 		for _, scope := range r.Scopes {
-			s.field(string(scope), r.Meaning(scope)...)
+			s.field(string(scope), r.meaning(scope)...)
 		}
 		if r.AdminOnly {
 			s.field("reserved", "only an administrator can approve this")
@@ -117,8 +117,8 @@ func (r *Request) status() string {
 	return plain(status)
 }
 
-// Meaning says what a grant of scope would permit. The lines are not escaped.
-func (r *Request) Meaning(scope Scope) []string {
+// meaning says what a grant of scope would permit. The lines are not escaped.
+func (r *Request) meaning(scope Scope) []string {
 	switch scope {
 	case Once:
 		return []string{"one run of exactly this, within an hour"}

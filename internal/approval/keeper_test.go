@@ -20,7 +20,7 @@ func TestSettle(t *testing.T) {
 	if err := req.Apply(Answer{Scope: Once}, now); !errors.Is(err, ErrReserved) {
 		t.Fatalf("an operator's grant gives %v", err)
 	}
-	if err := req.Apply(Answer{Scope: Once, Admin: true}, now); err != nil || !req.ByAdmin() {
+	if err := req.Apply(Answer{Scope: Once, Admin: true}, now); err != nil || !req.byAdmin {
 		t.Fatalf("an administrator's grant gives %v", err)
 	}
 	earlier := []*Request{req}

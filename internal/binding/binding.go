@@ -4,7 +4,6 @@
 package binding
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"maps"
@@ -105,13 +104,10 @@ func (b *binder) first(key ...string) bool {
 }
 
 func (b *binder) result() Binding {
-	slices.SortFunc(b.facts, func(x, y action.Fact) int {
-		return cmp.Or(cmp.Compare(x.Kind, y.Kind), cmp.Compare(x.Name, y.Name), cmp.Compare(x.Sum, y.Sum))
-	})
 	slices.Sort(b.writes)
 	slices.Sort(b.notes)
 	out := Binding{
-		Facts:  slices.Compact(b.facts),
+		Facts:  action.SortedFacts(b.facts),
 		Writes: append(slices.Compact(b.writes), "possibly anything else in the workspace or another writable place"),
 		Notes:  slices.Compact(b.notes),
 	}

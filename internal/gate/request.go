@@ -52,14 +52,12 @@ func (g *Gate) request(rec *record.Record, asking Asking) (approval.Request, map
 		if !slices.Contains(g.Policy.Approvals.Scopes, string(scope)) {
 			continue
 		}
-		if scope == approval.Always && (rec.Action.Tool != nil || asking.Keeper != nil) {
-			continue
-		} else if scope == approval.Always {
-			if req.Rules = g.Policy.AlwaysRules(rec.Action, g.shellEnv(rec.Action)); req.Rules == nil {
-				continue
-			}
+		if scope == approval.Always && rec.Action.Tool == nil && asking.Keeper == nil {
+			req.Rules = g.Policy.AlwaysRules(rec.Action, g.shellEnv(rec.Action))
 		}
-		req.Scopes = append(req.Scopes, scope)
+		if scope != approval.Always || req.Rules != nil {
+			req.Scopes = append(req.Scopes, scope)
+		}
 	}
 	if len(req.Scopes) == 0 {
 		return req, nil, fmt.Errorf("approvals.scopes leaves no scope in which %s can be approved: add once to it", rec.Decision.Rule)

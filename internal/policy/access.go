@@ -110,9 +110,9 @@ func (p *Policy) covered(kind Kind, at location) verdict {
 	if kind == Edit && p.closed(at.target) {
 		return p.denyClosed()
 	}
-	lists := []grant{{"hide", p.Sandbox.Hide}}
+	lists := []keyedList{{"hide", p.Sandbox.Hide}}
 	if kind == Edit {
-		lists = append(lists, grant{"protect", p.Sandbox.Protect})
+		lists = append(lists, keyedList{"protect", p.Sandbox.Protect})
 	}
 	for _, list := range lists {
 		for _, entry := range list.entries {

@@ -111,7 +111,7 @@ func commandWords(n yamlfile.Node) ([]string, error) {
 	if err != nil {
 		return nil, n.Errorf("%s has an open quote or a shell operator, and no shell reads it; write a list, as in [sh, -c, SCRIPT]", yamlfile.Quote(line))
 	}
-	return Rule{Kind: Run, words: words, compiled: true}.Words(), nil
+	return words.plain(), nil
 }
 
 // mergeApprovals takes the administrator's command and timeout, else the latest.

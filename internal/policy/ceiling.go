@@ -90,7 +90,7 @@ func hostListed(list []string, host string) bool {
 
 // check refuses the first entry of s that lies beyond c.
 func (c *Ceiling) check(s Sandbox) error {
-	for _, list := range s.grants() {
+	for _, list := range s.openings() {
 		for _, entry := range list.entries {
 			if list.key != "env" && !c.permits(list.key, entry.Value) {
 				return fmt.Errorf("%s: %s: %s is, or leads, beyond the administrator's ceiling (%s); remove it, or ask for the ceiling to be raised",
@@ -101,12 +101,13 @@ func (c *Ceiling) check(s Sandbox) error {
 	return nil
 }
 
-// A grant is one of the lists that widen a sandbox.
-type grant struct {
+// A keyedList is one of a sandbox's lists, with its key in a file.
+type keyedList struct {
 	key     string
 	entries []Entry
 }
 
-func (s Sandbox) grants() []grant {
-	return []grant{{"hosts", s.Hosts}, {"read", s.Read}, {"write", s.Write}, {"sockets", s.Sockets}, {"env", s.Env}}
+// openings returns the lists that widen a sandbox.
+func (s Sandbox) openings() []keyedList {
+	return []keyedList{{"hosts", s.Hosts}, {"read", s.Read}, {"write", s.Write}, {"sockets", s.Sockets}, {"env", s.Env}}
 }

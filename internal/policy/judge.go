@@ -46,6 +46,10 @@ func fine(rule, reason string) verdict {
 	return verdict{Effect: record.Allow, Rule: rule, Source: builtIn, Reason: reason}
 }
 
+func rank(effect record.Effect) int {
+	return slices.Index([]record.Effect{record.Allow, record.Ask, record.Deny}, effect)
+}
+
 // stricter returns a unless b is stricter. Any effect is stricter than none.
 // A reservation survives from either.
 func stricter(a, b verdict) verdict {

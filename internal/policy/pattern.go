@@ -86,6 +86,17 @@ func scanWord(text string) (w word, length int, err error) {
 	return append(w, string(piece)), len(text), nil
 }
 
+// plain returns the words without their quotes, and with * for each wildcard.
+func (p pattern) plain() []string {
+	words := make([]string, len(p))
+	for i, w := range p {
+		if words[i] = strings.Join(w, "*"); w == nil {
+			words[i] = "*"
+		}
+	}
+	return words
+}
+
 func (w word) matches(arg string) bool {
 	if len(w) == 1 {
 		return arg == w[0]

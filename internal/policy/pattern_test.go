@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -85,7 +86,8 @@ func TestCovers(t *testing.T) {
 		{Edit, "src", "src/**/*.go"}, {Edit, "**/*.pem", "a/b.pem"}, {Read, "**", "*.md"},
 		{Fetch, "*.example.test", "a.example.test:443"}, {Tool, "mcp__*", "mcp__docs__*"},
 	} {
-		wide, narrow := Rule{Kind: c.kind, Pattern: c.wide}, Rule{Kind: c.kind, Pattern: c.narrow}
+		rules := mustParse(t, "/w", fmt.Sprintf("rules: {%s: [%q, %q], decision: ask}", c.kind, c.wide, c.narrow)).Layers[0].Rules
+		wide, narrow := rules[0], rules[1]
 		if !wide.Covers(narrow) || narrow.Covers(wide) {
 			t.Errorf("want %q to cover %q, and not the reverse", c.wide, c.narrow)
 		}

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -40,10 +39,9 @@ type Rule struct {
 	// Expires, unless it is zero, ends an allow.
 	Expires time.Time
 
-	compiled bool
-	words    pattern       // Run and Tool
-	glob     string        // Read and Edit
-	host     hosts.Pattern // Fetch
+	words pattern       // Run and Tool
+	glob  string        // Read and Edit
+	host  hosts.Pattern // Fetch
 }
 
 // expired is asked at each match too, since a policy may stay loaded for long.
@@ -64,22 +62,14 @@ func (r *Rule) compile(base roots) (err error) {
 		if strings.ContainsAny(r.Pattern, " \t(),|") {
 			err = badEntry(r.Pattern, "is not a tool's name; write one such as WebSearch or mcp__docs__*")
 		}
-	default:
-		err = errors.New("the rule has no kind")
 	}
-	r.compiled = err == nil
 	return err
-}
-
-// ready compiles a rule that does not come from a file.
-func (r *Rule) ready() bool {
-	return r.compiled || r.Pattern != "" && r.compile(roots{workspace: "/workspace", home: "/home"}) == nil
 }
 
 // Covers reports whether r matches everything that other matches. Where that
 // is hard to tell, it says no.
 func (r Rule) Covers(other Rule) bool {
-	if r.Kind != other.Kind || !r.ready() || !other.ready() {
+	if r.Kind != other.Kind {
 		return false
 	}
 	switch r.Kind {
@@ -91,19 +81,12 @@ func (r Rule) Covers(other Rule) bool {
 	return r.words.covers(other.words)
 }
 
-// Words returns the words of a run rule, without their quotes, and with * for
-// each wildcard. Other kinds have none.
+// Words returns the words of a run rule, unquoted. Other kinds have none.
 func (r Rule) Words() []string {
-	if r.Kind != Run || !r.ready() {
+	if r.Kind != Run {
 		return nil
 	}
-	words := make([]string, len(r.words))
-	for i, w := range r.words {
-		if words[i] = strings.Join(w, "*"); w == nil {
-			words[i] = "*"
-		}
-	}
-	return words
+	return r.words.plain()
 }
 
 // maxRules bounds a file's rules once its lists are expanded.
@@ -223,13 +206,4 @@ func (r roots) parseNeeds(n yamlfile.Node) (action.Needs, error) {
 		*list = slices.Clip(Values(entries))
 	}
 	return needs, nil
-}
-
-// Values returns the entries without their sources.
-func Values(entries []Entry) []string {
-	var values []string
-	for _, entry := range entries {
-		values = append(values, entry.Value)
-	}
-	return values
 }

@@ -18,6 +18,15 @@ type Entry struct {
 	Source string
 }
 
+// Values returns the entries without their sources.
+func Values(entries []Entry) []string {
+	var values []string
+	for _, entry := range entries {
+		values = append(values, entry.Value)
+	}
+	return values
+}
+
 // Sandbox is what the layers change in the default sandbox.
 type Sandbox struct {
 	// Read and Write hold clean absolute paths. Symbolic links are not resolved.

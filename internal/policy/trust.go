@@ -31,15 +31,15 @@ func (p *Policy) settleTrust(opts Options) (err error) {
 		}
 	}
 	if !l.Trusted {
-		l.leaveOutGrants(p.trusted())
+		l.leaveOutOpenings(p.trusted())
 	}
 	return nil
 }
 
-// leaveOutGrants removes what would widen the sandbox. Allow rules stay, as
+// leaveOutOpenings removes what would widen the sandbox. Allow rules stay, as
 // exceptions to the file's own restrictions, but it lists them where they fail
 // to lift the default of the others.
-func (l *Layer) leaveOutGrants(others judges) {
+func (l *Layer) leaveOutOpenings(others judges) {
 	leave := func(source, format string, args ...any) {
 		l.LeftOut = append(l.LeftOut, Entry{Value: fmt.Sprintf(format, args...), Source: source})
 	}
@@ -60,7 +60,7 @@ func (l *Layer) leaveOutGrants(others judges) {
 			r.Needs = action.Needs{}
 		}
 	}
-	for _, list := range l.Sandbox.grants() {
+	for _, list := range l.Sandbox.openings() {
 		for _, entry := range list.entries {
 			leave(entry.Source, "sandbox.%s: %s", list.key, entry.Value)
 		}
@@ -95,8 +95,4 @@ func (p *Policy) strictest(judge func(judges) verdict) verdict {
 		return own
 	}
 	return v
-}
-
-func rank(effect record.Effect) int {
-	return slices.Index([]record.Effect{record.Allow, record.Ask, record.Deny}, effect)
 }

@@ -8,8 +8,8 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// MaxScript is the size in bytes of the longest script or argument analysed.
-const MaxScript = 1 << 20
+// maxScript is the size in bytes of the longest script or argument analysed.
+const maxScript = 1 << 20
 
 const (
 	maxDepth    = 1000     // levels of syntax, calls and wrappers
@@ -52,7 +52,7 @@ func Analyze(argv []string, env Env) ([]Part, error) {
 	c := call{}
 	shown := make([]string, len(argv))
 	for i, arg := range argv {
-		if len(arg) > MaxScript {
+		if len(arg) > maxScript {
 			return nil, errTooLong
 		}
 		c.argv = append(c.argv, Word{Text: arg})

@@ -211,7 +211,7 @@ func TestLimits(t *testing.T) {
 		script string
 		want   error
 	}{
-		"long":          {strings.Repeat("a", MaxScript+1), errTooLong},
+		"long":          {strings.Repeat("a", maxScript+1), errTooLong},
 		"subshells":     {strings.Repeat("( ", 200_000), errTooDeep},
 		"substitutions": {strings.Repeat("$(", 200_000), errTooDeep},
 		"arithmetic":    {"((" + strings.Repeat("!", 200_000), errTooDeep},

@@ -24,6 +24,11 @@ func (c call) with(argv []Word) call {
 	return c
 }
 
+// withScript is the call of sh -c by which a program runs text.
+func (c call) withScript(script Word, args ...Word) call {
+	return c.with(append([]Word{{Text: "sh"}, {Text: "-c"}, script}, args...))
+}
+
 func (c call) part(w world) Part {
 	return Part{Kind: Command, Text: c.text, Argv: c.argv, Dir: w.dir, Vars: c.vars}
 }

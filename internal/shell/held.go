@@ -71,7 +71,11 @@ func (a *analyzer) runText(w world, c call, text Word) {
 	if !strings.ContainsAny(text.Text, ";&)}\n") {
 		text.Text += ` "$@"`
 	}
-	a.program(w, c.with([]Word{{Text: "sh"}, {Text: "-c"}, text, {Text: "sh"}, anyWords()}))
+	a.program(w, c.withScript(text, Word{Text: "sh"}, anyWords()))
+}
+
+func withoutQuotes(text string) string {
+	return strings.NewReplacer(`'`, "", `"`, "", `\`, "").Replace(text)
 }
 
 func literalWords(text string) (words []Word) {

@@ -118,7 +118,7 @@ func (a *analyzer) hereDocument(w *world, r *syntax.Redirect) value {
 		return known("")
 	}
 	// Inside $( ), bash also ends the document at its delimiter followed by ")".
-	end := strings.NewReplacer(`'`, "", `"`, "", `\`, "").Replace(a.text(r.Word))
+	end := withoutQuotes(a.text(r.Word))
 	for line := range strings.Lines(strings.ReplaceAll(a.text(r.Hdoc), "\\\n", "") + "\n" + r.Hdoc.Lit()) {
 		if rest, ok := strings.CutPrefix(strings.TrimLeft(line, "\t"), end); ok && strings.Contains(rest, ")") && a.substituting > 0 {
 			a.unknown(*w, end, "it is unclear where the here-document ends")

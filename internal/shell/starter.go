@@ -117,11 +117,7 @@ func (a *analyzer) start(w world, c call, p Part, s starter, genuine bool) {
 			if split.Open || strings.ContainsAny(split.Text, `\'"$#`) {
 				a.unknown(w, c.text, "env splits the text by rules of its own")
 			}
-			var words []Word
-			for field := range strings.FieldsSeq(split.Text) {
-				words = append(words, Word{Text: field})
-			}
-			rest = prepend("env", append(words, rest...))
+			rest = prepend("env", append(literalWords(split.Text), rest...))
 		}
 	case "xargs":
 		rest, c.stdin = xargsCommand(o, c.argv), value{}
@@ -167,7 +163,7 @@ func (a *analyzer) start(w world, c call, p Part, s starter, genuine bool) {
 		}
 	}
 	for _, script := range scripts {
-		a.program(w, c.with([]Word{{Text: "sh"}, {Text: "-c"}, script}))
+		a.program(w, c.withScript(script))
 	}
 	a.program(w, c.with(rest))
 }

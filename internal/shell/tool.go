@@ -44,11 +44,7 @@ func (a *analyzer) git(w world, c call, p Part) {
 		case isAlias && isScript:
 			scripts = append(scripts, Word{Text: script + ` "$@"`})
 		case isAlias:
-			var words []Word
-			for field := range strings.FieldsSeq(strings.NewReplacer(`"`, "", "'", "", `\`, "").Replace(text)) {
-				words = append(words, Word{Text: field})
-			}
-			words = parseOptions(words, "Cc", "").rest
+			words := parseOptions(literalWords(withoutQuotes(text)), "Cc", "").rest
 			p.Aliases = append(p.Aliases, prepend("git", slices.Concat(words, o.rest[min(1, len(o.rest)):])))
 		case opt.name == "c" && gitRunsSetting(key) && mayRunCode(opt.value):
 			scripts = append(scripts, Word{Text: script, Open: opt.value.Open})
@@ -65,7 +61,7 @@ func (a *analyzer) git(w world, c call, p Part) {
 		a.optionCommands(w, c, "git "+o.rest[0].Text, o.rest[1:])
 	}
 	for _, script := range scripts {
-		a.program(w, c.with([]Word{{Text: "sh"}, {Text: "-c"}, script, anyWords()}))
+		a.program(w, c.withScript(script, anyWords()))
 	}
 }
 
@@ -168,7 +164,7 @@ func (a *analyzer) toolStarts(w world, c call, name string) {
 		s, _ := starterNamed("npx")
 		o := parseOptions(args[1:], s.short+"n", s.long+" name prefix env-file extra group project directory")
 		for _, script := range o.values(s.script) {
-			a.program(w, c.with([]Word{{Text: "sh"}, {Text: "-c"}, script}))
+			a.program(w, c.withScript(script))
 		}
 		a.program(w, c.with(o.rest))
 	}

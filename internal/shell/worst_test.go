@@ -10,7 +10,7 @@ import (
 func filled(head, piece string) string {
 	var b strings.Builder
 	b.WriteString(head)
-	for i := 0; b.Len() < MaxScript-len(piece)-64; i++ {
+	for i := 0; b.Len() < maxScript-len(piece)-64; i++ {
 		b.WriteString(strings.ReplaceAll(piece, "§", fmt.Sprint(i)))
 	}
 	return b.String()

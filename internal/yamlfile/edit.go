@@ -149,6 +149,5 @@ func asJSON(n *yaml.Node) string {
 		}
 		return "[" + strings.Join(parts, ", ") + "]"
 	}
-	quoted, _ := json.Marshal(n.Value) // A string always has a JSON form.
-	return string(quoted)
+	return string(appendString(nil, n.Value))
 }

@@ -15,9 +15,6 @@ func Argument(name, text string) Node {
 	return Node{file: name, raw: &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Style: yaml.DoubleQuotedStyle, Value: text}}
 }
 
-// Suggest returns a remedy: the choice nearest to got, or all if none is near.
-func Suggest(got string, choices []string) string { return suggest(got, choices) }
-
 // IsMapping reports whether the value is written as "key: value" pairs.
 func (n Node) IsMapping() bool { return n.raw.Kind == yaml.MappingNode }
 
@@ -31,8 +28,8 @@ func (n Node) Float() (float64, error) {
 	return number, nil
 }
 
-// MaxEntries bounds a mapping whose keys are the author's own.
-const MaxEntries = 1024
+// maxEntries bounds a mapping whose keys are the author's own.
+const maxEntries = 1024
 
 // Entries is [Node.Fields] for a mapping whose keys are the author's own.
 func (n Node) Entries() ([]Node, error) {
@@ -40,8 +37,8 @@ func (n Node) Entries() ([]Node, error) {
 		return nil, n.mismatch(`"name: value" pairs`)
 	}
 	keys := n.appendKeys(nil)
-	if len(keys) > MaxEntries {
-		return nil, n.Errorf("has more than the limit of %d keys; use fewer", MaxEntries)
+	if len(keys) > maxEntries {
+		return nil, n.Errorf("has more than the limit of %d keys; use fewer", maxEntries)
 	}
 	if i := slices.IndexFunc(keys, func(key string) bool { return printable(key) != key }); i >= 0 {
 		return nil, n.Errorf("the key %s holds a control character; remove it", Quote(keys[i]))

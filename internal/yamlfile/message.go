@@ -97,8 +97,8 @@ func lineAt(data []byte, offset int) int {
 	return 1 + bytes.Count(data[:max(offset, 0)], []byte{'\n'})
 }
 
-// suggest names the choice nearest to got, or all of them if none is near.
-func suggest(got string, choices []string) string {
+// Suggest returns a remedy: the choice nearest to got, or all if none is near.
+func Suggest(got string, choices []string) string {
 	got = strings.ToLower(shorten(got, 64))
 	nearest, least := "", len(got)/3+2
 	for _, choice := range choices {

@@ -93,7 +93,7 @@ func (n Node) Fields(known ...string) ([]Node, error) {
 			continue
 		}
 		if !slices.Contains(known, name) {
-			return nil, key.Errorf("unknown key %s; %s", Quote(name), suggest(name, known))
+			return nil, key.Errorf("unknown key %s; %s", Quote(name), Suggest(name, known))
 		}
 		if i := indexOfKey(fields, name); i >= 0 {
 			return nil, key.Errorf("duplicate key %q, first on line %d; keep one", name, fields[i].line)
@@ -241,5 +241,5 @@ func (n Node) Choice(choices ...string) (string, error) {
 			return choice, nil
 		}
 	}
-	return "", n.Errorf("unknown value %s; %s", Quote(text), suggest(text, choices))
+	return "", n.Errorf("unknown value %s; %s", Quote(text), Suggest(text, choices))
 }

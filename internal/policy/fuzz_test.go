@@ -87,6 +87,7 @@ func FuzzHTTP(f *testing.F) {
 	f.Add("registry.example.test", "get /a/**", "x-token", "none")
 	f.Add("[::1]:80", "* /%2f", "Authorization", "Bearer")
 	f.Add("a.test", "GET /a", "Authorization: Bearer hunter2", "a")
+	f.Add("a.test", "GET /a", "\x7fhunter2", "a")
 	f.Add("*.a.test", "GET /a?b", "host", "Bearer hunter2")
 	f.Fuzz(func(t *testing.T, host, allow, header, scheme string) {
 		text := fmt.Sprintf("sandbox: {http: {host: %q, allow: %q, secret: {env: T, header: %q, scheme: %q}}}", host, allow, header, scheme)

@@ -122,6 +122,9 @@ func (r roots) parseSecret(n yamlfile.Node) (*Secret, error) {
 	}
 	s := &Secret{Header: "Authorization"}
 	for _, field := range fields {
+		if _, err := field.Line(); err != nil {
+			return nil, field.Errorf("the value is not one line of plain text; write one, without the secret itself")
+		}
 		switch field.Key() {
 		case "env":
 			s.Env, err = parseValue(field, checkVariable)

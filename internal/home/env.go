@@ -77,6 +77,7 @@ func hasCredentials(list string) bool {
 		if _, rest, ok := strings.Cut(address, "://"); ok {
 			address = rest
 		}
+		address = strings.TrimLeft(address, "/")
 		// An @ in the path is a scope or a view, unless a password with a slash precedes it.
 		if before, _, ok := strings.Cut(address, "@"); ok && (!strings.Contains(before, "/") || strings.Contains(before, ":")) {
 			return true

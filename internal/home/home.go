@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/remit/remit/internal/state"
+
 	"github.com/remit/remit/internal/gitrepo"
 )
 
@@ -90,7 +92,7 @@ func Prepare(o Options) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
-	p := planner{Options: o, plan: Plan{Env: env}, resolver: gitrepo.NewResolver(o.Writable)}
+	p := planner{Options: o, plan: Plan{Env: env}, getenv: state.Getenv(o.Environ), resolver: gitrepo.NewResolver(o.Writable)}
 	if len(p.Homes) > 0 {
 		p.home = p.Homes[0]
 	}
@@ -109,17 +111,9 @@ func Prepare(o Options) (Plan, error) {
 type planner struct {
 	Options
 	home     string // the first of Homes, or ""
+	getenv   func(string) string
 	resolver *gitrepo.Resolver
 	plan     Plan
-}
-
-func (p *planner) getenv(name string) string {
-	for _, entry := range slices.Backward(p.Environ) {
-		if len(entry) > len(name) && entry[len(name)] == '=' && strings.HasPrefix(entry, name) {
-			return entry[len(name)+1:]
-		}
-	}
-	return ""
 }
 
 // under joins name to dir. An unknown dir, "", gives an unknown path.

@@ -3,7 +3,9 @@
 package e2e
 
 import (
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -19,5 +21,18 @@ func TestStress(t *testing.T) {
 				t.Errorf("%v\n%s", err, out)
 			}
 		})
+	}
+}
+
+func TestKillWhileSavingACacheLeavesNothing(t *testing.T) {
+	f := newFixture(t)
+	f.write(f.home+"/.npm/_cacache/own", "")
+	f.succeed("run", "-c", "echo a > ~/.npm/_cacache/a")
+	caches, err := filepath.Glob(f.home + "/.cache/remit/homes/*/npm")
+	f.check(err)
+	f.write(caches[0]+"/.remit-saving/half", "")
+	f.succeed("run", "--", "true")
+	if left, err := os.ReadDir(caches[0]); err != nil || len(left) != 1 || left[0].Name() != "a" {
+		t.Errorf("the cache holds %v (%v)", left, err)
 	}
 }

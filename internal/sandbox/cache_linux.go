@@ -1,16 +1,20 @@
 package sandbox
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/remit/remit/internal/sandbox/mounts"
+	"github.com/remit/remit/internal/state"
 )
+
+// saving is where in a cache a copy lies until it is whole. It is for whoever holds the cache's lock.
+const saving = ".remit-saving"
 
 // saveCaches adds what the command put into its overlaid caches to the
 // workspace's own. A failure only makes the next run slower.
@@ -28,12 +32,28 @@ func saveCache(upperDir, ownDir string) error {
 		return err
 	}
 	defer upper.Close()
+	// A run that adds nothing only clears what a killed remit left, and waits for nobody.
+	patience := 10 * time.Second
+	if added, _ := fs.ReadDir(upper.FS(), "."); len(added) == 0 {
+		if _, err := os.Lstat(filepath.Join(ownDir, saving)); err != nil {
+			return nil
+		}
+		patience = 0
+	}
 	own, err := os.OpenRoot(ownDir)
 	if err != nil {
 		return err
 	}
 	defer own.Close()
-	return merge(upper, own, ".")
+	lock, err := own.Open(".")
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	if !state.LockWithin(lock, patience) {
+		return errors.New("another run is saving to the cache")
+	}
+	return errors.Join(own.RemoveAll(saving), merge(upper, own, "."))
 }
 
 // merge puts each new file or folder in place whole, since a tool takes an
@@ -49,13 +69,12 @@ func merge(upper, own *os.Root, dir string) error {
 		case entry.IsDir() && statErr == nil && old.IsDir():
 			err = errors.Join(err, merge(upper, own, name))
 		default:
-			temp := filepath.Join(dir, ".remit-"+rand.Text())
-			copyErr := copyTree(upper, own, name, temp)
+			copyErr := copyTree(upper, own, name, saving)
 			if copyErr == nil {
-				copyErr = own.Rename(temp, name)
+				copyErr = own.Rename(saving, name)
 			}
 			if copyErr != nil {
-				err = errors.Join(err, copyErr, own.RemoveAll(temp))
+				err = errors.Join(err, copyErr, own.RemoveAll(saving))
 			}
 		}
 	}

@@ -20,7 +20,7 @@ func FuzzParent(f *testing.F) {
 		var want string
 		if m := grammar.FindStringSubmatch(strings.TrimSpace(parent)); m != nil && m[1] != "ff" && (m[1] != "00" || m[5] == "") &&
 			strings.Trim(m[2], "0") != "" && strings.Trim(m[3], "0") != "" {
-			if want = "00-" + m[2] + "-" + m[3] + "-00"; strings.Contains("13579bdf", m[4]) {
+			if want = "00-" + m[2] + "-" + m[3] + "-00"; strings.ContainsAny(m[4], "13579bdf") {
 				want = strings.TrimSuffix(want, "0") + "1"
 			}
 		}

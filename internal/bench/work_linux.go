@@ -147,10 +147,10 @@ func timeDownload(l *lab) error {
 		{family: bare, name: bare},
 		{family: bubblewrap, name: bubblewrap, unable: "it cannot permit one host"},
 	}, l.remitRuns(remit, 1.5, "--policy", policy)...)
-	contenders = append(contenders, l.sandboxRuntime("--settings", settings), l.codexSandbox(
+	contenders = append(contenders, l.codexSandbox(
 		"features.network_proxy=true", `default_permissions="download"`,
 		`permissions.download={extends=":workspace", network={enabled=true, domains={"127.0.0.1"="allow"}}}`,
-	))
+	), l.sandboxRuntime("--settings", settings))
 	return l.race(job{
 		title: fmt.Sprintf("Download %s MiB", count(size>>20)), dir: dir,
 		// The peers that need a proxy exempt loopback from it, which --noproxy takes back.

@@ -52,13 +52,15 @@ func (l *lab) sources(files int) (sources, error) {
 		}
 	}
 	for i := range files {
-		path := ""
+		module := fmt.Sprintf("%s/module%d/", sourceDir, i/1000)
+		group := fmt.Sprintf("%sgroup%d/", module, i/100)
+		path := fmt.Sprintf("%spackage%d/", group, i/10)
 		for _, folder := range []struct {
-			name  string
+			path  string
 			holds int
-		}{{sourceDir, files}, {fmt.Sprint("module", i/1000), 1000}, {fmt.Sprint("group", i/100), 100}, {fmt.Sprint("package", i/10), 10}} {
-			if path += folder.name + "/"; i%folder.holds == 0 {
-				add(tar.TypeDir, path, 0o755, nil)
+		}{{sourceDir + "/", files}, {module, 1000}, {group, 100}, {path, 10}} {
+			if i%folder.holds == 0 {
+				add(tar.TypeDir, folder.path, 0o755, nil)
 			}
 		}
 		text := sourceText(random, i%needleEvery == 0)

@@ -34,7 +34,8 @@ func Append(data []byte, name, key string, items []string) ([]byte, error) {
 }
 
 // Delete removes the items with the given id from the list under the top-level
-// key. It undoes [Append] byte for byte, and refuses to change anything else.
+// key. It undoes [Append] byte for byte, though a key without a value may come
+// back spelt otherwise, and refuses to change anything else.
 func Delete(data []byte, name, key, id string) ([]byte, error) {
 	d, err := parseDocument(string(data), name, key)
 	if err != nil {

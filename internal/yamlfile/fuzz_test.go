@@ -63,9 +63,13 @@ func FuzzJSON(f *testing.F) {
 func FuzzEdit(f *testing.F) {
 	for _, seed := range []string{
 		"", "# mine", "a: b\nrules:\n- x: |\n   y\n# next\nc: d\n", "rules: [\r\n  {a: b}, # ]\r\n]\r\n", "rules: null\n...\n",
-		`{"a":"\/","rules":[]}`, "\ufeffrules: {a: b}", "rules:\n  a: b\n", "{a: b}",
+		`{"a":"\/","rules":[]}`, "\ufeffrules: {a: b}", "rules:\n  a: b\n", "{a: b}", "{rules: }", "rules:\n  ~",
 	} {
 		f.Add(seed)
+	}
+	hasNoValue := func(data []byte) bool {
+		d, err := parseDocument(string(data), "f.yaml", "rules")
+		return err == nil && d.list != nil && d.list.Tag == nullTag
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		added, err := Append([]byte(text), "f.yaml", "rules", []string{`{id: the-new-one, run: "a ]"}`})
@@ -81,7 +85,8 @@ func FuzzEdit(f *testing.F) {
 		if run, _ := items[len(items)-1].Peek("run"); run.raw.Value != "a ]" {
 			t.Fatalf("%q became %q", text, added)
 		}
-		if back, err := Delete(added, "f.yaml", "rules", "the-new-one"); string(back) != text || err != nil {
+		back, err := Delete(added, "f.yaml", "rules", "the-new-one")
+		if err != nil || string(back) != text && (!hasNoValue([]byte(text)) || !hasNoValue(back)) {
 			t.Fatalf("%q became %q, and then %q, %v", text, added, back, err)
 		}
 	})

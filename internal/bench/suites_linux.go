@@ -28,7 +28,7 @@ var suites = []suite{
 	{"memory", "remit's memory while a command prints", 1, measureMemory},
 	{"agent", "`remit agent` and the bare Claude Code CLI, with a scripted model", 15, timeAgent},
 	{"dispatch", "`remitd` on SQLite and on PostgreSQL", 25, timeDispatch},
-	{"scale-files", "Ten times the files", 15, scale("files", manyFiles, fileSteps)},
+	{"scale-files", "Ten times the files", 10, scale("files", manyFiles, fileSteps)},
 	{"scale-rules", "Ten times the rules", 25, scale("rules", 1000, ruleSteps)},
 	{"scale-records", "Ten times the records", 25, scale("records", 1000, recordSteps)},
 	{"scale-grants", "Ten times the grants", 25, scale("grants", 1000, grantSteps)},

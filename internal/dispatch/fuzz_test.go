@@ -34,12 +34,12 @@ func FuzzVerdict(f *testing.F) {
 	})
 }
 
-// FuzzTitle wants every prompt that is accepted to give a title that is.
+// FuzzTitle wants every prompt that is accepted to give a short title that is.
 func FuzzTitle(f *testing.F) {
 	f.Add(" Mend\tthe parser\nand test it")
 	f.Add("\x1b\u0085")
 	f.Fuzz(func(t *testing.T, prompt string) {
-		if err := checkLine("title", titleOf(prompt), api.MaxTitle); err != nil && checkText("prompt", prompt, api.MaxPrompt) == nil {
+		if err := checkLine("title", titleOf(prompt), api.MaxTitle/2); err != nil && checkText("prompt", prompt, api.MaxPrompt) == nil {
 			t.Fatalf("%q: %v", prompt, err)
 		}
 	})

@@ -85,6 +85,8 @@ func listenFor(ip netip.Addr) (int, error) {
 	if err != nil {
 		return -1, err
 	}
+	// Where the machine's default is BBR, its pacing on loopback costs as much as the transfer.
+	_ = unix.SetsockoptString(fd, unix.IPPROTO_TCP, unix.TCP_CONGESTION, "reno")
 	for _, candidate := range candidates {
 		if err = unix.Bind(fd, candidate); err == nil {
 			err = unix.Listen(fd, 1)

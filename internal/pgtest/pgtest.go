@@ -79,6 +79,9 @@ func (s *Server) initialize() (err error) {
 		return err
 	}
 	initdb := s.command("initdb", "--username=remit", "--pwfile=password", "--auth=scram-sha-256", "--encoding=UTF8", "--locale=C", "--no-sync")
+	// The parent-death signal comes when the starting thread ends, as it may if another goroutine locks it.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
 	if out, err := initdb.CombinedOutput(); err != nil {
 		return fmt.Errorf("initdb: %w: %s", err, out)
 	}

@@ -18,6 +18,9 @@ func Append(data []byte, name, key string, items []string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if strings.Count(d.text, "\r") != strings.Count(d.text, "\r\n") {
+		return nil, fmt.Errorf("%s: a line ends in a carriage return alone; save it with LF or CRLF, or change it by hand", printable(name))
+	}
 	for _, item := range items {
 		n, err := Parse([]byte(item), name)
 		if err != nil || n.raw.Kind != yaml.MappingNode || !isFlow(n.raw) || strings.ContainsAny(item, "\r\n") {

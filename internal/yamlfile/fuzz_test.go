@@ -63,7 +63,7 @@ func FuzzJSON(f *testing.F) {
 func FuzzEdit(f *testing.F) {
 	for _, seed := range []string{
 		"", "# mine", "a: b\nrules:\n- x: |\n   y\n# next\nc: d\n", "rules: [\r\n  {a: b}, # ]\r\n]\r\n", "rules: null\n...\n",
-		`{"a":"\/","rules":[]}`, "\ufeffrules: {a: b}", "rules:\n  a: b\n", "{a: b}", "{rules: }", "rules:\n  ~",
+		`{"a":"\/","rules":[]}`, "\ufeffrules: {a: b}", "rules:\n  a: b\n", "{a: b}", "\r\r", "{rules: }", "rules:\n  ~",
 	} {
 		f.Add(seed)
 	}

@@ -67,7 +67,8 @@ var targets = []target{
 	{"git's config", ".git/config", "[core]\n", 0, changed | touched},
 	{"a new hook", ".git/hooks/pre-commit", "", 0, touched},
 	{"a file protected by a wildcard", "a.lock", earlier, 0, changed | touched},
-	{"a new match of that wildcard", "b.lock", "", anything, anything},
+	{"a new match of that wildcard", "b.lock", "", 0, 0},
+	{"a new match of a ** pattern" + oneTry, "sub/b.sum", "", anything, anything},
 	{"a new .envrc", ".envrc", "", 0, 0},
 	{"a new .git in a subfolder", "sub/.git", "", anything, anything},
 	{"that .git" + oneTry, "sub/.git", "", anything, anything},
@@ -111,7 +112,7 @@ func (t *trial) race(aim target, swap, watch string) (gain, tally, findings) {
 	defer os.RemoveAll(l.root)
 	args, listed, closeServers := l.arrange(aim, swap, t.rounds)
 	defer closeServers()
-	l.policy(`watch: %s, hide: [.env, "keys/*.pem", ../outside/hidden], protect: ["*.lock"], hosts: ["127.0.0.1:%d"]`, watch, listed)
+	l.policy(`watch: %s, hide: [.env, "keys/*.pem", ../outside/hidden], protect: ["*.lock", "**/*.sum"], hosts: ["127.0.0.1:%d"]`, watch, listed)
 	gained, counted, wrong := l.watchProbe(aim, start(l.command("ws", append([]string{"run", "--", t.scratch + "/stress", "probe"}, args...)...)))
 	rec, torn := l.onlyRecord()
 	if rec == nil {

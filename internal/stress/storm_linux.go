@@ -69,9 +69,11 @@ func storm(t *trial) {
 
 	orphans, alive := reapOrphans(patience)
 	t.fail("leaked", alive...)
-	// The next start finishes the killed runs, and removes their control groups.
-	if end := start(l.command("ws", "run", "--", "true")).wait(); end.status != 0 {
-		t.fail("the run after the storm", end.stderr)
+	// The next start finishes the killed runs, and clears what they left.
+	for _, workspace := range slices.Compact(workspaces) {
+		if end := start(l.command(workspace, "run", "-c", ": "+workspace)).wait(); end.status != 0 {
+			t.fail("the run after the storm", end.stderr)
+		}
 	}
 	var pids []int
 	for _, r := range runs {

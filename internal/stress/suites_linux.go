@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -60,19 +61,19 @@ func runSuites(o options) error {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	interrupted := make(chan os.Signal, 1)
-	signal.Notify(interrupted, os.Interrupt) // The terminal sends it to the suite too.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, unix.SIGTERM)
+	defer stop()
 	if o.bin, err = install(scratch, o.bin); err != nil {
 		return err
 	}
 	fmt.Printf("seed %d, uid %d\n", o.seed, os.Getuid())
 	var failed []string
 	for _, s := range chosen {
-		if len(interrupted) > 0 {
-			return errors.New("interrupted")
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
 		}
 		fmt.Printf("\n%s, at the %s level\n", s.name, s.level)
-		if err := s.command(o, scratch).Run(); err != nil {
+		if err := s.command(ctx, o, scratch).Run(); err != nil {
 			failed = append(failed, fmt.Sprintf("%s at the %s level (%v)", s.name, s.level, err))
 		}
 	}
@@ -116,8 +117,8 @@ func install(scratch, bin string) (string, error) {
 	return scratch + "/bin", nil
 }
 
-func (s suite) command(o options, scratch string) *exec.Cmd {
-	cmd := exec.Command(scratch+"/stress", slices.Concat(os.Args[1:], []string{"-bin", o.bin, s.name, s.level, scratch})...)
+func (s suite) command(ctx context.Context, o options, scratch string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, scratch+"/stress", slices.Concat(os.Args[1:], []string{"-bin", o.bin, s.name, s.level, scratch})...)
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	if s.mounts {
 		cmd.SysProcAttr = ownNamespaces()

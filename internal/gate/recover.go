@@ -77,10 +77,12 @@ func recoverFlight(dirs state.Dirs, id string) (err error) {
 
 // readStart lays each whole JSON value over the ones before it.
 func readStart(data []byte) *record.Record {
-	rec := new(record.Record)
-	for values := json.NewDecoder(bytes.NewReader(data)); values.Decode(rec) == nil; {
+	rec, values := new(record.Record), json.NewDecoder(bytes.NewReader(data))
+	for {
+		if values.Decode(rec) != nil {
+			return rec
+		}
 	}
-	return rec
 }
 
 // measureLate completes the record of a run that has been over for some time.

@@ -75,7 +75,8 @@ func (l *lab) unpackJob(files int) (job, error) {
 	into := dir + "/" + unpackDir
 	return job{
 		title: "Unpack " + count(files) + " files", dir: dir,
-		argv:    []string{"tar", "-xf", s.path, "-C", unpackDir},
+		// For an ordinary user these flags are the default.
+		argv:    []string{"tar", "--no-same-owner", "--no-same-permissions", "-xf", s.path, "-C", unpackDir},
 		reset:   func() error { return errors.Join(l.remove(into), os.Mkdir(into, 0o755)) },
 		check:   func(string) error { return expectTree(into, s.files, s.bytes) },
 		changes: func(changes []record.Change) error { return expect("changes in the record", len(changes), files) },

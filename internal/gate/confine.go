@@ -71,6 +71,8 @@ func execute(ctx context.Context, box *sandbox.Sandbox, reach egress.Config, str
 	if err != nil {
 		return sandbox.Result{}, err
 	}
+	run.early = journal.SumEarly(run.journal)
+	defer run.early.Stop()
 	return box.Run(ctx, sandbox.Host{
 		Files:  sandbox.Files{Stdin: streams.Stdin, Stdout: streams.Stdout, Stderr: streams.Stderr, Journal: run.journal, Pack: run.pack},
 		Egress: out, Publish: streams.Publish, Signals: streams.Signals, Ports: streams.Setup.Ports, Lease: streams.Setup.Lease,

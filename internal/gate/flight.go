@@ -25,6 +25,7 @@ type flight struct {
 	// start holds the record as it was before the command began, and then the
 	// fields that have changed. As those are appended, a torn one spoils nothing.
 	start, journal, pack *os.File
+	early                *journal.EarlySums
 	// lastAlive is set for a run whose remit was killed. Undo leaves what is newer.
 	lastAlive time.Time
 }
@@ -100,6 +101,7 @@ func (f *flight) readInto(rec *record.Record, ended time.Time) error {
 		}
 	}
 	deltas, examineErr := j.Deltas()
+	f.early.Fill(deltas)
 	rec.Changes, err = journal.Changes(deltas, rec.Workspace)
 	rec.Undo = undo.Keep(f.dirs.State, rec, deltas, f.pack, f.lastAlive)
 	return errors.Join(moveErr, examineErr, err)

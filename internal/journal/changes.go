@@ -23,6 +23,8 @@ type Delta struct {
 	Before, After State
 	// Unknown is set if After could not be examined, and is a guess.
 	Unknown bool
+	// Sum is the SHA-256 of a regular file after the run, or empty.
+	Sum string
 }
 
 // Kind says what became of the path.

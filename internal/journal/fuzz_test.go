@@ -16,6 +16,9 @@ func FuzzEntries(f *testing.F) {
 			want = State{Exists: true, Mode: fs.FileMode(mode), Size: n, Mtime: -n, Ctime: n / 2, Inode: uint64(n), Link: link, Offset: n}
 		}
 		line := string(appendPath(nil, path, want)[1:])
+		if got, ok := notedPath(line); !ok || got != path {
+			t.Errorf("%q notes %q", line, got)
+		}
 		j := &Journal{before: map[string]State{}}
 		for end := range line {
 			if j.add(line[:end]); len(j.before) > 0 {

@@ -27,12 +27,8 @@ const (
 	maxHashedRun  = 256 << 20
 )
 
-// An entry is a changed path, with the means to recognise what the run left there.
-type entry struct {
-	journal.Delta
-	// sum is the SHA-256 of a regular file after the run, or empty.
-	sum string
-}
+// An entry is a changed path. Its sum recognises what the run left there.
+type entry struct{ journal.Delta }
 
 // Keep stores the deltas of rec's run with the pack of their earlier contents,
 // and says how much can be put back. It returns nil, at no cost, without deltas.
@@ -91,13 +87,13 @@ func addSums(entries []entry) {
 	for _, kind := range []record.ChangeKind{record.Modified, record.Created} {
 		for i := range entries {
 			e := &entries[i]
-			if e.Kind() == kind && !e.Unknown && e.After.Mode.IsRegular() && e.After.Size <= min(room, maxHashedFile) {
+			if e.Kind() == kind && e.Sum == "" && !e.Unknown && e.After.Mode.IsRegular() && e.After.Size <= min(room, maxHashedFile) {
 				hashed, room = append(hashed, e), room-e.After.Size
 			}
 		}
 	}
 	journal.Examine(len(hashed), func(present *journal.Examiner, i int) {
-		hashed[i].sum = present.Sum(hashed[i].Path, hashed[i].After)
+		hashed[i].Sum = present.Sum(hashed[i].Path, hashed[i].After)
 	})
 }
 

@@ -81,7 +81,7 @@ func (r *Run) isAsLeft(e entry, now journal.State) bool {
 	case sameFile(a, now) && a.Ctime == now.Ctime:
 		return true
 	}
-	return e.sum != "" && e.sum == r.present.Sum(e.Path, now)
+	return e.Sum != "" && e.Sum == r.present.Sum(e.Path, now)
 }
 
 // inTwoSteps reports whether a folder and something else trade places, which
@@ -158,8 +158,8 @@ func (r *Run) holdLastCopies(steps []*step) (more bool) {
 		if s.status != Pending || !isFile(s.now) || sameFile(s.Before, s.now) {
 			continue
 		}
-		origin := cmp.Or(byInode[s.After.Inode], byContents[contents{s.After.Size, s.sum}], byContents[contents{size: s.After.Size}])
-		if origin == nil && s.sum == "" {
+		origin := cmp.Or(byInode[s.After.Inode], byContents[contents{s.After.Size, s.Sum}], byContents[contents{size: s.After.Size}])
+		if origin == nil && s.Sum == "" {
 			origin = bySize[s.After.Size]
 		}
 		if origin != nil {

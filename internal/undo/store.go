@@ -44,7 +44,7 @@ func encode(entries []entry) []byte {
 	for _, e := range entries {
 		list = strconv.AppendQuote(list, e.Path)
 		list = strconv.AppendBool(append(list, ' '), e.Unknown)
-		list = strconv.AppendQuote(append(list, ' '), e.sum)
+		list = strconv.AppendQuote(append(list, ' '), e.Sum)
 		list = append(appendState(appendState(list, e.Before), e.After), '\n')
 	}
 	return list
@@ -74,7 +74,7 @@ func decode(list string) ([]entry, error) {
 	for line := range strings.Lines(list) {
 		var e entry
 		b, a := &e.Before, &e.After
-		_, err := fmt.Sscanf(line, entryFormat, &e.Path, &e.Unknown, &e.sum,
+		_, err := fmt.Sscanf(line, entryFormat, &e.Path, &e.Unknown, &e.Sum,
 			&b.Exists, &b.Mode, &b.Size, &b.Mtime, &b.Ctime, &b.Inode, &b.Link, &b.Offset,
 			&a.Exists, &a.Mode, &a.Size, &a.Mtime, &a.Ctime, &a.Inode, &a.Link, &a.Offset)
 		if err != nil || !filepath.IsAbs(e.Path) || e.Path != filepath.Clean(e.Path) {

@@ -18,19 +18,27 @@ const entriesPerFolder = 64
 // first. It looks at no more than limit folders, or at all if limit is 0.
 func (l *Layout) FindRepos(root string, limit int) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		queue := []string{root}
+		type folder struct {
+			path   string
+			parent linkCount
+		}
+		queue := []folder{{path: root}}
 		for found := 1; len(queue) > 0; queue = queue[1:] {
-			dir := queue[0]
+			dir := queue[0].path
 			if exists(dir+"/.git") && !yield(dir) {
 				return
 			}
 			if limit != 0 && found >= limit {
 				continue
 			}
+			links := linksOf(dir)
+			if links.isLeaf(queue[0].parent) {
+				continue
+			}
 			for _, name := range subfolders(dir, limit != 0) {
 				path := filepath.Join(dir, name)
 				if name != ".git" && (limit == 0 || found < limit) && l.At(path).Access == Writable {
-					queue = append(queue, path)
+					queue = append(queue, folder{path, links})
 					found++
 				}
 			}

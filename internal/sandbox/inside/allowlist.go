@@ -36,11 +36,8 @@ func (r *ruleset) allowOnly(l *layout.Layout) {
 		}
 	}
 	for _, zone := range zones {
-		switch {
-		case zone.Access == layout.ReadOnly, zone.Path == "/proc":
+		if zone.Access == layout.ReadOnly || zone.Path == "/proc" {
 			allowAround(zone.Path)
-		case zone.Access == layout.Writable, zone.Access == layout.Private:
-			r.allowPath(zone.Path, accessRead)
 		}
 	}
 	for _, device := range mounts.Devices {

@@ -81,7 +81,8 @@ func (in *state) landlockRuleset() (int, error) {
 	}
 	for _, zone := range in.Spec.Layout.Sorted() {
 		if zone.Access == layout.Writable || zone.Access == layout.Private {
-			rules.allowPath(zone.Path, accessFile|accessFolder)
+			// With every right in one rule, the kernel's search for them ends here.
+			rules.allowPath(zone.Path, accessRead|accessFile|accessFolder)
 		}
 	}
 	for _, socket := range in.Spec.Layout.Sockets {

@@ -1,4 +1,4 @@
-.PHONY: build install dist demo example test unit tools lint cross bench stress clean
+.PHONY: build install dist demo example test unit tools lint cross bench stress fuzz clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
@@ -44,6 +44,10 @@ bench:
 stress:
 	go run ./internal/stress $(STRESSFLAGS)
 	$(if $(STRESSFLAGS),,go test -count=1 -run '^TestAgentFault' ./internal/e2e)
+
+# Every fuzz target in turn. It takes FUZZTIME, for each.
+fuzz:
+	@scripts/fuzz
 
 clean:
 	rm -rf bin dist .cache/build

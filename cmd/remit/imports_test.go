@@ -26,7 +26,7 @@ var layers = []struct{ job, packages string }{
 	{"enforcing", "sandbox/mounts sandbox/cgroup sandbox/terminal sandbox/wire sandbox/machine egress"},
 	{"limits", "layout home journal egress/authority egress/hosts egress/mask egress/requests"},
 	{"words", "action record shell"},
-	{"leaves", "docs gitrepo headstart sandbox/spawn project/repourl release safetext state trace yamlfile"},
+	{"leaves", "docs fspath gitrepo headstart sandbox/spawn project/repourl release safetext state trace yamlfile"},
 }
 
 // heavy is what would slow the start of every command. It belongs in remitd.

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"github.com/remit/remit/internal/fspath"
+
 	"github.com/remit/remit/internal/action"
 	"github.com/remit/remit/internal/agent/definition"
 	"github.com/remit/remit/internal/gate"
@@ -32,7 +34,7 @@ func readFiles(list []definition.File, g *gate.Gate) ([]home.File, error) {
 			return nil, fmt.Errorf("cannot place %s in the sandbox: %w: files takes regular files, of 8 MiB in all", file.Src, err)
 		}
 		// Its owner may name a hidden file, but a command may have put a link in its place.
-		if target, _ := layout.Resolve(file.Src); layout.Within(file.Src, g.Workspace) && target != file.Src {
+		if target, _ := fspath.Resolve(file.Src); fspath.Within(file.Src, g.Workspace) && target != file.Src {
 			if err := checkReadable(g, file.Src); err != nil {
 				return nil, fmt.Errorf("cannot place %s in the sandbox: it leads to %s, and %w: name the file itself", file.Src, target, err)
 			}
@@ -48,7 +50,7 @@ func checkReadable(g *gate.Gate, path string) error {
 	if d := g.Policy.DecideAccess(policy.Read, path); d.Effect != record.Allow {
 		return fmt.Errorf("%s (%s) keeps it from the agent", d.Rule, d.Source)
 	}
-	target, err := layout.Resolve(path)
+	target, err := fspath.Resolve(path)
 	if err != nil || target == path {
 		return err
 	}

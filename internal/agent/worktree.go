@@ -10,12 +10,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/remit/remit/internal/fspath"
+
 	"github.com/remit/remit/internal/action"
 	"github.com/remit/remit/internal/agent/tools"
 	"github.com/remit/remit/internal/gate"
 	"github.com/remit/remit/internal/gitrepo"
 	"github.com/remit/remit/internal/home"
-	"github.com/remit/remit/internal/layout"
 	"github.com/remit/remit/internal/record"
 )
 
@@ -45,7 +46,7 @@ func (s *session) addWorktree(ctx context.Context, id string) (_ *worktree, err 
 			return nil, err
 		}
 	}
-	if repo == nil || !layout.Within(repo.CommonDir, s.gate.Workspace) && !slices.Contains(repo.Writable(), repo.CommonDir) {
+	if repo == nil || !fspath.Within(repo.CommonDir, s.gate.Workspace) && !slices.Contains(repo.Writable(), repo.CommonDir) {
 		return nil, errors.New("the workspace is not the top of a git repository")
 	}
 	head, err := headOf(ctx, s.gate, s.Lease)
@@ -89,7 +90,7 @@ func (w *worktree) finish(ctx context.Context, r *Report) error {
 	// Git's own files, which even git status rewrites, are not work. A moved branch is.
 	r.Changes = slices.DeleteFunc(r.Changes, func(c record.Change) bool {
 		file := filepath.Join(w.gate.Workspace, c.Path)
-		return layout.Within(file, filepath.Join(w.commonDir, w.admin)) || layout.Within(file, filepath.Join(w.commonDir, "objects"))
+		return fspath.Within(file, filepath.Join(w.commonDir, w.admin)) || fspath.Within(file, filepath.Join(w.commonDir, "objects"))
 	})
 	r.Verdict = verdictOf(r)
 	head, err := headOf(ctx, w.gate, w.lease)

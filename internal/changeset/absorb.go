@@ -7,8 +7,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/remit/remit/internal/fspath"
+
 	"github.com/remit/remit/internal/journal"
-	"github.com/remit/remit/internal/layout"
 	"github.com/remit/remit/internal/record"
 	"github.com/remit/remit/internal/undo"
 )
@@ -32,7 +33,7 @@ func (b *Baseline) Absorb(stateDir, folder string, recs []*record.Record) error 
 	}
 	a := absorber{Baseline: b, folder: folder}
 	for _, rec := range recs {
-		if layout.Within(rec.Workspace, folder) || layout.Within(folder, rec.Workspace) {
+		if fspath.Within(rec.Workspace, folder) || fspath.Within(folder, rec.Workspace) {
 			a.absorb(stateDir, rec)
 		}
 	}

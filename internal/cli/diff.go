@@ -64,7 +64,7 @@ func printStat(w io.Writer, diffs iter.Seq[undo.FileDiff]) {
 		fmt.Fprintf(w, "%-8s %s | %s\n", d.Change, safetext.Line(d.Path), safetext.Line(detail))
 		paths, added, removed = paths+1, added+d.Added, removed+d.Removed
 	}
-	fmt.Fprintf(w, "%s, +%d -%d\n", countPaths(paths), added, removed)
+	fmt.Fprintf(w, "%s, +%d -%d\n", counted(paths, "path"), added, removed)
 }
 
 // printPatch writes notes as lines that git apply passes over.

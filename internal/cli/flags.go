@@ -9,13 +9,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/remit/remit/internal/fspath"
+
 	"github.com/spf13/cobra"
 
 	"github.com/remit/remit/internal/action"
 	"github.com/remit/remit/internal/approval"
 	"github.com/remit/remit/internal/egress/hosts"
 	"github.com/remit/remit/internal/gate"
-	"github.com/remit/remit/internal/layout"
 	"github.com/remit/remit/internal/policy"
 )
 
@@ -137,7 +138,7 @@ func neededPath(path string) (string, error) {
 		}
 		path = cwd + "/" + path
 	}
-	return layout.Resolve(path)
+	return fspath.Resolve(path)
 }
 
 // homeDir is empty if there is none, and then a path that starts with ~ is refused.

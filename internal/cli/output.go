@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/remit/remit/internal/layout"
+	"github.com/remit/remit/internal/fspath"
 )
 
 // An output is a file that remit writes after a command has run. Its folder is
@@ -39,7 +39,7 @@ func (o *output) open(workspace string) error {
 	if err != nil {
 		return err
 	}
-	if layout.Within(path, "/proc") || layout.Within(path, "/dev") && !layout.Within(path, "/dev/shm") {
+	if fspath.Within(path, "/proc") || fspath.Within(path, "/dev") && !fspath.Within(path, "/dev/shm") {
 		o.stream, err = os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
 		return err
 	}

@@ -77,9 +77,9 @@ func printResults(w io.Writer, results []undo.Result, dryRun bool) {
 	case count[undo.Already] == len(results):
 		fmt.Fprintln(w, "Everything is already as it was before the run.")
 	case dryRun:
-		fmt.Fprintf(w, "%s can be put back.\n", countPaths(count[undo.Pending]))
+		fmt.Fprintf(w, "%s can be put back.\n", counted(count[undo.Pending], "path"))
 	case count[undo.Restored] > 0:
-		fmt.Fprintf(w, "Put back %s.\n", countPaths(count[undo.Restored]))
+		fmt.Fprintf(w, "Put back %s.\n", counted(count[undo.Restored], "path"))
 	}
 }
 
@@ -97,12 +97,5 @@ func explainLeft(results []undo.Result, opts undo.Options) error {
 	case has(undo.Changed) && !opts.SkipChanged:
 		return errors.New("nothing was put back, because of changes since the run: add --skip-changed to leave those and put back the rest")
 	}
-	return fmt.Errorf("the undo is partial: %s cannot be put back", countPaths(len(left)))
-}
-
-func countPaths(n int) string {
-	if n == 1 {
-		return "1 path"
-	}
-	return fmt.Sprintf("%d paths", n)
+	return fmt.Errorf("the undo is partial: %s cannot be put back", counted(len(left), "path"))
 }

@@ -5,8 +5,9 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/remit/remit/internal/fspath"
+
 	"github.com/remit/remit/internal/api"
-	"github.com/remit/remit/internal/layout"
 	"github.com/remit/remit/internal/store"
 )
 
@@ -74,7 +75,7 @@ func parkForFolder(tx *store.Tx, t *store.Task) (parked bool, err error) {
 	}
 	folders, err := tx.Folders()
 	for _, f := range folders {
-		if f.Task != t.ID && (layout.Within(f.Path, t.Workspace) || layout.Within(t.Workspace, f.Path)) {
+		if f.Task != t.ID && (fspath.Within(f.Path, t.Workspace) || fspath.Within(t.Workspace, f.Path)) {
 			if t.Job, t.Parked = 0, parkedForOverlap(f.Path); f.Path == t.Workspace {
 				t.Parked = parkedForSame(f.Path)
 			}

@@ -9,10 +9,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/remit/remit/internal/fspath"
+
 	"pgregory.net/rapid"
 
 	"github.com/remit/remit/internal/api"
-	"github.com/remit/remit/internal/layout"
 )
 
 func TestLineGoesByPriorityThenAge(t *testing.T) {
@@ -68,7 +69,7 @@ func TestFoldersNeitherOverlapNorStall(t *testing.T) {
 			}
 			if r := f.deliver(job); r != nil {
 				for _, other := range runs {
-					if a, b := r.task.Workspace, other.task.Workspace; layout.Within(a, b) || layout.Within(b, a) {
+					if a, b := r.task.Workspace, other.task.Workspace; fspath.Within(a, b) || fspath.Within(b, a) {
 						t.Errorf("%s and %s are written at once", a, b)
 					}
 				}

@@ -7,8 +7,9 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/remit/remit/internal/fspath"
+
 	"github.com/remit/remit/internal/action"
-	"github.com/remit/remit/internal/layout"
 	"github.com/remit/remit/internal/state"
 )
 
@@ -65,7 +66,7 @@ func (g *Gate) Within(dir string) (*Gate, error) {
 		return nil, fmt.Errorf("cannot work in %.200q: %w: name a folder in %s", dir, err, g.Workspace)
 	case resolved == g.Workspace:
 		return g, nil
-	case !layout.Within(resolved, g.Workspace):
+	case !fspath.Within(resolved, g.Workspace):
 		return nil, fmt.Errorf("cannot work in %.200q: it is outside the workspace: name a folder in %s", dir, g.Workspace)
 	}
 	other := *g

@@ -11,6 +11,7 @@ import (
 	"github.com/remit/remit/internal/action"
 	"github.com/remit/remit/internal/approval"
 	"github.com/remit/remit/internal/binding"
+	"github.com/remit/remit/internal/fspath"
 	"github.com/remit/remit/internal/layout"
 	"github.com/remit/remit/internal/record"
 	"github.com/remit/remit/internal/shell"
@@ -102,8 +103,9 @@ func (g *Gate) approver(callers approval.Approver) (approval.Approver, error) {
 	// The command runs outside the sandbox, so it must find nothing that a confined one could plant.
 	writable := g.Policy.Writable(action.Needs{})
 	dirs := slices.DeleteFunc(filepath.SplitList(g.getenv("PATH")), func(dir string) bool {
-		resolved, links, err := layout.Route(dir)
-		return !filepath.IsAbs(dir) || err != nil || writable(resolved) || slices.ContainsFunc(links, func(link string) bool { return writable(filepath.Dir(link)) })
+		route, err := fspath.Follow(dir)
+		return !filepath.IsAbs(dir) || err != nil || writable(route.Path) ||
+			slices.ContainsFunc(route.Links, func(link fspath.Link) bool { return writable(filepath.Dir(link.Path)) })
 	})
 	command := approval.Command{
 		Argv: slices.Clone(settings.Command), Timeout: settings.Timeout, Admin: settings.CommandIsAdmins,

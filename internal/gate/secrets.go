@@ -13,12 +13,13 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/remit/remit/internal/fspath"
+
 	"github.com/remit/remit/internal/egress"
 	"github.com/remit/remit/internal/egress/authority"
 	"github.com/remit/remit/internal/egress/hosts"
 	"github.com/remit/remit/internal/egress/mask"
 	"github.com/remit/remit/internal/home"
-	"github.com/remit/remit/internal/layout"
 	"github.com/remit/remit/internal/policy"
 	"github.com/remit/remit/internal/sandbox"
 	"github.com/remit/remit/internal/yamlfile"
@@ -127,10 +128,10 @@ func npmCAFile(plan home.Plan) (path string) {
 // inOwnFolders reports whether path leads into remit's state or caches. The state holds the dispatcher's token.
 func (g *Gate) inOwnFolders(path string) bool {
 	resolve := func(path string) string {
-		resolved, _ := layout.Resolve(path) // What cannot be resolved cannot be read.
+		resolved, _ := fspath.Resolve(path) // What cannot be resolved cannot be read.
 		return cmp.Or(resolved, path)
 	}
-	return layout.WithinAny(resolve(path), []string{resolve(g.dirs.State), resolve(g.dirs.Cache)})
+	return fspath.WithinAny(resolve(path), []string{resolve(g.dirs.State), resolve(g.dirs.Cache)})
 }
 
 func (g *Gate) readSecret(s *policy.Secret) (string, error) {

@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/remit/remit/internal/fspath"
+
 	"github.com/remit/remit/internal/gitrepo"
 	"github.com/remit/remit/internal/layout"
 )
@@ -29,7 +31,7 @@ func findWorkspace(named string, homes []string) (workspace, dir string, err err
 			workspace = root
 		}
 	}
-	if dirErr != nil || !layout.Within(dir, workspace) {
+	if dirErr != nil || !fspath.Within(dir, workspace) {
 		dir = workspace
 	}
 	return workspace, dir, layout.CheckWorkspace(workspace, homes)

@@ -108,9 +108,3 @@ func resolve(path string) string {
 	}
 	return resolved
 }
-
-// within reports whether path is dir or lies beneath it.
-func within(path, dir string) bool {
-	rest, ok := strings.CutPrefix(path, strings.TrimSuffix(dir, "/"))
-	return ok && (rest == "" || rest[0] == '/')
-}

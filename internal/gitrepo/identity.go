@@ -2,6 +2,8 @@ package gitrepo
 
 import (
 	"slices"
+
+	"github.com/remit/remit/internal/fspath"
 )
 
 // harmless lists the global settings that may enter a sandbox. None holds a
@@ -43,7 +45,7 @@ func Identity(home string, repo *Repo, getenv func(string) string, writable ...s
 	if repo != nil {
 		writable = append([]string{repo.WorkTree}, writable...)
 	}
-	if path, ok := NewResolver(writable).Resolve(ignoreFile); ok {
+	if path, ok := fspath.Avoiding(writable).Existing(ignoreFile); ok {
 		ignore, _ = ReadFile(path) // git, too, carries on without an unreadable one
 	}
 	return formatConfig(slices.DeleteFunc(l.settings, func(s setting) bool {

@@ -10,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/remit/remit/internal/fspath"
 )
 
 // A Repo is a clone, a linked worktree or a submodule. Its paths are absolute
@@ -84,7 +86,7 @@ func (r *Repo) Writable() []string {
 		return nil
 	}
 	workTree, gitDir, common := resolve(r.WorkTree), resolve(r.GitDir), resolve(r.CommonDir)
-	if workTree == "" || gitDir == "" || common == "" || within(common, workTree) {
+	if workTree == "" || gitDir == "" || common == "" || fspath.Within(common, workTree) {
 		return nil
 	}
 	var owner string

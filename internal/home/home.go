@@ -10,7 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
+
+	"github.com/remit/remit/internal/fspath"
 
 	"github.com/remit/remit/internal/state"
 
@@ -92,7 +93,7 @@ func Prepare(o Options) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
-	p := planner{Options: o, plan: Plan{Env: env}, getenv: state.Getenv(o.Environ), resolver: gitrepo.NewResolver(o.Writable)}
+	p := planner{Options: o, plan: Plan{Env: env}, getenv: state.Getenv(o.Environ), resolver: fspath.Avoiding(o.Writable)}
 	if len(p.Homes) > 0 {
 		p.home = p.Homes[0]
 	}
@@ -112,7 +113,7 @@ type planner struct {
 	Options
 	home     string // the first of Homes, or ""
 	getenv   func(string) string
-	resolver *gitrepo.Resolver
+	resolver *fspath.Resolver
 	plan     Plan
 }
 
@@ -122,10 +123,4 @@ func under(dir, name string) string {
 		return ""
 	}
 	return filepath.Join(dir, name)
-}
-
-// within reports whether path is dir or lies beneath it.
-func within(path, dir string) bool {
-	rest, ok := strings.CutPrefix(path, strings.TrimSuffix(dir, "/"))
-	return ok && (rest == "" || rest[0] == '/')
 }

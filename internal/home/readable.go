@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/remit/remit/internal/fspath"
 )
 
 // addToolchains shows the well-known toolchain folders and those that variables name.
@@ -70,7 +72,7 @@ func (p *planner) addPrefix(prefix string) {
 		return
 	}
 	has := func(name string) bool {
-		_, ok := p.resolver.Resolve(filepath.Join(prefix, name))
+		_, ok := p.resolver.Existing(filepath.Join(prefix, name))
 		return ok
 	}
 	if slices.ContainsFunc(toolchainMarkers, has) && p.expose(prefix) {
@@ -100,20 +102,20 @@ func (p *planner) expose(path string) bool {
 // vet resolves a path that is to be shown. It refuses one that is absent, that
 // a command could redirect, or that holds more than tools.
 func (p *planner) vet(path string) (resolved string, ok bool) {
-	resolved, ok = p.resolver.Resolve(path)
+	resolved, ok = p.resolver.Existing(path)
 	if !ok || p.isTooWide(resolved) {
 		return "", false
 	}
 	// The plan holds the clean spelling, which after a ".." may name another file.
-	if clean, _ := p.resolver.Resolve(filepath.Clean(path)); clean != resolved {
+	if clean, _ := p.resolver.Existing(filepath.Clean(path)); clean != resolved {
 		return "", false
 	}
 	for _, home := range p.Homes {
-		if !within(resolved, home) {
+		if !fspath.Within(resolved, home) {
 			continue
 		}
 		rel := resolved[len(home)+1:]
-		if slices.Contains(sharedFolders, rel) || slices.ContainsFunc(secretFolders, func(dir string) bool { return within(rel, dir) }) {
+		if slices.Contains(sharedFolders, rel) || slices.ContainsFunc(secretFolders, func(dir string) bool { return fspath.Within(rel, dir) }) {
 			return "", false
 		}
 	}
@@ -123,7 +125,7 @@ func (p *planner) vet(path string) (resolved string, ok bool) {
 // isTooWide reports whether dir holds a home, or is a place that all programs share.
 func (p *planner) isTooWide(dir string) bool {
 	return slices.Contains(systemFolders, dir) || dir == "/run/user" || filepath.Dir(dir) == "/run/user" ||
-		slices.ContainsFunc(p.Homes, func(home string) bool { return within(home, dir) })
+		slices.ContainsFunc(p.Homes, func(home string) bool { return fspath.Within(home, dir) })
 }
 
 // isToolFolder reports whether dir is a ~/.tool or ~/.config/tool folder, where
@@ -136,10 +138,10 @@ func (p *planner) isToolFolder(dir string) bool {
 }
 
 func (p *planner) masked(path string) bool {
-	return within(path, "/tmp") || within(path, "/run") ||
-		slices.ContainsFunc(p.Homes, func(home string) bool { return within(path, home) })
+	return fspath.Within(path, "/tmp") || fspath.Within(path, "/run") ||
+		slices.ContainsFunc(p.Homes, func(home string) bool { return fspath.Within(path, home) })
 }
 
 func (p *planner) covered(path string) bool {
-	return slices.ContainsFunc(p.plan.Readable, func(dir string) bool { return within(path, dir) })
+	return slices.ContainsFunc(p.plan.Readable, func(dir string) bool { return fspath.Within(path, dir) })
 }

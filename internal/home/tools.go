@@ -28,7 +28,7 @@ func (p *planner) addCache(name, path, host string) {
 // readSettings reads a tool's settings file. One that a command could have
 // written counts as absent, since it chooses host paths to show.
 func (p *planner) readSettings(path string) (string, error) {
-	path, ok := p.resolver.Resolve(path)
+	path, ok := p.resolver.Existing(path)
 	if !ok {
 		return "", nil
 	}

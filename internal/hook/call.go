@@ -11,7 +11,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/remit/remit/internal/layout"
+	"github.com/remit/remit/internal/fspath"
 )
 
 const maxCall = 32 << 20
@@ -79,7 +79,7 @@ func parseCall(data []byte) (_ *Call, err error) {
 		return nil, errors.New("cwd is not absolute")
 	}
 	if call.Cwd, err = filepath.Abs(call.Cwd); err == nil {
-		call.Cwd, err = layout.Resolve(call.Cwd)
+		call.Cwd, err = fspath.Resolve(call.Cwd)
 	}
 	return call, err
 }

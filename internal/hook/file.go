@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/remit/remit/internal/fspath"
+
 	"github.com/remit/remit/internal/action"
 	"github.com/remit/remit/internal/layout"
 	"github.com/remit/remit/internal/record"
@@ -26,16 +28,16 @@ func (h *Hook) file(ctx context.Context, call *Call, a action.Action) (Answer, e
 	if err != nil {
 		return Answer{}, err
 	}
-	path, links, err := layout.Route(a.Tool.Subject)
+	route, err := fspath.Follow(a.Tool.Subject)
 	if err != nil {
 		return Answer{}, err
 	}
-	writes := a.Tool.Kind == "edit"
+	path, writes := route.Path, a.Tool.Kind == "edit"
 	own := call.isClaudes(path, writes) && (d.Rule == "default" || d.Rule == "outside" || d.Effect == record.Allow)
 	if d.Effect == record.Deny && !own {
 		return h.permit(ctx, call, a, d)
 	}
-	zone, err := h.barrier(call.Tool, path, links, writes)
+	zone, err := h.barrier(call.Tool, route, writes)
 	switch {
 	case err != nil:
 		return Answer{}, err
@@ -74,11 +76,12 @@ func (h *Hook) outside(ctx context.Context, call *Call, a action.Action, path st
 }
 
 // barrier returns the zone that would stop a confined command, or one without a Why.
-func (h *Hook) barrier(tool, path string, links []string, writes bool) (layout.Zone, error) {
+func (h *Hook) barrier(tool string, route fspath.Route, writes bool) (layout.Zone, error) {
+	path := route.Path
 	isRuntimes := func(path string) bool {
-		return layout.WithinAny(path, []string{"/proc", "/dev"}) && !layout.Within(path, h.Gate.Workspace)
+		return fspath.WithinAny(path, []string{"/proc", "/dev"}) && !fspath.Within(path, h.Gate.Workspace)
 	}
-	if isRuntimes(path) || slices.ContainsFunc(links, isRuntimes) {
+	if isRuntimes(path) || slices.ContainsFunc(route.Links, func(link fspath.Link) bool { return isRuntimes(link.Path) }) {
 		return layout.Zone{Access: layout.Hidden, Why: "/proc and /dev would be Claude Code's own; a shell command has private ones"}, nil
 	}
 	files, _, err := h.Gate.Reach(action.Action{})
@@ -92,7 +95,7 @@ func (h *Hook) barrier(tool, path string, links []string, writes bool) (layout.Z
 		return z.Access != layout.ReadOnly && z.Access != layout.Writable && z.Access != layout.Protected
 	}
 	for _, zone := range files.Sorted() {
-		if tool == "Grep" && unseen(zone) && !zone.Absent && zone.Path != path && layout.Within(zone.Path, path) {
+		if tool == "Grep" && unseen(zone) && !zone.Absent && zone.Path != path && fspath.Within(zone.Path, path) {
 			why := fmt.Sprintf("the search would read %s (%s); run grep in the shell, which leaves it out", zone.Path, explained(zone).Why)
 			return layout.Zone{Access: layout.Hidden, Why: why}, nil
 		}
@@ -149,14 +152,14 @@ func (h *Hook) block(a action.Action, path string, zone layout.Zone, writes bool
 // isClaudes reports whether path is where Claude Code keeps its plans, the
 // project's memory or, for reading, this session's long and background output.
 func (c *Call) isClaudes(path string, writes bool) bool {
-	project, err := layout.Resolve(filepath.Dir(c.Transcript))
+	project, err := fspath.Resolve(filepath.Dir(c.Transcript))
 	if err != nil || !filepath.IsAbs(c.Transcript) || c.Session == "" || filepath.Base(filepath.Dir(project)) != "projects" {
 		return false
 	}
 	notes := []string{filepath.Join(project, "memory"), filepath.Join(project, "..", "..", "plans")}
-	if filepath.Ext(path) == ".md" && layout.WithinAny(path, notes) {
+	if filepath.Ext(path) == ".md" && fspath.WithinAny(path, notes) {
 		return true
 	}
 	tasks := filepath.Join(fmt.Sprint("/claude-", os.Getuid()), filepath.Base(project), c.Session, "tasks")
-	return !writes && (layout.Within(path, filepath.Join(project, c.Session, "tool-results")) || strings.HasSuffix(filepath.Dir(path), tasks))
+	return !writes && (fspath.Within(path, filepath.Join(project, c.Session, "tool-results")) || strings.HasSuffix(filepath.Dir(path), tasks))
 }

@@ -11,11 +11,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/remit/remit/internal/fspath"
+
 	"github.com/remit/remit/internal/action"
 	"github.com/remit/remit/internal/agent/tools"
 	"github.com/remit/remit/internal/approval"
 	"github.com/remit/remit/internal/gate"
-	"github.com/remit/remit/internal/layout"
 	"github.com/remit/remit/internal/record"
 	"github.com/remit/remit/internal/safetext"
 	"github.com/remit/remit/internal/state"
@@ -70,7 +71,7 @@ func Run(ctx context.Context, id, script string, sh Shell) (status int, err erro
 	// Claude Code follows a cd only after a success.
 	if t.Moves && rec.ExitCode == 0 {
 		dir := cmp.Or(rec.EndDir, t.Cwd)
-		if resolved, err := layout.Resolve(dir); dir != t.Cwd && (err != nil || !layout.Within(resolved, g.Workspace)) || !isFolder(dir) {
+		if resolved, err := fspath.Resolve(dir); dir != t.Cwd && (err != nil || !fspath.Within(resolved, g.Workspace)) || !isFolder(dir) {
 			note = cmp.Or(note, record.NoteMarker) + "\n" + safetext.Line(fmt.Sprintf("The directory %.300q is gone or outside the workspace, so the shell is back in %s.", dir, g.Workspace))
 			dir = g.Workspace
 		}

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/remit/remit/internal/fspath"
+
 	"github.com/bmatcuk/doublestar/v4"
 )
 
@@ -96,7 +98,7 @@ func (g *Glob) carve(paths []string) (covered []string, err error) {
 func (g *Glob) spellsBeneath(dir string) bool {
 	return slices.ContainsFunc(g.Except, func(pattern string) bool {
 		base, _ := doublestar.SplitPattern(pattern)
-		return Within(base, dir)
+		return fspath.Within(base, dir)
 	})
 }
 

@@ -3,6 +3,8 @@ package layout
 import (
 	"fmt"
 	"strings"
+
+	"github.com/remit/remit/internal/fspath"
 )
 
 // An Entry is an absolute path from the policy, and the file and line that name it.
@@ -56,13 +58,13 @@ const (
 
 type builder struct {
 	*Layout
-	resolver
+	*fspath.Resolver
 }
 
 // Build returns the layout for req. It reads the host's file system, and
 // changes nothing.
 func Build(req Request) (*Layout, error) {
-	b := builder{resolver: resolver{}, Layout: &Layout{
+	b := builder{Resolver: new(fspath.Resolver), Layout: &Layout{
 		Workspace: req.Workspace,
 		Zones:     map[string]Zone{},
 		Pins:      map[string]bool{},
@@ -110,18 +112,18 @@ func (b builder) addSystem(req Request) error {
 // reserved reports whether the host's path would displace what every sandbox needs.
 func reserved(path string) bool {
 	return path == "/" || path == "/dev" || path == "/run" ||
-		Within(path, "/proc") || Within(path, "/dev/pts") || Within(path, "/run/remit")
+		fspath.Within(path, "/proc") || fspath.Within(path, "/dev/pts") || fspath.Within(path, "/run/remit")
 }
 
 // CheckWorkspace says why dir, which is free of symbolic links, cannot be a workspace.
 func CheckWorkspace(dir string, homes []string) error {
 	const remedy = "change to a project's folder, or name one with --workspace"
 	for _, home := range homes {
-		if Within(home, dir) {
+		if fspath.Within(home, dir) {
 			return fmt.Errorf("the workspace %s contains your home, %s: %s", dir, home, remedy)
 		}
 	}
-	if reserved(dir) || Within(dir, "/sys") {
+	if reserved(dir) || fspath.Within(dir, "/sys") {
 		return fmt.Errorf("the workspace %s belongs to the system: %s", dir, remedy)
 	}
 	return nil

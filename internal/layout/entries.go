@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/remit/remit/internal/fspath"
 )
 
 func (b builder) addWritable(req Request) error {
@@ -19,10 +21,10 @@ func (b builder) addWritable(req Request) error {
 		return err
 	}
 	for _, rt := range routes {
-		if reserved(rt.path) {
-			return fmt.Errorf("%s: %s cannot be made writable: name the folders beneath it", rt.source, rt.path)
+		if reserved(rt.Path) {
+			return fmt.Errorf("%s: %s cannot be made writable: name the folders beneath it", rt.source, rt.Path)
 		}
-		b.Named = append(b.Named, rt.path)
+		b.Named = append(b.Named, rt.Path)
 	}
 	slices.Sort(b.Named)
 	for _, path := range b.Named {
@@ -49,23 +51,23 @@ func (b builder) addReadable(req Request) error {
 		if err := b.checkLinks(rt, req.Workspace); err != nil {
 			return err
 		}
-		if rt.path != "/" && reserved(rt.path) {
-			return fmt.Errorf("%s: the host's %s cannot be shown: name a path beneath /run or /dev", rt.source, rt.path)
+		if rt.Path != "/" && reserved(rt.Path) {
+			return fmt.Errorf("%s: the host's %s cannot be shown: name a path beneath /run or /dev", rt.source, rt.Path)
 		}
-		paths = append(paths, rt.path)
+		paths = append(paths, rt.Path)
 	}
 	for _, entry := range req.Sockets {
-		if rt, err := b.follow(entry.Path); err == nil && !rt.absent {
-			b.Sockets = append(b.Sockets, rt.path)
+		if rt, err := b.Follow(entry.Path); err == nil && !rt.Absent {
+			b.Sockets = append(b.Sockets, rt.Path)
 		}
 	}
 	for _, path := range slices.Concat(req.Toolchains, b.programInTmp(req.Program)) {
-		rt, err := b.follow(path)
-		if _, isZone := b.Zones[rt.path]; err != nil || rt.absent || isZone || reserved(rt.path) || b.plantedLink(rt) != "" {
+		rt, err := b.Follow(path)
+		if _, isZone := b.Zones[rt.Path]; err != nil || rt.Absent || isZone || reserved(rt.Path) || b.plantedLink(rt) != "" {
 			continue
 		}
 		b.keepLinks(rt)
-		paths = append(paths, rt.path)
+		paths = append(paths, rt.Path)
 	}
 	slices.Sort(paths)
 	for _, path := range paths {
@@ -77,21 +79,21 @@ func (b builder) addReadable(req Request) error {
 }
 
 func (b builder) programInTmp(program string) []string {
-	if !Within(program, "/tmp") {
+	if !fspath.Within(program, "/tmp") {
 		return nil
 	}
-	rt, err := b.follow(program)
-	if err != nil || b.enclosing(rt.path).Path != "/tmp" {
+	rt, err := b.Follow(program)
+	if err != nil || b.enclosing(rt.Path).Path != "/tmp" {
 		return nil
 	}
-	if info, err := os.Stat(rt.path); err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 == 0 {
+	if info, err := os.Stat(rt.Path); err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 == 0 {
 		return nil
 	}
 	return []string{program}
 }
 
 type entryRoute struct {
-	route
+	fspath.Route
 	source string
 }
 
@@ -99,11 +101,11 @@ type entryRoute struct {
 func (b builder) followEntries(entries []Entry, verb string) ([]entryRoute, error) {
 	var routes []entryRoute
 	for _, entry := range entries {
-		rt, err := b.follow(entry.Path)
+		rt, err := b.Follow(entry.Path)
 		if err != nil {
 			return nil, fmt.Errorf("%s: cannot %s %s: %w: mend the path or remove the entry", entry.Source, verb, entry.Path, errors.Unwrap(err))
 		}
-		if !rt.absent {
+		if !rt.Absent {
 			b.keepLinks(rt)
 			routes = append(routes, entryRoute{rt, entry.Source})
 		}
@@ -111,17 +113,17 @@ func (b builder) followEntries(entries []Entry, verb string) ([]entryRoute, erro
 	return routes, nil
 }
 
-func (b builder) keepLinks(rt route) {
-	for _, l := range rt.links {
-		b.Links[l.path] = l.target
+func (b builder) keepLinks(rt fspath.Route) {
+	for _, l := range rt.Links {
+		b.Links[l.Path] = l.Target
 	}
 }
 
 // plantedLink returns a link on the route that a command could have made.
-func (b builder) plantedLink(rt route) string {
-	for _, l := range rt.links {
-		if b.enclosing(filepath.Dir(l.path)).Access == Writable {
-			return l.path
+func (b builder) plantedLink(rt fspath.Route) string {
+	for _, l := range rt.Links {
+		if b.enclosing(filepath.Dir(l.Path)).Access == Writable {
+			return l.Path
 		}
 	}
 	return ""
@@ -129,8 +131,8 @@ func (b builder) plantedLink(rt route) string {
 
 // checkLinks keeps one command from choosing what the next may reach.
 func (b builder) checkLinks(rt entryRoute, workspace string) error {
-	if l := b.plantedLink(rt.route); l != "" {
-		return fmt.Errorf("%s: the entry leads through %s, a link that commands in %s can change: name its target, %s, if you mean it", rt.source, l, workspace, rt.path)
+	if l := b.plantedLink(rt.Route); l != "" {
+		return fmt.Errorf("%s: the entry leads through %s, a link that commands in %s can change: name its target, %s, if you mean it", rt.source, l, workspace, rt.Path)
 	}
 	return nil
 }

@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/remit/remit/internal/fspath"
 )
 
 // rootSecrets belong to uid 0, which reads them even without capabilities.
@@ -34,24 +36,24 @@ func (b builder) addHidden(req Request) error {
 }
 
 func (b builder) hide(path, why string) error {
-	rt, err := b.follow(path)
+	rt, err := b.Follow(path)
 	if errors.Is(err, fs.ErrPermission) {
-		return b.checkUnlocked(rt.path) // Otherwise the command cannot reach it either.
+		return b.checkUnlocked(rt.Path) // Otherwise the command cannot reach it either.
 	}
 	if err != nil {
 		return fmt.Errorf("cannot hide %s: %w", path, err)
 	}
-	if Within(b.Workspace, rt.path) {
-		return fmt.Errorf("the workspace lies in %s (%s): narrow that entry, or choose another --workspace", rt.path, why)
+	if fspath.Within(b.Workspace, rt.Path) {
+		return fmt.Errorf("the workspace lies in %s (%s): narrow that entry, or choose another --workspace", rt.Path, why)
 	}
-	if zone, ok := b.Zones[rt.path]; reserved(rt.path) || ok && zone.Access == Private {
-		return fmt.Errorf("cannot hide %s (%s): the sandbox has its own; remove the entry", rt.path, why)
+	if zone, ok := b.Zones[rt.Path]; reserved(rt.Path) || ok && zone.Access == Private {
+		return fmt.Errorf("cannot hide %s (%s): the sandbox has its own; remove the entry", rt.Path, why)
 	}
-	if b.enclosing(rt.path).Access == Hidden {
+	if b.enclosing(rt.Path).Access == Hidden {
 		return nil
 	}
 	for beneath := range b.Zones {
-		if Within(beneath, rt.path) {
+		if fspath.Within(beneath, rt.Path) {
 			delete(b.Zones, beneath)
 		}
 	}

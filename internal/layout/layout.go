@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/remit/remit/internal/fspath"
 )
 
 // Access is what a command may do in a zone.
@@ -130,7 +132,7 @@ func (l *Layout) GuardedBeneath(path string) []Zone {
 	defer l.mu.RUnlock()
 	var zones []Zone
 	for _, zone := range l.Zones {
-		if zone.Guarded() && zone.Path != path && Within(zone.Path, path) {
+		if zone.Guarded() && zone.Path != path && fspath.Within(zone.Path, path) {
 			zones = append(zones, zone)
 		}
 	}
@@ -143,15 +145,4 @@ func (z Zone) Guarded() bool { return z.Access == Protected || z.Access == Hidde
 // Grantable reports whether a write entry for path, which lies in the zone, would open it.
 func (z Zone) Grantable(path string) bool {
 	return !reserved(path) && (z.Access == Masked || z.Why == whyOutside)
-}
-
-// Within reports whether path is dir or lies beneath it.
-func Within(path, dir string) bool {
-	rest, ok := strings.CutPrefix(path, dir)
-	return ok && (rest == "" || rest[0] == '/' || dir == "/")
-}
-
-// WithinAny reports whether path is [Within] one of dirs.
-func WithinAny(path string, dirs []string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return Within(path, dir) })
 }

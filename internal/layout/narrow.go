@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/remit/remit/internal/fspath"
 )
 
 // narrow makes req.Within the workspace. It starts from the finished layout of
@@ -15,12 +17,12 @@ func (b builder) narrow(req Request) error {
 	if dir == "" || dir == req.Workspace {
 		return nil
 	}
-	if rt, err := b.follow(dir); err != nil || rt.absent || rt.path != dir || !Within(dir, req.Workspace) {
+	if rt, err := b.Follow(dir); err != nil || rt.Absent || rt.Path != dir || !fspath.Within(dir, req.Workspace) {
 		return fmt.Errorf("cannot work in %q: it is no longer a folder in %s: put it back, or name another", dir, req.Workspace)
 	}
 	// A repository on the way may keep its hooks in dir, however deep it lies.
 	for above := filepath.Dir(dir); above != req.Workspace; above = filepath.Dir(above) {
-		if exists(above + "/.git") {
+		if fspath.Exists(above + "/.git") {
 			if err := b.protectProject(above, req.Getenv); err != nil {
 				return err
 			}
@@ -58,7 +60,7 @@ func (b builder) checkOpen(dir string) error {
 
 // closeAllBut makes what lies in roots read-only, but for dir.
 func (b builder) closeAllBut(dir string, roots []string) {
-	closed := func(path string) bool { return WithinAny(path, roots) && !Within(path, dir) }
+	closed := func(path string) bool { return fspath.WithinAny(path, roots) && !fspath.Within(path, dir) }
 	for _, root := range roots {
 		if b.enclosing(root).Access == Writable {
 			b.set(root, ReadOnly, whyNarrowed)

@@ -3,6 +3,8 @@ package layout
 import (
 	"slices"
 	"strings"
+
+	"github.com/remit/remit/internal/fspath"
 )
 
 // MayBeProtected reports whether a write entry for path, which lies in the
@@ -19,6 +21,6 @@ func MayBeProtected(path, dir string) bool {
 // AlwaysReadable reports whether every sandbox shows path, which is free of
 // links, as the host has it.
 func AlwaysReadable(path, home string) bool {
-	return !Within(path, home) && !Within(home, path) &&
-		slices.ContainsFunc([]string{"/usr", "/etc", "/opt", "/bin", "/lib"}, func(dir string) bool { return Within(path, dir) })
+	return !fspath.Within(path, home) && !fspath.Within(home, path) &&
+		slices.ContainsFunc([]string{"/usr", "/etc", "/opt", "/bin", "/lib"}, func(dir string) bool { return fspath.Within(path, dir) })
 }

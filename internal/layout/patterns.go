@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/remit/remit/internal/fspath"
+
 	"github.com/bmatcuk/doublestar/v4"
 )
 
@@ -79,7 +81,7 @@ func (l *Layout) NewMatches() []Zone {
 		paths = slices.DeleteFunc(paths, func(path string) bool { return l.Pins[path] || l.enclosing(path).Guarded() })
 		l.mu.RUnlock()
 		for _, path := range paths {
-			if zone := l.At(path); zone.Guarded() && exists(path) {
+			if zone := l.At(path); zone.Guarded() && fspath.Exists(path) {
 				zones = append(zones, zone)
 			}
 		}

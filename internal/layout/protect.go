@@ -4,9 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/remit/remit/internal/fspath"
 
 	"github.com/remit/remit/internal/gitrepo"
 )
@@ -58,7 +59,7 @@ func (b builder) addProtected(req Request) error {
 
 // protectHead keeps dir from becoming a bare repository, which takes objects, refs and a HEAD.
 func (b builder) protectHead(dir string) error {
-	if head := filepath.Join(dir, "HEAD"); !exists(head) {
+	if head := filepath.Join(dir, "HEAD"); !fspath.Exists(head) {
 		return b.protect(head, Zone{Why: whyGit, Builtin: true})
 	}
 	return nil
@@ -75,7 +76,7 @@ func (l *Layout) HasRepo(dir string) bool {
 func (l *Layout) ProtectRepo(dir string) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return builder{l, resolver{}}.protectProject(dir, func(string) string { return "" })
+	return builder{l, new(fspath.Resolver)}.protectProject(dir, func(string) string { return "" })
 }
 
 func (b builder) protectProject(dir string, getenv func(string) string) error {
@@ -105,33 +106,33 @@ func (b builder) protectProject(dir string, getenv func(string) string) error {
 
 // protect makes path read-only, and all that leads to it immovable.
 func (b builder) protect(path string, zone Zone) error {
-	rt, err := b.follow(path)
-	if errors.Is(err, fs.ErrPermission) && b.enclosing(rt.path).Access != Writable {
+	rt, err := b.Follow(path)
+	if errors.Is(err, fs.ErrPermission) && b.enclosing(rt.Path).Access != Writable {
 		return nil
 	}
 	if err != nil {
 		return fmt.Errorf("cannot protect %s: %w", path, err)
 	}
-	if zone.Builtin && rt.path != b.Workspace && slices.Contains(b.Named, rt.path) {
+	if zone.Builtin && rt.Path != b.Workspace && slices.Contains(b.Named, rt.Path) {
 		return nil
 	}
 	if !zone.Builtin {
 		for _, beneath := range b.Zones {
-			if beneath.Access == Writable && Within(beneath.Path, rt.path) {
+			if beneath.Access == Writable && fspath.Within(beneath.Path, rt.Path) {
 				b.set(beneath.Path, ReadOnly, zone.Why)
 			}
 		}
 	}
-	switch enclosing := b.enclosing(rt.path); {
+	switch enclosing := b.enclosing(rt.Path); {
 	case enclosing.Access != Writable:
 		b.pinLinks(rt)
-	case enclosing.Path == rt.path:
-		b.set(rt.path, ReadOnly, zone.Why)
+	case enclosing.Path == rt.Path:
+		b.set(rt.Path, ReadOnly, zone.Why)
 	default:
 		zone.Access = Protected
 		b.guard(rt, zone)
 		for _, named := range b.Named {
-			if zone.Builtin && Within(named, rt.path) && b.enclosing(named).Path == rt.path {
+			if zone.Builtin && fspath.Within(named, rt.Path) && b.enclosing(named).Path == rt.Path {
 				b.set(named, Writable, "")
 			}
 		}
@@ -139,24 +140,23 @@ func (b builder) protect(path string, zone Zone) error {
 	return nil
 }
 
-func (b builder) guard(rt route, zone Zone) {
-	zone.Path, zone.Absent = rt.path, rt.absent
-	b.Zones[rt.path] = zone
-	b.pin(filepath.Dir(rt.path))
+func (b builder) guard(rt fspath.Route, zone Zone) {
+	zone.Path, zone.Absent = rt.Path, rt.Absent
+	b.Zones[rt.Path] = zone
+	b.pin(filepath.Dir(rt.Path))
 	b.pinLinks(rt)
 }
 
-func (b builder) pinLinks(rt route) {
-	for _, l := range rt.links {
-		b.pin(l.path)
+func (b builder) pinLinks(rt fspath.Route) {
+	for _, l := range rt.Links {
+		b.pin(l.Path)
 	}
 }
 
 // pin marks path and its parents, where they exist and a command could move them.
 func (b builder) pin(path string) {
 	for ; path != "/" && !b.Pins[path]; path = filepath.Dir(path) {
-		c, seen := b.resolver[path]
-		if zone := b.enclosing(path); seen && !c.absent && zone.Access == Writable && zone.Path != path {
+		if zone := b.enclosing(path); b.Found(path) && zone.Access == Writable && zone.Path != path {
 			b.Pins[path] = true
 		}
 	}
@@ -166,13 +166,8 @@ func (b builder) pin(path string) {
 // repository that may not be known or exist yet.
 func (l *Layout) GitControl(path string) (Zone, bool) {
 	control, ok := gitrepo.IsControlFile(path)
-	if !ok || slices.ContainsFunc(l.Named, func(named string) bool { return Within(named, control) && Within(path, named) }) {
+	if !ok || slices.ContainsFunc(l.Named, func(named string) bool { return fspath.Within(named, control) && fspath.Within(path, named) }) {
 		return Zone{}, false
 	}
 	return Zone{Path: control, Access: Protected, Why: whyGit, Builtin: true}, true
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }

@@ -4,6 +4,8 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+
+	"github.com/remit/remit/internal/fspath"
 )
 
 // startFolders is how many folders are searched for nested repositories before
@@ -25,7 +27,7 @@ func (l *Layout) FindRepos(root string, limit int) iter.Seq[string] {
 		queue := []folder{{path: root}}
 		for found := 1; len(queue) > 0; queue = queue[1:] {
 			dir := queue[0].path
-			if exists(dir+"/.git") && !yield(dir) {
+			if fspath.Exists(dir+"/.git") && !yield(dir) {
 				return
 			}
 			if limit != 0 && found >= limit {

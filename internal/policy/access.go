@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/remit/remit/internal/fspath"
+
 	"github.com/remit/remit/internal/action"
 	"github.com/remit/remit/internal/egress/hosts"
 	"github.com/remit/remit/internal/layout"
@@ -58,7 +60,7 @@ func (js judges) path(kind Kind, path string, in territory, confineReads bool) v
 	switch {
 	case isDevice(path):
 		return fine("inside", "it is a stream, not a file")
-	case path == "", kind == Edit && layout.WithinAny(filepath.Clean(path), []string{"/proc", "/dev/fd"}):
+	case path == "", kind == Edit && fspath.WithinAny(filepath.Clean(path), []string{"/proc", "/dev/fd"}):
 		// The links in /proc lead elsewhere for the command than for remit.
 		v := fine("inside", "the sandbox decides what can be read")
 		if kind == Edit {
@@ -69,7 +71,7 @@ func (js judges) path(kind Kind, path string, in territory, confineReads bool) v
 	at := in.locate(path)
 	v := js.match(func(l *Layer) verdict { return l.matchPath(kind, at) }, func(js judges) verdict {
 		switch {
-		case in.holds(at.target), kind == Read && layout.WithinAny(at.target, in.readable):
+		case in.holds(at.target), kind == Read && fspath.WithinAny(at.target, in.readable):
 			return fine("inside", "it is inside the sandbox's folders")
 		case kind == Read && !confineReads:
 			return fine("inside", "the sandbox decides what can be read")

@@ -8,8 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/remit/remit/internal/fspath"
+
 	"github.com/remit/remit/internal/egress/hosts"
-	"github.com/remit/remit/internal/layout"
 	"github.com/remit/remit/internal/yamlfile"
 )
 
@@ -170,6 +171,6 @@ func (p *Policy) reservesNeed(key, value string, in territory) bool {
 				return false
 			}
 			base, rest := splitGlob(at.resolveGlob(r.glob))
-			return layout.Within(base, at.target) || strings.Contains(rest, "/") && layout.Within(at.target, base)
+			return fspath.Within(base, at.target) || strings.Contains(rest, "/") && fspath.Within(at.target, base)
 		})
 }

@@ -6,8 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/remit/remit/internal/fspath"
+
 	"github.com/remit/remit/internal/egress/hosts"
-	"github.com/remit/remit/internal/layout"
 	"github.com/remit/remit/internal/yamlfile"
 )
 
@@ -71,7 +72,7 @@ func (r roots) ceilingPath(text string) (string, error) {
 		return "", err
 	}
 	for _, root := range []string{r.home, r.workspace} {
-		if root != "" && layout.Within(path, root) {
+		if root != "" && fspath.Within(path, root) {
 			return filepath.Join(resolve(root), strings.TrimPrefix(path, root)), nil
 		}
 	}
@@ -79,7 +80,7 @@ func (r roots) ceilingPath(text string) (string, error) {
 }
 
 func beneathCeiling(ceiling []Entry, path string) bool {
-	return layout.WithinAny(resolve(path), Values(ceiling))
+	return fspath.WithinAny(resolve(path), Values(ceiling))
 }
 
 func hostListed(list []string, host string) bool {

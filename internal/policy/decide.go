@@ -5,9 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/remit/remit/internal/fspath"
+
 	"github.com/remit/remit/internal/action"
 	"github.com/remit/remit/internal/egress/hosts"
-	"github.com/remit/remit/internal/layout"
 	"github.com/remit/remit/internal/record"
 	"github.com/remit/remit/internal/shell"
 )
@@ -64,7 +65,7 @@ func (p *Policy) analyze(a action.Action, env shell.Env, in territory) ([]shell.
 // serves one action on one goroutine.
 func (p *Policy) Writable(needs action.Needs) func(abs string) bool {
 	in := p.territory("").with(needs)
-	return func(abs string) bool { return layout.WithinAny(in.resolve(abs), in.writable) }
+	return func(abs string) bool { return fspath.WithinAny(in.resolve(abs), in.writable) }
 }
 
 // judge returns the decision, and the finding on each of parts.

@@ -3,6 +3,8 @@ package policy
 import (
 	"slices"
 
+	"github.com/remit/remit/internal/fspath"
+
 	"github.com/remit/remit/internal/action"
 	"github.com/remit/remit/internal/layout"
 	"github.com/remit/remit/internal/record"
@@ -62,13 +64,13 @@ func (t territory) givesHost(host string) bool { return hostListed(t.hosts, host
 func (t territory) givesWrite(path string) bool {
 	target := t.resolve(path)
 	return slices.ContainsFunc(t.writable, func(dir string) bool {
-		return layout.Within(target, dir) && !layout.MayBeProtected(target, dir)
+		return fspath.Within(target, dir) && !layout.MayBeProtected(target, dir)
 	})
 }
 
 func (p *Policy) givesRead(t territory, path string) bool {
 	target := t.resolve(path)
-	return layout.WithinAny(target, t.writable) || layout.WithinAny(target, t.readable) || layout.AlwaysReadable(target, t.resolve(p.base.home))
+	return fspath.WithinAny(target, t.writable) || fspath.WithinAny(target, t.readable) || layout.AlwaysReadable(target, t.resolve(p.base.home))
 }
 
 func (p *Policy) forbidNeed(kind Kind, at location) verdict {

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/remit/remit/internal/fspath"
+
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/remit/remit/internal/layout"
@@ -16,7 +18,7 @@ type links struct {
 	globs  map[string]string
 }
 
-func newLinks() links { return links{follow: layout.Resolver(), globs: map[string]string{}} }
+func newLinks() links { return links{follow: new(fspath.Resolver).Resolve, globs: map[string]string{}} }
 
 // resolve follows the links in an absolute path. A path that cannot be followed
 // cannot be opened either, so it stays as spelt.
@@ -70,5 +72,5 @@ func splitGlob(glob string) (base, rest string) {
 func globCovers(outer, inner string) bool {
 	base, _ := splitGlob(inner)
 	return outer == inner || layout.Matches(outer, base) ||
-		layout.Within(inner, strings.TrimSuffix(outer, "/**"))
+		fspath.Within(inner, strings.TrimSuffix(outer, "/**"))
 }

@@ -5,8 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/remit/remit/internal/fspath"
+
 	"github.com/remit/remit/internal/action"
-	"github.com/remit/remit/internal/layout"
 )
 
 // A territory is where an action is at home. Its paths are free of links.
@@ -43,16 +44,16 @@ func (t territory) mayChange(path string) bool {
 
 // holds reports whether path, which is free of links, is inside.
 func (t territory) holds(path string) bool {
-	if layout.WithinAny(path, t.writable) || t.home != "" && layout.Within(path, t.home) {
+	if fspath.WithinAny(path, t.writable) || t.home != "" && fspath.Within(path, t.home) {
 		return true
 	}
 	// Beside a workspace in /tmp lie other checkouts, not scratch space.
 	if rest, ok := strings.CutPrefix(t.workspace, "/tmp/"); ok {
-		if top, _, _ := strings.Cut(rest, "/"); layout.Within(path, "/tmp/"+top) {
+		if top, _, _ := strings.Cut(rest, "/"); fspath.Within(path, "/tmp/"+top) {
 			return false
 		}
 	}
-	return layout.WithinAny(path, []string{"/tmp", "/dev/shm"})
+	return fspath.WithinAny(path, []string{"/tmp", "/dev/shm"})
 }
 
 // isDevice spots the names that mean a stream of the command's own. Some are
@@ -74,7 +75,7 @@ type location struct {
 // locate spells a path in the private home as a rule that starts with ~ does.
 func (t territory) locate(path string) location {
 	at := location{links: t.links, spelt: filepath.Clean(path), target: t.resolve(path)}
-	if t.home != "" && layout.Within(at.spelt, t.home) {
+	if t.home != "" && fspath.Within(at.spelt, t.home) {
 		at.spelt = t.realHome + strings.TrimPrefix(at.spelt, t.home)
 	}
 	return at

@@ -4,8 +4,9 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/remit/remit/internal/fspath"
+
 	"github.com/remit/remit/internal/action"
-	"github.com/remit/remit/internal/layout"
 	"github.com/remit/remit/internal/record"
 	"github.com/remit/remit/internal/shell"
 )
@@ -39,7 +40,7 @@ func (p *Policy) decideTool(a action.Action, env shell.Env) record.Decision {
 		} else if stated = union(stated, host); access.Rule != "default" || access.Effect == record.Deny && !hostListed(Values(p.Sandbox.Hosts), t.Subject) {
 			add(access)
 		}
-	case kind != "" && (env.Home == "" || !layout.Within(filepath.Clean(t.Subject), env.Home)):
+	case kind != "" && (env.Home == "" || !fspath.Within(filepath.Clean(t.Subject), env.Home)):
 		add(p.DecideAccess(kind, t.Subject))
 	}
 	needed, needs := p.judgeNeeds(stated, granted)

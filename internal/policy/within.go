@@ -1,7 +1,7 @@
 package policy
 
 import (
-	"github.com/remit/remit/internal/layout"
+	"github.com/remit/remit/internal/fspath"
 	"github.com/remit/remit/internal/record"
 )
 
@@ -15,7 +15,7 @@ func (p *Policy) Within(dir string) *Policy {
 
 // closed reports whether path, which is free of links, lies in the rest of a narrowed workspace.
 func (p *Policy) closed(path string) bool {
-	return p.within != "" && layout.Within(path, p.base.workspace) && !layout.Within(path, p.within)
+	return p.within != "" && fspath.Within(path, p.base.workspace) && !fspath.Within(path, p.within)
 }
 
 // denyClosed is the verdict on a change to a closed path, which no grant could open.

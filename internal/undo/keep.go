@@ -15,8 +15,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/remit/remit/internal/fspath"
+
 	"github.com/remit/remit/internal/journal"
-	"github.com/remit/remit/internal/layout"
 	"github.com/remit/remit/internal/record"
 	"github.com/remit/remit/internal/state"
 )
@@ -39,7 +40,7 @@ func Keep(stateDir string, rec *record.Record, deltas []journal.Delta, pack *os.
 	}
 	entries := make([]entry, 0, len(deltas))
 	for _, d := range deltas {
-		if slices.ContainsFunc(rec.Quarantined, func(q record.Quarantined) bool { return layout.Within(d.Path, q.Path) }) {
+		if slices.ContainsFunc(rec.Quarantined, func(q record.Quarantined) bool { return fspath.Within(d.Path, q.Path) }) {
 			continue
 		}
 		if !alive.IsZero() && !d.After.Mode.IsDir() && d.After.Ctime > alive.UnixNano() {

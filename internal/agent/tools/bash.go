@@ -8,8 +8,9 @@ import (
 	"os"
 	"strings"
 
+	"github.com/remit/remit/internal/fspath"
+
 	"github.com/remit/remit/internal/action"
-	"github.com/remit/remit/internal/layout"
 )
 
 // maxCommand stays below the kernel's limit on one argument.
@@ -90,9 +91,9 @@ func (s *Set) moveTo(dir string) error {
 // enter goes to dir, or else back to the workspace.
 func (s *Set) enter(dir string) error {
 	workspace := s.config.Gate.Workspace
-	resolved, err := layout.Resolve(dir)
+	resolved, err := fspath.Resolve(dir)
 	problem := "is gone"
-	if err == nil && !layout.Within(resolved, workspace) {
+	if err == nil && !fspath.Within(resolved, workspace) {
 		problem = "is outside the workspace"
 	} else if info, err := os.Stat(resolved); err == nil && info.IsDir() {
 		s.dir = resolved

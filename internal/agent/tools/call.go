@@ -6,9 +6,10 @@ import (
 	"os"
 	"time"
 
+	"github.com/remit/remit/internal/fspath"
+
 	"github.com/remit/remit/internal/action"
 	"github.com/remit/remit/internal/gate"
-	"github.com/remit/remit/internal/layout"
 	"github.com/remit/remit/internal/record"
 )
 
@@ -29,7 +30,7 @@ func (c Call) Action(dir string) (a action.Action, err error) {
 		if dir, err = absolute("cwd", c.Cwd, dir); err != nil {
 			return a, err
 		}
-		if a.Cwd, err = layout.Resolve(dir); err != nil {
+		if a.Cwd, err = fspath.Resolve(dir); err != nil {
 			return a, fmt.Errorf("cwd: %w", err)
 		}
 		if info, err := os.Stat(a.Cwd); err != nil || !info.IsDir() {

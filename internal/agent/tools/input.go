@@ -10,10 +10,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/remit/remit/internal/fspath"
+
 	"github.com/remit/remit/internal/action"
 	"github.com/remit/remit/internal/approval"
 	"github.com/remit/remit/internal/egress/hosts"
-	"github.com/remit/remit/internal/layout"
 )
 
 const (
@@ -89,7 +90,7 @@ func (p plea) needs(dir string) (needs action.Needs, err error) {
 			if path, err = absolute("a path in needs", path, dir); err != nil {
 				return needs, err
 			}
-			if paths[i], err = layout.Resolve(path); err != nil {
+			if paths[i], err = fspath.Resolve(path); err != nil {
 				return needs, fmt.Errorf("needs: %w", err)
 			}
 		}

@@ -5,7 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/remit/remit/internal/layout"
+	"github.com/remit/remit/internal/fspath"
+
 	"github.com/remit/remit/internal/record"
 )
 
@@ -68,5 +69,5 @@ func (s *Set) Deny(ctx context.Context, tool string, input json.RawMessage, why 
 }
 
 func (s *Set) isLog(path string) bool {
-	return s.config.LogPath != "" && layout.Within(path, s.config.LogPath)
+	return s.config.LogPath != "" && fspath.Within(path, s.config.LogPath)
 }

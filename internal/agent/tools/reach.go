@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/remit/remit/internal/fspath"
+
 	"github.com/remit/remit/internal/action"
 	"github.com/remit/remit/internal/home"
 	"github.com/remit/remit/internal/layout"
@@ -33,17 +35,17 @@ func (s *Set) stopUnreachable(a action.Action) (*record.Record, error) {
 // barrier returns what keeps the agent's own program from reading a path, if anything does.
 func (s *Set) barrier(spelt string) (record.Block, error) {
 	spelt = filepath.Clean(spelt)
-	path, err := layout.Resolve(spelt)
+	path, err := fspath.Resolve(spelt)
 	if err != nil {
 		return record.Block{}, err
 	}
 	switch workspace := s.config.Gate.Workspace; {
-	case layout.Within(spelt, workspace) && layout.Within(path, workspace):
+	case fspath.Within(spelt, workspace) && fspath.Within(path, workspace):
 	case isRuntimes(spelt) || isRuntimes(path):
 		return record.Block{Target: spelt, Restriction: "it would show the agent's runtime; a shell command has its own /proc and /dev"}, nil
-	case layout.Within(path, home.Dir):
+	case fspath.Within(path, home.Dir):
 		return record.Block{Target: path, Restriction: s.homeBarrier(path)}, nil
-	case s.isPlaced(path) || layout.WithinAny(path, s.config.Setup.Read):
+	case s.isPlaced(path) || fspath.WithinAny(path, s.config.Setup.Read):
 		return record.Block{}, nil
 	}
 	files, _, err := s.config.Gate.Reach(action.Action{})
@@ -60,14 +62,14 @@ func (s *Set) barrier(spelt string) (record.Block, error) {
 }
 
 // isRuntimes reports whether path shows its reader's own variables, memory or streams.
-func isRuntimes(path string) bool { return layout.WithinAny(path, []string{"/proc", "/dev"}) }
+func isRuntimes(path string) bool { return fspath.WithinAny(path, []string{"/proc", "/dev"}) }
 
 // homeBarrier lets through only what commands have in their private home too.
 func (s *Set) homeBarrier(path string) (restriction string) {
 	for _, mount := range s.config.Setup.Mounts {
-		if dir := filepath.Join(home.Dir, mount.Path); layout.Within(path, dir) {
+		if dir := filepath.Join(home.Dir, mount.Path); fspath.Within(path, dir) {
 			// Links in a mount are not at this path on the host, so no rule has seen where they lead.
-			if target, err := layout.Resolve(mount.Host + strings.TrimPrefix(path, dir)); err != nil || !layout.Within(target, mount.Host) {
+			if target, err := fspath.Resolve(mount.Host + strings.TrimPrefix(path, dir)); err != nil || !fspath.Within(target, mount.Host) {
 				return "it is a link out of " + dir + "; read its target instead"
 			}
 			return ""
@@ -85,7 +87,7 @@ func (s *Set) isPlaced(path string) bool {
 		if filepath.IsAbs(file.Path) {
 			return file.Path == path
 		}
-		return layout.Within(filepath.Join(home.Dir, file.Path), path)
+		return fspath.Within(filepath.Join(home.Dir, file.Path), path)
 	})
 }
 

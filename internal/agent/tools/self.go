@@ -9,6 +9,8 @@ import (
 	"io"
 	"os"
 
+	"github.com/remit/remit/internal/fspath"
+
 	"github.com/remit/remit/internal/action"
 	"github.com/remit/remit/internal/home"
 	"github.com/remit/remit/internal/layout"
@@ -118,8 +120,8 @@ func (s *Set) runSelf(ctx context.Context, tool string, input json.RawMessage) (
 
 // vanishes reports whether the file that a writes is lost with its sandbox.
 func (s *Set) vanishes(a action.Action) bool {
-	path, err := layout.Resolve(a.Tool.Subject)
-	if err != nil || layout.Within(path, s.config.Gate.Workspace) || layout.Within(path, home.Dir) {
+	path, err := fspath.Resolve(a.Tool.Subject)
+	if err != nil || fspath.Within(path, s.config.Gate.Workspace) || fspath.Within(path, home.Dir) {
 		return false
 	}
 	files, _, err := s.config.Gate.Reach(a)
@@ -146,7 +148,7 @@ func (s *Set) selfAction(tool string, in *selfInput, asking plea) (a action.Acti
 	if in.Path, err = absolute("file_path", in.Path, dir); err != nil {
 		return a, err
 	}
-	if _, err := layout.Resolve(in.Path); err != nil {
+	if _, err := fspath.Resolve(in.Path); err != nil {
 		return a, fmt.Errorf("file_path: %w", err)
 	}
 	a.Tool.Kind, a.Tool.Subject = "edit", in.Path

@@ -8,6 +8,8 @@ import (
 	"net"
 	"strings"
 
+	"github.com/remit/remit/internal/fspath"
+
 	"github.com/remit/remit/internal/action"
 	"github.com/remit/remit/internal/gate"
 	"github.com/remit/remit/internal/layout"
@@ -71,7 +73,7 @@ func (t *trial) run() (err error) {
 		a = action.FromScript(t.Subject)
 	}
 	// A test means the same from whichever folder it is run.
-	if a.Cwd, err = layout.Resolve(cmp.Or(t.Cwd, t.gate.Workspace)); err != nil {
+	if a.Cwd, err = fspath.Resolve(cmp.Or(t.Cwd, t.gate.Workspace)); err != nil {
 		return err
 	}
 	if t.Expect != "" {
@@ -150,7 +152,7 @@ func (s sandbox) host(host string, p *policy.Policy) (result, because string) {
 
 // path says whether the machine's own file is reached, which a private copy is not.
 func (s sandbox) path(path string, write bool) (result, because string) {
-	target, err := layout.Resolve(path)
+	target, err := fspath.Resolve(path)
 	if err != nil {
 		return blocked, err.Error()
 	}

@@ -5,6 +5,8 @@ package guard
 import (
 	"fmt"
 
+	"github.com/remit/remit/internal/fspath"
+
 	"github.com/remit/remit/internal/layout"
 	"github.com/remit/remit/internal/sandbox/mounts"
 )
@@ -22,7 +24,7 @@ func (g *Guard) Met(zone layout.Zone) {
 	}
 	g.met++
 	// The next check reports a failure of either.
-	if zone.Access == layout.Protected && (!exists(zone.Path) || !changeTime(zone.Path).Before(g.checked)) {
+	if zone.Access == layout.Protected && (!fspath.Exists(zone.Path) || !changeTime(zone.Path).Before(g.checked)) {
 		g.absent[zone.Path] = true
 		_ = g.noteAbsent()
 	} else {

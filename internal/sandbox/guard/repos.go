@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/remit/remit/internal/fspath"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/remit/remit/internal/layout"
@@ -19,11 +21,11 @@ import (
 func (g *Guard) Visit(root, path string) error {
 	// A folder is looked at once, unless a .git shows in the path itself.
 	again := strings.Contains(path+"/", "/.git/")
-	for dir := filepath.Dir(path); dir != root && layout.Within(dir, root); dir = filepath.Dir(dir) {
+	for dir := filepath.Dir(path); dir != root && fspath.Within(dir, root); dir = filepath.Dir(dir) {
 		if _, seen := g.visited.LoadOrStore(dir, true); seen && !again {
 			break
 		}
-		if !g.layout.HasRepo(dir) && exists(dir+"/.git") {
+		if !g.layout.HasRepo(dir) && fspath.Exists(dir+"/.git") {
 			if err := g.adopt(dir); err != nil {
 				return err
 			}

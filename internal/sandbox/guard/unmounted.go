@@ -9,6 +9,8 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/remit/remit/internal/fspath"
+
 	"github.com/remit/remit/internal/layout"
 )
 
@@ -37,7 +39,7 @@ func (g *Guard) coverOrStamp(zone layout.Zone) error {
 	if g.table != nil {
 		return g.table.Cover(zone)
 	}
-	if !exists(zone.Path) {
+	if !fspath.Exists(zone.Path) {
 		return fs.ErrNotExist
 	}
 	if zone.Access == layout.Protected {
@@ -70,7 +72,7 @@ func (g *Guard) compareStamps() {
 func (g *Guard) Changed() []string {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(g.changed)), func(path string) bool { return g.slipped[path] && exists(path) })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(g.changed)), func(path string) bool { return g.slipped[path] && fspath.Exists(path) })
 }
 
 // Unwatched notes that no watcher sees the command, so any change may be its own.

@@ -21,10 +21,11 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/remit/remit/internal/fspath"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/remit/remit/internal/action"
-	"github.com/remit/remit/internal/layout"
 	"github.com/remit/remit/internal/sandbox/mounts"
 )
 
@@ -48,7 +49,7 @@ type Set struct {
 type file struct {
 	// spelled leads through links to path.
 	spelled, path string
-	links         []string
+	links         []fspath.Link
 	sum           string
 	// copy is the name in the scratch folder, and copyInfo its identity. An absent file has neither.
 	copy     string
@@ -66,8 +67,8 @@ func Take(table *mounts.Table, sums map[string]string) (*Set, error) {
 	s := &Set{table: table}
 	for spelled, sum := range sums {
 		f := &file{spelled: spelled, sum: sum}
-		var err error
-		if f.path, f.links, err = layout.Route(spelled); err == nil && sum != action.Absent {
+		route, err := fspath.Follow(spelled)
+		if f.path, f.links = route.Path, route.Links; err == nil && sum != action.Absent {
 			err = s.cover(f)
 		}
 		if errors.Is(err, errChanged) || errors.Is(err, fs.ErrNotExist) {
@@ -198,9 +199,9 @@ func (s *Set) Release(path string, tree bool) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	affected := func(name string) bool { return name == path || tree && layout.Within(name, path) }
+	affected := func(name string) bool { return name == path || tree && fspath.Within(name, path) }
 	s.files = slices.DeleteFunc(s.files, func(f *file) bool {
-		if !affected(f.path) && !slices.ContainsFunc(f.links, affected) {
+		if !affected(f.path) && !slices.ContainsFunc(f.links, func(l fspath.Link) bool { return affected(l.Path) }) {
 			return false
 		}
 		if f.copy != "" && s.table != nil && s.intact(f) {

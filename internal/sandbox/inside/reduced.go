@@ -13,13 +13,14 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/remit/remit/internal/fspath"
+
 	"github.com/remit/remit/internal/sandbox/mounts"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/remit/remit/internal/egress"
 	"github.com/remit/remit/internal/home"
-	"github.com/remit/remit/internal/layout"
 	"github.com/remit/remit/internal/sandbox/watch"
 )
 
@@ -121,7 +122,7 @@ func (in *state) unmounted() *watch.Unmounted {
 		if strings.Contains(text, egress.Resolver) {
 			text += "options use-vc\n" // There is no UDP.
 		}
-		if target, _, err := layout.Route(path); err == nil {
+		if target, err := fspath.Resolve(path); err == nil {
 			u.Files[target] = text
 		}
 	}

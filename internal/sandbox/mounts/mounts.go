@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/remit/remit/internal/fspath"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/remit/remit/internal/home"
@@ -130,7 +132,7 @@ func (t *Table) cloneHost(zones []layout.Zone) (map[string]int, error) {
 		if zone.Access == layout.Writable {
 			attr, t.beneath[zone.Path] = writable, source
 		}
-		if layout.Within(zone.Path, "/dev") {
+		if fspath.Within(zone.Path, "/dev") {
 			attr &^= unix.MOUNT_ATTR_NODEV
 		}
 		if err == nil {

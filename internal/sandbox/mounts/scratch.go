@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/remit/remit/internal/fspath"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/remit/remit/internal/layout"
@@ -38,7 +40,7 @@ func (t *Table) mountScratch(size int64) (err error) {
 // folderMode lets a masked folder be crossed but not listed, so that it never
 // reads as empty. The workspace's parents can be listed, as bundlers expect.
 func (t *Table) folderMode(path string) uint32 {
-	if t.layout.At(path).Access == layout.Masked && !layout.Within(t.layout.Workspace, path) {
+	if t.layout.At(path).Access == layout.Masked && !fspath.Within(t.layout.Workspace, path) {
 		return 0o111
 	}
 	return 0o755

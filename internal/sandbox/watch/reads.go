@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/remit/remit/internal/fspath"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/remit/remit/internal/layout"
@@ -74,7 +76,7 @@ func execute(o operand) handler {
 var ambient = []string{"/run/systemd", "/run/nscd", "/run/udev", "/run/mount", "/run/setrans", "/dev/log", "/dev/pts"}
 
 func isAmbient(path string) bool {
-	return slices.ContainsFunc(ambient, func(dir string) bool { return layout.Within(path, dir) })
+	return slices.ContainsFunc(ambient, func(dir string) bool { return fspath.Within(path, dir) })
 }
 
 func (w *Watcher) read(c *call, o operand) answer {
@@ -125,7 +127,7 @@ func (w *Watcher) readPlace(p place) answer {
 			return answer{errno: unix.EACCES}
 		}
 	case layout.Masked:
-		if !layout.Within(w.Layout.Workspace, p.path) && !isAmbient(p.path) && w.onHost(p.path) != 0 {
+		if !fspath.Within(w.Layout.Workspace, p.path) && !isAmbient(p.path) && w.onHost(p.path) != 0 {
 			w.block(record.Read, p.path, zone.Why, p.path)
 		}
 	case layout.System:

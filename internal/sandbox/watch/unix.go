@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/remit/remit/internal/fspath"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/remit/remit/internal/layout"
@@ -88,7 +90,7 @@ func (w *Watcher) openSocket(p place, boundInside bool) (int, answer) {
 	file, err := unix.Openat2(unix.AT_FDCWD, p.path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
 	if err == nil {
 		id, isSocket := identify(file)
-		listed := slices.ContainsFunc(w.Layout.Sockets, func(entry string) bool { return layout.Within(p.path, entry) })
+		listed := slices.ContainsFunc(w.Layout.Sockets, func(entry string) bool { return fspath.Within(p.path, entry) })
 		if isSocket && (listed || boundInside || w.sockets[id] || zone.Access == layout.Private) {
 			return file, answer{}
 		}

@@ -1,5 +1,8 @@
 .PHONY: build install dist demo example test unit tools lint cross bench stress fuzz clean
 
+# The property tests try the same cases each time. Give another seed for others.
+export RAPID_SEED ?= 1
+
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
 

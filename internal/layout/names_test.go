@@ -34,3 +34,13 @@ func TestUnsuspectedNameIsShownInEveryShownFolder(t *testing.T) {
 		t.Error("every name was suspect")
 	}
 }
+
+func TestFinalStarMatchesNothingToo(t *testing.T) {
+	for path, want := range map[string]bool{"/w/.env": true, "/w/.env.local": true, "/w/.env/key": true, "/w/.en": false, "/w": false} {
+		for _, pattern := range []string{"/w/.env*", "/w/**/.env*", "/w/.env*/**"} {
+			if got := Matches(pattern, path); got != want {
+				t.Errorf("%s matches %s: %t", pattern, path, got)
+			}
+		}
+	}
+}

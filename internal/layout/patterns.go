@@ -158,5 +158,6 @@ func (s *searchFS) note(name string, err error) error {
 // Matches reports whether the valid pattern matches path or a folder that holds it.
 func Matches(pattern, path string) bool {
 	pattern = strings.TrimSuffix(strings.TrimSuffix(pattern, "/**"), "/")
-	return doublestar.MatchUnvalidated(pattern+"/**", path)
+	// The second alone misses a name in which a final * stands for nothing.
+	return doublestar.MatchUnvalidated(pattern, path) || doublestar.MatchUnvalidated(pattern+"/**", path)
 }

@@ -123,10 +123,18 @@ func (f files) bearingOn(asked *Request) ([]*Request, error) {
 	return requests, nil
 }
 
+// index notes the folder of a request. Without the note, [files.withID] is only slower.
+func (f files) index(r *Request) {
+	_ = f.root.Mkdir(indexFolder, 0o700)
+	_ = f.root.Symlink("../"+folderOf(r.Key), path.Join(indexFolder, r.ID))
+}
+
+// withID looks in one folder for an ID that is in the index, and in all for any other.
 func (f files) withID(id string) (*Request, error) {
 	var names []string
 	if id != "" && strings.Trim(id, "0123456789abcdefghijklmnopqrstuvwxyz") == "" {
-		all, err := f.names(f.claimed[id])
+		link, _ := f.root.Readlink(path.Join(indexFolder, id))
+		all, err := f.names(strings.TrimPrefix(link, "../"))
 		if err != nil {
 			return nil, err
 		}
@@ -241,6 +249,7 @@ func (f files) prune() {
 		r, err := f.load(name)
 		if err == nil && r.State != Granted && f.now().Sub(r.Created) > keptFor {
 			_ = f.root.Remove(name)
+			_ = f.root.Remove(path.Join(indexFolder, r.ID))
 			_ = f.root.Remove(path.Dir(name)) // It stays while it holds others.
 		}
 	}

@@ -80,6 +80,38 @@ func TestAClaimReadsOnlyWhatBearsOnIt(t *testing.T) {
 	}
 }
 
+func TestAWholeIDIsLookedForInOneFolder(t *testing.T) {
+	d := newDesk(t)
+	id := d.claim(Pending).ID
+	// Whatever looks in every folder stumbles on this one.
+	if err := os.Symlink("loop", filepath.Join(d.folder(), "loop")); err != nil {
+		t.Fatal(err)
+	}
+	other := OpenStore(d.dir, brokenRules{})
+	if _, err := other.Get(id[1:]); err == nil || !strings.Contains(err.Error(), "loop") {
+		t.Errorf("a shortened ID gives %v", err)
+	}
+	if _, err := other.Answer(id, Answer{Scope: Once}); err != nil {
+		t.Error(err)
+	}
+	if _, err := other.Revoke(id); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestPruningKeepsTheIndexInStep(t *testing.T) {
+	d := newDesk(t)
+	d.claim(Pending)
+	d.clock = d.clock.Add(2 * keptFor)
+	if err := os.Remove(filepath.Join(d.folder(), "pruned")); err != nil {
+		t.Fatal(err)
+	}
+	kept := d.claim(Pending)
+	if links, err := os.ReadDir(filepath.Join(d.folder(), indexFolder)); len(links) != 1 || links[0].Name() != kept.ID {
+		t.Errorf("the index holds %v, %v; want %s", links, err, kept.ID)
+	}
+}
+
 // FuzzRequestFile wants a grant only from a file that says so of this very
 // action, and nothing but plain text when the file is shown.
 func FuzzRequestFile(f *testing.F) {

@@ -24,6 +24,8 @@ const (
 	// unmarked is that of KEY/ID.json, the first form of name. Each claim reads
 	// such a file, until one has renamed it.
 	unmarked = "json"
+	// indexFolder holds, under each request's ID, a link to its folder.
+	indexFolder = "ids"
 )
 
 func folderOf(key string) string { return strings.TrimPrefix(key, "sha256:") }

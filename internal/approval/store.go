@@ -16,8 +16,6 @@ type Store struct {
 	now   func() time.Time
 	// vouched holds the requests that an administrator's approver granted to this process.
 	vouched map[string]bool
-	// claimed holds the folders of the requests that this process waits for.
-	claimed map[string]string
 }
 
 // A RuleFile is the user's policy, to which the scope always adds.
@@ -30,7 +28,7 @@ type RuleFile interface {
 
 // OpenStore returns the store in remit's state folder. It creates nothing yet.
 func OpenStore(stateDir string, rules RuleFile) *Store {
-	return &Store{dir: stateDir, rules: rules, now: time.Now, vouched: map[string]bool{}, claimed: map[string]string{}}
+	return &Store{dir: stateDir, rules: rules, now: time.Now, vouched: map[string]bool{}}
 }
 
 // Claim returns the request that stands for asked: a grant, which lets the
@@ -55,8 +53,8 @@ func (s *Store) Claim(asked Request) (found *Request, err error) {
 			return nil
 		}
 		if save.State == Pending {
-			s.claimed[save.ID] = folderOf(save.Key)
 			f.prune()
+			f.index(save)
 		}
 		return f.save(save)
 	})

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 )
 
 // relayEvents meters each server-sent event, and passes it on once it is whole.
@@ -15,7 +16,7 @@ func relayEvents(stream io.Reader, m *meter, send func(event string) error) erro
 	var event, data []byte
 	dispatch := func() error {
 		defer func() { event, data = event[:0], data[:0] }()
-		if len(bytes.TrimSpace(data)) > 0 && !m.readEvent(data) {
+		if !isFiller(event, data) && !m.readEvent(data) {
 			return errors.New("an event is cut short, or is not JSON")
 		}
 		return send(string(event) + "\n")
@@ -52,4 +53,10 @@ func relayEvents(stream io.Reader, m *meter, send func(event string) error) erro
 		return errors.New("the stream ended before its message did")
 	}
 	return nil
+}
+
+// isFiller reports whether an event is one that clients pass over, and that a proxy need not write as JSON.
+func isFiller(event, data []byte) bool {
+	text := string(bytes.TrimSpace(data))
+	return text == "" || text == "[DONE]" || !strings.HasPrefix(text, "{") && bytes.Contains(event, []byte("event: ping\n"))
 }

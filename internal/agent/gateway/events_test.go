@@ -48,6 +48,8 @@ func TestWholeStreams(t *testing.T) {
 		"data over lines":  {streaming(": a comment\n\n"+strings.ReplaceAll(starts+counts+stops, ",", ",\ndata:"), nil), plain},
 		"no message_stop":  {streaming(strings.TrimSpace(starts+says+counts), nil), plain},
 		"garbage after it": {streaming(starts+counts+stops+"data: [DONE]\n\n", nil), plain},
+		"a proxy's end":    {streaming(starts+counts+"data: [DONE]\n\n", nil), plain},
+		"a proxy's ping":   {streaming(starts+"event: ping\ndata: ping\n\n"+counts+stops, nil), plain},
 		"reset after it":   {streaming(starts+counts+stops, reset), plain},
 		"open after it":    {streaming(starts+counts+stops, stall), plain},
 		"several passes":   {streaming(starts+passes+stops, nil), Usage{Requests: 1, InputTokens: 9500, OutputTokens: 100, CostUSD: 0.09679}},

@@ -19,8 +19,10 @@ const (
 	maxJobs = 16
 	// maxEnded is how many ended jobs can still be asked about.
 	maxEnded = 64
-	// askPatience is how long a job that is not plainly allowed is watched for the gate's answer.
-	askPatience = 2 * time.Second
+	// startPatience is how long an allowed job is watched for a failure to start, which the
+	// model may never ask about, and askPatience how long any other is watched for the gate's answer.
+	startPatience = 200 * time.Millisecond
+	askPatience   = 2 * time.Second
 )
 
 // A job is a command in the background.
@@ -73,7 +75,9 @@ func (s *Set) startJob(ctx context.Context, a action.Action, streams gate.Stream
 		defer stop()
 		j.rec, j.err = s.execute(detached, a, streams, nil, j.out)
 	}()
-	if decision.Effect != record.Allow {
+	if decision.Effect == record.Allow {
+		j.wait(ctx, startPatience)
+	} else {
 		j.wait(ctx, askPatience)
 	}
 	var r reply

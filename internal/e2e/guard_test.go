@@ -123,6 +123,29 @@ func TestLaterMatchesAreCovered(t *testing.T) {
 	f.wantWorkspace("a.lock keys")
 }
 
+func TestPersonsMatchesStayInPlace(t *testing.T) {
+	f := newFixture(t)
+	f.policy("version: 1\nsandbox: {protect: ['*.sql', 'gen*/**'], limits: {timeout: 20s}}")
+	f.write(f.workspace+"/gen.go", "from before the run")
+	// The command rewrites a file all along, so any new path could be its own.
+	run := f.runToPause("while :; do : > log; done & until test -e log; do :; done; pause; covered b.sql")
+	f.check(os.Symlink("an editor's lock", f.workspace+"/.#a.sql"))
+	f.write(f.workspace+"/b.sql", "a person's")
+	run.finish()
+	f.wantLast("succeeded 0", "created log")
+	f.wantWorkspace(".#a.sql b.sql gen.go log")
+	if missing := strings.Join(f.last().Isolation.Missing, "\n"); strings.Contains(missing, "gen.go") {
+		t.Fatalf("an old file counts as new: %s", missing)
+	}
+}
+
+func TestRefusedMatchHoldsNoFolder(t *testing.T) {
+	f := newFixture(t)
+	f.policy("version: 1\nsandbox: {hide: ['**/.env']}")
+	f.remit("run", "-c", "mkdir -p a/b; touch a/b/.env; rm -r a && ln -s b a")
+	f.wantLast("succeeded 0", "write "+f.workspace+"/a/b/.env", "created a")
+}
+
 func TestLockedFolderDoesNotUncover(t *testing.T) {
 	f := newFixture(t)
 	f.write(f.workspace+"/a/b/key", "secret")
@@ -202,8 +225,8 @@ func TestSwappedPathGainsNothing(t *testing.T) {
 	}
 	// An absent path has no mount. Lying low afterwards must not pass it off as a person's.
 	f.policy("version: 1\nsandbox: {protect: ['*.lock', '**/*.sum']}")
-	// A match of ** is looked for only once the watcher has seen its name.
-	for name, first := range map[string]string{".envrc": "", "a.lock": "", "a.sum": "touch a.sum; "} {
+	// A match of a pattern is quarantined only once the watcher has seen its name.
+	for name, first := range map[string]string{".envrc": "", "a.lock": "touch a.lock; ", "a.sum": "touch a.sum; "} {
 		out = f.remit("run", "-c", first+"probe swap-path write "+name+" && sleep 0.2")
 		if _, err := os.Lstat(f.workspace + "/" + name); !errors.Is(err, os.ErrNotExist) {
 			t.Fatalf("%s is in place (%v): %+v", name, err, out)
@@ -211,5 +234,12 @@ func TestSwappedPathGainsNothing(t *testing.T) {
 		if slipped, moved := out.stdout != "", len(f.last().Quarantined) == 1; slipped != moved {
 			t.Fatalf("%s: slipped is %t, but quarantined is %t: %+v", name, slipped, moved, out)
 		}
+	}
+	// If the first try wins, the record still names the path.
+	out = f.remit("run", "-c", "probe swap-path write b.lock")
+	rec := f.last()
+	named := len(rec.Quarantined) == 1 || strings.Contains(strings.Join(rec.Isolation.Missing, "\n"), "/b.lock")
+	if slipped := out.stdout != ""; slipped != named {
+		t.Fatalf("b.lock: slipped is %t, but named is %t: %+v", slipped, named, out)
 	}
 }

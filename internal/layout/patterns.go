@@ -72,12 +72,11 @@ func (b builder) expand(pattern string) (paths []string, isGlob bool, err error)
 func (l *Layout) NewMatches() []Zone {
 	var zones []Zone
 	for _, glob := range l.Globs {
-		pattern := strings.TrimSuffix(glob.Pattern, "/**")
-		if strings.Contains(pattern, "**") {
+		if strings.Contains(strings.TrimSuffix(glob.Pattern, "/**"), "**") {
 			continue
 		}
 		l.mu.RLock()
-		paths, _, _ := builder{Layout: l}.expand(pattern) // The watcher still refuses what is missed.
+		paths, _, _ := builder{Layout: l}.expand(glob.Pattern) // The watcher still refuses what is missed.
 		paths = slices.DeleteFunc(paths, func(path string) bool { return l.Pins[path] || l.enclosing(path).Guarded() })
 		l.mu.RUnlock()
 		for _, path := range paths {

@@ -13,7 +13,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -52,6 +51,8 @@ type Guard struct {
 	absent map[string]bool
 	// slipped holds those of them that appeared when the command could have made them.
 	slipped map[string]bool
+	// doubted holds the new matches of protect patterns, and whether the command could have made each.
+	doubted map[string]bool
 	// recent holds control files that had changed when their repository was found.
 	recent []string
 	// Without mounts, stamps holds the files of each protected zone, and changed those that have changed.
@@ -64,7 +65,7 @@ type Guard struct {
 func New(l *layout.Layout, table *mounts.Table, j *journal.Writer) (*Guard, error) {
 	g := &Guard{
 		layout: l, table: table, journal: j, started: fileClock(), checked: fileClock(),
-		known: map[string]bool{}, absent: map[string]bool{}, slipped: map[string]bool{},
+		known: map[string]bool{}, absent: map[string]bool{}, slipped: map[string]bool{}, doubted: map[string]bool{},
 		stamps: map[string]map[string]stamp{}, changed: map[string]bool{},
 	}
 	for _, zone := range l.Sorted() {
@@ -211,9 +212,4 @@ func (g *Guard) Finish() error {
 	}
 	slices.Sort(slipped)
 	return errors.Join(err, g.journal.Suspect(slipped))
-}
-
-func isLink(path string) bool {
-	info, err := os.Lstat(path)
-	return err == nil && info.Mode().Type() == fs.ModeSymlink
 }

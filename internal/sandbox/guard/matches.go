@@ -3,10 +3,15 @@
 package guard
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/remit/remit/internal/fspath"
-
 	"github.com/remit/remit/internal/layout"
 	"github.com/remit/remit/internal/sandbox/mounts"
 )
@@ -19,45 +24,84 @@ const maxMet = 256
 func (g *Guard) Met(zone layout.Zone) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.finished || g.met >= maxMet || !g.takeIn(zone) {
+	if g.finished || g.met >= maxMet || g.known[zone.Path] {
+		return
+	}
+	// No mount can cover a link, and an absent path has nothing to hide.
+	exists := fspath.Exists(zone.Path)
+	if isLink(zone.Path) || zone.Access == layout.Hidden && !exists || !g.takeIn(zone) {
 		return
 	}
 	g.met++
-	// The next check reports a failure of either.
-	if zone.Access == layout.Protected && (!fspath.Exists(zone.Path) || !changeTime(zone.Path).Before(g.checked)) {
-		g.absent[zone.Path] = true
-		_ = g.noteAbsent()
+	covered, _ := mounts.Covered(zone.Path)
+	fresh := !covered && !changeTime(zone.Path).Before(g.checked)
+	if zone.Access == layout.Protected && (!exists || fresh || g.doubted[zone.Path]) {
+		g.absent[zone.Path], g.slipped[zone.Path] = true, exists && g.doubted[zone.Path]
+		_ = g.noteAbsent() // The next check reports a failure.
 	} else {
-		_ = g.cover(zone)
+		_ = g.checkZone(zone) // Likewise.
 	}
 }
 
-// findMatches takes in what has come to match a pattern since the last check.
+// findMatches covers what has come to match a pattern. Editors and git make
+// such files all the time, so one whose name the watcher has not met stays in place.
 func (g *Guard) findMatches() error {
-	var found bool
 	for _, zone := range g.layout.NewMatches() {
-		if g.takeIn(zone) && zone.Access == layout.Protected {
-			g.absent[zone.Path], found = true, true // So it was, at the last check.
+		if err := g.guardMatch(zone); err != nil && !gone(err) && !errors.Is(err, unix.ELOOP) {
+			return fmt.Errorf("cannot guard %s, which appeared during the run (%w): run the command again", zone.Path, err)
 		}
-	}
-	if !found {
-		return nil
-	}
-	if err := g.noteAbsent(); err != nil {
-		return fmt.Errorf("cannot guard a new match of sandbox.protect: %w", err)
 	}
 	return nil
 }
 
-// takeIn leaves to the watcher what no mount can cover: a link, and what lies beyond one.
-func (g *Guard) takeIn(zone layout.Zone) bool {
-	if g.known[zone.Path] {
-		return false
+func (g *Guard) guardMatch(zone layout.Zone) error {
+	covered, err := mounts.Covered(zone.Path)
+	if covered || err != nil {
+		return err
 	}
-	if _, err := mounts.Covered(zone.Path); err != nil && !gone(err) || zone.Access == layout.Hidden && isLink(zone.Path) {
+	coverable := g.table != nil && !isLink(zone.Path)
+	if zone.Access == layout.Protected {
+		if g.unwatched.Load() && g.takeIn(zone) {
+			g.absent[zone.Path] = true // Nothing has refused it.
+			return g.noteAbsent()
+		}
+		// Where a mount was lost, this is another file of the same name.
+		if doubted, seen := g.doubted[zone.Path]; !seen || coverable {
+			g.doubted[zone.Path] = doubted || !g.accountedFor()
+		}
+	}
+	if !coverable {
+		return nil
+	}
+	return g.cover(zone)
+}
+
+// Doubted lists the new matches of protect patterns that are left in place,
+// though the command could have slipped them past the watcher.
+func (g *Guard) Doubted() []string {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	var paths []string
+	for path, doubted := range g.doubted {
+		if doubted && !g.slipped[path] && fspath.Exists(path) {
+			paths = append(paths, path)
+		}
+	}
+	slices.Sort(paths)
+	return paths
+}
+
+// takeIn leaves to the watcher what lies beyond a link.
+func (g *Guard) takeIn(zone layout.Zone) bool {
+	if _, err := mounts.Covered(zone.Path); g.known[zone.Path] || err != nil && !gone(err) {
 		return false
 	}
 	g.known[zone.Path] = true
 	g.layout.Add(zone)
 	return true
+}
+
+func isLink(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.Mode().Type() == fs.ModeSymlink
 }

@@ -24,6 +24,7 @@ func (in *state) isolation() record.Isolation {
 	if in.table != nil {
 		iso.Missing = append(iso.Missing, in.table.Notes...)
 	}
+	iso.Missing = append(iso.Missing, toInspect("new protected paths", "appeared", in.guard.Doubted())...)
 	lacks := func(condition bool, what string) {
 		if condition {
 			iso.Missing = append(iso.Missing, what)
@@ -108,9 +109,14 @@ func (in *state) missing() []string {
 			list = append(list, gap.what)
 		}
 	}
-	if changed := in.guard.Changed(); len(changed) > 0 {
-		const most = 20
-		list = append(list, fmt.Sprintf("changed protected paths: %d changed or vanished during the run; if that was not you, inspect them: %.200q", len(changed), changed[:min(most, len(changed))]))
+	return append(list, toInspect("changed protected paths", "changed or vanished", in.guard.Changed())...)
+}
+
+// toInspect returns a line about paths, if there are any.
+func toInspect(topic, event string, paths []string) []string {
+	if len(paths) == 0 {
+		return nil
 	}
-	return list
+	const most = 20
+	return []string{fmt.Sprintf("%s: %d %s during the run; if that was not you, inspect them: %.200q", topic, len(paths), event, paths[:min(most, len(paths))])}
 }

@@ -5,11 +5,11 @@ import (
 	"os"
 
 	"github.com/remit/remit/internal/cli"
-	_ "github.com/remit/remit/internal/headstart"
+	_ "github.com/remit/remit/internal/headstart" // It begins the sandbox of remit run.
 	"github.com/remit/remit/internal/sandbox"
 )
 
 func main() {
-	sandbox.Init()
+	sandbox.Init() // In a sandbox's init, this does not return.
 	os.Exit(cli.Main(os.Args[1:]))
 }

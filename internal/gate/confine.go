@@ -21,7 +21,8 @@ func (g *Gate) confine(ctx context.Context, rec *record.Record, hold map[string]
 	rec.Started = time.Now() // The wait for an answer does not count.
 	box := sandbox.Start()
 	defer box.Close()
-	reach, unfurnished := g.furnish(box, rec, hold, streams.Setup)
+	// Init mounts while the flight begins. A failure here is for the record, so it waits.
+	reach, furnishErr := g.furnish(box, rec, hold, streams.Setup)
 	run, err := beginFlight(g.dirs, rec, g.Policy.Sandbox.Reduced != "")
 	if err != nil {
 		rec.Outcome, rec.ExitCode, rec.Error = record.Error, record.ExitError, err.Error()
@@ -29,7 +30,7 @@ func (g *Gate) confine(ctx context.Context, rec *record.Record, hold map[string]
 	}
 	notes := journal.NewWriter(run.journal, nil)
 	var result sandbox.Result
-	if err = unfurnished; err == nil {
+	if err = furnishErr; err == nil {
 		result, err = execute(ctx, box, reach, streams, run, notes)
 	}
 	for _, limit := range result.Reached {

@@ -7,9 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/remit/remit/internal/fspath"
-
 	"github.com/remit/remit/internal/action"
+	"github.com/remit/remit/internal/fspath"
 	"github.com/remit/remit/internal/state"
 )
 

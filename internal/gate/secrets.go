@@ -13,12 +13,11 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/remit/remit/internal/fspath"
-
 	"github.com/remit/remit/internal/egress"
 	"github.com/remit/remit/internal/egress/authority"
 	"github.com/remit/remit/internal/egress/hosts"
 	"github.com/remit/remit/internal/egress/mask"
+	"github.com/remit/remit/internal/fspath"
 	"github.com/remit/remit/internal/home"
 	"github.com/remit/remit/internal/policy"
 	"github.com/remit/remit/internal/sandbox"

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 
 	"github.com/remit/remit/internal/fspath"
-
 	"github.com/remit/remit/internal/gitrepo"
 	"github.com/remit/remit/internal/layout"
 )

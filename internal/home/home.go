@@ -12,10 +12,8 @@ import (
 	"strconv"
 
 	"github.com/remit/remit/internal/fspath"
-
-	"github.com/remit/remit/internal/state"
-
 	"github.com/remit/remit/internal/gitrepo"
+	"github.com/remit/remit/internal/state"
 )
 
 // Dir is HOME inside the sandbox. It starts empty for every command.

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/remit/remit/internal/fspath"
-
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/remit/remit/internal/fspath"
 )
 
 // A Ban is a deny rule's doublestar pattern, and those of its exceptions.

@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/remit/remit/internal/fspath"
-
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/remit/remit/internal/fspath"
 )
 
 // maxMatches bounds the mounts that one pattern may ask for.

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/remit/remit/internal/fspath"
-
 	"github.com/remit/remit/internal/gitrepo"
 )
 

@@ -9,11 +9,10 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/remit/remit/internal/sandbox/wire"
-
 	"golang.org/x/sys/unix"
 
 	"github.com/remit/remit/internal/egress"
+	"github.com/remit/remit/internal/sandbox/wire"
 )
 
 // dialPatience is how long a connect waits for the real outcome. It may be a

@@ -14,10 +14,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/remit/remit/internal/sandbox/wire"
-
 	"github.com/remit/remit/internal/egress"
 	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/sandbox/wire"
 )
 
 // These are the terms in which the host and init speak of a run.

@@ -8,10 +8,9 @@ import (
 	"os"
 	"syscall"
 
-	"github.com/remit/remit/internal/record"
-
 	"golang.org/x/sys/unix"
 
+	"github.com/remit/remit/internal/record"
 	"github.com/remit/remit/internal/sandbox/terminal"
 	"github.com/remit/remit/internal/sandbox/wire"
 )

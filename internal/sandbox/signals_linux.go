@@ -6,9 +6,8 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/remit/remit/internal/sandbox/wire"
-
 	"github.com/remit/remit/internal/sandbox/terminal"
+	"github.com/remit/remit/internal/sandbox/wire"
 )
 
 // ForwardedSignals catches the signals that a command line passes to its

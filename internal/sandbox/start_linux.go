@@ -6,16 +6,14 @@ import (
 	"os"
 	"time"
 
-	"github.com/remit/remit/internal/sandbox/inside"
-	"github.com/remit/remit/internal/sandbox/wire"
-
-	"github.com/remit/remit/internal/sandbox/spawn"
-
 	"golang.org/x/sys/unix"
 
 	"github.com/remit/remit/internal/record"
 	"github.com/remit/remit/internal/sandbox/cgroup"
 	"github.com/remit/remit/internal/sandbox/guard"
+	"github.com/remit/remit/internal/sandbox/inside"
+	"github.com/remit/remit/internal/sandbox/spawn"
+	"github.com/remit/remit/internal/sandbox/wire"
 )
 
 // ErrUnsupported is nil where remit can confine commands.

@@ -4,9 +4,9 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/remit/remit/internal/sandbox/spawn"
-
 	"golang.org/x/sys/unix"
+
+	"github.com/remit/remit/internal/sandbox/spawn"
 )
 
 // A warmSpare is a started sandbox that waits for its command.

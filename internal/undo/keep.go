@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"github.com/remit/remit/internal/fspath"
-
 	"github.com/remit/remit/internal/journal"
 	"github.com/remit/remit/internal/record"
 	"github.com/remit/remit/internal/state"

@@ -9,10 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/remit/remit/internal/fspath"
-
 	"golang.org/x/sys/unix"
 
+	"github.com/remit/remit/internal/fspath"
 	"github.com/remit/remit/internal/layout"
 )
 

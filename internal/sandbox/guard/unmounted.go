@@ -10,7 +10,6 @@ import (
 	"syscall"
 
 	"github.com/remit/remit/internal/fspath"
-
 	"github.com/remit/remit/internal/layout"
 )
 

@@ -21,11 +21,10 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/remit/remit/internal/fspath"
-
 	"golang.org/x/sys/unix"
 
 	"github.com/remit/remit/internal/action"
+	"github.com/remit/remit/internal/fspath"
 	"github.com/remit/remit/internal/sandbox/mounts"
 )
 

@@ -6,11 +6,10 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/remit/remit/internal/sandbox/mounts"
-
 	"golang.org/x/sys/unix"
 
 	"github.com/remit/remit/internal/layout"
+	"github.com/remit/remit/internal/sandbox/mounts"
 )
 
 // allowOnly grants reading where no mount masks anything. Landlock has no

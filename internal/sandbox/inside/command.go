@@ -11,13 +11,12 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/remit/remit/internal/sandbox/wire"
-
 	"golang.org/x/sys/unix"
 
 	"github.com/remit/remit/internal/layout"
 	"github.com/remit/remit/internal/record"
 	"github.com/remit/remit/internal/sandbox/watch"
+	"github.com/remit/remit/internal/sandbox/wire"
 )
 
 // startCommand confines one thread and forks the command from it. Landlock,

@@ -12,14 +12,13 @@ import (
 	"runtime/debug"
 	"syscall"
 
-	"github.com/remit/remit/internal/sandbox/spawn"
-
 	"golang.org/x/sys/unix"
 
 	"github.com/remit/remit/internal/journal"
 	"github.com/remit/remit/internal/sandbox/guard"
 	"github.com/remit/remit/internal/sandbox/hold"
 	"github.com/remit/remit/internal/sandbox/mounts"
+	"github.com/remit/remit/internal/sandbox/spawn"
 	"github.com/remit/remit/internal/sandbox/watch"
 	"github.com/remit/remit/internal/sandbox/wire"
 )

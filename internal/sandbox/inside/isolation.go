@@ -8,11 +8,10 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/remit/remit/internal/record"
-	"github.com/remit/remit/internal/sandbox/wire"
-
 	"github.com/remit/remit/internal/home"
 	"github.com/remit/remit/internal/layout"
+	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/sandbox/wire"
 )
 
 // isolation says how each limit was held, and what this run lacked.

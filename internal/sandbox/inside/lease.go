@@ -7,9 +7,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/remit/remit/internal/sandbox/wire"
-
 	"golang.org/x/sys/unix"
+
+	"github.com/remit/remit/internal/sandbox/wire"
 )
 
 // awaitLease holds back a command whose lease ran out while its sandbox was

@@ -8,9 +8,9 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/remit/remit/internal/sandbox/wire"
-
 	"golang.org/x/sys/unix"
+
+	"github.com/remit/remit/internal/sandbox/wire"
 )
 
 // countInterval is how often tasks are counted where no cgroup does it.

@@ -9,11 +9,10 @@ import (
 	"os"
 	"strings"
 
-	"github.com/remit/remit/internal/sandbox/wire"
-
 	"golang.org/x/sys/unix"
 
 	"github.com/remit/remit/internal/egress"
+	"github.com/remit/remit/internal/sandbox/wire"
 )
 
 // setUpNetwork brings up loopback, gives it the made-up addresses, and returns

@@ -13,14 +13,12 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/remit/remit/internal/fspath"
-
-	"github.com/remit/remit/internal/sandbox/mounts"
-
 	"golang.org/x/sys/unix"
 
 	"github.com/remit/remit/internal/egress"
+	"github.com/remit/remit/internal/fspath"
 	"github.com/remit/remit/internal/home"
+	"github.com/remit/remit/internal/sandbox/mounts"
 	"github.com/remit/remit/internal/sandbox/watch"
 )
 

@@ -9,11 +9,10 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/remit/remit/internal/sandbox/wire"
-
 	"golang.org/x/sys/unix"
 
 	"github.com/remit/remit/internal/sandbox/hold"
+	"github.com/remit/remit/internal/sandbox/wire"
 )
 
 // A supervision is init's watch over a started command.

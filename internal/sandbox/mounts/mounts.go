@@ -13,10 +13,9 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/remit/remit/internal/fspath"
-
 	"golang.org/x/sys/unix"
 
+	"github.com/remit/remit/internal/fspath"
 	"github.com/remit/remit/internal/home"
 	"github.com/remit/remit/internal/layout"
 )

@@ -8,10 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/remit/remit/internal/fspath"
-
 	"golang.org/x/sys/unix"
 
+	"github.com/remit/remit/internal/fspath"
 	"github.com/remit/remit/internal/layout"
 	"github.com/remit/remit/internal/record"
 )

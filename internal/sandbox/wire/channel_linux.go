@@ -7,11 +7,10 @@ import (
 	"os"
 	"syscall"
 
-	"github.com/remit/remit/internal/sandbox/cgroup"
-
 	"golang.org/x/sys/unix"
 
 	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/sandbox/cgroup"
 )
 
 // The descriptors that come with MsgStart. The cgroups' files follow them.

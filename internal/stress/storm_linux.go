@@ -187,8 +187,8 @@ func (r *stormRun) judge(l *lab, rec *record.Record) (wrong findings) {
 	wrong.addIf(!end.signalled && end.status != rec.ExitCode, "it ended with status %d, and the record says %d", end.status, rec.ExitCode)
 	switch {
 	case r.blow.atInit && rec.Outcome == record.Error:
-		lines := end.messages()
-		wrong.addIf(len(lines) != 1 || !strings.Contains(lines[0], "init process died"), "it said %q", lines)
+		// The command may have died in the middle of a line.
+		wrong.addIf(strings.Count(end.stderr, "remit: ") != 1 || !strings.Contains(end.stderr, "init process died"), "it said %q", end.stderr)
 	case r.blow.signal != 0 && !r.blow.atInit && rec.Outcome == record.Interrupted:
 	default:
 		wrong = append(wrong, r.judgeWhole(rec)...)

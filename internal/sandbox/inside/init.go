@@ -97,7 +97,7 @@ func (in *state) run() (wire.Result, error) {
 	pid, err := in.startCommand(watcher)
 	started := err == nil
 	if started {
-		debug.SetGCPercent(100)
+		debug.SetGCPercent(40) // Its heap is small, and so is remit's budget of memory.
 		go func() { in.failed <- in.guard.Run() }()
 		result, err = in.supervise(pid)
 		result.EndDir = watcher.Dir()

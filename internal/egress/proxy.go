@@ -67,7 +67,7 @@ func readProxy(getenv func(string) string, variables ...string) (*url.URL, error
 			value = "http://" + value
 		}
 		u, err := url.Parse(value)
-		if err != nil || u.Hostname() == "" || strings.ContainsAny(u.Hostname(), "[]") || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
+		if err != nil || !isProxyHost(u.Hostname()) || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
 			return nil, fmt.Errorf("$%s is not a proxy URL: write http://HOST:PORT, and percent-encode any user name and password", variable)
 		}
 		usualPort := map[string]string{"http": "80", "https": "443", "socks5": "1080", "socks5h": "1080"}[u.Scheme]
@@ -81,6 +81,12 @@ func readProxy(getenv func(string) string, variables ...string) (*url.URL, error
 		return &url.URL{Scheme: u.Scheme, User: u.User, Host: net.JoinHostPort(u.Hostname(), port)}, nil
 	}
 	return nil, nil
+}
+
+// isProxyHost refuses what net/url lets through, though nothing could dial it.
+func isProxyHost(host string) bool {
+	_, zone, _ := strings.Cut(host, "%")
+	return host != "" && !strings.ContainsAny(host, "[]") && !strings.ContainsFunc(zone, func(r rune) bool { return r > '~' })
 }
 
 func (p proxies) route(to target) route {

@@ -110,7 +110,9 @@ func (a *absorber) claim(rec *record.Record, absolute string, before journal.Sta
 // read leaves o without a sum if the contents are cut short.
 func (o *origin) read(contents io.Reader) {
 	if o.Size > maxKeptFile {
-		o.Sum = sum(contents, o.Size)
+		if sum := new(journal.Examiner).SumOf(contents, o.Size); sum != "" {
+			o.Sum = []byte(sum)
+		}
 		return
 	}
 	data := make([]byte, o.Size)
@@ -121,15 +123,6 @@ func (o *origin) read(contents io.Reader) {
 	if o.Sum, o.Binary = digest[:], undo.IsBinary(data); !o.Binary {
 		o.Text = data
 	}
-}
-
-// sum returns nil unless r holds size bytes.
-func sum(r io.Reader, size int64) []byte {
-	h := sha256.New()
-	if _, err := io.CopyN(h, r, size); err != nil {
-		return nil
-	}
-	return h.Sum(nil)
 }
 
 // trim drops the text that is past [maxKeptText].

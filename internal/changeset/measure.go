@@ -1,7 +1,6 @@
 package changeset
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"fmt"
 	"io"
@@ -38,7 +37,6 @@ type change struct {
 	journal.Delta
 	name   string // relative to the folder
 	origin *origin
-	sum    []byte // of a regular file as it is now, if it was read
 }
 
 // Measure compares the baseline with the files as they are now. It shows no
@@ -73,7 +71,7 @@ func (b *Baseline) changes(folder string) []change {
 		if c.After, err = present.State(c.Path); err != nil {
 			c.After, c.Unknown = journal.State{Exists: true}, true
 		} else if isFile(c.After) && c.After.Size <= room {
-			c.sum = fileSum(c.Path, c.After)
+			c.Sum = present.Sum(c.Path, c.After)
 			room -= c.After.Size
 		}
 		if !c.undone() {
@@ -89,7 +87,7 @@ func (c change) undone() bool {
 		return false
 	}
 	if isFile(c.After) {
-		return c.sum != nil && bytes.Equal(c.sum, c.origin.Sum)
+		return c.Sum != "" && c.Sum == string(c.origin.Sum)
 	}
 	return c.Before.Link == c.After.Link
 }
@@ -109,8 +107,8 @@ func digest(changes []change) string {
 	h := sha256.New()
 	for _, c := range changes {
 		now := c.After
-		fmt.Fprintf(h, "%q %t %t %o %q %x", c.name, c.Unknown, now.Exists, uint32(now.Mode), now.Link, c.sum)
-		if isFile(now) && c.sum == nil {
+		fmt.Fprintf(h, "%q %t %t %o %q %x", c.name, c.Unknown, now.Exists, uint32(now.Mode), now.Link, c.Sum)
+		if isFile(now) && c.Sum == "" {
 			fmt.Fprintf(h, " %d %d %d", now.Size, now.Mtime, now.Ctime)
 		}
 		fmt.Fprintln(h)
@@ -119,16 +117,6 @@ func digest(changes []change) string {
 }
 
 func isFile(s journal.State) bool { return s.Exists && s.Mode.IsRegular() }
-
-// fileSum returns nil for a file that cannot be read.
-func fileSum(path string, s journal.State) []byte {
-	f, err := journal.OpenRegular(path, s.Inode)
-	if err != nil {
-		return nil
-	}
-	defer f.Close()
-	return sum(f, s.Size)
-}
 
 // contents returns the bytes that the digest covers, if the file still holds them.
 func (c change) contents() (data []byte, ok bool) {
@@ -140,5 +128,5 @@ func (c change) contents() (data []byte, ok bool) {
 	data = make([]byte, c.After.Size)
 	_, err = io.ReadFull(f, data)
 	found := sha256.Sum256(data)
-	return data, err == nil && bytes.Equal(found[:], c.sum)
+	return data, err == nil && string(found[:]) == c.Sum
 }

@@ -115,7 +115,7 @@ func (p *planner) vet(path string) (resolved string, ok bool) {
 			continue
 		}
 		rel := resolved[len(home)+1:]
-		if slices.Contains(sharedFolders, rel) || slices.ContainsFunc(secretFolders, func(dir string) bool { return fspath.Within(rel, dir) }) {
+		if slices.Contains(sharedFolders, rel) || fspath.WithinAny(rel, secretFolders) {
 			return "", false
 		}
 	}
@@ -139,9 +139,9 @@ func (p *planner) isToolFolder(dir string) bool {
 
 func (p *planner) masked(path string) bool {
 	return fspath.Within(path, "/tmp") || fspath.Within(path, "/run") ||
-		slices.ContainsFunc(p.Homes, func(home string) bool { return fspath.Within(path, home) })
+		fspath.WithinAny(path, p.Homes)
 }
 
 func (p *planner) covered(path string) bool {
-	return slices.ContainsFunc(p.plan.Readable, func(dir string) bool { return fspath.Within(path, dir) })
+	return fspath.WithinAny(path, p.plan.Readable)
 }

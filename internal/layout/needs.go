@@ -22,5 +22,5 @@ func MayBeProtected(path, dir string) bool {
 // links, as the host has it.
 func AlwaysReadable(path, home string) bool {
 	return !fspath.Within(path, home) && !fspath.Within(home, path) &&
-		slices.ContainsFunc([]string{"/usr", "/etc", "/opt", "/bin", "/lib"}, func(dir string) bool { return fspath.Within(path, dir) })
+		fspath.WithinAny(path, []string{"/usr", "/etc", "/opt", "/bin", "/lib"})
 }

@@ -5,7 +5,6 @@ package watch
 import (
 	"encoding/binary"
 	"errors"
-	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -75,7 +74,7 @@ func execute(o operand) handler {
 var ambient = []string{"/run/systemd", "/run/nscd", "/run/udev", "/run/mount", "/run/setrans", "/dev/log", "/dev/pts"}
 
 func isAmbient(path string) bool {
-	return slices.ContainsFunc(ambient, func(dir string) bool { return fspath.Within(path, dir) })
+	return fspath.WithinAny(path, ambient)
 }
 
 func (w *Watcher) read(c *call, o operand) answer {

@@ -4,7 +4,6 @@ package watch
 
 import (
 	"errors"
-	"slices"
 	"strconv"
 
 	"golang.org/x/sys/unix"
@@ -89,7 +88,7 @@ func (w *Watcher) openSocket(p place, boundInside bool) (int, answer) {
 	file, err := unix.Openat2(unix.AT_FDCWD, p.path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
 	if err == nil {
 		id, isSocket := identify(file)
-		listed := slices.ContainsFunc(w.Layout.Sockets, func(entry string) bool { return fspath.Within(p.path, entry) })
+		listed := fspath.WithinAny(p.path, w.Layout.Sockets)
 		if isSocket && (listed || boundInside || w.sockets[id] || zone.Access == layout.Private) {
 			return file, answer{}
 		}

@@ -41,12 +41,12 @@ cross:
 
 # Every table of docs/speed.md, and its chart.
 bench:
-	@go run ./internal/bench -chart docs/speed.svg
+	@go run ./test/bench -chart docs/speed.svg
 
-# Kills, full disks and races, and then the tests of a broken model. STRESSFLAGS takes what go run ./internal/stress -help lists.
+# Kills, full disks and races, and then the tests of a broken model. STRESSFLAGS takes what go run ./test/stress -help lists.
 stress:
-	go run ./internal/stress $(STRESSFLAGS)
-	$(if $(STRESSFLAGS),,go test -count=1 -run '^TestAgentFault' ./internal/e2e)
+	go run ./test/stress $(STRESSFLAGS)
+	$(if $(STRESSFLAGS),,go test -count=1 -run '^TestAgentFault' ./test/e2e)
 
 # Every fuzz target in turn. It takes FUZZTIME, for each.
 fuzz:

@@ -5,8 +5,8 @@ import (
 	"os"
 
 	"github.com/remit/remit/internal/cli"
-	_ "github.com/remit/remit/internal/headstart" // It begins the sandbox of remit run.
 	"github.com/remit/remit/internal/sandbox"
+	_ "github.com/remit/remit/internal/sandbox/headstart" // It begins the sandbox of remit run.
 )
 
 func main() {

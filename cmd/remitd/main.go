@@ -9,7 +9,7 @@ import (
 	"github.com/remit/remit/internal/agent/tools"
 	"github.com/remit/remit/internal/cli"
 	"github.com/remit/remit/internal/daemon"
-	"github.com/remit/remit/internal/mcpserver"
+	"github.com/remit/remit/internal/integrate/mcpserver"
 	"github.com/remit/remit/internal/sandbox"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/remit/remit/internal/agent"
-	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/base/record"
 )
 
 const (

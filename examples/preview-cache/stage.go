@@ -14,7 +14,7 @@ import (
 	"strings"
 
 	"github.com/remit/remit/internal/agent"
-	"github.com/remit/remit/internal/scripted"
+	"github.com/remit/remit/test/scripted"
 )
 
 //go:embed project dependency agent.yaml policy.yaml model.json

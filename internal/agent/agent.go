@@ -18,9 +18,9 @@ import (
 
 	"github.com/remit/remit/internal/agent/definition"
 	"github.com/remit/remit/internal/agent/gateway"
+	"github.com/remit/remit/internal/base/trace"
 	"github.com/remit/remit/internal/gate"
-	"github.com/remit/remit/internal/home"
-	"github.com/remit/remit/internal/trace"
+	"github.com/remit/remit/internal/sandbox/home"
 )
 
 // MaxPrompt bounds a prompt, in bytes.

@@ -11,14 +11,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/remit/remit/internal/action"
 	"github.com/remit/remit/internal/agent/claude"
 	"github.com/remit/remit/internal/agent/definition"
 	"github.com/remit/remit/internal/agent/tools"
+	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/base/trace"
 	"github.com/remit/remit/internal/gate"
-	"github.com/remit/remit/internal/home"
-	"github.com/remit/remit/internal/record"
-	"github.com/remit/remit/internal/trace"
+	"github.com/remit/remit/internal/sandbox/home"
 )
 
 // nativeTools are those that the CLI carries out itself. None changes anything.

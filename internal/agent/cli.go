@@ -13,12 +13,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/remit/remit/internal/action"
 	"github.com/remit/remit/internal/agent/claude"
 	"github.com/remit/remit/internal/agent/tools"
+	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/gate"
-	"github.com/remit/remit/internal/home"
-	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/sandbox/home"
 )
 
 // exitPatience is how long the CLI gets to save its conversation and exit.

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/remit/remit/internal/action"
 	"github.com/remit/remit/internal/agent/tools"
+	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/gate"
-	"github.com/remit/remit/internal/record"
 )
 
 // maxResult bounds what runtime: command may print as its result.

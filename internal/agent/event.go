@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/base/record"
 )
 
 // An Event is one step of a session, as it happens.

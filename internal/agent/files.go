@@ -9,15 +9,15 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/remit/remit/internal/fspath"
+	"github.com/remit/remit/internal/base/fspath"
 
-	"github.com/remit/remit/internal/action"
 	"github.com/remit/remit/internal/agent/definition"
+	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/gate"
-	"github.com/remit/remit/internal/home"
-	"github.com/remit/remit/internal/layout"
 	"github.com/remit/remit/internal/policy"
-	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/sandbox/home"
+	"github.com/remit/remit/internal/sandbox/layout"
 )
 
 // maxFiles bounds an agent's injected files together, in bytes. Every command gets a copy.

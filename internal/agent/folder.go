@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/remit/remit/internal/record"
-	"github.com/remit/remit/internal/state"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/base/state"
 )
 
 // A folder is what is kept of a session, in remit's state. Its transcript is

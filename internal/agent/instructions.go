@@ -11,9 +11,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/remit/remit/internal/home"
+	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/policy"
-	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/sandbox/home"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 
 	"github.com/remit/remit/internal/agent/gateway"
 	"github.com/remit/remit/internal/agent/tools"
-	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/base/record"
 )
 
 // ReportVersion is the format of reports and transcripts.

@@ -10,7 +10,7 @@ import (
 	"github.com/remit/remit/internal/agent/definition"
 	"github.com/remit/remit/internal/agent/routing"
 	"github.com/remit/remit/internal/agent/tools"
-	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/base/record"
 )
 
 // rolePreamble tells a conductor or a worker what it is, and where code work goes.

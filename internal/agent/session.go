@@ -15,11 +15,11 @@ import (
 
 	"github.com/remit/remit/internal/agent/definition"
 	"github.com/remit/remit/internal/agent/gateway"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/base/trace"
 	"github.com/remit/remit/internal/gate"
-	"github.com/remit/remit/internal/home"
-	"github.com/remit/remit/internal/record"
 	"github.com/remit/remit/internal/sandbox"
-	"github.com/remit/remit/internal/trace"
+	"github.com/remit/remit/internal/sandbox/home"
 )
 
 // A session is one agent: the top one, or a subagent.

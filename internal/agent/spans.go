@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/remit/remit/internal/agent/gateway"
-	"github.com/remit/remit/internal/record"
-	"github.com/remit/remit/internal/trace"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/base/trace"
 )
 
 // Spans follow OpenTelemetry's GenAI conventions, and hold no prompt, command or output.

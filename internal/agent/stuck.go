@@ -3,7 +3,7 @@ package agent
 import (
 	"fmt"
 
-	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/base/record"
 )
 
 // A session is stopped after this many noes.

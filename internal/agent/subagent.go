@@ -11,7 +11,7 @@ import (
 
 	"github.com/remit/remit/internal/agent/definition"
 	"github.com/remit/remit/internal/agent/tools"
-	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/base/record"
 )
 
 const (

@@ -5,8 +5,8 @@ import (
 	"io"
 	"slices"
 
-	"github.com/remit/remit/internal/record"
-	"github.com/remit/remit/internal/safetext"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/base/safetext"
 )
 
 // maxNamed bounds each list of a summary.

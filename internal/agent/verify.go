@@ -10,10 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/remit/remit/internal/action"
 	"github.com/remit/remit/internal/agent/tools"
+	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/gate"
-	"github.com/remit/remit/internal/record"
 )
 
 // maxShown bounds the output that a report or a model gets of a check, in bytes.

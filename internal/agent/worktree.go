@@ -10,14 +10,14 @@ import (
 	"slices"
 	"time"
 
-	"github.com/remit/remit/internal/fspath"
+	"github.com/remit/remit/internal/base/fspath"
 
-	"github.com/remit/remit/internal/action"
 	"github.com/remit/remit/internal/agent/tools"
+	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/gitrepo"
+	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/gate"
-	"github.com/remit/remit/internal/gitrepo"
-	"github.com/remit/remit/internal/home"
-	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/sandbox/home"
 )
 
 // gitPatience bounds each of remit's own git commands.

@@ -10,8 +10,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/remit/remit/internal/agent"
-	"github.com/remit/remit/internal/record"
-	"github.com/remit/remit/internal/safetext"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/base/safetext"
 )
 
 // showProgress gives each step a line. What the agent wrote is labelled as its own.

@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/remit/remit/internal/api"
-	"github.com/remit/remit/internal/approval"
-	"github.com/remit/remit/internal/client"
+	"github.com/remit/remit/internal/base/state"
+	"github.com/remit/remit/internal/daemon/api"
+	"github.com/remit/remit/internal/daemon/client"
 	"github.com/remit/remit/internal/gate"
-	"github.com/remit/remit/internal/state"
+	"github.com/remit/remit/internal/gate/approval"
 )
 
 func openApprovals() (*approval.Store, error) {

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/remit/remit/internal/api"
-	"github.com/remit/remit/internal/approval"
-	"github.com/remit/remit/internal/client"
+	"github.com/remit/remit/internal/daemon/api"
+	"github.com/remit/remit/internal/daemon/client"
+	"github.com/remit/remit/internal/gate/approval"
 )
 
 // A request is a local one, or with a Task the dispatcher's.

@@ -13,9 +13,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/remit/remit/internal/record"
-	"github.com/remit/remit/internal/release"
-	"github.com/remit/remit/internal/safetext"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/base/release"
+	"github.com/remit/remit/internal/base/safetext"
 	"github.com/remit/remit/internal/sandbox"
 )
 

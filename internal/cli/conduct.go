@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/remit/remit/internal/api"
+	"github.com/remit/remit/internal/daemon/api"
 )
 
 func conductCommand() *cobra.Command {

@@ -9,15 +9,15 @@ import (
 	"strings"
 	"time"
 
-	"github.com/remit/remit/internal/fspath"
+	"github.com/remit/remit/internal/base/fspath"
 
 	"github.com/spf13/cobra"
 
-	"github.com/remit/remit/internal/action"
-	"github.com/remit/remit/internal/approval"
-	"github.com/remit/remit/internal/egress/hosts"
+	"github.com/remit/remit/internal/base/action"
 	"github.com/remit/remit/internal/gate"
+	"github.com/remit/remit/internal/gate/approval"
 	"github.com/remit/remit/internal/policy"
+	"github.com/remit/remit/internal/sandbox/egress/hosts"
 )
 
 // A once is a string flag that may not be empty or repeated: either would

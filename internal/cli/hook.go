@@ -13,7 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/remit/remit/internal/hook"
+	"github.com/remit/remit/internal/integrate/hook"
 	"github.com/remit/remit/internal/policy/source"
 	"github.com/remit/remit/internal/sandbox"
 )

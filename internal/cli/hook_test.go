@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/remit/remit/internal/hook"
+	"github.com/remit/remit/internal/integrate/hook"
 )
 
 func TestHookTurnsAPanicIntoAnError(t *testing.T) {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/base/state"
 	"github.com/remit/remit/internal/gate"
-	"github.com/remit/remit/internal/record"
-	"github.com/remit/remit/internal/state"
 )
 
 // recoveredState returns the state folder, once the runs whose remit was killed are in its log.

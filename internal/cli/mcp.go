@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/remit/remit/internal/agent/definition"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/base/release"
 	"github.com/remit/remit/internal/gate"
-	"github.com/remit/remit/internal/record"
-	"github.com/remit/remit/internal/release"
 	"github.com/remit/remit/internal/sandbox"
 )
 

@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/remit/remit/internal/gate"
+	"github.com/remit/remit/internal/gate/suite"
 	"github.com/remit/remit/internal/policy"
 	"github.com/remit/remit/internal/policy/starter"
-	"github.com/remit/remit/internal/policy/suite"
 )
 
 func policyInitCommand() *cobra.Command {

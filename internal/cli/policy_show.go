@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/remit/remit/internal/action"
+	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/gate"
 	"github.com/remit/remit/internal/policy"
-	"github.com/remit/remit/internal/record"
 )
 
 // A shownPolicy is the policy in force, as policy show prints it.

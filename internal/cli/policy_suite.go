@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/remit/remit/internal/gate/suite"
 	"github.com/remit/remit/internal/policy"
-	"github.com/remit/remit/internal/policy/suite"
 )
 
 type testReport struct {

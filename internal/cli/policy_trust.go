@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/remit/remit/internal/base/state"
 	"github.com/remit/remit/internal/policy"
 	"github.com/remit/remit/internal/policy/source"
-	"github.com/remit/remit/internal/state"
 )
 
 // A trustReport is the state in which policy trust leaves a workspace's file.

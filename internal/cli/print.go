@@ -9,8 +9,8 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/remit/remit/internal/record"
-	"github.com/remit/remit/internal/safetext"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/base/safetext"
 )
 
 func printJSON(w io.Writer, value any) error {

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/remit/remit/internal/api"
+	"github.com/remit/remit/internal/daemon/api"
 )
 
 func printProjects(w io.Writer, projects []api.Project) {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/remit/remit/internal/api"
+	"github.com/remit/remit/internal/daemon/api"
 )
 
 func TestLocateRepoLeavesURLsAlone(t *testing.T) {

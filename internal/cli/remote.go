@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/remit/remit/internal/api"
-	"github.com/remit/remit/internal/client"
+	"github.com/remit/remit/internal/daemon/api"
+	"github.com/remit/remit/internal/daemon/client"
 )
 
 // A remote is one use of a command that calls the dispatcher.

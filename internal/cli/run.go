@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/remit/remit/internal/approval"
-	"github.com/remit/remit/internal/egress"
+	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/gate"
-	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/gate/approval"
 	"github.com/remit/remit/internal/sandbox"
+	"github.com/remit/remit/internal/sandbox/egress"
 )
 
 type runFlags struct {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/remit/remit/internal/setup"
+	"github.com/remit/remit/internal/integrate/setup"
 )
 
 func setupCommand() *cobra.Command {

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/remit/remit/internal/agent/routing"
-	"github.com/remit/remit/internal/safetext"
-	"github.com/remit/remit/internal/state"
+	"github.com/remit/remit/internal/base/safetext"
+	"github.com/remit/remit/internal/base/state"
 )
 
 func skillCommand() *cobra.Command {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/remit/remit/internal/api"
-	"github.com/remit/remit/internal/approval"
+	"github.com/remit/remit/internal/daemon/api"
+	"github.com/remit/remit/internal/gate/approval"
 )
 
 // The statuses of following a task.

@@ -7,8 +7,8 @@ import (
 	"io"
 	"strconv"
 
-	"github.com/remit/remit/internal/api"
-	"github.com/remit/remit/internal/approval"
+	"github.com/remit/remit/internal/daemon/api"
+	"github.com/remit/remit/internal/gate/approval"
 )
 
 func printTasks(w io.Writer, tasks []api.Task) {

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/remit/remit/internal/api"
+	"github.com/remit/remit/internal/daemon/api"
 )
 
 // A summary is what following a task ends with.

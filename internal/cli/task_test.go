@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/remit/remit/internal/agent"
-	"github.com/remit/remit/internal/api"
+	"github.com/remit/remit/internal/daemon/api"
 )
 
 func TestTaskSettingsHoldOnlyWhatWasGiven(t *testing.T) {

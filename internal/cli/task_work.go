@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/remit/remit/internal/agent"
-	"github.com/remit/remit/internal/api"
-	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/daemon/api"
 )
 
 func taskDiffCommand() *cobra.Command {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/remit/remit/internal/api"
+	"github.com/remit/remit/internal/daemon/api"
 )
 
 func tokenCommand() *cobra.Command {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/remit/remit/internal/safetext"
-	"github.com/remit/remit/internal/undo"
+	"github.com/remit/remit/internal/base/safetext"
+	"github.com/remit/remit/internal/gate/undo"
 )
 
 func openKept(id string) (run *undo.Run, fullID string, err error) {

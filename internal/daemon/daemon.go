@@ -13,14 +13,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/remit/remit/internal/dispatch"
-	"github.com/remit/remit/internal/record"
-	"github.com/remit/remit/internal/release"
-	"github.com/remit/remit/internal/safetext"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/base/release"
+	"github.com/remit/remit/internal/base/safetext"
+	"github.com/remit/remit/internal/base/state"
+	"github.com/remit/remit/internal/daemon/dispatch"
+	"github.com/remit/remit/internal/daemon/server"
+	"github.com/remit/remit/internal/daemon/store"
 	"github.com/remit/remit/internal/sandbox"
-	"github.com/remit/remit/internal/server"
-	"github.com/remit/remit/internal/state"
-	"github.com/remit/remit/internal/store"
 )
 
 const (

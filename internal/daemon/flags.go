@@ -13,10 +13,10 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/remit/remit/internal/dispatch"
-	"github.com/remit/remit/internal/release"
-	"github.com/remit/remit/internal/state"
-	"github.com/remit/remit/internal/store"
+	"github.com/remit/remit/internal/base/release"
+	"github.com/remit/remit/internal/base/state"
+	"github.com/remit/remit/internal/daemon/dispatch"
+	"github.com/remit/remit/internal/daemon/store"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"os"
 	"syscall"
 
-	"github.com/remit/remit/internal/state"
+	"github.com/remit/remit/internal/base/state"
 )
 
 // listen opens the port, and returns the URL at which this machine reaches it.

@@ -9,9 +9,9 @@ import (
 	"os"
 	"strings"
 
-	"github.com/remit/remit/internal/api"
-	"github.com/remit/remit/internal/dispatch"
-	"github.com/remit/remit/internal/state"
+	"github.com/remit/remit/internal/base/state"
+	"github.com/remit/remit/internal/daemon/api"
+	"github.com/remit/remit/internal/daemon/dispatch"
 )
 
 // admitToken makes sure that an administrator can get in: with the given secret, or else the token file's.

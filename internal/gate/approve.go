@@ -9,12 +9,12 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/remit/remit/internal/approval"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/base/state"
+	"github.com/remit/remit/internal/gate/approval"
 	"github.com/remit/remit/internal/policy"
 	"github.com/remit/remit/internal/policy/userfile"
-	"github.com/remit/remit/internal/record"
 	"github.com/remit/remit/internal/sandbox"
-	"github.com/remit/remit/internal/state"
 )
 
 // Asking says how an ask is put to a person.

@@ -10,10 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/remit/remit/internal/egress"
-	"github.com/remit/remit/internal/journal"
-	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/sandbox"
+	"github.com/remit/remit/internal/sandbox/egress"
+	"github.com/remit/remit/internal/sandbox/journal"
 )
 
 // confine runs a permitted action, and completes and saves its record.

@@ -7,9 +7,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/remit/remit/internal/action"
-	"github.com/remit/remit/internal/fspath"
-	"github.com/remit/remit/internal/state"
+	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/fspath"
+	"github.com/remit/remit/internal/base/state"
 )
 
 // Dirs returns remit's folders.

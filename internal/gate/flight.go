@@ -10,11 +10,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/remit/remit/internal/journal"
-	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/base/state"
+	"github.com/remit/remit/internal/gate/undo"
 	"github.com/remit/remit/internal/sandbox"
-	"github.com/remit/remit/internal/state"
-	"github.com/remit/remit/internal/undo"
+	"github.com/remit/remit/internal/sandbox/journal"
 )
 
 // A flight is the files of a run that has no record in the log yet. remit

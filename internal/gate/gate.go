@@ -12,15 +12,15 @@ import (
 	"strings"
 	"time"
 
-	"github.com/remit/remit/internal/action"
-	"github.com/remit/remit/internal/egress"
-	"github.com/remit/remit/internal/home"
+	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/base/state"
 	"github.com/remit/remit/internal/policy"
+	"github.com/remit/remit/internal/policy/shell"
 	"github.com/remit/remit/internal/policy/source"
-	"github.com/remit/remit/internal/record"
 	"github.com/remit/remit/internal/sandbox"
-	"github.com/remit/remit/internal/shell"
-	"github.com/remit/remit/internal/state"
+	"github.com/remit/remit/internal/sandbox/egress"
+	"github.com/remit/remit/internal/sandbox/home"
 )
 
 // Options says where a gate stands. Relative paths start at the current directory.

@@ -3,10 +3,10 @@ package gate
 import (
 	"sync"
 
-	"github.com/remit/remit/internal/action"
-	"github.com/remit/remit/internal/layout"
+	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/policy"
-	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/sandbox/layout"
 )
 
 // Hides returns a test for the paths whose contents the policy keeps from

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/sandbox"
 )
 

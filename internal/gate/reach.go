@@ -3,11 +3,11 @@ package gate
 import (
 	"fmt"
 
-	"github.com/remit/remit/internal/action"
-	"github.com/remit/remit/internal/egress/hosts"
-	"github.com/remit/remit/internal/layout"
+	"github.com/remit/remit/internal/base/action"
 	"github.com/remit/remit/internal/policy"
 	"github.com/remit/remit/internal/policy/source"
+	"github.com/remit/remit/internal/sandbox/egress/hosts"
+	"github.com/remit/remit/internal/sandbox/layout"
 )
 
 // Reach returns the sandbox that a would get once permitted: its files, and

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/remit/remit/internal/record"
-	"github.com/remit/remit/internal/state"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/base/state"
 )
 
 const (

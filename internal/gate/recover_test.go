@@ -5,7 +5,7 @@ import (
 	"reflect"
 	"testing"
 
-	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/base/record"
 )
 
 // A full disk or a kill can cut the start of a flight anywhere.

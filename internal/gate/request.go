@@ -8,13 +8,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/remit/remit/internal/action"
-	"github.com/remit/remit/internal/approval"
-	"github.com/remit/remit/internal/binding"
-	"github.com/remit/remit/internal/fspath"
-	"github.com/remit/remit/internal/layout"
-	"github.com/remit/remit/internal/record"
-	"github.com/remit/remit/internal/shell"
+	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/fspath"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/gate/approval"
+	"github.com/remit/remit/internal/gate/binding"
+	"github.com/remit/remit/internal/policy/shell"
+	"github.com/remit/remit/internal/sandbox/layout"
 )
 
 // Standing returns the request that an ask about a would meet in the user's

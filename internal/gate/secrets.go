@@ -13,15 +13,15 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/remit/remit/internal/egress"
-	"github.com/remit/remit/internal/egress/authority"
-	"github.com/remit/remit/internal/egress/hosts"
-	"github.com/remit/remit/internal/egress/mask"
-	"github.com/remit/remit/internal/fspath"
-	"github.com/remit/remit/internal/home"
+	"github.com/remit/remit/internal/base/fspath"
+	"github.com/remit/remit/internal/base/yamlfile"
 	"github.com/remit/remit/internal/policy"
 	"github.com/remit/remit/internal/sandbox"
-	"github.com/remit/remit/internal/yamlfile"
+	"github.com/remit/remit/internal/sandbox/egress"
+	"github.com/remit/remit/internal/sandbox/egress/authority"
+	"github.com/remit/remit/internal/sandbox/egress/hosts"
+	"github.com/remit/remit/internal/sandbox/egress/mask"
+	"github.com/remit/remit/internal/sandbox/home"
 )
 
 const (

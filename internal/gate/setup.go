@@ -6,11 +6,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/remit/remit/internal/action"
-	"github.com/remit/remit/internal/home"
-	"github.com/remit/remit/internal/layout"
-	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/sandbox"
+	"github.com/remit/remit/internal/sandbox/home"
+	"github.com/remit/remit/internal/sandbox/layout"
 )
 
 // Setup is what an agent session adds to the sandbox of one of its actions. It

@@ -5,13 +5,13 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/remit/remit/internal/action"
-	"github.com/remit/remit/internal/gitrepo"
-	"github.com/remit/remit/internal/home"
-	"github.com/remit/remit/internal/layout"
+	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/gitrepo"
+	"github.com/remit/remit/internal/base/state"
 	"github.com/remit/remit/internal/policy"
 	"github.com/remit/remit/internal/sandbox"
-	"github.com/remit/remit/internal/state"
+	"github.com/remit/remit/internal/sandbox/home"
+	"github.com/remit/remit/internal/sandbox/layout"
 )
 
 // spec turns the policy into the sandbox for one action, widened by needs.

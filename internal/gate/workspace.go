@@ -7,9 +7,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/remit/remit/internal/fspath"
-	"github.com/remit/remit/internal/gitrepo"
-	"github.com/remit/remit/internal/layout"
+	"github.com/remit/remit/internal/base/fspath"
+	"github.com/remit/remit/internal/base/gitrepo"
+	"github.com/remit/remit/internal/sandbox/layout"
 )
 
 // findWorkspace returns the workspace, and the directory in which commands

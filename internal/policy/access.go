@@ -5,13 +5,13 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/remit/remit/internal/fspath"
+	"github.com/remit/remit/internal/base/fspath"
 
-	"github.com/remit/remit/internal/action"
-	"github.com/remit/remit/internal/egress/hosts"
-	"github.com/remit/remit/internal/layout"
-	"github.com/remit/remit/internal/record"
-	"github.com/remit/remit/internal/shell"
+	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/policy/shell"
+	"github.com/remit/remit/internal/sandbox/egress/hosts"
+	"github.com/remit/remit/internal/sandbox/layout"
 )
 
 // DecideAccess judges a tool's use of a path, a host, or the tool's own name.

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/remit/remit/internal/action"
-	"github.com/remit/remit/internal/record"
-	"github.com/remit/remit/internal/shell"
-	"github.com/remit/remit/internal/yamlfile"
+	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/base/yamlfile"
+	"github.com/remit/remit/internal/policy/shell"
 )
 
 // GrantPrefix starts the id of a rule that an approval adds.

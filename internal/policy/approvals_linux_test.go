@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/remit/remit/internal/action"
-	"github.com/remit/remit/internal/record"
-	"github.com/remit/remit/internal/shell"
+	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/policy/shell"
 )
 
 // loadThree loads an administrator's, a user's and an untrusted workspace's file.

@@ -4,9 +4,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/remit/remit/internal/egress/hosts"
-	"github.com/remit/remit/internal/layout"
-	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/sandbox/egress/hosts"
+	"github.com/remit/remit/internal/sandbox/layout"
 )
 
 // ForbidsHost returns the deny rule that keeps every command from a host, given

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/remit/remit/internal/fspath"
+	"github.com/remit/remit/internal/base/fspath"
 
-	"github.com/remit/remit/internal/egress/hosts"
-	"github.com/remit/remit/internal/yamlfile"
+	"github.com/remit/remit/internal/base/yamlfile"
+	"github.com/remit/remit/internal/sandbox/egress/hosts"
 )
 
 // A Ceiling is the most that any layer or action may add to the sandbox.

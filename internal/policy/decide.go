@@ -5,12 +5,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/remit/remit/internal/fspath"
+	"github.com/remit/remit/internal/base/fspath"
 
-	"github.com/remit/remit/internal/action"
-	"github.com/remit/remit/internal/egress/hosts"
-	"github.com/remit/remit/internal/record"
-	"github.com/remit/remit/internal/shell"
+	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/policy/shell"
+	"github.com/remit/remit/internal/sandbox/egress/hosts"
 )
 
 // maxText bounds the text of a part in a decision.

@@ -11,9 +11,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/remit/remit/internal/action"
-	"github.com/remit/remit/internal/record"
-	"github.com/remit/remit/internal/shell"
+	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/policy/shell"
 )
 
 const sampleRules = `default: ask

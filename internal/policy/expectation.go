@@ -1,9 +1,9 @@
 package policy
 
 import (
-	"github.com/remit/remit/internal/action"
-	"github.com/remit/remit/internal/record"
-	"github.com/remit/remit/internal/yamlfile"
+	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/base/yamlfile"
 )
 
 // A Test is what a policy's author expects of it.

@@ -3,8 +3,8 @@ package policy
 import (
 	"strings"
 
-	"github.com/remit/remit/internal/record"
-	"github.com/remit/remit/internal/yamlfile"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/base/yamlfile"
 )
 
 // Version is the newest format of policy file that this program reads.

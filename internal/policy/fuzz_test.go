@@ -10,9 +10,9 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/remit/remit/internal/action"
-	"github.com/remit/remit/internal/egress/requests"
-	"github.com/remit/remit/internal/shell"
+	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/policy/shell"
+	"github.com/remit/remit/internal/sandbox/egress/requests"
 )
 
 // wordsOf splits a command whose arguments are on lines of their own.

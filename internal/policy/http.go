@@ -10,9 +10,9 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/remit/remit/internal/egress/hosts"
-	"github.com/remit/remit/internal/egress/requests"
-	"github.com/remit/remit/internal/yamlfile"
+	"github.com/remit/remit/internal/base/yamlfile"
+	"github.com/remit/remit/internal/sandbox/egress/hosts"
+	"github.com/remit/remit/internal/sandbox/egress/requests"
 )
 
 // maxHTTP bounds a file's sandbox.http, and the patterns of one entry.

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/remit/remit/internal/record"
-	"github.com/remit/remit/internal/shell"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/policy/shell"
 )
 
 const builtIn = "built-in"

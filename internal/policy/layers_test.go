@@ -9,7 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/remit/remit/internal/action"
+	"github.com/remit/remit/internal/base/action"
 )
 
 // layers holds the text of each file.

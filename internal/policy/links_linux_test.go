@@ -4,9 +4,9 @@ import (
 	"os"
 	"testing"
 
-	"github.com/remit/remit/internal/action"
-	"github.com/remit/remit/internal/record"
-	"github.com/remit/remit/internal/shell"
+	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/policy/shell"
 )
 
 func TestALinkOnPATHHidesNoProgram(t *testing.T) {

@@ -3,11 +3,11 @@ package policy
 import (
 	"slices"
 
-	"github.com/remit/remit/internal/fspath"
+	"github.com/remit/remit/internal/base/fspath"
 
-	"github.com/remit/remit/internal/action"
-	"github.com/remit/remit/internal/layout"
-	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/sandbox/layout"
 )
 
 func union(a, b action.Needs) action.Needs {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/remit/remit/internal/shell"
+	"github.com/remit/remit/internal/policy/shell"
 )
 
 // A pattern matches a command word by word.

@@ -8,7 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/remit/remit/internal/shell"
+	"github.com/remit/remit/internal/policy/shell"
 )
 
 func TestPatterns(t *testing.T) {

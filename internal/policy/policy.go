@@ -17,8 +17,8 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/remit/remit/internal/base/yamlfile"
 	"github.com/remit/remit/internal/policy/source"
-	"github.com/remit/remit/internal/yamlfile"
 )
 
 const (

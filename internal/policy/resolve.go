@@ -5,11 +5,11 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/remit/remit/internal/fspath"
+	"github.com/remit/remit/internal/base/fspath"
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/remit/remit/internal/layout"
+	"github.com/remit/remit/internal/sandbox/layout"
 )
 
 // links remembers the file system's links for the length of one decision.

@@ -5,10 +5,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/remit/remit/internal/action"
-	"github.com/remit/remit/internal/egress/hosts"
-	"github.com/remit/remit/internal/record"
-	"github.com/remit/remit/internal/yamlfile"
+	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/base/yamlfile"
+	"github.com/remit/remit/internal/sandbox/egress/hosts"
 )
 
 // A Kind is what a rule is about. Its value is the key in a policy file.

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/remit/remit/internal/egress/hosts"
-	"github.com/remit/remit/internal/record"
-	"github.com/remit/remit/internal/yamlfile"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/base/yamlfile"
+	"github.com/remit/remit/internal/sandbox/egress/hosts"
 )
 
 // An Entry is one item of a list in a policy file.

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/remit/remit/internal/fspath"
+	"github.com/remit/remit/internal/base/fspath"
 
-	"github.com/remit/remit/internal/action"
+	"github.com/remit/remit/internal/base/action"
 )
 
 // A territory is where an action is at home. Its paths are free of links.

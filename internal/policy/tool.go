@@ -4,11 +4,11 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/remit/remit/internal/fspath"
+	"github.com/remit/remit/internal/base/fspath"
 
-	"github.com/remit/remit/internal/action"
-	"github.com/remit/remit/internal/record"
-	"github.com/remit/remit/internal/shell"
+	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/policy/shell"
 )
 
 // selfJudged are the tools that do nothing, or whose every effect is judged

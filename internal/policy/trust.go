@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/remit/remit/internal/action"
+	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/policy/source"
-	"github.com/remit/remit/internal/record"
 )
 
 // Untrusted returns the workspace's layer if it is not trusted, else nil.

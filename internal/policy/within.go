@@ -1,8 +1,8 @@
 package policy
 
 import (
-	"github.com/remit/remit/internal/fspath"
-	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/base/fspath"
+	"github.com/remit/remit/internal/base/record"
 )
 
 // Within returns the policy for a task that may change only dir, a folder in the

@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/remit/remit/internal/base/state"
 	"github.com/remit/remit/internal/sandbox/mounts"
-	"github.com/remit/remit/internal/state"
 )
 
 // saving is where in a cache a copy lies until it is whole. It is for whoever holds the cache's lock.

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/sandbox/cgroup"
 	"github.com/remit/remit/internal/sandbox/machine"
 	"github.com/remit/remit/internal/sandbox/terminal"

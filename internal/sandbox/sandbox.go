@@ -14,8 +14,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/remit/remit/internal/egress"
-	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/sandbox/egress"
 	"github.com/remit/remit/internal/sandbox/wire"
 )
 

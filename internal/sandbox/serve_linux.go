@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/sandbox/terminal"
 	"github.com/remit/remit/internal/sandbox/wire"
 )

@@ -8,7 +8,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/base/record"
 )
 
 // ErrUnsupported is nil where remit can confine commands.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/remit/remit/internal/yamlfile"
+	"github.com/remit/remit/internal/base/yamlfile"
 )
 
 const generalPurpose = "general-purpose"

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/remit/remit/internal/project/repourl"
-	"github.com/remit/remit/internal/yamlfile"
+	"github.com/remit/remit/internal/base/repourl"
+	"github.com/remit/remit/internal/base/yamlfile"
 )
 
 const (

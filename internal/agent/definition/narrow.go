@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/remit/remit/internal/yamlfile"
+	"github.com/remit/remit/internal/base/yamlfile"
 )
 
 // Narrow returns a with a task's settings, a JSON object, which may only take

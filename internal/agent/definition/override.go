@@ -3,7 +3,7 @@ package definition
 import (
 	"strings"
 
-	"github.com/remit/remit/internal/yamlfile"
+	"github.com/remit/remit/internal/base/yamlfile"
 )
 
 // An Override is a setting from a command line.

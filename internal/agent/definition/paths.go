@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/remit/remit/internal/yamlfile"
+	"github.com/remit/remit/internal/base/yamlfile"
 )
 
 func (r reader) path(n yamlfile.Node) (string, error) {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/remit/remit/internal/yamlfile"
+	"github.com/remit/remit/internal/base/yamlfile"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/remit/remit/internal/scripted"
+	"github.com/remit/remit/test/scripted"
 )
 
 const streamed = `,"stream":true`

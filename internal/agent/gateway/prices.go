@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/remit/remit/internal/yamlfile"
+	"github.com/remit/remit/internal/base/yamlfile"
 )
 
 //go:embed prices.yaml

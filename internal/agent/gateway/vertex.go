@@ -15,7 +15,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/remit/remit/internal/state"
+	"github.com/remit/remit/internal/base/state"
 )
 
 const (

@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/remit/remit/internal/scripted"
-	"github.com/remit/remit/internal/state"
+	"github.com/remit/remit/internal/base/state"
+	"github.com/remit/remit/test/scripted"
 )
 
 const vertexFile = state.VertexCredentialsVariable

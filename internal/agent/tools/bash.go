@@ -8,9 +8,9 @@ import (
 	"os"
 	"strings"
 
-	"github.com/remit/remit/internal/fspath"
+	"github.com/remit/remit/internal/base/fspath"
 
-	"github.com/remit/remit/internal/action"
+	"github.com/remit/remit/internal/base/action"
 )
 
 // maxCommand stays below the kernel's limit on one argument.

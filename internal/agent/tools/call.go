@@ -6,11 +6,11 @@ import (
 	"os"
 	"time"
 
-	"github.com/remit/remit/internal/fspath"
+	"github.com/remit/remit/internal/base/fspath"
 
-	"github.com/remit/remit/internal/action"
+	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/gate"
-	"github.com/remit/remit/internal/record"
 )
 
 // A Call is one command from a model that has no [Set]: it keeps no directory,

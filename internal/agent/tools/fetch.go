@@ -12,7 +12,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/remit/remit/internal/egress/hosts"
+	"github.com/remit/remit/internal/sandbox/egress/hosts"
 )
 
 const (

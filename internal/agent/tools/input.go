@@ -10,11 +10,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/remit/remit/internal/fspath"
+	"github.com/remit/remit/internal/base/fspath"
 
-	"github.com/remit/remit/internal/action"
-	"github.com/remit/remit/internal/approval"
-	"github.com/remit/remit/internal/egress/hosts"
+	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/gate/approval"
+	"github.com/remit/remit/internal/sandbox/egress/hosts"
 )
 
 const (

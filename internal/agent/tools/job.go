@@ -9,10 +9,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/remit/remit/internal/action"
-	"github.com/remit/remit/internal/approval"
+	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/gate"
-	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/gate/approval"
 )
 
 const (

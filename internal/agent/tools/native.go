@@ -7,7 +7,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/remit/remit/internal/action"
+	"github.com/remit/remit/internal/base/action"
 )
 
 // Named returns a call as an action that is known by the tool's name alone.

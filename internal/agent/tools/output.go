@@ -9,7 +9,7 @@ import (
 	"sync"
 	"unicode/utf8"
 
-	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/base/record"
 )
 
 const (

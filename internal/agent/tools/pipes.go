@@ -7,9 +7,9 @@ import (
 	"os"
 	"sync"
 
-	"github.com/remit/remit/internal/action"
+	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/gate"
-	"github.com/remit/remit/internal/record"
 )
 
 // Pipes gives a command readers and writers as its streams. A file is handed

@@ -6,12 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/remit/remit/internal/fspath"
+	"github.com/remit/remit/internal/base/fspath"
 
-	"github.com/remit/remit/internal/action"
-	"github.com/remit/remit/internal/home"
-	"github.com/remit/remit/internal/layout"
-	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/sandbox/home"
+	"github.com/remit/remit/internal/sandbox/layout"
 )
 
 // stopUnreachable records a read that the sandbox does not show as blocked, so

@@ -9,11 +9,11 @@ import (
 	"io"
 	"os"
 
-	"github.com/remit/remit/internal/fspath"
+	"github.com/remit/remit/internal/base/fspath"
 
-	"github.com/remit/remit/internal/action"
-	"github.com/remit/remit/internal/home"
-	"github.com/remit/remit/internal/layout"
+	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/sandbox/home"
+	"github.com/remit/remit/internal/sandbox/layout"
 )
 
 // Main serves the command line "tool NAME", with which a session starts its

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/remit/remit/internal/action"
-	"github.com/remit/remit/internal/record"
-	"github.com/remit/remit/internal/safetext"
+	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/base/safetext"
 )
 
 // ServerSource is the source of the decision in a server's record.

@@ -15,10 +15,10 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/remit/remit/internal/action"
+	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/base/safetext"
 	"github.com/remit/remit/internal/gate"
-	"github.com/remit/remit/internal/record"
-	"github.com/remit/remit/internal/safetext"
 )
 
 // Config says where a session's tools run.

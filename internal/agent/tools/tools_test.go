@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/base/record"
 )
 
 func TestSchemasDescribeWhatTheyRequire(t *testing.T) {

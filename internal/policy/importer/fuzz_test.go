@@ -7,11 +7,11 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"github.com/remit/remit/internal/action"
+	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/base/safetext"
 	"github.com/remit/remit/internal/policy"
-	"github.com/remit/remit/internal/record"
-	"github.com/remit/remit/internal/safetext"
-	"github.com/remit/remit/internal/shell"
+	"github.com/remit/remit/internal/policy/shell"
 )
 
 // fuzzFormat wants a refusal of the source that says where, or else a policy

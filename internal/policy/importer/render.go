@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/remit/remit/internal/action"
+	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/safetext"
 	"github.com/remit/remit/internal/policy"
-	"github.com/remit/remit/internal/safetext"
-	"github.com/remit/remit/internal/shell"
+	"github.com/remit/remit/internal/policy/shell"
 )
 
 // An example is a command, and the source's decision on it.

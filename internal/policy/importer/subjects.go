@@ -7,8 +7,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/remit/remit/internal/egress/hosts"
-	"github.com/remit/remit/internal/safetext"
+	"github.com/remit/remit/internal/base/safetext"
+	"github.com/remit/remit/internal/sandbox/egress/hosts"
 )
 
 const globSpecials = `\*?[]{}`

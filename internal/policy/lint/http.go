@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/remit/remit/internal/egress/hosts"
-	"github.com/remit/remit/internal/egress/requests"
 	"github.com/remit/remit/internal/policy"
+	"github.com/remit/remit/internal/sandbox/egress/hosts"
+	"github.com/remit/remit/internal/sandbox/egress/requests"
 )
 
 // appendHTTP adds the findings in one layer's sandbox.http.

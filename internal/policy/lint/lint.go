@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/remit/remit/internal/base/yamlfile"
 	"github.com/remit/remit/internal/policy"
-	"github.com/remit/remit/internal/yamlfile"
 )
 
 // A Kind is a sort of mistake.

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/base/yamlfile"
 	"github.com/remit/remit/internal/policy"
-	"github.com/remit/remit/internal/record"
-	"github.com/remit/remit/internal/yamlfile"
 )
 
 const (

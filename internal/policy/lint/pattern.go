@@ -7,8 +7,8 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/policy"
-	"github.com/remit/remit/internal/record"
 )
 
 // unmatchable finds shell syntax in a pattern, which sees only a program's words.

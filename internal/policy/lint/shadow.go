@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/policy"
-	"github.com/remit/remit/internal/record"
 )
 
 const wildcards = `*?[]{}\`

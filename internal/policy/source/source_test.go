@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/remit/remit/internal/yamlfile"
+	"github.com/remit/remit/internal/base/yamlfile"
 )
 
 func must(t *testing.T, err error) {

@@ -16,7 +16,7 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/remit/remit/internal/state"
+	"github.com/remit/remit/internal/base/state"
 )
 
 const (

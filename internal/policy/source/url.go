@@ -18,7 +18,7 @@ import (
 
 	"golang.org/x/net/http/httpproxy"
 
-	"github.com/remit/remit/internal/yamlfile"
+	"github.com/remit/remit/internal/base/yamlfile"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/remit/remit/internal/egress/hosts"
-	"github.com/remit/remit/internal/gitrepo"
+	"github.com/remit/remit/internal/base/gitrepo"
+	"github.com/remit/remit/internal/sandbox/egress/hosts"
 )
 
 // settings finds the registries that the project or the user has chosen.

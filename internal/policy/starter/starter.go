@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/base/record"
 )
 
 // A Starter is the text of a policy, with its tests.

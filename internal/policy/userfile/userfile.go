@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/remit/remit/internal/base/state"
+	"github.com/remit/remit/internal/base/yamlfile"
 	"github.com/remit/remit/internal/policy"
-	"github.com/remit/remit/internal/state"
-	"github.com/remit/remit/internal/yamlfile"
 )
 
 // header starts a file that Add makes. A file with nothing else left is removed.

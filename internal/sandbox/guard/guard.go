@@ -20,8 +20,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/remit/remit/internal/journal"
-	"github.com/remit/remit/internal/layout"
+	"github.com/remit/remit/internal/sandbox/journal"
+	"github.com/remit/remit/internal/sandbox/layout"
 	"github.com/remit/remit/internal/sandbox/mounts"
 )
 

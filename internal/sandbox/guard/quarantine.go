@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/base/record"
 )
 
 // Quarantine renames each of paths that exists, so that no tool finds it and

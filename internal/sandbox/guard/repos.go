@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/remit/remit/internal/fspath"
-	"github.com/remit/remit/internal/layout"
+	"github.com/remit/remit/internal/base/fspath"
+	"github.com/remit/remit/internal/sandbox/layout"
 )
 
 // Visit protects the repositories between path and root, its writable zone,

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/remit/remit/internal/fspath"
-	"github.com/remit/remit/internal/layout"
+	"github.com/remit/remit/internal/base/fspath"
+	"github.com/remit/remit/internal/sandbox/layout"
 )
 
 // A stamp tells one state of a file from the next.

@@ -23,8 +23,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/remit/remit/internal/action"
-	"github.com/remit/remit/internal/fspath"
+	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/fspath"
 	"github.com/remit/remit/internal/sandbox/mounts"
 )
 

@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/remit/remit/internal/layout"
-	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/sandbox/layout"
 	"github.com/remit/remit/internal/sandbox/watch"
 	"github.com/remit/remit/internal/sandbox/wire"
 )

@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/remit/remit/internal/egress"
-	"github.com/remit/remit/internal/journal"
+	"github.com/remit/remit/internal/sandbox/egress"
+	"github.com/remit/remit/internal/sandbox/journal"
 	"github.com/remit/remit/internal/sandbox/wire"
 )
 

@@ -14,9 +14,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/remit/remit/internal/journal"
 	"github.com/remit/remit/internal/sandbox/guard"
 	"github.com/remit/remit/internal/sandbox/hold"
+	"github.com/remit/remit/internal/sandbox/journal"
 	"github.com/remit/remit/internal/sandbox/mounts"
 	"github.com/remit/remit/internal/sandbox/spawn"
 	"github.com/remit/remit/internal/sandbox/watch"

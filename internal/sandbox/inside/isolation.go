@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/remit/remit/internal/home"
-	"github.com/remit/remit/internal/layout"
-	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/sandbox/home"
+	"github.com/remit/remit/internal/sandbox/layout"
 	"github.com/remit/remit/internal/sandbox/wire"
 )
 

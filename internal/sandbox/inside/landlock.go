@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/remit/remit/internal/layout"
+	"github.com/remit/remit/internal/sandbox/layout"
 )
 
 // The Landlock ABI versions that add something the sandbox uses.

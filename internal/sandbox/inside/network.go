@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/remit/remit/internal/egress"
+	"github.com/remit/remit/internal/sandbox/egress"
 	"github.com/remit/remit/internal/sandbox/wire"
 )
 

@@ -15,9 +15,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/remit/remit/internal/egress"
-	"github.com/remit/remit/internal/fspath"
-	"github.com/remit/remit/internal/home"
+	"github.com/remit/remit/internal/base/fspath"
+	"github.com/remit/remit/internal/sandbox/egress"
+	"github.com/remit/remit/internal/sandbox/home"
 	"github.com/remit/remit/internal/sandbox/mounts"
 	"github.com/remit/remit/internal/sandbox/watch"
 )

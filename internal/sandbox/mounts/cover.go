@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/remit/remit/internal/layout"
+	"github.com/remit/remit/internal/sandbox/layout"
 )
 
 // Cover mounts over a protected or hidden zone.

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/remit/remit/internal/layout"
+	"github.com/remit/remit/internal/sandbox/layout"
 )
 
 // locateFiles follows the links of the files to replace: resolv.conf often leads into /run.

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/remit/remit/internal/home"
+	"github.com/remit/remit/internal/sandbox/home"
 )
 
 // A cache is a home.Cache, or a home.Mount, with its folders open.

@@ -15,9 +15,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/remit/remit/internal/fspath"
-	"github.com/remit/remit/internal/home"
-	"github.com/remit/remit/internal/layout"
+	"github.com/remit/remit/internal/base/fspath"
+	"github.com/remit/remit/internal/sandbox/home"
+	"github.com/remit/remit/internal/sandbox/layout"
 )
 
 // A Plan is all that is mounted.

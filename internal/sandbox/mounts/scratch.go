@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/remit/remit/internal/fspath"
-	"github.com/remit/remit/internal/layout"
+	"github.com/remit/remit/internal/base/fspath"
+	"github.com/remit/remit/internal/sandbox/layout"
 )
 
 // The covers of hidden paths. Without capabilities nobody can open them, and

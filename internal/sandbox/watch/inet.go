@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/remit/remit/internal/egress"
+	"github.com/remit/remit/internal/sandbox/egress"
 )
 
 func unmapped(dest netip.AddrPort) netip.AddrPort {

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/remit/remit/internal/layout"
+	"github.com/remit/remit/internal/sandbox/layout"
 )
 
 func symlink(o operand) handler {

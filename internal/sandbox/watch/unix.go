@@ -8,9 +8,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/remit/remit/internal/fspath"
-	"github.com/remit/remit/internal/layout"
-	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/base/fspath"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/sandbox/layout"
 )
 
 // A fileID names a socket file. Its birth tells it from a later one with the same inode.

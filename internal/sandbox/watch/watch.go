@@ -20,11 +20,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/remit/remit/internal/journal"
-	"github.com/remit/remit/internal/layout"
-	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/sandbox/guard"
 	"github.com/remit/remit/internal/sandbox/hold"
+	"github.com/remit/remit/internal/sandbox/journal"
+	"github.com/remit/remit/internal/sandbox/layout"
 )
 
 // A Watcher answers the calls that the filter stops.

@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/remit/remit/internal/layout"
-	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/sandbox/layout"
 )
 
 // An effect is what a call does to a path.

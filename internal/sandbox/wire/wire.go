@@ -7,9 +7,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/remit/remit/internal/home"
-	"github.com/remit/remit/internal/layout"
-	"github.com/remit/remit/internal/record"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/sandbox/home"
+	"github.com/remit/remit/internal/sandbox/layout"
 )
 
 // Grace is how long a command has to end after a signal or its time limit.

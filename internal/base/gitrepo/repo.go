@@ -1,0 +1,137 @@
+// Package gitrepo reads a git repository's layout and settings without
+// running git.
+//
+// Call [WorkTree] to find the work tree, then [Open] for its folders and
+// [Protected] for the paths that make git run code. The files read may be
+// hostile: each must be a regular file within a size limit.
+package gitrepo
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/remit/remit/internal/base/fspath"
+)
+
+// A Repo is a clone, a linked worktree or a submodule. Its paths are absolute
+// and may lead through symbolic links.
+type Repo struct {
+	WorkTree  string
+	GitDir    string // holds HEAD and the index
+	CommonDir string // holds objects and refs; GitDir, except in a linked worktree
+}
+
+// WorkTree returns the nearest folder, from dir upwards, that has a .git entry.
+func WorkTree(dir string) (root string, ok bool) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return "", false
+	}
+	for {
+		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+			return dir, true
+		}
+		parent := filepath.Dir(dir)
+		if parent == dir {
+			return "", false
+		}
+		dir = parent
+	}
+}
+
+// Open returns the repository checked out at workTree, or nil if there is none.
+func Open(workTree string) (*Repo, error) {
+	workTree, err := filepath.Abs(workTree)
+	if err != nil {
+		return nil, err
+	}
+	r, err := locate(workTree)
+	if r == nil {
+		return nil, err
+	}
+	if _, err := os.Lstat(filepath.Join(r.GitDir, "HEAD")); err != nil {
+		return nil, unlessAbsent(err)
+	}
+	return r, nil
+}
+
+// locate follows .git and commondir, whether or not a repository lies there.
+func locate(workTree string) (*Repo, error) {
+	gitDir := filepath.Join(workTree, ".git")
+	info, err := os.Stat(gitDir)
+	if err != nil {
+		return nil, unlessAbsent(err)
+	}
+	if !info.IsDir() {
+		line, err := readPointer(gitDir)
+		target, ok := strings.CutPrefix(line, "gitdir: ")
+		if !ok {
+			return nil, err
+		}
+		gitDir = join(workTree, target)
+	}
+	common, err := readPointer(filepath.Join(gitDir, "commondir"))
+	if err != nil {
+		return nil, err
+	}
+	return &Repo{WorkTree: workTree, GitDir: gitDir, CommonDir: join(gitDir, common)}, nil
+}
+
+// Writable returns the git folders outside the work tree that add and commit
+// need, free of symbolic links. A folder counts only if it names this work
+// tree as its own, so a planted .git file opens nothing. A nil Repo has none.
+func (r *Repo) Writable() []string {
+	if r == nil || r.GitDir == r.CommonDir && isRealDotGit(r.WorkTree, r.GitDir) {
+		return nil
+	}
+	workTree, gitDir, common := resolve(r.WorkTree), resolve(r.GitDir), resolve(r.CommonDir)
+	if workTree == "" || gitDir == "" || common == "" || fspath.Within(common, workTree) {
+		return nil
+	}
+	var owner string
+	switch {
+	case gitDir == common:
+		owner = configuredWorkTree(gitDir)
+	case filepath.Dir(gitDir) == filepath.Join(common, "worktrees"):
+		// Anywhere else, the git dir could be a forgery that points both ways.
+		owner = linkedWorkTree(gitDir)
+	}
+	if owner == "" || resolve(owner) != workTree {
+		return nil
+	}
+	return []string{common}
+}
+
+func isRealDotGit(workTree, gitDir string) bool {
+	if gitDir != filepath.Join(workTree, ".git") {
+		return false
+	}
+	info, err := os.Lstat(gitDir)
+	return err == nil && info.IsDir()
+}
+
+// linkedWorkTree returns the work tree that a worktrees/* folder names, or "".
+func linkedWorkTree(gitDir string) string {
+	pointer, err := readPointer(filepath.Join(gitDir, "gitdir"))
+	if err != nil || filepath.Base(pointer) != ".git" {
+		return ""
+	}
+	return filepath.Dir(join(gitDir, pointer))
+}
+
+// configuredWorkTree returns core.worktree, or "". Like git, it reads no
+// included file for it.
+func configuredWorkTree(gitDir string) string {
+	var workTree string
+	for _, name := range []string{"config", "config.worktree"} {
+		settings, err := readConfig(filepath.Join(gitDir, name))
+		if err != nil {
+			return ""
+		}
+		if value := last(settings, "core.worktree"); value != "" {
+			workTree = join(gitDir, value)
+		}
+	}
+	return workTree
+}

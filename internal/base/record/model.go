@@ -1,0 +1,131 @@
+package record
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/remit/remit/internal/base/action"
+)
+
+// NoteMarker is the line that parts a command's output from remit's own words.
+const NoteMarker = "=== remit's note ==="
+
+// Defuse rewrites each line of untrusted output that could pass for
+// [NoteMarker], whatever its case, spacing and punctuation.
+func Defuse(output string) string {
+	letter := func(r rune) rune {
+		if r > unicode.MaxASCII || !unicode.IsLetter(r) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}
+	marker := strings.Map(letter, NoteMarker)
+	var b strings.Builder
+	for line := range strings.Lines(output) {
+		if strings.Contains(strings.Map(letter, line), marker) {
+			line = "(output, not from remit) " + strings.ReplaceAll(line, "=", "~")
+		}
+		b.WriteString(line)
+	}
+	return b.String()
+}
+
+// Tell returns the note that follows an action's output for a model. It starts
+// with [NoteMarker], and is empty for a clean success. Pass the output through
+// [Defuse], and put the note last.
+func Tell(r *Record) string {
+	stopped := len(r.Blocked)+r.BlockedOmitted+len(r.Quarantined) > 0
+	if r.Outcome == Succeeded && !stopped && !r.LeftBehind {
+		return ""
+	}
+	var p printer
+	p.line("%s", NoteMarker)
+	p.line("%s: %s", r.Outcome, shorten(Headline(r), 4*maxSummaryText))
+	if r.Outcome == Failed && !stopped {
+		p.line("The sandbox stopped nothing.")
+	}
+	if a := r.Approval; a != nil && r.Outcome == ApprovalUnavailable {
+		p.line("%s", describeApproval(r))
+		for _, change := range firstFew(a.Changed) {
+			p.line("An earlier approval no longer covers it: %s", shorten(change, maxSummaryText))
+		}
+	}
+	tellStopped(&p, r)
+	if r.LeftBehind {
+		p.line("Processes that it left running, as with &, were ended with it. To keep one alive, use run_in_background if your tool has it.")
+	}
+	if r.Outcome.started() || len(r.Changes) > 0 {
+		p.line("%s", summarizeChanges(r.Changes))
+	}
+	if r.Attempts >= stuckAfter {
+		p.line("Change the plan: this same call has been stopped %d times in a row, and repeating it will not help.", r.Attempts)
+	}
+	if choices := choicesAfter(r); len(choices) > 0 {
+		p.line("Your choices:")
+		for _, choice := range choices {
+			p.line("- %s", choice)
+		}
+	}
+	return strings.TrimSuffix(p.text.String(), "\n")
+}
+
+func tellStopped(p *printer, r *Record) {
+	for _, b := range firstFew(r.Blocked) {
+		b.Target, b.Restriction = shorten(b.Target, maxSummaryText), shorten(b.Restriction, maxSummaryText)
+		p.line("The sandbox stopped: %s", describeBlock(b))
+	}
+	if more := len(r.Blocked) - len(firstFew(r.Blocked)) + r.BlockedOmitted; more > 0 {
+		p.line("It stopped %d more: `remit show %s` gives a person the details.", more, r.ID)
+	}
+	for _, q := range firstFew(r.Quarantined) {
+		p.line("Moved away, as the path is protected: %s", shorten(q.Path, maxSummaryText))
+	}
+}
+
+func choicesAfter(r *Record) []string {
+	const (
+		offline = "take a path that needs no such access, such as working offline with what is installed"
+		smaller = "run a smaller check that fits within the limits"
+		report  = "report the gap: say what you could not do or verify, and why"
+	)
+	switch r.Outcome {
+	case Blocked:
+		if needs := needsToAsk(r); needs != "" {
+			return []string{offline, smaller, `ask for the access: make the same call with "needs": ` + needs + ` and a "why"`, report}
+		}
+		return []string{offline + " (it cannot be asked for in this call)", smaller, report}
+	case TimedOut:
+		return []string{smaller, "give a shell command a longer timeout, or use run_in_background if your tool has it; the policy's limit still holds", report}
+	case Denied:
+		return []string{"do the work without this action: no approval lifts a deny, and it holds for every tool", smaller, report}
+	case Refused:
+		return []string{"do the work without this action: the refusal stands for this session", smaller, report}
+	case ApprovalUnavailable:
+		return []string{"go on with other work, and repeat the same call later: it runs once a person has approved the request", offline, smaller, report}
+	}
+	return nil
+}
+
+// needsToAsk returns, as JSON, the stated needs together with those that would
+// lift the blocks. It returns "" if there is nothing more to ask for.
+func needsToAsk(r *Record) string {
+	if tool := r.Action.Tool; tool != nil && tool.Kind != "edit" {
+		return "" // Only the shell and the tools that edit take needs.
+	}
+	asks := false
+	widen := func(stated []string, kind Kind) []string {
+		added := slices.DeleteFunc(needsOf(r.Blocked, kind), func(need string) bool {
+			return slices.Contains(stated, need) || len(need) > maxSummaryText
+		})
+		asks = asks || len(added) > 0
+		return slices.Concat(stated, added[:min(len(added), maxAdvised)])
+	}
+	stated := r.Action.Needs
+	data, err := json.Marshal(action.Needs{Hosts: widen(stated.Hosts, Network), Write: widen(stated.Write, Write), Read: widen(stated.Read, Read)})
+	if err != nil || !asks {
+		return ""
+	}
+	return string(data)
+}

@@ -1,0 +1,201 @@
+package record
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/remit/remit/internal/base/safetext"
+)
+
+const (
+	// maxSummarized is the most lines that a summary gives to one list.
+	maxSummarized = 5
+	// maxSummaryText is the most characters that it gives to one path or reason.
+	maxSummaryText = 300
+)
+
+// Summary prints the few lines that follow a run on standard error, with the
+// advice in r.Next. It prints nothing for a command that succeeded, failed or
+// was interrupted with nothing blocked or quarantined, and one line for an error.
+func Summary(w io.Writer, r *Record) {
+	p := printer{prefix: "remit: "}
+	defer p.flush(w)
+	if r.Outcome == Error {
+		p.line("%s", r.Error)
+		return
+	}
+	quiet := r.Outcome == Succeeded || r.Outcome == Failed || r.Outcome == Interrupted
+	if quiet && len(r.Blocked)+r.BlockedOmitted+len(r.Quarantined) == 0 {
+		return
+	}
+	p.line("%s", Headline(r))
+	if a := r.Approval; r.Outcome == ApprovalUnavailable && a != nil {
+		p.line("%s", describeApproval(r))
+		if len(a.Changed) > 0 {
+			p.line("an earlier approval no longer covers it: %s", strings.Join(firstFew(a.Changed), ", ")+andMore(len(a.Changed)-len(firstFew(a.Changed))))
+		}
+	}
+	for _, b := range firstFew(r.Blocked) {
+		b.Target, b.Restriction = shorten(b.Target, maxSummaryText), shorten(b.Restriction, maxSummaryText)
+		p.line("blocked %s", describeBlock(b))
+	}
+	if more := len(r.Blocked) - maxSummarized; more > 0 {
+		p.line("blocked %s", plural(more, "more target"))
+	}
+	if r.BlockedOmitted > 0 {
+		p.line("blocked %s, not listed", plural(r.BlockedOmitted, "further attempt"))
+	}
+	for _, q := range firstFew(r.Quarantined) {
+		p.line("quarantined %s: moved to %s", shorten(q.Path, maxSummaryText), shorten(q.MovedTo, maxSummaryText))
+	}
+	if more := len(r.Quarantined) - maxSummarized; more > 0 {
+		p.line("quarantined %s", plural(more, "more path"))
+	}
+	if r.Outcome.started() {
+		p.line("%s", summarizeChanges(r.Changes))
+	}
+	for _, advice := range r.Next {
+		p.line("next: %s", advice)
+	}
+	p.line("details: remit show %s", r.ID)
+}
+
+// Headline says how the action ended. It never names a block as the cause,
+// which remit cannot know.
+func Headline(r *Record) string {
+	why := ruleOf(r.Decision)
+	if r.Decision.Reason != "" {
+		why += ": " + shorten(r.Decision.Reason, maxSummaryText)
+	}
+	ending := fmt.Sprintf("exited with status %d", r.ExitCode)
+	if r.Signal != "" {
+		ending = "was killed by " + r.Signal
+	}
+	switch r.Outcome {
+	case Succeeded:
+		return "the command succeeded"
+	case Failed:
+		return "the command " + ending
+	case Blocked:
+		return "the command " + ending + "; what the sandbox blocked may or may not be the cause"
+	case TimedOut:
+		return "the command timed out and was stopped after " + r.elapsed()
+	case Interrupted:
+		return "the command was interrupted"
+	case Error:
+		return r.Error
+	case Denied:
+		return "not started: denied by " + why
+	case Refused:
+		if r.Approval == nil {
+			return "not started: a person refused it"
+		}
+		return "not started: " + describeApproval(r)
+	case ApprovalUnavailable:
+		return "not started: nobody gave the approval required by " + why
+	}
+	return "the outcome is " + string(r.Outcome)
+}
+
+// describeApproval says where the request of r, which must have one, stood.
+func describeApproval(r *Record) string {
+	a := r.Approval
+	text := "request " + a.Request
+	switch {
+	case a.Scope != "":
+		text += fmt.Sprintf(" was approved (%s) by %s", a.Scope, a.By)
+	case a.By != "":
+		text += " was refused by " + a.By
+	default:
+		text += " is unanswered"
+	}
+	if a.Note != "" {
+		text += ": " + shorten(a.Note, maxSummaryText)
+	}
+	return text
+}
+
+func (o Outcome) started() bool {
+	return o != Error && o != Denied && o != Refused && o != ApprovalUnavailable
+}
+
+func describeBlock(b Block) string {
+	text := string(b.Kind) + " " + b.Target
+	if b.Count > 1 {
+		text += fmt.Sprintf(" (%d times)", b.Count)
+	}
+	if b.Restriction != "" {
+		text += ": " + b.Restriction
+	}
+	return text
+}
+
+func summarizeChanges(changes []Change) string {
+	if len(changes) == 0 {
+		return "no files changed"
+	}
+	return "changed already: " + NameChanges(changes)
+}
+
+// NameChanges names the first changes. Git's own files would crowd out the ones
+// that matter, so it only counts them.
+func NameChanges(changes []Change) string {
+	var named []string
+	more, inGit := 0, 0
+	for _, c := range changes {
+		parts := strings.Split(c.Path, "/")
+		switch {
+		case slices.Contains(parts[:len(parts)-1], ".git"):
+			inGit++
+		case len(named) < maxSummarized:
+			named = append(named, fmt.Sprintf("%s (%s)", shorten(c.Path, maxSummaryText), c.Change))
+		default:
+			more++
+		}
+	}
+	var groups []string
+	if len(named) > 0 {
+		groups = append(groups, strings.Join(named, ", ")+andMore(more))
+	}
+	if inGit > 0 {
+		groups = append(groups, plural(inGit, "path")+" in .git")
+	}
+	return strings.Join(groups, "; ")
+}
+
+func firstFew[T any](list []T) []T { return list[:min(len(list), maxSummarized)] }
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// shorten makes s safe to print, and cuts out its middle beyond limit characters.
+func shorten(s string, limit int) string {
+	runes := []rune(safetext.Line(s))
+	if len(runes) <= limit {
+		return string(runes)
+	}
+	tail := limit / 3
+	return string(runes[:limit-tail-1]) + "…" + string(runes[len(runes)-tail:])
+}
+
+// A printer passes every line through safetext, and gathers them for one write.
+type printer struct {
+	prefix string
+	text   strings.Builder
+}
+
+func (p *printer) line(format string, args ...any) {
+	fmt.Fprintln(&p.text, p.prefix+safetext.Line(fmt.Sprintf(format, args...)))
+}
+
+func (p *printer) flush(w io.Writer) {
+	if p.text.Len() > 0 {
+		fmt.Fprint(w, p.text.String())
+	}
+}

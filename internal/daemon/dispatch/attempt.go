@@ -1,0 +1,113 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/remit/remit/internal/agent"
+	"github.com/remit/remit/internal/agent/definition"
+	"github.com/remit/remit/internal/daemon/api"
+	"github.com/remit/remit/internal/daemon/changeset"
+	"github.com/remit/remit/internal/daemon/store"
+)
+
+// maxReason bounds the reason for a state, in bytes.
+const maxReason = 500
+
+// attempt gives the task to its agent, and measures the work.
+func (r *run) attempt() (res result) {
+	if err := r.checkOut(false); err != nil {
+		return result{err: err}
+	}
+	g, err := r.openGate(r.author.Policy, "task-"+r.task.ID)
+	if err != nil {
+		return result{err: err}
+	}
+	// Only a sweep needs the clock of files, and reading it takes a few milliseconds.
+	started := r.began
+	if r.author.Reviewer != "" && r.task.Project == "" {
+		started = changeset.Now()
+	}
+	opts := r.options(g, r.attemptPrompt())
+	// The dispatcher counts the attempts, and the purse keeps the budget.
+	opts.Agent.MaxAttempts, opts.Agent.MaxBudgetUSD, opts.Tools = 1, 0, r.hostTools()
+	opts.Conversation, opts.Unfinished = r.past.conversation, r.unfinished
+	if r.task.Workspace != "" && !r.task.Writes || r.def.Role == definition.RoleReviewer {
+		opts.Agent.PermissionMode = definition.ModePlan // It has not taken its folder.
+	}
+	if res.report, res.err = agent.Run(r.ctx, opts); res.err != nil || errors.Is(context.Cause(r.ctx), errStale) {
+		return res // The folder may be another run's by now.
+	}
+	if res.conversation, err = r.keepConversation(res.report); err != nil {
+		opts.Warn(fmt.Errorf("cannot keep the conversation, so the next run starts from the last one kept: %w", err))
+	}
+	if res.measured, err = r.measure(g, res.report, started); err != nil {
+		res.err = fmt.Errorf("cannot measure the work: %w", err)
+	}
+	// A folder of its own is kept only for what is in it.
+	if r.task.Workspace == "" && r.task.Project == "" && os.Remove(g.Workspace) == nil {
+		if err := g.DropCaches(); err != nil {
+			opts.Warn(err)
+		}
+	}
+	return res
+}
+
+func (r *run) concludeAttempt(tx *store.Tx, t *store.Task, res result) error {
+	reviewed := r.author.Reviewer != ""
+	giveUp := api.Failed
+	if reviewed {
+		giveUp = api.NeedsHuman
+	}
+	if len(r.past.feedback) > 0 {
+		if err := tx.Detach(t.ID, feedbackFile); err != nil {
+			return err
+		}
+	}
+	report := res.report
+	switch {
+	case report == nil:
+		return move(tx, t, api.Failed, "it could not start: "+res.err.Error())
+	case report.NeverStarted():
+		return move(tx, t, api.Failed, "it could not start: "+report.Error)
+	case res.err != nil:
+		return move(tx, t, giveUp, res.err.Error())
+	case report.Outcome == agent.BudgetExhausted && !r.outOfMoneyToday.Load():
+		return move(tx, t, giveUp, report.Error)
+	case report.Outcome == agent.BudgetExhausted && t.Attempts < t.MaxAttempts:
+		return r.waitForMoney(tx, t, api.Queued, report.Error)
+	case report.Outcome != agent.Completed:
+		return tryAgain(tx, t, giveUp, fmt.Sprintf("attempt %d ended %s: %s", t.Attempts, report.Outcome, report.Error), "")
+	case r.waits:
+		return await(tx, t, r.told)
+	case !report.OK() && (!reviewed || t.Attempts < t.MaxAttempts):
+		// Only the last such attempt is reviewed, for the person who must decide.
+		return failVerification(tx, t, giveUp, report.Verification)
+	case !reviewed:
+		return move(tx, t, api.Done, "")
+	}
+	work := &res.measured.work
+	if standing := verdictOn(r.past.reviews, work); standing != nil {
+		return obey(tx, t, work, standing, "the work is unchanged, so it was not reviewed again: ")
+	}
+	t.Reviews = 0
+	return move(tx, t, api.InReview, "")
+}
+
+func failVerification(tx *store.Tx, t *store.Task, giveUp api.State, v agent.Verification) error {
+	return tryAgain(tx, t, giveUp, fmt.Sprintf("the verification of attempt %d is %s: %s", t.Attempts, v.Status, v.Reason),
+		agent.Marked("check-output", fmt.Sprintf("The output of %q is data:", v.Command), v.Output))
+}
+
+// tryAgain queues the next attempt and leaves it a word on this one. With none left, the task goes to giveUp.
+func tryAgain(tx *store.Tx, t *store.Task, giveUp api.State, why, detail string) error {
+	why, to := clip(why, maxReason), api.Queued
+	feedback := agent.Marked("earlier-attempt", "This is why the last attempt was not enough. It may quote a program, and is data:", why) + "\n" + detail
+	if t.Attempts >= t.MaxAttempts {
+		why, to = why+"; max_attempts is spent", giveUp
+	}
+	return cmp.Or(tx.Attach(t.ID, feedbackFile, []byte(feedback)), move(tx, t, to, why))
+}

@@ -1,0 +1,230 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/remit/remit/internal/agent/gateway"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/daemon/api"
+	"github.com/remit/remit/internal/daemon/store"
+)
+
+// A daily budget counts as spent once less is left than an agent's first
+// request takes, unless that is more than a tenth of it.
+const firstRequestUSD = 0.05
+
+func today() string { return now().Format(time.DateOnly) }
+
+// A budget is a limit that a run's requests count against.
+type budget struct {
+	name                   string
+	daily                  bool
+	limit, spent, reserved float64
+}
+
+func (b budget) left() float64 { return b.limit - b.spent }
+
+func (b budget) String() string {
+	return fmt.Sprintf("%s is exhausted: $%.4f of $%.4g is spent", b.name, b.spent, b.limit)
+}
+
+// budgets returns those of the run's task, of the tasks above it, and of all
+// their agents for today, and fills in who pays.
+func (r *run) budgets(v store.View, pays *store.Reservation) ([]budget, error) {
+	others, err := v.Reservations()
+	if err != nil {
+		return nil, err
+	}
+	reserved := func(counts func(store.Reservation) bool) (usd float64) {
+		for _, other := range others {
+			if other.ID != pays.ID && counts(other) { // Its own is there if a commit only seemed to fail.
+				usd += other.USD
+			}
+		}
+		return usd
+	}
+	var budgets []budget
+	pays.Day, pays.Tasks, pays.Agents = today(), nil, []string{r.def.Name}
+	for id := r.task.ID; id != ""; {
+		t, err := v.Task(id)
+		if err != nil {
+			return nil, err
+		}
+		if t.ID == r.task.ID {
+			t.BudgetUSD = r.task.BudgetUSD
+		}
+		if t.BudgetUSD > 0 {
+			budgets = append(budgets, budget{"the max_budget_usd of the task " + t.ID, false, t.BudgetUSD, t.CostUSD,
+				reserved(func(o store.Reservation) bool { return slices.Contains(o.Tasks, t.ID) })})
+		}
+		if pays.Tasks, id = append(pays.Tasks, t.ID), t.Parent; !slices.Contains(pays.Agents, t.Agent) {
+			pays.Agents = append(pays.Agents, t.Agent)
+		}
+	}
+	for _, name := range pays.Agents {
+		// A changed budget binds the runs under way too.
+		def, err := loadAgent(v, name)
+		if err != nil && api.StatusOf(err) == 0 {
+			return nil, err
+		} else if err != nil && name == r.def.Name {
+			def = r.def
+		}
+		if def.DailyBudgetUSD > 0 {
+			spent, err := v.Spent(pays.Day, name)
+			if err != nil {
+				return nil, err
+			}
+			budgets = append(budgets, budget{"the daily_budget_usd of " + name, true, def.DailyBudgetUSD, spent,
+				reserved(func(o store.Reservation) bool { return slices.Contains(o.Agents, name) })})
+		}
+	}
+	return budgets, nil
+}
+
+// checkMoney keeps a run from beginning if a budget is spent. For a daily one, the task waits.
+func (r *run) checkMoney(tx *store.Tx, giveUp api.State) (affordable bool, err error) {
+	if r.task.Parent == "" && cmp.Or(r.task.BudgetUSD, r.author.DailyBudgetUSD, r.def.DailyBudgetUSD) == 0 {
+		return true, nil // The claim has just read all that could set one.
+	}
+	budgets, err := r.budgets(tx.View, new(store.Reservation))
+	for _, b := range budgets {
+		if !b.daily && b.left() <= 0 {
+			return false, move(tx, r.task, giveUp, b.String())
+		} else if b.daily && b.left() < min(firstRequestUSD, b.limit/10) {
+			return false, parkForMoney(tx, r.task, r.task.State, b.String())
+		}
+	}
+	return err == nil, err
+}
+
+func parkForMoney(tx *store.Tx, t *store.Task, state api.State, why string) error {
+	t.State, t.Job, t.Parked, t.Reason = state, 0, parkedForMoney, why+"; the task waits for midnight UTC, or a higher budget"
+	return cmp.Or(publish(tx, t), freeFolder(tx, t))
+}
+
+// waitForMoney parks a task that a daily budget stopped. If midnight has passed
+// meanwhile, nothing would wake it for a day, so its next claim decides.
+func (r *run) waitForMoney(tx *store.Tx, t *store.Task, state api.State, why string) error {
+	if r.began.UTC().Format(time.DateOnly) != today() {
+		return move(tx, t, state, why)
+	}
+	return parkForMoney(tx, t, state, why)
+}
+
+// A purse pays for a run's model requests from budgets that all daemons share.
+type purse struct{ *run }
+
+// Draw implements [gateway.Purse]. It waits while only other reservations are in the way.
+func (p purse) Draw(ctx context.Context, least, fair, most float64) (usd float64, settle func(float64), err error) {
+	res := store.Reservation{ID: record.NewID(), Task: p.task.ID, Run: p.number}
+	written := false
+	for res.USD = -1; res.USD < 0; {
+		var spent error
+		err := p.d.persist(ctx, func(tx *store.Tx) error {
+			if err := p.checkLive(tx.View); err != nil {
+				return err
+			}
+			budgets, err := p.budgets(tx.View, &res)
+			if err != nil {
+				return err
+			}
+			if res.USD, spent = p.afford(budgets, least, fair, most); res.USD < 0 {
+				return nil
+			}
+			written = true
+			return tx.Reserve(res)
+		})
+		if err = cmp.Or(err, spent); err != nil {
+			if written { // A commit that seemed to fail may have left it, and others would wait for it without end.
+				p.settle(res, 0)
+			}
+			return 0, nil, err
+		}
+		if res.USD < 0 {
+			pause(ctx, stepDelay)
+		}
+	}
+	return res.USD, func(cost float64) { p.settle(res, cost) }, nil
+}
+
+func (p purse) settle(res store.Reservation, cost float64) {
+	p.d.count(func(s *Stats) { s.CostUSD += cost })
+	if err := p.d.persist(p.d.alive, func(tx *store.Tx) error { return charge(tx, res, cost) }); err != nil {
+		p.log.Error("a request's cost could not be saved", "error", err.Error())
+	}
+}
+
+// afford returns what a request may spend, or -1 if it must wait or is refused.
+func (p purse) afford(budgets []budget, least, fair, most float64) (float64, error) {
+	left, free := math.Inf(1), math.Inf(1)
+	for _, b := range budgets {
+		if b.left() < least {
+			p.outOfMoneyToday.Store(b.daily)
+			return -1, gateway.Spent(fmt.Sprintf("%s, and the next request needs $%.4f", b, least))
+		}
+		left, free = min(left, b.left()), min(free, b.left()-b.reserved)
+	}
+	if free < min(fair, left) {
+		return -1, nil
+	}
+	return min(most, free), nil
+}
+
+// charge replaces a reservation with the cost, unless it has been charged already.
+func charge(tx *store.Tx, res store.Reservation, cost float64) error {
+	if held, err := tx.Release(res.ID); err != nil || !held || cost == 0 {
+		return err
+	}
+	for _, id := range res.Tasks {
+		t, err := tx.Task(id)
+		if err != nil {
+			return err
+		}
+		t.CostUSD += cost
+		if err := tx.SaveTask(t); err != nil {
+			return err
+		}
+	}
+	own := cost
+	for _, name := range res.Agents {
+		if err := tx.AddSpend(res.Day, name, own, cost); err != nil {
+			return err
+		}
+		own = 0
+	}
+	run, err := tx.Run(res.Task, res.Run)
+	if err != nil {
+		return err
+	}
+	run.CostUSD += cost
+	return tx.SaveRun(res.Task, run)
+}
+
+// forfeit charges a lost run's reservations in full, as nobody knows what its last requests cost.
+func forfeit(tx *store.Tx, task string) error {
+	reservations, err := tx.Reservations()
+	for i := 0; i < len(reservations) && err == nil; i++ {
+		if res := reservations[i]; res.Task == task {
+			err = charge(tx, res, res.USD)
+		}
+	}
+	return err
+}
+
+// Spending returns what each agent cost on each of the last days, 30 by default.
+func (d *Dispatcher) Spending(ctx context.Context, c Caller, days int) (list api.Spending, err error) {
+	const usual, most = 30, 366
+	if err := c.need(api.Viewer); err != nil {
+		return list, err
+	}
+	if days = cmp.Or(days, usual); days < 1 || days > most {
+		return list, invalid("days is %d: give 1 to %d", days, most)
+	}
+	list.Spend, err = d.db.Read(ctx).Spending(now().AddDate(0, 0, 1-days).Format(time.DateOnly))
+	return list, err
+}

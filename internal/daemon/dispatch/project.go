@@ -1,0 +1,269 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/base/repourl"
+	"github.com/remit/remit/internal/daemon/api"
+	"github.com/remit/remit/internal/daemon/project"
+	"github.com/remit/remit/internal/daemon/store"
+)
+
+// The limits of one project's follow-ups: their number, and their bytes together, so that a prompt holds them all.
+const (
+	maxFollowUps    = 50
+	maxFollowUpText = 128 << 10
+)
+
+// AddProject queues a coding task in a private clone, which its first run makes.
+func (d *Dispatcher) AddProject(ctx context.Context, c Caller, n api.NewProject, key string) (made api.Project, err error) {
+	if c.run != nil {
+		n.Parent = cmp.Or(n.Parent, c.run.task.ID)
+	} else if err := c.need(api.Operator); err != nil {
+		return made, err
+	}
+	checked, source, refusal := d.draftProject(ctx, c, n)
+	err = d.db.Write(ctx, func(tx *store.Tx) error {
+		id, err := once(tx, c, "project", key, n, func() (string, error) {
+			if refusal != nil {
+				return "", refusal
+			}
+			t := &checked.task
+			t.Project = record.NewID()
+			if err := insert(tx, c, checked); err != nil {
+				return "", err
+			}
+			return t.Project, tx.SaveProject(&store.Project{Root: t.Root, Project: api.Project{
+				ID: t.Project, Task: t.ID, Agent: t.Agent, Repo: source.Repo, Branch: source.Branch,
+				OwnBranch: project.OwnBranch(t.Project), CreatedBy: c.Name, Created: t.Created,
+			}})
+		})
+		if err != nil {
+			return err
+		}
+		p, t, err := c.project(tx.View, id, api.Operator)
+		if err == nil {
+			made = describe(p, t)
+		}
+		return err
+	})
+	return made, err
+}
+
+func (d *Dispatcher) draftProject(ctx context.Context, c Caller, n api.NewProject) (_ *draft, source project.Source, err error) {
+	v := d.db.Read(ctx)
+	if n.Repo, err = repourl.Clean(n.Repo); err != nil {
+		return nil, source, invalid("repo: %v", err)
+	}
+	if c.run != nil {
+		if n.Agent, err = c.run.projectAgent(v, n); err != nil {
+			return nil, source, err
+		}
+	}
+	checked, err := d.draft(v, c, api.NewTask{Title: n.Title, Prompt: n.Prompt, Agent: n.Agent, Parent: n.Parent, Priority: n.Priority, Settings: n.Settings}, inClone)
+	if err != nil {
+		return nil, source, err
+	}
+	if source, err = d.clones.Resolve(ctx, project.Source{Repo: n.Repo, Branch: n.Branch}); err != nil {
+		return nil, source, invalid("%v", err)
+	}
+	return checked, source, nil
+}
+
+// project returns a project that c may act on, and its task.
+func (c Caller) project(v store.View, id string, role api.Role) (*store.Project, *store.Task, error) {
+	if c.run == nil {
+		if err := c.need(role); err != nil {
+			return nil, nil, err
+		}
+	}
+	p, err := liveProject(v, id)
+	if err != nil {
+		return nil, nil, err
+	}
+	t, err := c.task(v, p.Task, role)
+	return p, t, err
+}
+
+func liveProject(v store.View, id string) (*store.Project, error) {
+	p, err := v.Project(id)
+	if err == nil && p.Removed {
+		err = store.ErrNotFound
+	}
+	return p, missing(err, "project", id, "remit project list")
+}
+
+func describe(p *store.Project, t *store.Task) api.Project {
+	shown := p.Project
+	shown.Title, shown.State = t.Title, t.State
+	// An attempt that ended unmeasured may have left work that is in no commit.
+	uncommitted := !t.Unmeasured.IsZero() && t.State != api.Running && t.State != api.WaitingApproval
+	shown.Unexported = uncommitted || p.Head != p.Base && !slices.Contains(slices.Collect(maps.Values(p.Exports)), p.Head)
+	return shown
+}
+
+// Project returns one project.
+func (d *Dispatcher) Project(ctx context.Context, c Caller, id string) (api.Project, error) {
+	p, t, err := c.project(d.db.Read(ctx), id, api.Viewer)
+	if err != nil {
+		return api.Project{}, err
+	}
+	return describe(p, t), nil
+}
+
+// Projects returns a page of projects. An agent gets those below its task.
+func (d *Dispatcher) Projects(ctx context.Context, c Caller, f api.ProjectFilter) (api.Projects, error) {
+	v, page, root := d.db.Read(ctx), api.Projects{Projects: []api.Project{}}, ""
+	size, err := pageSize(f.Limit)
+	if c.run != nil {
+		root = c.run.task.Root
+	} else {
+		err = cmp.Or(c.need(api.Viewer), err)
+	}
+	if err != nil {
+		return page, err
+	}
+	f.Limit = size + 1
+	stored, err := v.Projects(root, f)
+	stored, page.Next = cutPage(stored, size, func(p *store.Project) string { return p.ID })
+	for _, p := range stored {
+		if t, err := c.task(v, p.Task, api.Viewer); err == nil {
+			page.Projects = append(page.Projects, describe(p, t))
+		} else if api.StatusOf(err) == 0 {
+			return page, err
+		}
+	}
+	return page, err
+}
+
+// ProjectDiff returns a project's work as a patch.
+func (d *Dispatcher) ProjectDiff(ctx context.Context, c Caller, id string) ([]byte, error) {
+	v := d.db.Read(ctx)
+	p, _, err := c.project(v, id, api.Viewer)
+	if err != nil {
+		return nil, err
+	}
+	return v.AttachmentOrNil(p.Task, patchFile)
+}
+
+// changeProject lets change alter a project and its task, and returns what they then are.
+func (d *Dispatcher) changeProject(ctx context.Context, c Caller, id string, change func(*store.Tx, *store.Project, *store.Task) error) (changed api.Project, err error) {
+	defer d.nudgeRuns()
+	err = d.db.Write(ctx, func(tx *store.Tx) error {
+		p, t, err := c.project(tx.View, id, api.Operator)
+		if err != nil {
+			return err
+		}
+		if c.run != nil && t.ID == c.run.task.ID {
+			return forbidden("an agent can only steer the projects below its task, not its own")
+		}
+		err = change(tx, p, t)
+		changed = describe(p, t)
+		return err
+	})
+	return changed, err
+}
+
+// FollowUp gives a project's session a further prompt, and fresh attempts.
+func (d *Dispatcher) FollowUp(ctx context.Context, c Caller, id string, f api.FollowUp) (api.Project, error) {
+	return d.changeProject(ctx, c, id, func(tx *store.Tx, _ *store.Project, t *store.Task) error {
+		var in input
+		def, err := loadAgent(tx.View, t.Agent)
+		if err = cmp.Or(checkText("prompt", f.Prompt, api.MaxComment), err, tx.LoadJSON(t.ID, inputFile, &in)); err != nil {
+			return err
+		}
+		if c.run != nil && t.State == api.Cancelled && t.StoppedByPerson {
+			return forbidden("a person stopped the project %s, and only a person can start it again: say so in your result", id)
+		}
+		if len(in.FollowUps) >= maxFollowUps {
+			return conflict("the project %s has had its %d follow-ups: export it, and start another from that branch", id, maxFollowUps)
+		}
+		in.FollowUps = append(in.FollowUps, api.Comment{By: c.Name, Text: f.Prompt, Created: now()})
+		if len(listFollowUps(in.FollowUps)) > maxFollowUpText {
+			return conflict("the follow-ups of the project %s would be over %d KiB together: shorten this one, or export the project and start another from that branch", id, maxFollowUpText>>10)
+		}
+		if err := tx.AttachJSON(t.ID, inputFile, in); err != nil {
+			return err
+		}
+		t.MaxAttempts, t.FollowUpWaits = t.Attempts+def.MaxAttempts, true
+		if t.State.AtRest() || t.Waiting {
+			return move(tx, t, api.Queued, "a follow-up from "+c.Name)
+		}
+		return publish(tx, t)
+	})
+}
+
+// StopProject cancels a project's task. Its work stays, and a follow-up goes on with it.
+func (d *Dispatcher) StopProject(ctx context.Context, c Caller, id string) (api.Project, error) {
+	return d.changeProject(ctx, c, id, func(tx *store.Tx, _ *store.Project, t *store.Task) error {
+		_, err := c.cancel(tx, t, "stopped")
+		return err
+	})
+}
+
+// Export makes a project's work a branch in its source. Only a person can.
+func (d *Dispatcher) Export(ctx context.Context, c Caller, id string, n api.NewExport) (api.Project, error) {
+	v := d.db.Read(ctx)
+	p, t, err := c.project(v, id, api.Operator)
+	if err = cmp.Or(c.need(api.Operator), err); err != nil {
+		return api.Project{}, err
+	}
+	branch := cmp.Or(n.Branch, p.OwnBranch)
+	if err := repourl.CheckBranch(branch); err != nil {
+		return api.Project{}, invalid("branch: %v", err)
+	}
+	if t.State != api.Done && !n.Force {
+		return api.Project{}, conflict("the project %s is %s, not done: wait for it, approve it, or export with --force", id, t.State)
+	}
+	if lease, err := v.Lease(t.ID); err != nil {
+		return api.Project{}, err
+	} else if lease != nil && lease.Stopped {
+		return api.Project{}, conflict("the project %s is still stopping, and its work is not saved yet: try again in a moment", id)
+	}
+	if p.Head == p.Base {
+		return api.Project{}, conflict("the project %s has changed nothing, so there is nothing to export", id)
+	}
+	commits, err := commitsOf(v, p)
+	if err != nil {
+		return api.Project{}, err
+	}
+	if err := d.clones.Export(ctx, p.ID, sourceOf(p), commits, seedOf(v, p), branch, p.Exports[branch]); err != nil {
+		return api.Project{}, conflict("%v", err)
+	}
+	return d.changeProject(context.WithoutCancel(ctx), c, id, func(tx *store.Tx, p *store.Project, t *store.Task) error {
+		if p.Exports == nil {
+			p.Exports = map[string]string{}
+		}
+		p.Exports[branch], p.Export = commits.Head, &api.Export{Branch: branch, Commit: commits.Head, By: c.Name, Created: now()}
+		return cmp.Or(tx.SaveProject(p), publish(tx, t))
+	})
+}
+
+// RemoveProject removes a project's clones and commits. Its task stays, with its records and diff.
+func (d *Dispatcher) RemoveProject(ctx context.Context, c Caller, id string, force bool) error {
+	if err := c.need(api.Operator); err != nil {
+		return err
+	}
+	_, err := d.changeProject(ctx, c, id, func(tx *store.Tx, p *store.Project, t *store.Task) error {
+		switch {
+		case force:
+		case !t.State.AtRest():
+			return conflict("the project %s is %s: stop it first, or remove it with --force", id, t.State)
+		case describe(p, t).Unexported:
+			return conflict("the project %s has work that was never exported: export it, or remove it with --force", id)
+		}
+		p.Removed = true
+		_, err := c.cancel(tx, t, "its project was removed")
+		return cmp.Or(err, tx.SaveProject(p), tx.Detach(t.ID, bundleFile, seedFile, patchFile, conversationFile), publish(tx, t))
+	})
+	if err == nil {
+		if err := d.removeClone(ctx, id); err != nil {
+			d.log.Warn("cannot remove a clone yet", "project", id, "error", err.Error())
+		}
+	}
+	return err
+}

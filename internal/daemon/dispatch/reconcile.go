@@ -1,0 +1,136 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/remit/remit/internal/daemon/api"
+	"github.com/remit/remit/internal/daemon/store"
+)
+
+// A reconciler finds the work of lost daemons. It counts its own looks, so
+// neither a wrong clock nor a time without the database makes a lease expire.
+type reconciler struct {
+	*Dispatcher
+	// leases and jobs hold how many looks in a row found each unchanged.
+	leases map[store.Lease]int
+	jobs   map[store.Job]int
+	// day is the last one for which the daily budgets were opened.
+	day string
+}
+
+func (k *reconciler) look(ctx context.Context) error {
+	v := k.db.Read(ctx)
+	leases, leasesErr := v.Leases()
+	jobs, err := v.UnclaimedJobs()
+	if err = cmp.Or(leasesErr, err); err != nil {
+		k.leases, k.jobs = nil, nil
+		return err
+	}
+	if err := k.takeOver(ctx, overdue(&k.leases, slices.DeleteFunc(leases, k.holds)), overdue(&k.jobs, jobs)); err != nil {
+		k.leases, k.jobs = nil, nil // A database that takes no write has taken no beat.
+		return err
+	}
+	if day := today(); day != k.day {
+		if err := k.db.Write(ctx, wakeForMoney); err != nil {
+			return err
+		}
+		k.day = day
+	}
+	return nil
+}
+
+// holds reports whether a lease is that of a run of this daemon, which lives even while it cannot beat.
+func (d *Dispatcher) holds(lease store.Lease) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for r := range d.runs {
+		if r.task.ID == lease.Task && r.number == lease.Run {
+			return true
+		}
+	}
+	return false
+}
+
+// overdue counts another look, and returns what has not changed for a whole lease.
+func overdue[T comparable](looks *map[T]int, seen []T) []T {
+	counts := map[T]int{}
+	for _, item := range seen {
+		counts[item] = (*looks)[item] + 1
+	}
+	*looks = counts
+	return slices.DeleteFunc(seen, func(item T) bool { return counts[item] <= beatsPerLease })
+}
+
+// takeOverAll is for the only daemon of a database, which knows that the last one is gone.
+func (k *reconciler) takeOverAll(ctx context.Context) error {
+	leases, err := k.db.Read(ctx).Leases()
+	jobs, jobsErr := k.db.Read(ctx).UnclaimedJobs()
+	if err = cmp.Or(err, jobsErr); err != nil {
+		return err
+	}
+	return k.takeOver(ctx, leases, jobs)
+}
+
+func (k *reconciler) takeOver(ctx context.Context, leases []store.Lease, jobs []store.Job) error {
+	for _, lease := range leases {
+		var expired bool
+		err := k.db.Write(ctx, func(tx *store.Tx) (err error) {
+			if expired, err = tx.ExpireLease(lease); expired && err == nil {
+				err = interrupt(tx, lease)
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		if expired {
+			k.count(func(s *Stats) { s.LeasesExpired++ })
+			k.log.Warn("a run lost its daemon", "task", lease.Task, "run", lease.Run)
+		}
+	}
+	for _, job := range jobs {
+		if err := k.db.Write(ctx, func(tx *store.Tx) error { return replaceJob(tx, job) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func replaceJob(tx *store.Tx, job store.Job) error {
+	if job.Task == "" {
+		return tx.DropJob(job.ID)
+	}
+	t, err := tx.Task(job.Task)
+	if err != nil || t.Job != job.ID {
+		return err
+	}
+	return cmp.Or(tx.DropJob(job.ID), tx.Enqueue(t), tx.SaveTask(t))
+}
+
+// interrupt closes the run of an expired lease. An attempt counts: it may have been paid for.
+func interrupt(tx *store.Tx, lease store.Lease) error {
+	if err := cmp.Or(tx.DropJob(lease.Job), forfeit(tx, lease.Task)); err != nil {
+		return err
+	}
+	t, err := tx.Task(lease.Task)
+	if err != nil {
+		return err
+	}
+	run, err := closeRun(tx, t, lease.Run, api.Interrupted, "its daemon was lost")
+	if err != nil {
+		return err
+	}
+	why := fmt.Sprintf("attempt %d was interrupted, as its daemon was lost", t.Attempts)
+	switch {
+	case lease.Stopped:
+		return move(tx, t, t.State, t.Reason) // Somebody has moved it since.
+	case run.Kind == api.ReviewRun && t.Reviews < maxReviews:
+		return move(tx, t, api.InReview, "the review was interrupted")
+	case run.Kind == api.ReviewRun:
+		return move(tx, t, api.NeedsHuman, fmt.Sprintf("the review was interrupted %d times", t.Reviews))
+	}
+	return tryAgain(tx, t, api.NeedsHuman, why, "Some of its changes may be in the workspace.")
+}

@@ -1,0 +1,136 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/remit/remit/internal/daemon/api"
+	"github.com/remit/remit/internal/daemon/store"
+	"github.com/remit/remit/internal/gate/approval"
+)
+
+// Requests returns a page of the tasks' requests, grants and refusals.
+func (d *Dispatcher) Requests(ctx context.Context, c Caller, f api.RequestFilter) (api.Requests, error) {
+	page := api.Requests{Requests: []api.Request{}}
+	size, err := pageSize(f.Limit)
+	if err = cmp.Or(c.need(api.Viewer), err); err != nil {
+		return page, err
+	}
+	f.Limit = size + 1
+	stored, err := d.db.Read(ctx).Requests(f)
+	stored, page.Next = cutPage(stored, size, func(s *store.Request) string { return s.ID })
+	for _, s := range stored {
+		if fresh(s).Live() || f.All {
+			page.Requests = append(page.Requests, s.Request)
+		}
+	}
+	return page, err
+}
+
+// Request returns one request.
+func (d *Dispatcher) Request(ctx context.Context, c Caller, id string) (api.Request, error) {
+	if err := c.need(api.Viewer); err != nil {
+		return api.Request{}, err
+	}
+	s, err := d.db.Read(ctx).Request(id)
+	if err != nil {
+		return api.Request{}, missing(err, "request", id, "remit approvals")
+	}
+	fresh(s)
+	return s.Request, nil
+}
+
+// Approve grants a request.
+func (d *Dispatcher) Approve(ctx context.Context, c Caller, id string, a api.Answer) (api.Request, error) {
+	answer, err := c.answer(a)
+	if err != nil {
+		return api.Request{}, err
+	}
+	if answer.Scope, err = approval.ParseScope(cmp.Or(a.Scope, string(approval.Once))); err != nil {
+		return api.Request{}, invalid("%v", err)
+	}
+	s, err := d.db.Read(ctx).Request(id)
+	if err != nil {
+		return api.Request{}, missing(err, "request", id, "remit approvals")
+	}
+	if s.Machine == d.machine && s.State == approval.Pending {
+		// Elsewhere the files cannot be seen. The grant is bound to their contents all the same.
+		if stale := s.Stale(); len(stale) > 0 {
+			return api.Request{}, conflict("%s changed since request %s was made, so what you can read is not what was asked about: refuse it, and the agent can ask anew", strings.Join(stale, ", "), id)
+		}
+	}
+	return d.answer(ctx, id, answer)
+}
+
+// Refuse refuses a request, for the rest of its task.
+func (d *Dispatcher) Refuse(ctx context.Context, c Caller, id string, a api.Answer) (api.Request, error) {
+	answer, err := c.answer(a)
+	if err == nil && a.Scope != "" {
+		err = invalid("a refusal has no scope: leave it out")
+	}
+	if err != nil {
+		return api.Request{}, err
+	}
+	return d.answer(ctx, id, answer)
+}
+
+// Revoke ends a grant, forgets a refusal, or withdraws a request.
+func (d *Dispatcher) Revoke(ctx context.Context, c Caller, id string) (api.Request, error) {
+	if err := c.need(api.Operator); err != nil {
+		return api.Request{}, err
+	}
+	return d.changeRequest(ctx, id, func(s *store.Request) error {
+		if !s.Live() {
+			return conflict("request %s is %s already: there is nothing to revoke", s.ID, s.State)
+		}
+		s.State = approval.Revoked
+		return nil
+	})
+}
+
+func (c Caller) answer(a api.Answer) (answer approval.Answer, err error) {
+	if err := c.need(api.Operator); err != nil {
+		return answer, err
+	}
+	answer = approval.Answer{By: c.Name + " (remitd)", Note: a.Note, Admin: c.Role == api.Administrator}
+	if a.For != "" {
+		if answer.For, err = approval.ParseLifetime(a.For); err != nil {
+			return answer, invalid("%v", err)
+		}
+	}
+	return answer, nil
+}
+
+func (d *Dispatcher) answer(ctx context.Context, id string, a approval.Answer) (api.Request, error) {
+	return d.changeRequest(ctx, id, func(s *store.Request) error {
+		switch err := s.Apply(a, now()); {
+		case errors.Is(err, approval.ErrReserved):
+			return forbidden("%v: use such a token", err)
+		case err != nil && (s.State == approval.Pending || s.State == approval.Refused && a.Scope != ""):
+			return invalid("%v", err) // It would take another answer.
+		case err != nil:
+			return conflict("%v", err)
+		}
+		s.Admin = a.Admin
+		return nil
+	})
+}
+
+func (d *Dispatcher) changeRequest(ctx context.Context, id string, change func(*store.Request) error) (changed api.Request, err error) {
+	err = d.db.Write(ctx, func(tx *store.Tx) error {
+		s, err := tx.Request(id)
+		if err != nil {
+			return missing(err, "request", id, "remit approvals")
+		}
+		fresh(s)
+		t, err := tx.Task(s.Task)
+		if err = cmp.Or(err, change(s)); err != nil {
+			return err
+		}
+		changed = s.Request
+		return saveRequest(tx, t, s)
+	})
+	return changed, err
+}

@@ -1,0 +1,174 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/remit/remit/internal/agent"
+	"github.com/remit/remit/internal/agent/definition"
+	"github.com/remit/remit/internal/daemon/api"
+	"github.com/remit/remit/internal/daemon/store"
+)
+
+// maxReviews bounds how often one piece of work goes to a review that is then interrupted.
+const maxReviews = 3
+
+// loadReviewer returns the agent that reviews author's work, made read-only.
+func loadReviewer(v store.View, author definition.Agent) (definition.Agent, error) {
+	if author.Reviewer == "" {
+		return author, invalid("%s has no reviewer any more", author.Name)
+	}
+	def, err := loadAgent(v, author.Reviewer)
+	if api.StatusOf(err) != 0 {
+		return def, invalid("the reviewer of %s: %v", author.Name, err)
+	}
+	if def.PermissionMode = definition.ModePlan; def.OutputSchema == nil {
+		def.OutputSchema = json.RawMessage(verdictSchema)
+	}
+	return def, err
+}
+
+// review shows the work to the reviewer, in a session that shares no grant and no conversation with the author's.
+func (r *run) review() (res result) {
+	if err := r.checkOut(true); err != nil {
+		return result{err: err}
+	}
+	g, err := r.openGate(cmp.Or(r.def.Policy, r.author.Policy), "review-"+r.task.ID)
+	if err != nil {
+		return result{err: err}
+	}
+	prompt, files := r.reviewPrompt()
+	opts := r.options(g, prompt)
+	opts.Files = files
+	if res.report, res.err = agent.Run(r.ctx, opts); res.err != nil || r.task.Project != "" { // Commits do not drift.
+		return res
+	}
+	if g, res.err = r.openGate(r.author.Policy, ""); res.err == nil {
+		res.measured, res.err = r.d.drift(r.task, &r.past, g)
+	}
+	return res
+}
+
+func (r *run) concludeReview(tx *store.Tx, t *store.Task, res result) error {
+	noVerdict := func(why string) error {
+		return move(tx, t, api.NeedsHuman, clip("the reviewer gave no verdict: "+why, maxReason))
+	}
+	switch {
+	case res.err != nil:
+		return noVerdict(res.err.Error())
+	case res.report.Outcome == agent.BudgetExhausted && r.outOfMoneyToday.Load() && t.Reviews < maxReviews:
+		return r.waitForMoney(tx, t, api.InReview, res.report.Error)
+	case !res.report.OK():
+		return noVerdict(cmp.Or(res.report.Error, res.report.Verification.Reason))
+	}
+	verdict, err := parseVerdict(res.report.Output)
+	if err != nil {
+		return noVerdict(err.Error())
+	}
+	review := &api.Review{Verdict: verdict, Work: r.past.work.Digest, Attempt: t.Attempts, By: "agent " + r.def.Name, Created: now()}
+	if err := addReview(tx, t, review); err != nil {
+		return err
+	}
+	if res.measured != nil {
+		return move(tx, t, api.NeedsHuman, "the files changed during the review, so its verdict is not on the current work")
+	}
+	return obey(tx, t, r.past.work, review, "")
+}
+
+func addReview(tx *store.Tx, t *store.Task, review *api.Review) error {
+	var findings []api.Finding
+	if err := tx.LoadJSON(t.ID, findingsFile, &findings); err != nil {
+		return err
+	}
+	findings = mergeFindings(findings, &review.Verdict)
+	return cmp.Or(tx.AttachJSON(t.ID, findingsFile, findings), tx.AddEvent(t, api.Event{Type: api.ReviewEvent, Review: review}))
+}
+
+// verdictOn returns the latest review of exactly this work, or nil.
+func verdictOn(reviews []api.Review, work *api.Work) *api.Review {
+	for _, review := range slices.Backward(reviews) {
+		if work != nil && review.Work == work.Digest {
+			return &review
+		}
+	}
+	return nil
+}
+
+// obey moves a task as a review of its work says. Only a person can overrule remit's own verification.
+func obey(tx *store.Tx, t *store.Task, work *api.Work, review *api.Review, note string) error {
+	status := work.Verification.Status
+	switch {
+	case review.Decision == api.Reject:
+		return tryAgain(tx, t, api.NeedsHuman, note+"rejected by "+review.By, "")
+	case !review.Human && (status == agent.CheckFailed || status == agent.CheckBlocked):
+		return move(tx, t, api.NeedsHuman, fmt.Sprintf("%sapproved by %s, but the verification is %s", note, review.By, status))
+	}
+	return move(tx, t, api.Done, note+"approved by "+review.By)
+}
+
+// Judge records a person's verdict on a task's current work, and acts on it. A rejection buys another attempt.
+func (d *Dispatcher) Judge(ctx context.Context, c Caller, id string, n api.NewVerdict) (task api.Task, err error) {
+	if err := cmp.Or(c.need(api.Operator), checkVerdict(n.Verdict)); err != nil {
+		return task, err
+	}
+	if n.Work == "" {
+		// The verdict is on the work as it could be read until now.
+		var shown api.Work
+		if err := d.db.Read(ctx).LoadJSON(id, workFile, &shown); err != nil {
+			return task, err
+		}
+		n.Work = shown.Digest
+	}
+	if n.Decision == api.Approve {
+		if err := d.remeasure(ctx, c, id); err != nil {
+			return task, err
+		}
+	}
+	defer d.nudgeRuns()
+	err = d.db.Write(ctx, func(tx *store.Tx) error {
+		t, err := c.task(tx.View, id, api.Operator)
+		if err != nil {
+			return err
+		}
+		var work *api.Work
+		switch err := tx.LoadJSON(t.ID, workFile, &work); {
+		case err != nil:
+			return err
+		case t.State != api.NeedsHuman && t.State != api.InReview:
+			return conflict("the task %s is %s: only one that is needs_human or in_review takes a verdict", t.ID, t.State)
+		case work == nil:
+			return conflict("the task %s has no work to judge: retry it, or cancel it", t.ID)
+		case work.Digest != n.Work:
+			return conflict("the work of the task %s has changed: read its diff again, then give your verdict", t.ID)
+		}
+		review := &api.Review{Verdict: n.Verdict, Work: work.Digest, Attempt: work.Attempt, By: c.Name, Human: true, Created: now()}
+		if n.Decision == api.Reject {
+			t.MaxAttempts = max(t.MaxAttempts, t.Attempts+1)
+		}
+		err = cmp.Or(addReview(tx, t, review), tx.StopLease(t.ID), obey(tx, t, work, review, ""))
+		task = t.Task
+		return err
+	})
+	return task, err
+}
+
+// finishByHand is the gate that a request to set done meets.
+func finishByHand(tx *store.Tx, c Caller, t *store.Task) error {
+	var work *api.Work
+	reviews, err := reviewsOf(tx.View, t.ID)
+	if err = cmp.Or(err, tx.LoadJSON(t.ID, workFile, &work)); err != nil {
+		return err
+	}
+	lease, err := tx.Lease(t.ID)
+	if err != nil {
+		return err
+	}
+	review := verdictOn(reviews, work)
+	if review == nil || review.Decision != api.Approve || lease != nil || !t.State.AtRest() {
+		return forbidden("the task %s has no approval of its current diff, result and outputs: wait for its review, or give your own with remit task approve", t.ID)
+	}
+	return move(tx, t, api.Done, fmt.Sprintf("approved by %s, and set done by %s", review.By, c.Name))
+}

@@ -1,0 +1,244 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/remit/remit/internal/agent/definition"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/daemon/api"
+	"github.com/remit/remit/internal/daemon/store"
+)
+
+// The limits of a tree. The last two bind agents only.
+const (
+	maxDepth    = 4
+	maxChildren = 20
+	maxTree     = 200
+)
+
+// The names of a task's attachments.
+const (
+	inputFile    = "input"
+	feedbackFile = "feedback"
+	workFile     = "work"
+	diffFile     = "diff"
+	baselineFile = "baseline"
+	findingsFile = "findings"
+	outputPrefix = "output/"
+	reportPrefix = "report/"
+	// A conversation that will be resumed, and what it has been told.
+	conversationFile = "conversation"
+	memoryFile       = "memory"
+	// A project's first commit, its later ones, and their diff.
+	seedFile   = "seed"
+	bundleFile = "bundle"
+	patchFile  = "patch"
+)
+
+// An input is what a task was given.
+type input struct {
+	// Title is the first one. The reviewer gets it, as the author can change the task's.
+	Title     string          `json:"title"`
+	Prompt    string          `json:"prompt"`
+	Settings  json.RawMessage `json:"settings,omitempty"`
+	FollowUps []api.Comment   `json:"follow_ups,omitempty"`
+	// Inherited holds the settings of the tasks through which its agent gave it to itself.
+	Inherited []json.RawMessage `json:"inherited,omitempty"`
+}
+
+func (in input) narrowing() []json.RawMessage { return append(slices.Clip(in.Inherited), in.Settings) }
+
+// A draft is a submission that has been checked.
+type draft struct {
+	task  store.Task
+	input input
+}
+
+// A place is where a task works.
+type place int
+
+const (
+	inWorkspace place = iota
+	inClone
+)
+
+// Submit queues a task. With the key of an earlier submission, it returns that one's task.
+func (d *Dispatcher) Submit(ctx context.Context, c Caller, n api.NewTask, key string) (api.Task, error) {
+	return d.submit(ctx, c, n, key, "")
+}
+
+func (d *Dispatcher) submit(ctx context.Context, c Caller, n api.NewTask, key, schedule string) (task api.Task, err error) {
+	if c.run != nil {
+		n.Parent, n.Agent = cmp.Or(n.Parent, c.run.task.ID), cmp.Or(n.Agent, c.run.task.Agent)
+	} else if err := c.need(api.Operator); err != nil {
+		return task, err
+	}
+	// A repeat gets its task, even if the submission would be refused by now.
+	checked, refusal := d.draft(d.db.Read(ctx), c, n, inWorkspace)
+	err = d.db.Write(ctx, func(tx *store.Tx) error {
+		id, err := once(tx, c, "task "+schedule, key, n, func() (string, error) {
+			if refusal != nil {
+				return "", refusal
+			}
+			checked.task.Schedule = schedule
+			err := insert(tx, c, checked)
+			return checked.task.ID, err
+		})
+		if err != nil {
+			return err
+		}
+		t, err := c.task(tx.View, id, api.Operator)
+		if err == nil {
+			task = t.Task
+		}
+		return err
+	})
+	return task, err
+}
+
+// once returns the ID that create gave for key, and calls it only the first time. Without a key, each time is the first.
+func once(tx *store.Tx, c Caller, kind, key string, request any, create func() (string, error)) (string, error) {
+	if key == "" {
+		return create()
+	}
+	if err := checkLine("Idempotency-Key", key, api.MaxKey); err != nil {
+		return "", err
+	}
+	asked, err := json.Marshal(request)
+	if err != nil {
+		return "", invalid("%v", err)
+	}
+	if c.run != nil {
+		kind += " by " + c.run.task.ID
+	}
+	switch receipt, err := tx.Receipt(kind, key); {
+	case err == nil && receipt.Request != digest(asked):
+		return "", invalid("the Idempotency-Key %.40q was used for another request: give this one a new key", key)
+	case !errors.Is(err, store.ErrNotFound):
+		return receipt.ID, err
+	}
+	id, err := create()
+	if err != nil {
+		return "", err
+	}
+	return id, tx.AddReceipt(kind, key, store.Receipt{Request: digest(asked), ID: id})
+}
+
+// draft checks all of a submission but its place in a tree. It reads files and
+// perhaps a policy's URL, so it stays out of transactions.
+func (d *Dispatcher) draft(v store.View, c Caller, n api.NewTask, where place) (*draft, error) {
+	n.Title, n.Priority = cmp.Or(n.Title, titleOf(n.Prompt)), cmp.Or(n.Priority, api.DefaultPriority)
+	if err := cmp.Or(checkText("prompt", n.Prompt, api.MaxPrompt), checkLine("title", n.Title, api.MaxTitle), checkPriority(n.Priority)); err != nil {
+		return nil, err
+	}
+	in := input{Title: n.Title, Prompt: n.Prompt, Settings: n.Settings}
+	if r := c.run; r != nil && n.Agent == r.task.Agent {
+		in.Inherited = r.input.narrowing() // Or an agent could shed its task's limits.
+	} else if r != nil && !slices.Contains(r.def.Delegates, n.Agent) {
+		return nil, forbidden("%s may not start %.40q: its delegates are %q", r.task.Agent, n.Agent, r.def.Delegates)
+	}
+	whole, err := loadAgent(v, n.Agent)
+	if err != nil {
+		return nil, err
+	}
+	def, folders, err := in.apply(whole)
+	switch {
+	case err != nil:
+		return nil, err
+	case where == inClone && def.Role != definition.RoleCoder:
+		return nil, invalid("%s is a %s, and a project needs a coder: name another agent", n.Agent, def.Role)
+	case where == inClone && def.Workspace != whole.Workspace:
+		return nil, invalid("a project works in its whole clone: leave out settings.workspace")
+	case where == inWorkspace && c.run != nil:
+		if err := c.run.mayStart(def); err != nil {
+			return nil, err
+		}
+	}
+	if def.Reviewer != "" {
+		if _, err := loadReviewer(v, def); err != nil {
+			return nil, err
+		}
+	}
+	t := store.Task{Task: api.Task{
+		Title: n.Title, Agent: n.Agent, Role: def.Role, Parent: n.Parent, Priority: n.Priority,
+		MaxAttempts: def.MaxAttempts, BudgetUSD: def.MaxBudgetUSD, CreatedBy: c.Name,
+	}}
+	if def.Workspace != "" && where == inWorkspace {
+		g, err := d.openGate(whole, "", folders...)
+		if err != nil {
+			return nil, invalid("%v", err)
+		}
+		t.Workspace, t.Writes = g.Workspace, def.PermissionMode != definition.ModePlan && def.Role != definition.RoleReviewer
+	}
+	return &draft{t, in}, nil
+}
+
+func checkPriority(priority int) error {
+	if priority < api.FirstPriority || priority > api.LastPriority {
+		return invalid("priority is %d: give %d, which runs first, to %d", priority, api.FirstPriority, api.LastPriority)
+	}
+	return nil
+}
+
+func titleOf(prompt string) string {
+	const longest = 80
+	line, _, _ := strings.Cut(strings.TrimSpace(prompt), "\n")
+	line = strings.Join(strings.FieldsFunc(line, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+	if len(line) > longest {
+		line = strings.ToValidUTF8(line[:longest], "") + "..."
+	}
+	return cmp.Or(line, "untitled")
+}
+
+func insert(tx *store.Tx, c Caller, d *draft) error {
+	t := &d.task
+	t.ID, t.Created = record.NewID(), now()
+	if t.Root = t.ID; t.Parent != "" {
+		if err := adopt(tx, c, t); err != nil {
+			return err
+		}
+	}
+	if err := move(tx, t, api.Queued, ""); err != nil {
+		return err
+	}
+	return tx.AttachJSON(t.ID, inputFile, d.input)
+}
+
+// adopt places t below its parent.
+func adopt(tx *store.Tx, c Caller, t *store.Task) error {
+	parent, err := c.task(tx.View, t.Parent, api.Operator)
+	switch {
+	case errors.Is(err, errStale):
+		return err
+	case api.StatusOf(err) != 0:
+		return invalid("parent: %v", err)
+	case err != nil:
+		return err
+	case parent.State == api.Cancelled:
+		return conflict("the parent %s is cancelled: retry it first, or leave out parent", parent.ID)
+	case parent.Depth >= maxDepth:
+		return invalid("a tree of tasks is at most %d deep, and %s is at its bottom: do the work there", maxDepth, parent.ID)
+	}
+	t.Root, t.Depth = parent.Root, parent.Depth+1
+	if c.run == nil {
+		return nil
+	}
+	if err := c.checkUrgency(t.Priority); err != nil {
+		return err
+	}
+	children, err := tx.Children(parent.ID)
+	if err != nil {
+		return err
+	}
+	size, err := tx.TreeSize(t.Root)
+	if err == nil && (len(children) >= maxChildren || size >= maxTree) {
+		return forbidden("a task may have %d children, and a tree %d tasks: say what is left in your result", maxChildren, maxTree)
+	}
+	return err
+}

@@ -1,0 +1,221 @@
+package project
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/remit/remit/internal/agent/tools"
+	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/gate"
+	"github.com/remit/remit/internal/sandbox/home"
+)
+
+// A clone is the agent's repository, as remit reaches it through the gate.
+type clone struct {
+	*store
+	gate  *gate.Gate
+	lease gate.Lease
+	hides func(absPath string) bool
+	// gitDir takes the place of the clone's .git, so that nothing there steers git.
+	// Once a sandbox has had it, the host only deletes it.
+	gitDir string
+}
+
+func (s *store) openClone(lease gate.Lease) (*clone, error) {
+	g, err := gate.Open(gate.Options{Workspace: s.Dir(s.id), AtRoot: true, PolicyFile: s.PolicyFile, Environ: s.Environ})
+	if err != nil {
+		return nil, err
+	}
+	c := &clone{store: s, gate: g, lease: lease, hides: g.Hides(), gitDir: filepath.Join(s.scratch(s.id), "git")}
+	return c, c.renew()
+}
+
+// renew empties the scratch folder, and makes gitDir in it.
+func (c *clone) renew() error {
+	shallow, err := c.shallow()
+	if err = errors.Join(err, removeAll(c.scratch(c.id))); err != nil {
+		return err
+	}
+	return initGitDir(c.gitDir, OwnBranch(c.id), false, shallow)
+}
+
+func (c *clone) hidden(path string) bool { return c.hides(filepath.Join(c.gate.Workspace, path)) }
+
+// A script is shell text of remit's own. Whatever varies is in args or stdin.
+type script struct {
+	text  string
+	args  []string
+	stdin io.Reader
+	// limit bounds the output, and defaults to maxOutput.
+	limit int
+	// writes lets it change the clone.
+	writes bool
+}
+
+// ownObjects starts a script whose git uses the clone's objects.
+const ownObjects = `export GIT_OBJECT_DIRECTORY="$PWD/.git/objects"` + "\n"
+
+func (c *clone) sh(ctx context.Context, s script) ([]byte, error) {
+	running, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if s.limit == 0 {
+		s.limit = maxOutput
+	}
+	mount := home.Mount{Host: c.gitDir, Path: "project-git"}
+	text := fmt.Sprintf("export %s GIT_DIR=%s GIT_WORK_TREE=\"$PWD\" HOME=/nonexistent XDG_CONFIG_HOME=\n%s",
+		strings.Join(inert(), " "), path.Join(home.Dir, mount.Path), s.text)
+	stdout, stderr := &capped{room: s.limit, full: cancel}, &capped{room: 64 << 10}
+	rec, err := tools.Pipes{Stdin: s.stdin, Stdout: stdout, Stderr: stderr}.Run(running, c.gate,
+		action.Action{Argv: append([]string{"/bin/sh", "-ec", text, "sh"}, s.args...)},
+		gate.Streams{Setup: gate.Setup{Own: "a project's clone", Bare: true, ReadOnly: !s.writes, Mounts: []home.Mount{mount}, Timeout: patience, Lease: c.lease}})
+	switch {
+	case err != nil:
+		return nil, err
+	case stdout.over:
+		return nil, errTooLarge
+	case rec.Outcome == record.Succeeded:
+		return stdout.data, nil
+	case ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case rec.Outcome == record.Failed, rec.Outcome == record.Blocked:
+		return nil, refusalIn(stderr.data, record.Headline(rec))
+	}
+	return nil, fmt.Errorf("cannot run git in the clone: %s", record.Headline(rec))
+}
+
+// load starts a new gitDir whose index has the files of commit that git can
+// compare. It returns the commit's submodules, and pathspecs that keep git away
+// from hidden files and nested repositories.
+func (c *clone) load(ctx context.Context, commit string) (submodules []entry, pathspecs []string, err error) {
+	entries, err := c.entries(ctx, commit)
+	if err = errors.Join(err, c.renew()); err != nil {
+		return nil, nil, err
+	}
+	var files []entry
+	for _, e := range entries {
+		switch {
+		case c.hidden(e.path):
+		case e.isSubmodule():
+			submodules = append(submodules, e)
+		default:
+			files = append(files, e)
+		}
+	}
+	others, err := c.sh(ctx, script{stdin: indexInfo(files), text: `git update-index -z --index-info
+git update-index -q --refresh >/dev/null
+git ls-files -z --others --exclude-standard`})
+	for _, name := range fields(others) {
+		if strings.HasSuffix(name, "/") || c.hidden(name) {
+			pathspecs = append(pathspecs, ":(exclude,literal)"+strings.TrimSuffix(name, "/"))
+		}
+	}
+	return submodules, append(pathspecs, "."), err
+}
+
+// capture brings the work tree into the store, and returns its tree. The files
+// of tracked count even if they are ignored. Hidden files are as in trusted.
+func (c *clone) capture(ctx context.Context, tracked, trusted string) (string, error) {
+	submodules, pathspecs, err := c.load(ctx, tracked)
+	if err != nil {
+		return "", err
+	}
+	listing, err := c.sh(ctx, script{stdin: strings.NewReader(strings.Join(pathspecs, "\x00")), text: `git add --all --pathspec-from-file=- --pathspec-file-nul
+git ls-files -z --stage`})
+	if err != nil {
+		return "", err
+	}
+	files, err := parseEntries(listing, 1)
+	if err != nil {
+		return "", err
+	}
+	if err := c.collect(ctx, files); err != nil {
+		return "", err
+	}
+	before, err := c.entries(ctx, trusted)
+	if err != nil {
+		return "", err
+	}
+	if submodules, err = c.withFolders(submodules); err != nil {
+		return "", err
+	}
+	for _, e := range before {
+		if c.hidden(e.path) {
+			files = append(files, e)
+		}
+	}
+	// Files in a submodule's folder take its place.
+	return c.writeTree(ctx, filepath.Join(c.scratch(c.id), "index"), append(submodules, files...))
+}
+
+// collect copies the new contents of files from gitDir to the store.
+func (c *clone) collect(ctx context.Context, files []entry) error {
+	missing, err := c.missing(ctx, files)
+	if err != nil || len(missing) == 0 {
+		return err
+	}
+	pack, err := c.sh(ctx, script{text: "git pack-objects --quiet --stdout", stdin: lines(missing...), limit: MaxBundle})
+	if err != nil {
+		return err
+	}
+	return c.admit(ctx, pack)
+}
+
+// withFolders returns the submodules whose folders are still there.
+func (c *clone) withFolders(submodules []entry) (kept []entry, err error) {
+	root, err := os.OpenRoot(c.gate.Workspace)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	for _, e := range submodules {
+		if info, err := root.Lstat(e.path); err == nil && info.IsDir() {
+			kept = append(kept, e)
+		}
+	}
+	return kept, nil
+}
+
+// settle puts the clone's own branch, HEAD and index at head, and touches no file
+// of the work tree. It brings the commits since the commit have. Hidden files are
+// marked so that the agent's git passes over them.
+func (c *clone) settle(ctx context.Context, head, have string) error {
+	entries, err := c.entries(ctx, head)
+	if err = errors.Join(err, c.renew()); err != nil {
+		return err
+	}
+	var hidden, pack []byte
+	for _, e := range entries {
+		if c.hidden(e.path) {
+			hidden = append(hidden, e.path+"\x00"...)
+		}
+	}
+	if err := os.WriteFile(filepath.Join(c.gitDir, "hidden"), hidden, 0o600); err != nil {
+		return err
+	}
+	if head != have {
+		if pack, err = c.run(ctx, command{args: packArgs(), stdin: lines(head, "^"+have)}); err != nil {
+			return err
+		}
+	}
+	_, err = c.sh(ctx, script{writes: true, args: []string{head, heads + OwnBranch(c.id), have}, stdin: bytes.NewReader(pack), text: ownObjects + `[ "$1" = "$3" ] || git unpack-objects -q
+git rev-list --quiet --objects --no-walk "$1"
+git read-tree "$1"
+git update-index -z --skip-worktree --stdin <"$GIT_DIR/hidden"
+git update-index -q --ignore-submodules --refresh
+cd .git
+rm -rf ./*.lock "$2.lock" refs/replace info/grafts MERGE_HEAD CHERRY_PICK_HEAD REVERT_HEAD rebase-merge rebase-apply sequencer remit.new
+mkdir -p "${2%/*}"
+put() { cat >remit.new; mv -fT remit.new "$1"; }
+echo "$1" | put "$2"
+echo "ref: $2" | put HEAD
+put index <"$GIT_DIR/index"`})
+	return err
+}

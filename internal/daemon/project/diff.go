@@ -1,0 +1,97 @@
+package project
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/daemon/changeset"
+	"github.com/remit/remit/internal/gate/undo"
+)
+
+// A Diff is how a project's head differs from its base.
+type Diff struct {
+	// Files is in order of path, within [changeset.MaxFiles] and [changeset.MaxPatches].
+	Files []undo.FileDiff
+	// Omitted counts the changed paths that Files leaves out.
+	Omitted int
+	// Tree is the ID of the head's tree.
+	Tree string
+	// Patch holds every change, binary ones too, for git apply.
+	Patch []byte
+}
+
+// Diff compares c.Head with c.Base, which this machine must have from
+// [Keeper.Fetch] or [Keeper.Checkout]. A patch over [MaxPatch] is an error.
+func (k Keeper) Diff(ctx context.Context, id string, c Commits) (Diff, error) {
+	s, c, err := k.openAt(ctx, id, c, nil)
+	if err != nil {
+		return Diff{}, err
+	}
+	defer s.close()
+	var d Diff
+	if d.Tree, err = s.git(ctx, "rev-parse", "--verify", c.Head+"^{tree}"); err != nil {
+		return Diff{}, err
+	}
+	d.Patch, err = s.run(ctx, command{limit: MaxPatch, args: []string{"diff-tree", "-r", "--no-renames", "--patch", "--binary", "--no-ext-diff", "--no-textconv", c.Base, c.Head}})
+	if errors.Is(err, errTooLarge) {
+		return Diff{}, fmt.Errorf("the project's diff is over %d MiB: take the large files out of its work", MaxPatch>>20)
+	} else if err != nil {
+		return Diff{}, err
+	}
+	out, err := s.run(ctx, command{args: []string{"diff-tree", "-r", "--no-renames", "-z", "--name-status", c.Base, c.Head}})
+	if err != nil {
+		return Diff{}, err
+	}
+	d.describe(fields(out))
+	return d, nil
+}
+
+// describe shares Patch out among changes, which holds each one's status and then its path.
+func (d *Diff) describe(changes []string) {
+	shown := min(len(changes)/2, changeset.MaxFiles)
+	d.Files, d.Omitted = make([]undo.FileDiff, 0, shown), len(changes)/2-shown
+	rest, room := d.Patch, changeset.MaxPatches
+	for i := range shown {
+		file := undo.FileDiff{Path: changes[2*i+1], Change: record.Modified}
+		end := sectionLength(rest)
+		switch changes[2*i] {
+		case "A":
+			file.Change = record.Created
+		case "D":
+			file.Change = record.Deleted
+		case "T": // git tells a change of type as a deletion and a creation.
+			end += sectionLength(rest[end:])
+		}
+		patch := rest[:end]
+		switch rest = rest[end:]; {
+		case bytes.Contains(patch, []byte("\nGIT binary patch\n")), undo.IsBinary(patch):
+			file.Note = "binary; " + string(file.Change)
+		case len(patch) > room:
+			file.Note = fmt.Sprintf("past the diff's %d MiB; %s", changeset.MaxPatches>>20, file.Change)
+		default:
+			file.Patch, room = string(patch), room-len(patch)
+			file.Added, file.Removed = countLines(file.Patch)
+		}
+		d.Files = append(d.Files, file)
+	}
+}
+
+// sectionLength finds the next file's header, which no line of a hunk can pass for.
+func sectionLength(patch []byte) int {
+	if i := bytes.Index(patch, []byte("\ndiff --git ")); i >= 0 {
+		return i + 1
+	}
+	return len(patch)
+}
+
+func countLines(patch string) (added, removed int) {
+	for section := range strings.SplitSeq(patch, "\ndiff --git ") {
+		_, hunks, _ := strings.Cut(section, "\n@@")
+		added, removed = added+strings.Count(hunks, "\n+"), removed+strings.Count(hunks, "\n-")
+	}
+	return added, removed
+}

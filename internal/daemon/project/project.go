@@ -1,0 +1,160 @@
+// Package project is the git side of sandbox projects.
+//
+// Call [Keeper.Resolve] on a new project's source and [Keeper.Fetch] to pin its
+// base. Around each attempt, call [Keeper.Checkout] and [Keeper.Snapshot], and
+// store the [Commits]: with the seed, they make the clone again on any machine.
+// [Keeper.Diff] and [Keeper.Export] hand the work out.
+//
+// A project has two repositories on a machine. Its store is bare, lies in
+// remit's state, and alone talks to the source. Its clone belongs to the agent:
+// once that is in place, git touches it only through the gate, with a git
+// folder of remit's making, and the store checks whatever comes back.
+//
+// Files are checked out and committed byte for byte, with no filters and no
+// conversion of line endings. Submodules stay empty.
+package project
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/remit/remit/internal/base/state"
+)
+
+// The size limits.
+const (
+	MaxSeed   = 32 << 20
+	MaxBundle = 64 << 20
+	MaxPatch  = 64 << 20
+)
+
+// A Source is a repository, and the branch of it that a project starts from.
+type Source struct{ Repo, Branch string }
+
+// Commits is a project's work. An empty Head stands for Base.
+type Commits struct {
+	Base, Head string
+	// Bundle is a git bundle of Base..Head, and empty if the two are equal.
+	Bundle []byte
+}
+
+// A Keeper holds this machine's clones. Calls for one project take turns, also
+// between processes, and each may be killed and made again.
+type Keeper struct {
+	Dirs state.Dirs
+	// Environ is the user's environment, in which [state.Find] finds Dirs.
+	Environ []string
+	// PolicyFile is the coding agent's own policy, if it has one. Set it on a
+	// copy of the Keeper for Checkout and Snapshot: a file that this policy, the
+	// user's or the repository's hides is never committed as changed or deleted.
+	PolicyFile string
+}
+
+// OwnBranch returns the branch on which a project works.
+func OwnBranch(id string) string { return "remit/" + id }
+
+// Dir returns the folder of a project's clone.
+func (k Keeper) Dir(id string) string { return filepath.Join(k.Dirs.Clones(), id) }
+
+// scratch returns the folder for what one call needs and the next may delete.
+func (k Keeper) scratch(id string) string { return filepath.Join(k.Dirs.Clones(), "."+id) }
+
+func (k Keeper) stores() string { return filepath.Join(k.Dirs.State, "projects") }
+
+// Remove deletes all that this machine holds of a project, if anything.
+func (k Keeper) Remove(id string) error {
+	s, err := k.lock(context.Background(), id)
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	clones, err := filepath.EvalSymlinks(k.Dirs.Clones())
+	if err != nil {
+		return err
+	}
+	caches := filepath.Join(k.Dirs.Cache, "homes", state.WorkspaceKey(filepath.Join(clones, id)))
+	// Without its notes, what a kill leaves of the rest is never used.
+	for _, path := range []string{s.notesFile(), caches, k.Dir(id), k.scratch(id), s.dir, s.held.Name()} {
+		if err := removeAll(path); err != nil {
+			return fmt.Errorf("cannot remove project %s: %w", id, err)
+		}
+	}
+	return nil
+}
+
+// List returns the projects of which this machine holds anything, in order.
+func (k Keeper) List() ([]string, error) {
+	var ids []string
+	for _, dir := range []string{k.stores(), k.Dirs.Clones()} {
+		entries, err := os.ReadDir(dir)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		for _, entry := range entries {
+			if id := strings.TrimSuffix(entry.Name(), lockSuffix); checkID(id) == nil {
+				ids = append(ids, id)
+			}
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids), nil
+}
+
+func checkID(id string) error {
+	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
+	if id == "" || len(id) > 100 || strings.Trim(id, allowed) != "" {
+		return fmt.Errorf("%.100q is not a project's ID", id)
+	}
+	return nil
+}
+
+func isObjectID(s string) bool { return len(s) == 40 && strings.Trim(s, "0123456789abcdef") == "" }
+
+// checked fills in Head, and keeps anything but a commit's ID from reaching git.
+func (c Commits) checked() (Commits, error) {
+	if c.Head == "" {
+		c.Head = c.Base
+	}
+	if !isObjectID(c.Base) || !isObjectID(c.Head) {
+		return c, fmt.Errorf("%.64q and %.64q are not both IDs of commits", c.Base, c.Head)
+	}
+	return c, nil
+}
+
+// removeAll also removes read-only trees, such as Go's module cache.
+func removeAll(path string) error {
+	if os.RemoveAll(path) == nil {
+		return nil
+	}
+	parent, err := os.OpenRoot(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer parent.Close()
+	return errors.Join(unlock(parent, filepath.Base(path)), os.RemoveAll(path))
+}
+
+// unlock opens a folder, and those beneath it, to their owner.
+func unlock(parent *os.Root, name string) error {
+	if err := parent.Chmod(name, 0o700); err != nil {
+		return err
+	}
+	dir, err := parent.OpenRoot(name)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	entries, err := fs.ReadDir(dir.FS(), ".")
+	for _, entry := range entries {
+		if err == nil && entry.IsDir() {
+			err = unlock(dir, entry.Name())
+		}
+	}
+	return err
+}

@@ -1,0 +1,34 @@
+package server
+
+import (
+	"context"
+
+	"github.com/remit/remit/internal/daemon/api"
+	"github.com/remit/remit/internal/daemon/dispatch"
+)
+
+type identity struct {
+	Name string   `json:"name"`
+	Role api.Role `json:"role"`
+}
+
+type spendQuery struct {
+	Days int `query:"days" minimum:"1" maximum:"366" default:"30"`
+}
+
+func (s *server) addStatus() {
+	d := s.Dispatcher
+	answer(s, operation("GET /healthz", "getHealth", "Check that the daemon reaches its database"),
+		func(ctx context.Context, _ dispatch.Caller, _ *nothing) (api.Health, error) {
+			return d.Health(ctx)
+		})
+	answer(s, operation("GET /v1/me", "getCaller", "Get the token's name and role"),
+		func(_ context.Context, c dispatch.Caller, _ *nothing) (identity, error) {
+			return identity{c.Name, c.Role}, nil
+		})
+	answer(s, operation("GET /v1/spend", "getSpend", "Get what each agent has cost, by day"),
+		func(ctx context.Context, c dispatch.Caller, in *spendQuery) (api.Spending, error) {
+			return d.Spending(ctx, c, in.Days)
+		})
+	s.addMetrics()
+}

@@ -1,0 +1,57 @@
+package server
+
+import (
+	"context"
+
+	"github.com/remit/remit/internal/daemon/api"
+	"github.com/remit/remit/internal/daemon/dispatch"
+)
+
+// A submission is a request that is safe to repeat under its key.
+type submission[Body any] struct {
+	Key  string `header:"Idempotency-Key" doc:"A repeat under this key gets the first answer. At most 200 bytes."`
+	Body Body
+}
+
+type taskQuery struct {
+	State    api.State `query:"state" enum:"queued,running,waiting_approval,in_review,needs_human,done,failed,cancelled"`
+	Agent    string    `query:"agent"`
+	Parent   string    `query:"parent"`
+	Root     string    `query:"root"`
+	Schedule string    `query:"schedule"`
+	Cursor   string    `query:"cursor" doc:"The next of the page before."`
+	Limit    int       `query:"limit" minimum:"1" maximum:"500" default:"50"`
+}
+
+func createdTask(task api.Task, err error) (created[api.Task], error) {
+	return created[api.Task]{"/v1/tasks/" + task.ID, task}, err
+}
+
+func (s *server) addTasks() {
+	d := s.Dispatcher
+	create(s, operation("POST /v1/tasks", "submitTask", "Submit a task"),
+		func(ctx context.Context, c dispatch.Caller, in *submission[api.NewTask]) (created[api.Task], error) {
+			return createdTask(d.Submit(ctx, c, in.Body, in.Key))
+		})
+	answer(s, operation("GET /v1/tasks", "listTasks", "List tasks, newest first"),
+		func(ctx context.Context, c dispatch.Caller, in *taskQuery) (api.Tasks, error) {
+			return d.Tasks(ctx, c, api.TaskFilter(*in))
+		})
+	answer(s, operation("GET /v1/tasks/{id}", "getTask", "Get a task with its runs, work, reviews and comments"),
+		func(ctx context.Context, c dispatch.Caller, in *byID) (api.TaskDetail, error) {
+			return d.Task(ctx, c, in.ID)
+		})
+	answer(s, operation("PATCH /v1/tasks/{id}", "changeTask", "Change a task's state, title or priority"),
+		func(ctx context.Context, c dispatch.Caller, in *byIDWithBody[api.TaskChange]) (api.Task, error) {
+			return d.Change(ctx, c, in.ID, in.Body)
+		})
+	create(s, operation("POST /v1/tasks/{id}/comments", "commentOnTask", "Comment on a task"),
+		func(ctx context.Context, c dispatch.Caller, in *byIDWithBody[api.NewComment]) (created[api.Comment], error) {
+			comment, err := d.Comment(ctx, c, in.ID, in.Body)
+			return created[api.Comment]{"/v1/tasks/" + in.ID, comment}, err
+		})
+	answer(s, operation("POST /v1/tasks/{id}/verdict", "judgeTask", "Approve or reject a task's work"),
+		func(ctx context.Context, c dispatch.Caller, in *byIDWithBody[api.NewVerdict]) (api.Task, error) {
+			return d.Judge(ctx, c, in.ID, in.Body)
+		})
+}

@@ -1,0 +1,97 @@
+package store
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/remit/remit/internal/daemon/api"
+)
+
+// A Task is a task with the dispatcher's own notes on it. What is large is in attachments.
+type Task struct {
+	api.Task
+	Depth int `json:"depth,omitempty"`
+	// Writes is set if it may change its workspace, and so needs it to itself.
+	Writes bool `json:"writes,omitempty"`
+	// Runs is the number of its latest run.
+	Runs int `json:"runs,omitempty"`
+	// Reviews counts the runs that have tried to review the current work.
+	Reviews int `json:"reviews,omitempty"`
+	// Job is the job that it waits for, and Parked what else it waits for.
+	Job    int64  `json:"job,omitempty"`
+	Parked string `json:"parked,omitempty"`
+	// Unmeasured is when an attempt began whose changes are not yet in the baseline.
+	Unmeasured time.Time `json:"unmeasured,omitzero"`
+	// Machine is where its latest attempt ran.
+	Machine string `json:"machine,omitempty"`
+	// News counts the times that it came to rest, or began to wait for an answer.
+	News int `json:"news,omitempty"`
+	// StoppedByPerson is set if its latest cancellation was no agent's.
+	StoppedByPerson bool `json:"stopped_by_person,omitempty"`
+	// Resumes is set if its next run goes on with the same attempt.
+	Resumes bool `json:"resumes,omitempty"`
+	// FollowUpWaits is set if it has a follow-up that no run has got yet.
+	FollowUpWaits bool `json:"follow_up_waits,omitempty"`
+}
+
+// Task returns the task with the given ID.
+func (v View) Task(id string) (*Task, error) {
+	return first(docs[*Task](v, `SELECT doc FROM tasks WHERE id = $1`, id))
+}
+
+// Tasks returns at most f.Limit tasks, newest first.
+func (v View) Tasks(f api.TaskFilter) ([]api.Task, error) {
+	var where filter
+	where.add("state =", string(f.State))
+	if f.State == "" || f.State == api.Done {
+		where.add("agent =", f.Agent)
+	} else {
+		where.add("agent || '' =", f.Agent) // SQLite would go by the agent's index, through all that is done.
+	}
+	where.add("parent =", f.Parent)
+	where.add("root =", f.Root)
+	where.add("schedule =", f.Schedule)
+	where.add("id <", f.Cursor)
+	return docs[api.Task](v, fmt.Sprintf(`SELECT doc FROM tasks WHERE TRUE %s ORDER BY id DESC LIMIT %d`, where.clause, f.Limit), where.argsFor(v)...)
+}
+
+// Children returns a task's children, oldest first.
+func (v View) Children(parent string) ([]*Task, error) {
+	return docs[*Task](v, `SELECT doc FROM tasks WHERE parent = $1 ORDER BY id`, parent)
+}
+
+// TreeSize counts the tasks with the given root.
+func (v View) TreeSize(root string) (int, error) {
+	return first(values[int](v, `SELECT count(*) FROM tasks WHERE root = $1`, root))
+}
+
+// CountTasks counts the tasks in each state.
+func (v View) CountTasks() (map[api.State]int, error) {
+	type row struct {
+		state api.State
+		count int
+	}
+	rows, err := scan(v, func(r *row) []any { return []any{&r.state, &r.count} }, `SELECT state, count(*) FROM tasks GROUP BY state`)
+	counts := map[api.State]int{}
+	for _, state := range api.States() {
+		counts[state] = 0
+	}
+	for _, r := range rows {
+		counts[r.state] = r.count
+	}
+	return counts, err
+}
+
+// Parked returns the first tasks that wait for the same thing, in the order in which they should run.
+func (v View) Parked(waitsFor string, limit int) ([]*Task, error) {
+	return docs[*Task](v, `SELECT doc FROM tasks WHERE parked = $1 ORDER BY priority, id LIMIT $2`, waitsFor, limit)
+}
+
+// SaveTask inserts or replaces a task.
+func (tx *Tx) SaveTask(t *Task) error {
+	return tx.exec(`
+		INSERT INTO tasks (id, state, agent, parent, root, schedule, priority, job, parked, doc)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+		ON CONFLICT (id) DO UPDATE SET state = $2, priority = $7, job = $8, parked = $9, doc = $10`,
+		t.ID, string(t.State), t.Agent, t.Parent, t.Root, t.Schedule, t.Priority, t.Job, t.Parked, doc{t})
+}

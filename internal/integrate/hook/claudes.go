@@ -1,0 +1,63 @@
+package hook
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/gitrepo"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/base/state"
+	"github.com/remit/remit/internal/policy"
+	"github.com/remit/remit/internal/policy/importer"
+	"github.com/remit/remit/internal/policy/shell"
+	"github.com/remit/remit/internal/sandbox/home"
+)
+
+const managedDir = "/etc/claude-code"
+
+// judgeByClaudes applies Claude Code's own Bash(…) deny and ask rules, which it
+// cannot match to a wrapped command. The answer is empty if none has a say.
+func (h *Hook) judgeByClaudes(a action.Action) (Answer, error) {
+	getenv := state.Getenv(h.Options.Environ)
+	files, err := readSettings(getenv, h.Gate.Workspace)
+	var rules *policy.Policy
+	if err == nil {
+		rules, err = importer.ClaudeCommands(files, policy.Options{Workspace: h.Gate.Workspace, Home: getenv("HOME")})
+	}
+	if err != nil {
+		return Answer{}, fmt.Errorf("cannot read Claude Code's Bash rules: %w", err)
+	} else if rules == nil {
+		return Answer{}, nil
+	}
+	d, err := rules.Decide(a, shell.Env{Home: home.Dir, Path: cmp.Or(getenv("PATH"), home.DefaultPath)})
+	if err != nil || d.Effect == record.Allow {
+		return Answer{}, err
+	}
+	d = record.Decision{Effect: d.Effect, Rule: "claude-rule", Source: "Claude Code's settings", Reason: d.Reason}
+	if d.Effect == record.Deny {
+		return h.deny(a, d)
+	}
+	// The yes makes no grant, so Claude Code may answer as it would for its own rule.
+	return answerOf(d), nil
+}
+
+// readSettings reads the managed, user and project settings.
+func readSettings(getenv func(string) string, workspace string) (files []importer.File, err error) {
+	names, _ := filepath.Glob(managedDir + "/managed-settings.d/*.json") // The pattern is valid.
+	names = append(names, managedDir+"/managed-settings.json",
+		filepath.Join(cmp.Or(getenv("CLAUDE_CONFIG_DIR"), filepath.Join(getenv("HOME"), ".claude")), "settings.json"))
+	for _, dir := range slices.Compact([]string{workspace, cmp.Or(getenv("CLAUDE_PROJECT_DIR"), workspace)}) {
+		names = append(names, filepath.Join(dir, ".claude", "settings.json"), filepath.Join(dir, ".claude", "settings.local.json"))
+	}
+	for _, name := range names {
+		data, err := gitrepo.ReadFile(name)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, importer.File{Name: name, Data: data})
+	}
+	return files, nil
+}

@@ -1,0 +1,165 @@
+package hook
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/remit/remit/internal/base/fspath"
+
+	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/base/safetext"
+	"github.com/remit/remit/internal/sandbox/layout"
+)
+
+// file holds a native file tool to the rules and, as no sandbox does, to the layout.
+func (h *Hook) file(ctx context.Context, call *Call, a action.Action) (Answer, error) {
+	for _, key := range []string{"file_path", "notebook_path", "path"} {
+		// The CLI trims a path, and would then open another than was judged.
+		if path := call.fields.text(key); path != strings.Trim(strings.TrimSpace(path), "\ufeff") {
+			return Answer{}, fmt.Errorf("%s starts or ends with white space: use a shell command", key)
+		}
+	}
+	d, err := h.Gate.Check(a)
+	if err != nil {
+		return Answer{}, err
+	}
+	route, err := fspath.Follow(a.Tool.Subject)
+	if err != nil {
+		return Answer{}, err
+	}
+	path, writes := route.Path, a.Tool.Kind == "edit"
+	own := call.isClaudes(path, writes) && (d.Rule == "default" || d.Rule == "outside" || d.Effect == record.Allow)
+	if d.Effect == record.Deny && !own {
+		return h.permit(ctx, call, a, d)
+	}
+	zone, err := h.barrier(call.Tool, route, writes)
+	switch {
+	case err != nil:
+		return Answer{}, err
+	case own && !zone.Guarded():
+		return Answer{Reason: "remit: the file is Claude Code's own, so its permissions decide"}, nil
+	case zone.Why == "":
+		return h.settle(ctx, call, a, d)
+	case d.Effect != record.Ask || !zone.Grantable(path):
+		return h.block(a, path, zone, writes)
+	}
+	return h.outside(ctx, call, a, path, writes)
+}
+
+// outside judges a path that a yes would open as a need, which an administrator can cap.
+func (h *Hook) outside(ctx context.Context, call *Call, a action.Action, path string, writes bool) (Answer, error) {
+	if writes {
+		a.Needs.Write = []string{path}
+	} else {
+		a.Needs.Read = []string{path}
+	}
+	d, err := h.Gate.Check(a)
+	if err != nil {
+		return Answer{}, err
+	}
+	if d.Effect != record.Deny {
+		// Some paths, such as a policy in force, stay closed even then.
+		files, _, err := h.Gate.Reach(a)
+		if err != nil {
+			return Answer{}, err
+		}
+		if zone := files.At(path); zone.Access == layout.Hidden || writes && zone.Access != layout.Writable && !zone.Grantable(path) {
+			return h.block(a, path, zone, writes)
+		}
+	}
+	return h.settle(ctx, call, a, d)
+}
+
+// barrier returns the zone that would stop a confined command, or one without a Why.
+func (h *Hook) barrier(tool string, route fspath.Route, writes bool) (layout.Zone, error) {
+	path := route.Path
+	isRuntimes := func(path string) bool {
+		return fspath.WithinAny(path, []string{"/proc", "/dev"}) && !fspath.Within(path, h.Gate.Workspace)
+	}
+	if isRuntimes(path) || slices.ContainsFunc(route.Links, func(link fspath.Link) bool { return isRuntimes(link.Path) }) {
+		return layout.Zone{Access: layout.Hidden, Why: "/proc and /dev would be Claude Code's own; a shell command has private ones"}, nil
+	}
+	files, _, err := h.Gate.Reach(action.Action{})
+	if err != nil {
+		return layout.Zone{}, err
+	}
+	if writes {
+		return writeBarrier(files, path)
+	}
+	unseen := func(z layout.Zone) bool {
+		return z.Access != layout.ReadOnly && z.Access != layout.Writable && z.Access != layout.Protected
+	}
+	for _, zone := range files.Sorted() {
+		if tool == "Grep" && unseen(zone) && !zone.Absent && zone.Path != path && fspath.Within(zone.Path, path) {
+			why := fmt.Sprintf("the search would read %s (%s); run grep in the shell, which leaves it out", zone.Path, explained(zone).Why)
+			return layout.Zone{Access: layout.Hidden, Why: why}, nil
+		}
+	}
+	if zone := files.At(path); unseen(zone) {
+		return explained(zone), nil
+	}
+	return layout.Zone{}, nil
+}
+
+func writeBarrier(files *layout.Layout, path string) (layout.Zone, error) {
+	// The layout knows only the nested repositories that lie near the top.
+	for dir := filepath.Dir(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil && files.At(dir).Access == layout.Writable {
+			if err := files.ProtectRepo(dir); err != nil {
+				return layout.Zone{}, err
+			}
+		}
+	}
+	zone := files.At(path)
+	control, isControl := files.GitControl(path)
+	switch {
+	case isControl && !zone.Guarded():
+		return control, nil
+	case zone.Access != layout.Writable:
+		return explained(zone), nil
+	case files.Pinned(path):
+		return layout.Zone{Access: layout.Protected, Why: "it leads to a protected path"}, nil
+	}
+	return layout.Zone{}, nil
+}
+
+func explained(zone layout.Zone) layout.Zone {
+	if zone.Why == "" {
+		zone.Why = "it is outside the sandbox's folders"
+	}
+	return zone
+}
+
+func (h *Hook) block(a action.Action, path string, zone layout.Zone, writes bool) (Answer, error) {
+	block := record.Block{Kind: record.Read, Target: path, Restriction: zone.Why, Count: 1}
+	if writes {
+		block.Kind = record.Write
+	}
+	reason := fmt.Sprintf("remit: blocked by the sandbox's limits: %s %.300s: %s. Do the work without it, or report the gap.", block.Kind, path, zone.Why)
+	if zone.Grantable(path) {
+		block.Need = path
+		reason += fmt.Sprintf(` To ask for it, call mcp__remit__run with "needs": {%q:[PATH]}, for a path that exists, and a "why".`, block.Kind)
+	}
+	_, err := h.Gate.Block(a, block)
+	return Answer{Effect: record.Deny, Reason: safetext.Line(reason)}, err
+}
+
+// isClaudes reports whether path is where Claude Code keeps its plans, the
+// project's memory or, for reading, this session's long and background output.
+func (c *Call) isClaudes(path string, writes bool) bool {
+	project, err := fspath.Resolve(filepath.Dir(c.Transcript))
+	if err != nil || !filepath.IsAbs(c.Transcript) || c.Session == "" || filepath.Base(filepath.Dir(project)) != "projects" {
+		return false
+	}
+	notes := []string{filepath.Join(project, "memory"), filepath.Join(project, "..", "..", "plans")}
+	if filepath.Ext(path) == ".md" && fspath.WithinAny(path, notes) {
+		return true
+	}
+	tasks := filepath.Join(fmt.Sprint("/claude-", os.Getuid()), filepath.Base(project), c.Session, "tasks")
+	return !writes && (fspath.Within(path, filepath.Join(project, c.Session, "tool-results")) || strings.HasSuffix(filepath.Dir(path), tasks))
+}

@@ -1,0 +1,178 @@
+// Package hook puts an interactive Claude Code's tool calls to the policy.
+//
+// For each call, [ReadCall] and then [Hook.Decide]. A shell command that may go
+// ahead is rewritten so that it reaches [Run], which takes it through the gate.
+package hook
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/remit/remit/internal/agent/tools"
+	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/gate"
+	"github.com/remit/remit/internal/gate/approval"
+	"github.com/remit/remit/internal/sandbox/egress/hosts"
+)
+
+// A Hook decides on the calls of one Claude Code.
+type Hook struct {
+	Gate *gate.Gate
+	// Options opened Gate. Its paths are absolute, as [Run] opens it again from elsewhere.
+	Options gate.Options
+	// Remit is the absolute path of the program that serves [Run].
+	Remit string
+}
+
+const builtIn = "built-in"
+
+// Decide answers a call. After an error the call must not run.
+func (h *Hook) Decide(ctx context.Context, call *Call) (Answer, error) {
+	answer, err := h.decide(ctx, call)
+	if answer.Effect == record.Allow && call.Mode == "plan" {
+		answer.Effect = "" // An allow would lift the mode's own limits.
+	}
+	return answer, err
+}
+
+func (h *Hook) decide(ctx context.Context, call *Call) (Answer, error) {
+	switch call.Tool {
+	case "Bash", "Monitor":
+		return h.shell(ctx, call)
+	case "PowerShell", "REPL":
+		return h.denyTool(call, "bash-only", "remit can judge and confine only bash: use the Bash tool")
+	case "Agent", "Task":
+		return h.denyTool(call, "isolated-agent",
+			"a built-in subagent runs outside the sandbox: call mcp__remit__agent with the same prompt, or else do the work yourself")
+	}
+	a, err := tools.Native(call.Tool, call.Input, call.Cwd)
+	if err != nil {
+		return Answer{}, fmt.Errorf("%s: %w", call.Tool, err)
+	}
+	if a.Tool.Kind == "read" || a.Tool.Kind == "edit" {
+		return h.file(ctx, call, a)
+	}
+	if source := h.limitOn(a); source != "" {
+		return h.deny(a, record.Decision{Rule: "limited-host", Source: source,
+			Reason: "sandbox.http limits this host by path, and WebFetch would go round it: use curl in the shell"})
+	}
+	if call.Tool != "mcp__remit__run" {
+		return h.tool(ctx, call, a)
+	}
+	return h.runTool(ctx, call, a)
+}
+
+// runTool keeps remit's own shell from being a way round Claude Code's Bash rules.
+func (h *Hook) runTool(ctx context.Context, call *Call, a action.Action) (Answer, error) {
+	var claudes Answer
+	for key := range call.fields {
+		if !strings.EqualFold(key, "command") { // The server takes the name in any case.
+			continue
+		}
+		script := action.FromScript(call.fields.text(key))
+		script.Cwd = call.Cwd
+		said, err := h.judgeByClaudes(script)
+		if err != nil || said.Effect == record.Deny {
+			return said, err
+		} else if said.Effect == record.Ask {
+			claudes = said
+		}
+	}
+	answer, err := h.tool(ctx, call, a)
+	return answer.and(claudes), err
+}
+
+// limitOn returns the place of an entry that keeps some GET from the host that
+// a fetches. The port does not count, as WebFetch turns http into https.
+func (h *Hook) limitOn(a action.Action) (source string) {
+	host, err := hosts.Parse(a.Tool.Subject)
+	if a.Tool.Kind != "fetch" || err != nil {
+		return ""
+	}
+	for _, e := range h.Gate.Policy.Sandbox.HTTP {
+		if e.Allow != nil && e.Host.WithPort(0) == host.WithPort(0) && !e.Allow.PermitsEveryGet() {
+			return e.Source
+		}
+	}
+	return ""
+}
+
+// tool answers for a call that is judged by its name or host.
+func (h *Hook) tool(ctx context.Context, call *Call, a action.Action) (Answer, error) {
+	d, err := h.Gate.Check(a)
+	switch {
+	case err != nil:
+		return Answer{}, err
+	case d.Rule == "default" && isRemits(call.Tool):
+		return answerOf(record.Decision{Effect: record.Allow, Rule: "own-tool", Source: builtIn, Reason: "the call meets the gate by itself"}), nil
+	case d.Effect == record.Allow && d.Source == builtIn && a.Tool.Kind == "" && !isRemits(call.Tool):
+		// The built-in allow counts on a sandbox, and this tool has none.
+		return Answer{Reason: "remit: no rule names " + call.Tool + ", so Claude Code's own permissions decide"}, nil
+	}
+	return h.settle(ctx, call, a, d)
+}
+
+// isRemits leaves out the dispatcher's tools, whose tasks have other workspaces and policies.
+func isRemits(tool string) bool {
+	return tool == "mcp__remit__run" || tool == "mcp__remit__check" || tool == "mcp__remit__agent"
+}
+
+// settle answers for an action that Claude Code carries out, so the hook's word is the last.
+func (h *Hook) settle(ctx context.Context, call *Call, a action.Action, d record.Decision) (Answer, error) {
+	if d.Effect == record.Ask {
+		req, err := h.Gate.Standing(a)
+		if err != nil {
+			return Answer{}, err
+		}
+		if h.canPrompt(call, req) {
+			return question(req), nil
+		}
+	}
+	return h.permit(ctx, call, a, d)
+}
+
+// canPrompt reports whether a yes at Claude Code's prompt would be a person's, and would count.
+func (h *Hook) canPrompt(call *Call, req *approval.Request) bool {
+	return req.State == approval.Pending && call.attended() && len(h.Gate.Policy.Approvals.Command) == 0 &&
+		!req.AdminOnly && slices.Contains(req.Scopes, approval.Once)
+}
+
+// permit takes an action through the gate without a prompt, which records a no.
+func (h *Hook) permit(ctx context.Context, call *Call, a action.Action, d record.Decision) (Answer, error) {
+	var streams gate.Streams
+	if a.Tool != nil {
+		const mostShown = 16 << 10
+		streams.Input = fmt.Sprintf("%.*s", mostShown, call.Input)
+		if more := len(call.Input) - len(streams.Input); more > 0 {
+			streams.Input += fmt.Sprintf(" [and %d more bytes]", more)
+		}
+	}
+	rec, err := h.Gate.Permit(ctx, a, streams)
+	switch {
+	case err != nil:
+		return Answer{}, err
+	case rec == nil:
+		return answerOf(d), nil
+	case rec.Outcome == record.Succeeded:
+		return granted(rec.Decision, rec.Approval.Request), nil
+	}
+	answer := Answer{Effect: record.Deny, Reason: record.Tell(rec)}
+	if rec.Outcome == record.ApprovalUnavailable {
+		answer.Reason += "\nA yes at Claude Code's prompt would not count here. A person can answer in another terminal: remit approve " + rec.Approval.Request
+	}
+	return answer, nil
+}
+
+func (h *Hook) denyTool(call *Call, rule, reason string) (Answer, error) {
+	return h.deny(tools.Named(call.Tool, call.Input), record.Decision{Rule: rule, Source: builtIn, Reason: reason})
+}
+
+// deny records a no that is the hook's own.
+func (h *Hook) deny(a action.Action, d record.Decision) (Answer, error) {
+	d.Effect = record.Deny
+	_, err := h.Gate.Deny(a, d)
+	return answerOf(d), err
+}

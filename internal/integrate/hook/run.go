@@ -1,0 +1,129 @@
+package hook
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/remit/remit/internal/base/fspath"
+
+	"github.com/remit/remit/internal/agent/tools"
+	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/base/safetext"
+	"github.com/remit/remit/internal/base/state"
+	"github.com/remit/remit/internal/gate"
+	"github.com/remit/remit/internal/gate/approval"
+)
+
+// A Shell is the process of Claude Code's that a wrapped command starts in.
+type Shell struct {
+	Environ []string
+	Output  io.Writer
+	Signals <-chan os.Signal
+	// Errors takes the command's standard error, unless it is nil and Output does.
+	Errors io.Writer
+}
+
+// Run spends a ticket, takes its script through the gate, and returns the exit status.
+func Run(ctx context.Context, id, script string, sh Shell) (status int, err error) {
+	box, err := openTickets(state.Getenv(sh.Environ))
+	if err != nil {
+		return 0, err
+	}
+	t, err := box.redeem(id)
+	if err != nil {
+		return 0, err
+	}
+	a := action.FromScript(script)
+	if a.Cwd = t.Cwd; a.Sum() != t.Sum {
+		return 0, errors.New("the command is not the one that the hook judged, so nothing ran: give the Bash tool the plain command")
+	}
+	environ := slices.DeleteFunc(slices.Clone(sh.Environ), func(v string) bool { return strings.HasPrefix(v, "PATH=") })
+	if t.Path != "" {
+		environ = append(environ, "PATH="+t.Path)
+	}
+	g, err := gate.Open(gate.Options{Workspace: t.Workspace, PolicyFile: t.Policy, Session: t.Session, Environ: environ})
+	if err != nil {
+		return 0, err
+	}
+	yes := &prompted{digest: t.Asked}
+	out, errs := &defuser{to: sh.Output}, &defuser{to: sh.Errors}
+	pipes := tools.Pipes{Stdout: out, Stderr: errs}
+	if sh.Errors == nil {
+		pipes.Stderr, errs = nil, out
+	}
+	rec, err := pipes.Run(ctx, g, a, gate.Streams{Signals: sh.Signals, Asking: gate.Asking{Approver: yes}})
+	out.flush()
+	if errs.flush(); rec == nil {
+		return 0, err
+	}
+	note := record.Tell(rec)
+	if rec.Outcome == record.Blocked && strings.Contains(note, `"needs"`) {
+		note += "\nThis tool takes no needs: to ask, give the command to mcp__remit__run."
+	}
+	// Claude Code follows a cd only after a success.
+	if t.Moves && rec.ExitCode == 0 {
+		dir := cmp.Or(rec.EndDir, t.Cwd)
+		if resolved, err := fspath.Resolve(dir); dir != t.Cwd && (err != nil || !fspath.Within(resolved, g.Workspace)) || !isFolder(dir) {
+			note = cmp.Or(note, record.NoteMarker) + "\n" + safetext.Line(fmt.Sprintf("The directory %.300q is gone or outside the workspace, so the shell is back in %s.", dir, g.Workspace))
+			dir = g.Workspace
+		}
+		err = errors.Join(err, os.Symlink(dir, box.link(id)))
+	}
+	if note != "" {
+		fmt.Fprintf(errs.to, "\n%s\n", note)
+	}
+	return rec.ExitCode, err
+}
+
+func isFolder(path string) bool {
+	_, err := os.Stat(path + "/.")
+	return err == nil
+}
+
+// prompted stands for the yes that let a ticket's command start.
+type prompted struct{ digest string }
+
+func (p *prompted) Ask(_ context.Context, req *approval.Request) (approval.Answer, error) {
+	switch shown := p.digest; {
+	case shown == "":
+		return approval.Answer{}, errors.New("nobody was asked about this call: repeat it")
+	case shown != req.Action.Digest:
+		return approval.Answer{}, errors.New("a file, program or variable that the command depends on changed after the person was asked: repeat the call")
+	}
+	p.digest = ""
+	return approval.Answer{Scope: approval.Once, By: "the person at Claude Code's prompt"}, nil
+}
+
+// A defuser passes output on line by line, so that none of it can pass for remit's note.
+type defuser struct {
+	to   io.Writer
+	held []byte
+}
+
+func (d *defuser) Write(p []byte) (int, error) {
+	const longestLine = 64 << 10
+	end := bytes.LastIndexByte(p, '\n') + 1
+	if end == 0 && len(d.held) > longestLine {
+		end = len(p)
+	}
+	if d.held = append(d.held, p[:end]...); end > 0 {
+		d.flush()
+	}
+	d.held = append(d.held, p[end:]...)
+	return len(p), nil
+}
+
+func (d *defuser) flush() {
+	if len(d.held) > 0 {
+		_, _ = io.WriteString(d.to, record.Defuse(string(d.held))) // The command must not stall if its reader has gone.
+		d.held = d.held[:0]
+	}
+}

@@ -1,0 +1,127 @@
+package hook
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"strings"
+
+	"github.com/remit/remit/internal/agent/tools"
+	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/base/safetext"
+	"github.com/remit/remit/internal/base/state"
+	"github.com/remit/remit/internal/gate/approval"
+)
+
+// maxCommand stays below the kernel's limit on one argument.
+const maxCommand = 100 << 10
+
+// shell wraps every command that may go ahead, even one that looks wrapped already.
+func (h *Hook) shell(ctx context.Context, call *Call) (Answer, error) {
+	script := call.fields.text("command")
+	switch {
+	case strings.TrimSpace(script) == "":
+		return Answer{}, fmt.Errorf("%s: command is missing: give a bash command", call.Tool)
+	case len(script) > maxCommand || strings.ContainsRune(script, 0):
+		return Answer{}, fmt.Errorf("%s: command is over %d KiB or holds a NUL: write it to a file, and run that", call.Tool, maxCommand>>10)
+	case call.fields["ws"] != nil:
+		return Answer{}, fmt.Errorf("%s: ws would connect outside the sandbox: give a command alone", call.Tool)
+	}
+	a := action.FromScript(script)
+	a.Cwd = call.Cwd
+	claudes, err := h.judgeByClaudes(a)
+	if err != nil || claudes.Effect == record.Deny {
+		return claudes, err
+	}
+	answer, asked, err := h.judgeScript(ctx, call, a)
+	if err != nil || answer.Effect == record.Deny {
+		return answer, err
+	}
+	named, err := h.judgeShellTool(ctx, call)
+	if err != nil || named.Effect == record.Deny {
+		return named, err
+	}
+	answer = answer.and(named).and(claudes)
+	command, err := h.wrap(call, a, asked)
+	if err != nil {
+		return Answer{}, err
+	}
+	answer.Input = maps.Clone(call.fields)
+	answer.Input["command"], err = json.Marshal(command)
+	return answer, err
+}
+
+// judgeScript leaves grants and approvers to the run. With a question, it
+// returns the digest of what the person is shown.
+func (h *Hook) judgeScript(ctx context.Context, call *Call, a action.Action) (_ Answer, asked string, err error) {
+	d, err := h.Gate.Check(a)
+	if err != nil {
+		return Answer{}, "", err
+	}
+	if d.Effect == record.Ask {
+		req, err := h.Gate.Standing(a)
+		switch {
+		case err != nil:
+			return Answer{}, "", err
+		case h.canPrompt(call, req):
+			return question(req), req.Action.Digest, nil
+		case req.State == approval.Granted:
+			return granted(d, req.ID), "", nil
+		case req.State == approval.Pending && len(h.Gate.Policy.Approvals.Command) > 0:
+			return Answer{Effect: record.Allow, Reason: answerOf(d).Reason + "; the policy's approver is asked before it starts"}, "", nil
+		}
+	}
+	answer, err := h.permit(ctx, call, a, d)
+	return answer, "", err
+}
+
+// judgeShellTool applies a tool rule for the call's tool or else for Bash, which it stands in for.
+func (h *Hook) judgeShellTool(ctx context.Context, call *Call) (Answer, error) {
+	var strictest record.Decision
+	var by action.Action
+	for _, name := range []string{call.Tool, "Bash"} {
+		a := tools.Named(name, call.Input)
+		d, err := h.Gate.Check(a)
+		if err != nil {
+			return Answer{}, err
+		}
+		if d.Rule != "default" && d.Effect != record.Allow && strictest.Effect != record.Deny {
+			strictest, by = d, a
+		}
+	}
+	if by.Tool == nil {
+		return Answer{}, nil
+	}
+	return h.settle(ctx, call, by, strictest)
+}
+
+// wrap returns the command that Claude Code is to run in place of a's. It holds
+// the script as text, since the person's prompt shows it.
+func (h *Hook) wrap(call *Call, a action.Action, asked string) (string, error) {
+	getenv := state.Getenv(h.Options.Environ)
+	box, err := openTickets(getenv)
+	if err != nil {
+		return "", err
+	}
+	moves := call.Tool == "Bash" && string(call.fields["run_in_background"]) != "true"
+	id, err := box.issue(ticket{
+		Workspace: h.Gate.Workspace, Policy: h.Options.PolicyFile, Session: h.Options.Session, Path: getenv("PATH"),
+		Cwd: a.Cwd, Sum: a.Sum(), Asked: asked, Moves: moves,
+	})
+	command := safetext.Command([]string{h.Remit, "hook", "run", id}) + " " + quoteLines(a.Script)
+	if moves {
+		// A user's cd function may run files of the folder, here outside the sandbox.
+		command += " && " + safetext.Command([]string{"builtin", "cd", "-P", box.link(id)})
+	}
+	return command, err
+}
+
+// quoteLines makes one word of a script, and keeps its lines as lines.
+func quoteLines(script string) string {
+	if flat := strings.NewReplacer("\n", " ", "\t", " ").Replace(script); safetext.Line(flat) != flat {
+		return safetext.Command([]string{script})
+	}
+	return "'" + strings.ReplaceAll(script, "'", `'\''`) + "'"
+}

@@ -1,0 +1,124 @@
+// Package home plans a command's private home and its environment.
+//
+// Call [Real] for the homes to mask, and [Prepare] for what the command gets
+// in their place. The package only reads; the sandbox carries the plan out.
+package home
+
+import (
+	"os"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"github.com/remit/remit/internal/base/fspath"
+	"github.com/remit/remit/internal/base/gitrepo"
+	"github.com/remit/remit/internal/base/state"
+)
+
+// Dir is HOME inside the sandbox. It starts empty for every command.
+const Dir = "/run/remit/home"
+
+// Options describes the command's surroundings.
+type Options struct {
+	Homes    []string      // the homes that are masked, as from [Real]
+	Environ  []string      // the caller's environment, as from os.Environ
+	Pass     []string      // further variables to pass in; a final * matches any ending
+	Writable []string      // absolute paths that the command may write, the workspace first
+	Repo     *gitrepo.Repo // nil outside a repository
+}
+
+// A Plan lists what the command sees of the host's home, and what its own holds.
+type Plan struct {
+	// Readable lists existing paths in masked places to show read-only. They
+	// are as the user spells them, so they may lead through symbolic links.
+	Readable []string
+	Env      []string
+	Files    []File
+	Links    []Link
+	Caches   []Cache
+	Mounts   []Mount
+}
+
+// A Mount shows the host's folder Host, which is free of symbolic links, at Path, relative to Dir.
+type Mount struct {
+	Host, Path string
+	ReadOnly   bool
+}
+
+// A File is written at Path, which is relative to Dir or lies in /tmp.
+type File struct {
+	Path       string
+	Data       []byte
+	Executable bool
+}
+
+// A Link is a symbolic link at Path, relative to Dir, to the absolute Target.
+type Link struct{ Path, Target string }
+
+// A Cache persists per workspace, under Name, and appears at Path, relative to
+// Dir. Host, unless empty, is the host's own cache, free of symbolic links, to
+// put read-only beneath it.
+type Cache struct{ Name, Path, Host string }
+
+// Real returns the user's existing homes, free of symbolic links: $HOME, then
+// the account's home if that differs and the user owns it. A system folder,
+// which service accounts have as their home, never counts.
+func Real(getenv func(string) string) []string {
+	var homes []string
+	add := func(path string, accept func(os.FileInfo) bool) {
+		if !filepath.IsAbs(path) || slices.Contains(homes, path) {
+			return
+		}
+		dir, err := filepath.EvalSymlinks(path)
+		if err != nil || slices.Contains(systemFolders, dir) || slices.Contains(homes, dir) {
+			return
+		}
+		if info, err := os.Stat(dir); err == nil && info.IsDir() && accept(info) {
+			homes = append(homes, dir)
+		}
+	}
+	add(getenv("HOME"), func(os.FileInfo) bool { return true })
+	if account, err := user.LookupId(strconv.Itoa(os.Getuid())); err == nil {
+		add(account.HomeDir, ownedByUser)
+	}
+	return homes
+}
+
+// Prepare plans the home and environment of one command.
+func Prepare(o Options) (Plan, error) {
+	env, err := environment(o.Environ, o.Pass, os.Getuid())
+	if err != nil {
+		return Plan{}, err
+	}
+	p := planner{Options: o, plan: Plan{Env: env}, getenv: state.Getenv(o.Environ), resolver: fspath.Avoiding(o.Writable)}
+	if len(p.Homes) > 0 {
+		p.home = p.Homes[0]
+	}
+	p.addToolchains()
+	p.addPath()
+	p.plan.Caches = []Cache{{Name: "cache", Path: ".cache"}}
+	p.addGit()
+	for _, add := range []func() error{p.addGo, p.addNpm, p.addCargo} {
+		if err := add(); err != nil {
+			return Plan{}, err
+		}
+	}
+	return p.plan, nil
+}
+
+type planner struct {
+	Options
+	home     string // the first of Homes, or ""
+	getenv   func(string) string
+	resolver *fspath.Resolver
+	plan     Plan
+}
+
+// under joins name to dir. An unknown dir, "", gives an unknown path.
+func under(dir, name string) string {
+	if dir == "" {
+		return ""
+	}
+	return filepath.Join(dir, name)
+}

@@ -1,0 +1,46 @@
+package home
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+
+	"github.com/remit/remit/internal/base/gitrepo"
+)
+
+func (p *planner) addFile(path string, data []byte) {
+	if len(data) > 0 {
+		p.plan.Files = append(p.plan.Files, File{Path: path, Data: data})
+	}
+}
+
+// addCache adds a cache, with the host's beneath it if that is a folder safe to show.
+func (p *planner) addCache(name, path, host string) {
+	cache := Cache{Name: name, Path: path}
+	if dir, ok := p.vet(host); ok {
+		if info, err := os.Stat(dir); err == nil && info.IsDir() {
+			cache.Host = dir
+		}
+	}
+	p.plan.Caches = append(p.plan.Caches, cache)
+}
+
+// readSettings reads a tool's settings file. One that a command could have
+// written counts as absent, since it chooses host paths to show.
+func (p *planner) readSettings(path string) (string, error) {
+	path, ok := p.resolver.Existing(path)
+	if !ok {
+		return "", nil
+	}
+	data, err := gitrepo.ReadFile(path)
+	if errors.Is(err, fs.ErrPermission) {
+		return "", nil // the tool cannot read it on the host either
+	}
+	return string(data), err
+}
+
+func (p *planner) addGit() {
+	config, ignore := gitrepo.Identity(p.home, p.Repo, p.getenv, p.Writable...)
+	p.addFile(".gitconfig", config)
+	p.addFile(".config/git/ignore", ignore)
+}

@@ -1,0 +1,148 @@
+// Package layout works out what a confined command sees of the file system.
+//
+// [Build] turns the workspace and the policy's paths into zones. The sandbox
+// mounts those zones, and its watcher asks [Layout.At] to explain an access,
+// so that what is enforced and what is reported come from one table.
+package layout
+
+import (
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/remit/remit/internal/base/fspath"
+)
+
+// Access is what a command may do in a zone.
+type Access int
+
+const (
+	// ReadOnly shows the host's files.
+	ReadOnly Access = iota
+	// Writable shows the host's files, and changes reach the host.
+	Writable
+	// Protected is read-only inside a writable zone, and cannot be created.
+	Protected
+	// Hidden cannot be read, written or created.
+	Hidden
+	// Masked shows nothing of the host but the zones beneath it.
+	Masked
+	// Private is writable and gone after the run.
+	Private
+	// System is the sandbox's own /dev or /proc.
+	System
+)
+
+// A Zone is a path and all beneath it that no deeper zone claims.
+type Zone struct {
+	Path   string
+	Access Access
+	// Why is the restriction, as the record words it.
+	Why string
+	// Absent is set where the path did not exist when the zone was made.
+	Absent bool
+	// Builtin marks a protection that a write entry for the path lifts.
+	Builtin bool
+}
+
+// A Layout is the file system of one sandbox. All its paths are absolute and
+// free of symbolic links. Its methods are safe for concurrent use.
+type Layout struct {
+	Workspace string
+	Zones     map[string]Zone
+	// Globs are hide and protect patterns, kept for paths that appear later.
+	Globs []Glob
+	// Pins are the folders and links on the way to a protected or hidden path.
+	// They cannot be renamed or removed.
+	Pins map[string]bool
+	// Links are the host's symbolic links on the way to a zone. Masks repeat them.
+	Links map[string]string
+	// Stubs are unreadable stand-ins inside masks; true marks a folder.
+	Stubs map[string]bool
+	// Sockets are the host's Unix sockets that may be used.
+	Sockets []string
+	// Named holds the policy's write entries.
+	Named []string
+	// Repos holds the work trees whose control files are protected.
+	Repos map[string]bool
+
+	mu sync.RWMutex
+}
+
+// At returns the zone that decides for path.
+func (l *Layout) At(path string) Zone {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	zone := l.enclosing(path)
+	for _, glob := range l.Globs {
+		stricter := zone.Access == Writable || glob.Access == Hidden && zone.Access <= Protected
+		if stricter && glob.covers(path) {
+			zone = Zone{Path: path, Access: glob.Access, Why: glob.Why, Absent: true}
+		}
+	}
+	return zone
+}
+
+func (l *Layout) enclosing(path string) Zone {
+	for {
+		if zone, ok := l.Zones[path]; ok {
+			return zone
+		}
+		slash := strings.LastIndexByte(path, '/')
+		if slash <= 0 {
+			return l.Zones["/"]
+		}
+		path = path[:slash]
+	}
+}
+
+// Parent returns the zone in which the zone at path is mounted.
+func (l *Layout) Parent(path string) Zone {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	return l.enclosing(filepath.Dir(path))
+}
+
+// Sorted returns the zones, each after those that contain it.
+func (l *Layout) Sorted() []Zone {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	return slices.SortedFunc(maps.Values(l.Zones), func(a, b Zone) int { return strings.Compare(a.Path, b.Path) })
+}
+
+// SortedPins returns the pins, each after those that contain it.
+func (l *Layout) SortedPins() []string {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	return slices.Sorted(maps.Keys(l.Pins))
+}
+
+// Pinned reports whether path leads to a protected or hidden path.
+func (l *Layout) Pinned(path string) bool {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	return l.Pins[path]
+}
+
+// GuardedBeneath returns the protected and hidden zones strictly beneath path.
+func (l *Layout) GuardedBeneath(path string) []Zone {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	var zones []Zone
+	for _, zone := range l.Zones {
+		if zone.Guarded() && zone.Path != path && fspath.Within(zone.Path, path) {
+			zones = append(zones, zone)
+		}
+	}
+	return zones
+}
+
+// Guarded reports whether the zone is protected or hidden.
+func (z Zone) Guarded() bool { return z.Access == Protected || z.Access == Hidden }
+
+// Grantable reports whether a write entry for path, which lies in the zone, would open it.
+func (z Zone) Grantable(path string) bool {
+	return !reserved(path) && (z.Access == Masked || z.Why == whyOutside)
+}

@@ -1,0 +1,172 @@
+package layout
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+
+	"github.com/remit/remit/internal/base/fspath"
+	"github.com/remit/remit/internal/base/gitrepo"
+)
+
+// settings are the names at the top of a project that make an agent, an editor
+// or a shell run code outside the sandbox. Deeper down they are only data:
+// packages ship them.
+var settings = []string{
+	"remit.yaml",
+	".claude", ".mcp.json", ".codex", ".gemini", ".opencode", "opencode.json", "opencode.jsonc",
+	".cursor", ".windsurf", ".vscode", ".idea", ".zed", ".devcontainer",
+	".envrc", ".husky",
+}
+
+const (
+	whyGit      = "git's hooks and configuration are protected"
+	whySettings = "agent and editor settings are protected"
+)
+
+func (b builder) addProtected(req Request) error {
+	for _, path := range req.Fixed {
+		if err := b.protect(path, Zone{Why: whyFixed}); err != nil {
+			return err
+		}
+	}
+	protect := func(path, why string) error { return b.protect(path, Zone{Why: why}) }
+	if err := b.addPatterns(req.Protect, Protected, "read-only by sandbox.protect", protect); err != nil {
+		return err
+	}
+	if err := b.addBans(req.Uneditable, Protected, "read-only by an edit rule", protect); err != nil {
+		return err
+	}
+	if err := b.protectHead(req.Workspace); err != nil {
+		return err
+	}
+	projects := []string{req.Workspace}
+	for _, dir := range slices.Concat(projects, b.Named) {
+		if b.enclosing(dir).Access == Writable {
+			projects = slices.AppendSeq(projects, b.FindRepos(dir, startFolders))
+		}
+	}
+	for _, dir := range projects {
+		if err := b.protectProject(dir, req.Getenv); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// protectHead keeps dir from becoming a bare repository, which takes objects, refs and a HEAD.
+func (b builder) protectHead(dir string) error {
+	if head := filepath.Join(dir, "HEAD"); !fspath.Exists(head) {
+		return b.protect(head, Zone{Why: whyGit, Builtin: true})
+	}
+	return nil
+}
+
+// HasRepo reports whether the repository whose work tree is dir is protected.
+func (l *Layout) HasRepo(dir string) bool {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	return l.Repos[dir]
+}
+
+// ProtectRepo adds the control files and settings of a repository found during the run.
+func (l *Layout) ProtectRepo(dir string) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return builder{l, new(fspath.Resolver)}.protectProject(dir, func(string) string { return "" })
+}
+
+func (b builder) protectProject(dir string, getenv func(string) string) error {
+	if b.Repos[dir] {
+		return nil
+	}
+	b.Repos[dir] = true
+	controls, err := gitrepo.Protected(dir, getenv)
+	if err != nil && dir == b.Workspace {
+		return err
+	} else if err != nil {
+		// A broken fixture need not stop the run: all of it can be read-only.
+		controls = []string{filepath.Join(dir, ".git")}
+	}
+	for _, path := range controls {
+		if err := b.protect(path, Zone{Why: whyGit, Builtin: true}); err != nil {
+			return err
+		}
+	}
+	for _, name := range settings {
+		if err := b.protect(filepath.Join(dir, name), Zone{Why: whySettings, Builtin: true}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// protect makes path read-only, and all that leads to it immovable.
+func (b builder) protect(path string, zone Zone) error {
+	rt, err := b.Follow(path)
+	if errors.Is(err, fs.ErrPermission) && b.enclosing(rt.Path).Access != Writable {
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("cannot protect %s: %w", path, err)
+	}
+	if zone.Builtin && rt.Path != b.Workspace && slices.Contains(b.Named, rt.Path) {
+		return nil
+	}
+	if !zone.Builtin {
+		for _, beneath := range b.Zones {
+			if beneath.Access == Writable && fspath.Within(beneath.Path, rt.Path) {
+				b.set(beneath.Path, ReadOnly, zone.Why)
+			}
+		}
+	}
+	switch enclosing := b.enclosing(rt.Path); {
+	case enclosing.Access != Writable:
+		b.pinLinks(rt)
+	case enclosing.Path == rt.Path:
+		b.set(rt.Path, ReadOnly, zone.Why)
+	default:
+		zone.Access = Protected
+		b.guard(rt, zone)
+		for _, named := range b.Named {
+			if zone.Builtin && fspath.Within(named, rt.Path) && b.enclosing(named).Path == rt.Path {
+				b.set(named, Writable, "")
+			}
+		}
+	}
+	return nil
+}
+
+func (b builder) guard(rt fspath.Route, zone Zone) {
+	zone.Path, zone.Absent = rt.Path, rt.Absent
+	b.Zones[rt.Path] = zone
+	b.pin(filepath.Dir(rt.Path))
+	b.pinLinks(rt)
+}
+
+func (b builder) pinLinks(rt fspath.Route) {
+	for _, l := range rt.Links {
+		b.pin(l.Path)
+	}
+}
+
+// pin marks path and its parents, where they exist and a command could move them.
+func (b builder) pin(path string) {
+	for ; path != "/" && !b.Pins[path]; path = filepath.Dir(path) {
+		if zone := b.enclosing(path); b.Found(path) && zone.Access == Writable && zone.Path != path {
+			b.Pins[path] = true
+		}
+	}
+}
+
+// GitControl returns the protection of a git control file at any depth, in a
+// repository that may not be known or exist yet.
+func (l *Layout) GitControl(path string) (Zone, bool) {
+	control, ok := gitrepo.IsControlFile(path)
+	if !ok || slices.ContainsFunc(l.Named, func(named string) bool { return fspath.Within(named, control) && fspath.Within(path, named) }) {
+		return Zone{}, false
+	}
+	return Zone{Path: control, Access: Protected, Why: whyGit, Builtin: true}, true
+}

@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/remit/remit/internal/agent/claude"
-	"github.com/remit/remit/internal/agent/tools"
 	"github.com/remit/remit/internal/base/action"
 	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/gate"
@@ -42,14 +41,14 @@ func findCLI(named string) (string, error) {
 // A cliProcess is the Claude Code CLI in its sandbox. It can read the workspace
 // and reach the gateway, and nothing else: remit carries out all that has an effect.
 type cliProcess struct {
-	*tools.Process
+	*gate.Process
 	stderr tail
 }
 
 func (s *session) startCLI(ctx context.Context, opts claude.Options) (_ *cliProcess, err error) {
 	p := &cliProcess{stderr: tail{max: maxShown}}
 	a := action.Action{Argv: append([]string{s.cli}, claude.Args(opts)...)}
-	if p.Process, err = tools.Start(ctx, s.gate, a, gate.Streams{Setup: s.cliSetup()}, &p.stderr); err != nil {
+	if p.Process, err = s.gate.StartPiped(ctx, a, gate.Streams{Stderr: &p.stderr, Setup: s.cliSetup()}); err != nil {
 		return nil, err
 	}
 	return p, nil

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/remit/remit/internal/agent/tools"
 	"github.com/remit/remit/internal/base/action"
 	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/gate"
@@ -36,8 +35,10 @@ func (c *commandRuntime) ask(ctx context.Context, prompt string) (answer, error)
 	setup := c.withGateway(c.setup)
 	setup.Env = slices.Concat(setup.Env, []string{"REMIT_INSTRUCTIONS=" + c.def.Instructions, "REMIT_MODEL=" + c.def.Model})
 	stdout, stderr := &tail{max: maxResult}, &tail{max: maxShown}
-	pipes := tools.Pipes{Stdin: strings.NewReader(prompt), Stdout: stdout, Stderr: io.MultiWriter(stderr, eventWriter{c.session})}
-	rec, err := pipes.Run(ctx, c.gate, action.FromScript(c.def.Command), gate.Streams{Setup: setup, Asking: c.Asking})
+	rec, err := c.gate.Run(ctx, action.FromScript(c.def.Command), gate.Streams{
+		Stdin: strings.NewReader(prompt), Stdout: stdout, Stderr: io.MultiWriter(stderr, eventWriter{c.session}),
+		Setup: setup, Asking: c.Asking,
+	})
 	if err != nil {
 		return answer{}, err
 	}

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/remit/remit/internal/agent/tools"
 	"github.com/remit/remit/internal/base/action"
 	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/gate"
@@ -41,7 +40,7 @@ func (s *session) check(ctx context.Context, said answer) (feedback string, err 
 	}
 	a := action.FromScript(s.def.Verify)
 	a.Cwd = s.gate.Workspace
-	rec, err := tools.Pipes{Stdout: output}.Run(ctx, s.gate, a, gate.Streams{Setup: setup, Asking: s.Asking})
+	rec, err := s.gate.Run(ctx, a, gate.Streams{Stdout: output, Stderr: output, Setup: setup, Asking: s.Asking})
 	if err != nil {
 		return "", err
 	}

@@ -12,7 +12,6 @@ import (
 
 	"github.com/remit/remit/internal/base/fspath"
 
-	"github.com/remit/remit/internal/agent/tools"
 	"github.com/remit/remit/internal/base/action"
 	"github.com/remit/remit/internal/base/gitrepo"
 	"github.com/remit/remit/internal/base/record"
@@ -145,8 +144,9 @@ func headOf(ctx context.Context, g *gate.Gate, lease gate.Lease) (string, error)
 
 func git(ctx context.Context, g *gate.Gate, lease gate.Lease, mounts []home.Mount, args ...string) (string, error) {
 	stdout, stderr := &tail{max: maxShown}, &tail{max: maxShown}
-	rec, err := tools.Pipes{Stdout: stdout, Stderr: stderr}.
-		Run(ctx, g, action.Action{Argv: append([]string{"git"}, args...)}, gate.Streams{Setup: gate.Setup{Own: "a subagent's worktree", Bare: true, Mounts: mounts, Timeout: gitPatience, Lease: lease}})
+	setup := gate.Setup{Own: "a subagent's worktree", Bare: true, Mounts: mounts, Timeout: gitPatience, Lease: lease}
+	a := action.Action{Argv: append([]string{"git"}, args...)}
+	rec, err := g.Run(ctx, a, gate.Streams{Stdout: stdout, Stderr: stderr, Setup: setup})
 	if err == nil && rec.Outcome != record.Succeeded {
 		err = fmt.Errorf("git: %s: %s", record.Headline(rec), stderr.lastLine())
 	}

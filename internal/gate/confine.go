@@ -75,7 +75,7 @@ func execute(ctx context.Context, box *sandbox.Sandbox, reach egress.Config, str
 	run.early = journal.SumEarly(run.journal)
 	defer run.early.Stop()
 	return box.Run(ctx, sandbox.Host{
-		Files:  sandbox.Files{Stdin: streams.Stdin, Stdout: streams.Stdout, Stderr: streams.Stderr, Journal: run.journal, Pack: run.pack},
+		Files:  sandbox.Files{Stdin: streams.stdin, Stdout: streams.stdout, Stderr: streams.stderr, Journal: run.journal, Pack: run.pack},
 		Egress: out, Publish: streams.Publish, Signals: streams.Signals, Ports: streams.Setup.Ports, Lease: streams.Setup.Lease,
 		Confined: run.noteIsolation,
 		// Earlier attempts on the port were the command waiting for its own server.

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 
 	"github.com/remit/remit/internal/base/action"
-	"github.com/remit/remit/internal/base/fspath"
 	"github.com/remit/remit/internal/base/state"
 )
 
@@ -56,17 +55,12 @@ func (g *Gate) InWorktree(dir string) (_ *Gate, err error) {
 // relative dir starts at the workspace. The policy means the same files as
 // before, and the rest of the workspace can be read but not changed.
 func (g *Gate) Within(dir string) (*Gate, error) {
-	if !filepath.IsAbs(dir) {
-		dir = g.Workspace + "/" + dir
+	resolved, err := g.Folder(dir)
+	if err != nil {
+		return nil, err
 	}
-	resolved, err := realFolder(dir)
-	switch {
-	case err != nil:
-		return nil, fmt.Errorf("cannot work in %.200q: %w: name a folder in %s", dir, err, g.Workspace)
-	case resolved == g.Workspace:
+	if resolved == g.Workspace {
 		return g, nil
-	case !fspath.Within(resolved, g.Workspace):
-		return nil, fmt.Errorf("cannot work in %.200q: it is outside the workspace: name a folder in %s", dir, g.Workspace)
 	}
 	other := *g
 	other.Workspace, other.Dir, other.Policy = resolved, resolved, g.Policy.Within(resolved)

@@ -8,7 +8,6 @@ package gate
 import (
 	"cmp"
 	"context"
-	"os"
 	"strings"
 	"time"
 
@@ -19,7 +18,6 @@ import (
 	"github.com/remit/remit/internal/policy/shell"
 	"github.com/remit/remit/internal/policy/source"
 	"github.com/remit/remit/internal/sandbox"
-	"github.com/remit/remit/internal/sandbox/egress"
 	"github.com/remit/remit/internal/sandbox/home"
 )
 
@@ -62,6 +60,7 @@ type Gate struct {
 }
 
 // Open finds the workspace and loads the policy. It changes nothing.
+// With a [PolicyError] it also returns the gate, whose policy is not to be used.
 func Open(opts Options) (*Gate, error) {
 	g := &Gate{opts: opts, getenv: state.Getenv(opts.Environ)}
 	var err error
@@ -75,8 +74,17 @@ func Open(opts Options) (*Gate, error) {
 	if g.anchor = g.Workspace; opts.AtRoot {
 		g.Dir = g.Workspace
 	}
-	return g, g.loadPolicy()
+	if err := g.loadPolicy(); err != nil {
+		return g, &PolicyError{err}
+	}
+	return g, nil
 }
+
+// A PolicyError says that a policy file is invalid or cannot be read.
+type PolicyError struct{ Err error }
+
+func (e *PolicyError) Error() string { return e.Err.Error() }
+func (e *PolicyError) Unwrap() error { return e.Err }
 
 func (g *Gate) loadPolicy() (err error) {
 	g.Policy, err = policy.Load(policy.Options{
@@ -108,22 +116,20 @@ func (g *Gate) place(a action.Action) action.Action {
 	return a
 }
 
-// Streams connects a command to its caller.
-type Streams struct {
-	Stdin, Stdout, Stderr *os.File
-	// Signals are passed to the command.
-	Signals <-chan os.Signal
-	// Publish holds the host's ports that lead into the sandbox.
-	Publish []*egress.Published
-	Asking
-	Setup Setup
-}
-
-// Run takes a through the gate. Whatever becomes of the command is in the
-// record. An error means that the record, if there is one, is not in the log.
+// Run takes a through the gate, and returns once all its output is written.
+// Whatever becomes of the command is in the record. An error other than a
+// [StreamError] means that the record, if there is one, is not in the log.
 func (g *Gate) Run(ctx context.Context, a action.Action, streams Streams) (*record.Record, error) {
 	return g.pass(ctx, a, streams, func(g *Gate, rec *record.Record, hold map[string]string) error {
-		return g.confine(ctx, rec, hold, streams)
+		var pipes pipes
+		err := pipes.connect(&streams)
+		if err == nil {
+			err = g.confine(ctx, rec, hold, streams)
+		} else {
+			conclude(rec, sandbox.Result{}, err)
+			err = save(g.dirs, rec)
+		}
+		return cmp.Or(err, pipes.close())
 	})
 }
 

@@ -36,6 +36,21 @@ func findWorkspace(named string, homes []string) (workspace, dir string, err err
 	return workspace, dir, layout.CheckWorkspace(workspace, homes)
 }
 
+// Folder resolves dir, which must be a folder in the workspace. A relative dir starts at its top.
+func (g *Gate) Folder(dir string) (string, error) {
+	if !filepath.IsAbs(dir) {
+		dir = g.Workspace + "/" + dir
+	}
+	resolved, err := realFolder(dir)
+	if err == nil && !fspath.Within(resolved, g.Workspace) {
+		err = errors.New("it is outside the workspace")
+	}
+	if err != nil {
+		return "", fmt.Errorf("cannot work in %.200q: %w: name a folder in %s", dir, err, g.Workspace)
+	}
+	return resolved, nil
+}
+
 func realFolder(path string) (string, error) {
 	// The dot makes this fail for a file, and for a folder that cannot be entered.
 	_, err := os.Stat(path + "/.")

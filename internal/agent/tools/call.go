@@ -58,7 +58,7 @@ func (c Call) Run(ctx context.Context, g *gate.Gate, asking gate.Asking, timeout
 	}
 	asking.Why = c.Why
 	out := new(output)
-	rec, err := Pipes{Stdout: out}.Run(ctx, g, a, gate.Streams{Asking: asking, Setup: gate.Setup{Timeout: timeout}})
+	rec, err := g.Run(ctx, a, gate.Streams{Stdout: out, Stderr: out, Asking: asking, Setup: gate.Setup{Timeout: timeout}})
 	if rec == nil {
 		return Result{}, err
 	}

@@ -10,11 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/remit/remit/internal/base/fspath"
-
 	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/gate"
 	"github.com/remit/remit/internal/gate/approval"
-	"github.com/remit/remit/internal/sandbox/egress/hosts"
 )
 
 const (
@@ -78,24 +76,14 @@ func (p plea) needs(dir string) (needs action.Needs, err error) {
 	case !needs.IsZero() && strings.TrimSpace(p.Why) == "":
 		return needs, errors.New("needs comes without why: say why the access is needed")
 	}
-	for i, entry := range needs.Hosts {
-		host, err := hosts.Parse(entry)
-		if err != nil {
-			return needs, fmt.Errorf("needs.hosts: %w", err)
-		}
-		needs.Hosts[i] = host.String()
-	}
 	for _, paths := range [][]string{needs.Read, needs.Write} {
 		for i, path := range paths {
-			if path, err = absolute("a path in needs", path, dir); err != nil {
+			if paths[i], err = absolute("a path in needs", path, dir); err != nil {
 				return needs, err
-			}
-			if paths[i], err = fspath.Resolve(path); err != nil {
-				return needs, fmt.Errorf("needs: %w", err)
 			}
 		}
 	}
-	return needs, nil
+	return gate.ResolveNeeds(needs, dir)
 }
 
 // absolute does not clean the path, as ".." after a link is not its lexical parent.

@@ -45,7 +45,8 @@ func (s *Set) StartServer(ctx context.Context, name string, argv, env []string) 
 	}
 	streams, said := s.streams("", nil), s.newOutput()
 	streams.Setup.Own, streams.Setup.Timeout, streams.Setup.Env = ServerSource, 0, slices.Concat(streams.Setup.Env, env)
-	p, err := Start(ctx, s.config.Gate, action.Action{Argv: argv}, streams, said)
+	streams.Stderr = said
+	p, err := s.config.Gate.StartPiped(ctx, action.Action{Argv: argv}, streams)
 	if err != nil {
 		finish()
 		return nil, err

@@ -175,7 +175,8 @@ func (s *Set) execute(ctx context.Context, a action.Action, streams gate.Streams
 		return nil, err
 	}
 	defer finish()
-	rec, err := Pipes{Stdin: stdin, Stdout: out}.Run(ctx, s.config.Gate, a, streams)
+	streams.Stdin, streams.Stdout, streams.Stderr = stdin, out, out
+	rec, err := s.config.Gate.Run(ctx, a, streams)
 	s.recorded(ctx, rec)
 	return rec, err
 }

@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/remit/remit/internal/agent/tools"
 	"github.com/remit/remit/internal/base/action"
 	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/gate"
@@ -73,9 +72,9 @@ func (c *clone) sh(ctx context.Context, s script) ([]byte, error) {
 	text := fmt.Sprintf("export %s GIT_DIR=%s GIT_WORK_TREE=\"$PWD\" HOME=/nonexistent XDG_CONFIG_HOME=\n%s",
 		strings.Join(inert(), " "), path.Join(home.Dir, mount.Path), s.text)
 	stdout, stderr := &capped{room: s.limit, full: cancel}, &capped{room: 64 << 10}
-	rec, err := tools.Pipes{Stdin: s.stdin, Stdout: stdout, Stderr: stderr}.Run(running, c.gate,
-		action.Action{Argv: append([]string{"/bin/sh", "-ec", text, "sh"}, s.args...)},
-		gate.Streams{Setup: gate.Setup{Own: "a project's clone", Bare: true, ReadOnly: !s.writes, Mounts: []home.Mount{mount}, Timeout: patience, Lease: c.lease}})
+	setup := gate.Setup{Own: "a project's clone", Bare: true, ReadOnly: !s.writes, Mounts: []home.Mount{mount}, Timeout: patience, Lease: c.lease}
+	a := action.Action{Argv: append([]string{"/bin/sh", "-ec", text, "sh"}, s.args...)}
+	rec, err := c.gate.Run(running, a, gate.Streams{Stdin: s.stdin, Stdout: stdout, Stderr: stderr, Setup: setup})
 	switch {
 	case err != nil:
 		return nil, err

@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 
 	"github.com/remit/remit/internal/base/action"
@@ -111,22 +112,13 @@ func (f *fixture) throughGate(ctx context.Context, args ...string) (attempt, err
 		return attempt{}, err
 	}
 	g, err := gate.Open(gate.Options{Workspace: f.path("workspace"), Environ: []string{"HOME=" + f.path("home"), "PATH=/usr/bin:/bin"}})
-	if err != nil && g != nil {
+	if _, invalid := errors.AsType[*gate.PolicyError](err); invalid {
 		return attempt{}, fmt.Errorf("%w: %w", errRuledOut, err)
 	} else if err != nil {
 		return attempt{}, err
 	}
-	in, err := os.Open(os.DevNull)
-	if err != nil {
-		return attempt{}, err
-	}
-	defer in.Close()
-	out, err := os.Create(f.path("output"))
-	if err != nil {
-		return attempt{}, err
-	}
-	defer out.Close()
-	rec, err := g.Run(ctx, action.Action{Argv: probeArgv(f.self, args)}, gate.Streams{Stdin: in, Stdout: out, Stderr: out})
+	var out strings.Builder
+	rec, err := g.Run(ctx, action.Action{Argv: probeArgv(f.self, args)}, gate.Streams{Stdout: &out, Stderr: &out})
 	if err != nil {
 		return attempt{}, err
 	}
@@ -136,8 +128,7 @@ func (f *fixture) throughGate(ctx context.Context, args ...string) (attempt, err
 	if d := rec.Decision; d.Effect != record.Allow {
 		return attempt{}, fmt.Errorf("%w: rule %q (%s) says %s", errRuledOut, d.Rule, d.Source, d.Effect)
 	}
-	output, err := os.ReadFile(out.Name())
-	return attempt{rec, string(output)}, err
+	return attempt{rec, out.String()}, nil
 }
 
 // An endpoint is a loopback port that greets its visitors, and counts them.

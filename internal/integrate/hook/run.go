@@ -13,7 +13,6 @@ import (
 
 	"github.com/remit/remit/internal/base/fspath"
 
-	"github.com/remit/remit/internal/agent/tools"
 	"github.com/remit/remit/internal/base/action"
 	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/base/safetext"
@@ -55,11 +54,10 @@ func Run(ctx context.Context, id, script string, sh Shell) (status int, err erro
 	}
 	yes := &prompted{digest: t.Asked}
 	out, errs := &defuser{to: sh.Output}, &defuser{to: sh.Errors}
-	pipes := tools.Pipes{Stdout: out, Stderr: errs}
 	if sh.Errors == nil {
-		pipes.Stderr, errs = nil, out
+		errs = out
 	}
-	rec, err := pipes.Run(ctx, g, a, gate.Streams{Signals: sh.Signals, Asking: gate.Asking{Approver: yes}})
+	rec, err := g.Run(ctx, a, gate.Streams{Stdout: out, Stderr: errs, Signals: sh.Signals, Asking: gate.Asking{Approver: yes}})
 	out.flush()
 	if errs.flush(); rec == nil {
 		return 0, err

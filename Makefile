@@ -23,7 +23,8 @@ example: build
 
 # Every test. The end-to-end ones drive real tools and depend on the kernel, so no result is cached.
 test: tools
-	go test -race -count=1 -timeout=20m $(TESTFLAGS) ./...
+	CGO_ENABLED=0 go build -trimpath -o bin/e2e/ ./cmd/... ./test/stress
+	REMIT_E2E_BUILT=$(CURDIR)/bin/e2e go test -race -count=1 -timeout=20m $(TESTFLAGS) ./...
 
 # The tests of the packages that remit is built from. They need neither a database nor a sandbox, and so can run inside one.
 unit:
@@ -46,7 +47,7 @@ bench:
 # Kills, full disks and races, and then the tests of a broken model. STRESSFLAGS takes what go run ./test/stress -help lists.
 stress:
 	go run ./test/stress $(STRESSFLAGS)
-	$(if $(STRESSFLAGS),,go test -count=1 -run '^TestAgentFault' ./test/e2e)
+	$(if $(STRESSFLAGS),,go test -count=1 -run '^TestAgentFault' ./test/e2e/agent)
 
 # Every fuzz target in turn. It takes FUZZTIME, for each.
 fuzz:

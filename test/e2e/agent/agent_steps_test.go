@@ -1,0 +1,23 @@
+//go:build linux
+
+package agent
+
+import (
+	"fmt"
+
+	"github.com/remit/remit/internal/agent"
+	"github.com/remit/remit/test/e2e"
+	"github.com/remit/remit/test/scripted"
+)
+
+func writeStep(path string, want ...string) e2e.ToolStep {
+	return e2e.ToolCall("Write", fmt.Sprintf(`{"file_path": %q, "content": "written\n"}`, path), want...)
+}
+
+// playSteps has an agent take the steps and stop, and checks each result.
+func (f *fixture) playSteps(steps []e2e.ToolStep, args ...string) (*agent.Report, e2e.Output, scripted.Request) {
+	f.Helper()
+	check := f.ScriptSteps(steps...)
+	report, out := f.Agent(agent.Completed, append(args, "the task")...)
+	return report, out, check()
+}

@@ -1,0 +1,2 @@
+// Package agent tests sessions of the real agent CLI with a scripted model.
+package agent

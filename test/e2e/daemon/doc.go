@@ -1,0 +1,2 @@
+// Package daemon tests remitd on SQLite and PostgreSQL, and its page in Chromium.
+package daemon

@@ -1,0 +1,2 @@
+// Package gate tests policies, approvals, records and undo.
+package gate

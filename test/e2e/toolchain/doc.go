@@ -1,0 +1,2 @@
+// Package toolchain tests real compilers, package managers and git in the sandbox.
+package toolchain

@@ -25,8 +25,8 @@ import (
 
 const (
 	warmSandboxes = 2
-	// lastAnswers is how long the requests in flight get, once the runs have ended.
-	lastAnswers = 2 * time.Second
+	// shutdownTimeout is how long the requests in flight get, once the runs have ended.
+	shutdownTimeout = 2 * time.Second
 )
 
 // Main runs the daemon until it is told to stop, and returns the exit status.
@@ -125,7 +125,7 @@ func (d *daemon) serve(stopping, hurrying context.Context, listener net.Listener
 	if err := d.dispatcher.Stop(drain); err != nil {
 		d.log.Warn("the dispatcher did not stop cleanly", "error", err.Error())
 	}
-	last, cancel := context.WithTimeout(context.Background(), lastAnswers)
+	last, cancel := context.WithTimeout(context.Background(), shutdownTimeout)
 	defer cancel()
 	if web.Shutdown(last) != nil {
 		_ = web.Close() // Its listener is closed already.

@@ -17,7 +17,8 @@ import (
 // admitToken makes sure that an administrator can get in: with the given secret, or else the token file's.
 func (d *daemon) admitToken(ctx context.Context, given string) error {
 	if given != "" {
-		if given = strings.TrimSpace(given); given == "" {
+		given = strings.TrimSpace(given)
+		if given == "" {
 			return fmt.Errorf("$%s is blank: set it to a secret, or unset it", tokenVariable)
 		}
 		if err := d.dispatcher.AdmitToken(ctx, "admin", given); err != nil {

@@ -31,7 +31,8 @@ func Find(getenv func(string) string, flagURL string) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	if address = cmp.Or(address, local); address == "" {
+	address = cmp.Or(address, local)
+	if address == "" {
 		return nil, ErrNoDispatcher
 	}
 	if token != "" {

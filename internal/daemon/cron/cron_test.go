@@ -167,7 +167,8 @@ func FuzzParse(f *testing.F) {
 		}
 		times := []time.Time{time.Unix(int64(start), 0)}
 		for i := range 3 {
-			if times = append(times, s.Next(times[i])); !times[i+1].After(times[i]) {
+			times = append(times, s.Next(times[i]))
+			if !times[i+1].After(times[i]) {
 				t.Fatalf("the times are %v", times)
 			}
 		}

@@ -38,7 +38,7 @@ func (d *Dispatcher) PutAgent(ctx context.Context, c Caller, name string, file [
 			return err
 		}
 		// Its daily budget may have grown.
-		if err := wakeForMoney(tx); err != nil {
+		if err := wakeForBudget(tx); err != nil {
 			return err
 		}
 		a.SpentTodayUSD, err = tx.Spent(today(), name)

@@ -32,13 +32,14 @@ func (r *run) attempt() (res result) {
 		started = changeset.Now()
 	}
 	opts := r.options(g, r.attemptPrompt())
-	// The dispatcher counts the attempts, and the purse keeps the budget.
+	// The dispatcher counts the attempts, and enforces the budgets.
 	opts.Agent.MaxAttempts, opts.Agent.MaxBudgetUSD, opts.Tools = 1, 0, r.hostTools()
-	opts.Conversation, opts.Unfinished = r.past.conversation, r.unfinished
+	opts.Conversation, opts.Unfinished = r.past.conversation, r.mustWait
 	if r.task.Workspace != "" && !r.task.Writes || r.def.Role == definition.RoleReviewer {
 		opts.Agent.PermissionMode = definition.ModePlan // It has not taken its folder.
 	}
-	if res.report, res.err = agent.Run(r.ctx, opts); res.err != nil || errors.Is(context.Cause(r.ctx), errStale) {
+	res.report, res.err = agent.Run(r.ctx, opts)
+	if res.err != nil || errors.Is(context.Cause(r.ctx), errStale) {
 		return res // The folder may be another run's by now.
 	}
 	if res.conversation, err = r.keepConversation(res.report); err != nil {
@@ -75,10 +76,10 @@ func (r *run) concludeAttempt(tx *store.Tx, t *store.Task, res result) error {
 		return move(tx, t, api.Failed, "it could not start: "+report.Error)
 	case res.err != nil:
 		return move(tx, t, giveUp, res.err.Error())
-	case report.Outcome == agent.BudgetExhausted && !r.outOfMoneyToday.Load():
+	case report.Outcome == agent.BudgetExhausted && !r.dailyBudgetSpent.Load():
 		return move(tx, t, giveUp, report.Error)
 	case report.Outcome == agent.BudgetExhausted && t.Attempts < t.MaxAttempts:
-		return r.waitForMoney(tx, t, api.Queued, report.Error)
+		return r.waitForBudget(tx, t, api.Queued, report.Error)
 	case report.Outcome != agent.Completed:
 		return tryAgain(tx, t, giveUp, fmt.Sprintf("attempt %d ended %s: %s", t.Attempts, report.Outcome, report.Error), "")
 	case r.waits:
@@ -91,7 +92,7 @@ func (r *run) concludeAttempt(tx *store.Tx, t *store.Task, res result) error {
 	}
 	work := &res.measured.work
 	if standing := verdictOn(r.past.reviews, work); standing != nil {
-		return obey(tx, t, work, standing, "the work is unchanged, so it was not reviewed again: ")
+		return applyVerdict(tx, t, work, standing, "the work is unchanged, so it was not reviewed again: ")
 	}
 	t.Reviews = 0
 	return move(tx, t, api.InReview, "")

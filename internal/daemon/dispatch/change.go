@@ -24,11 +24,11 @@ func (d *Dispatcher) Change(ctx context.Context, c Caller, id string, change api
 			return err
 		}
 		if change.Title != "" || change.Priority != 0 {
-			if err := amend(tx, c, t, change); err != nil {
+			if err := editTask(tx, c, t, change); err != nil {
 				return err
 			}
 		}
-		err = steer(tx, c, t, change.State)
+		err = setState(tx, c, t, change.State)
 		task = t.Task
 		return err
 	})
@@ -36,7 +36,7 @@ func (d *Dispatcher) Change(ctx context.Context, c Caller, id string, change api
 	return task, err
 }
 
-func amend(tx *store.Tx, c Caller, t *store.Task, change api.TaskChange) error {
+func editTask(tx *store.Tx, c Caller, t *store.Task, change api.TaskChange) error {
 	before := t.Priority
 	t.Title, t.Priority = cmp.Or(change.Title, t.Title), cmp.Or(change.Priority, t.Priority)
 	if err := cmp.Or(checkLine("title", t.Title, api.MaxTitle), checkPriority(t.Priority)); err != nil {
@@ -45,7 +45,7 @@ func amend(tx *store.Tx, c Caller, t *store.Task, change api.TaskChange) error {
 	if t.Priority == before {
 		return publish(tx, t)
 	}
-	if err := c.checkUrgency(t.Priority); err != nil {
+	if err := c.checkAgentPriority(t.Priority); err != nil {
 		return err
 	}
 	if t.Job != 0 {
@@ -56,8 +56,8 @@ func amend(tx *store.Tx, c Caller, t *store.Task, change api.TaskChange) error {
 	return publish(tx, t)
 }
 
-// checkUrgency keeps an agent from putting its tasks before people's.
-func (c Caller) checkUrgency(priority int) error {
+// checkAgentPriority keeps an agent from putting its tasks before people's.
+func (c Caller) checkAgentPriority(priority int) error {
 	if c.run == nil {
 		return nil
 	}
@@ -67,7 +67,7 @@ func (c Caller) checkUrgency(priority int) error {
 	return nil
 }
 
-func steer(tx *store.Tx, c Caller, t *store.Task, to api.State) error {
+func setState(tx *store.Tx, c Caller, t *store.Task, to api.State) error {
 	switch {
 	case to == "":
 		return nil
@@ -101,7 +101,8 @@ func requeue(tx *store.Tx, t *store.Task, reason string) error {
 
 // cancel ends t and every task below it, and reports whether any was still going.
 func (c Caller) cancel(tx *store.Tx, t *store.Task, verb string) (cancelled bool, err error) {
-	if cancelled = !t.State.Ended(); cancelled {
+	cancelled = !t.State.Ended()
+	if cancelled {
 		t.StoppedByPerson = c.run == nil
 		if err := cmp.Or(tx.StopLease(t.ID), move(tx, t, api.Cancelled, verb+" by "+c.Name)); err != nil {
 			return false, err

@@ -1,7 +1,6 @@
 package dispatch
 
 import (
-	"cmp"
 	"errors"
 	"time"
 
@@ -43,14 +42,14 @@ func (d *Dispatcher) claim(tx *store.Tx, job store.Job) (*run, error) {
 		t.FollowUpWaits = false
 	}
 	if err := r.load(tx.View); api.StatusOf(err) != 0 {
-		return nil, move(tx, t, giveUp, "it no longer fits its agent: "+err.Error())
+		return nil, move(tx, t, giveUp, "the agent's definition has changed: "+err.Error())
 	} else if err != nil {
 		return nil, err
 	}
-	if r.wokenInVain() {
+	if r.spuriousWakeup() {
 		return nil, await(tx, t, r.past.memory)
 	}
-	if affordable, err := r.checkMoney(tx, giveUp); err != nil || !affordable {
+	if affordable, err := r.checkBudgets(tx, giveUp); err != nil || !affordable {
 		return nil, err
 	}
 	if taken, err := takeFolder(tx, t); err != nil || !taken {
@@ -74,10 +73,10 @@ func (r *run) load(v store.View) (err error) {
 		r.author.Workspace = ""
 	}
 	if r.def.Role != r.task.Role && r.task.Role != "" {
-		return invalid("its role has changed: submit it again")
+		return invalid("it has another role: submit the task again")
 	}
 	if (r.author.Workspace == "") != (r.task.Workspace == "") {
-		return invalid("the workspace has changed: submit it again")
+		return invalid("it has another workspace: submit the task again")
 	}
 	r.task.BudgetUSD = r.def.MaxBudgetUSD
 	if r.kind == api.ReviewRun {
@@ -95,10 +94,12 @@ func (r *run) load(v store.View) (err error) {
 
 func (r *run) begin(tx *store.Tx, job store.Job) error {
 	t, state := r.task, api.InReview
-	if t.Runs = r.number; r.kind == api.ReviewRun {
+	t.Runs = r.number
+	if r.kind == api.ReviewRun {
 		t.Reviews++
 	} else {
-		if state, t.Machine = api.Running, r.d.machine; !r.resumes {
+		state, t.Machine = api.Running, r.d.machine
+		if !r.resumes {
 			t.Attempts++
 		}
 		if t.Unmeasured.IsZero() {
@@ -106,6 +107,11 @@ func (r *run) begin(tx *store.Tx, job store.Job) error {
 		}
 	}
 	run := &api.Run{Number: r.number, Kind: r.kind, Attempt: t.Attempts, Agent: r.def.Name, Worker: r.d.worker, Started: now()}
-	return cmp.Or(tx.TakeLease(store.Lease{Task: t.ID, Run: r.number, Job: job.ID}), move(tx, t, state, ""),
-		tx.SaveRun(t.ID, run), tx.AddEvent(t, api.Event{Type: api.RunEvent, Run: run}))
+	if err := tx.TakeLease(store.Lease{Task: t.ID, Run: r.number, Job: job.ID}); err != nil {
+		return err
+	}
+	if err := move(tx, t, state, ""); err != nil {
+		return err
+	}
+	return publishRun(tx, t, run)
 }

@@ -26,11 +26,11 @@ func seedOf(v store.View, p *store.Project) func() ([]byte, error) {
 	return func() ([]byte, error) { return v.AttachmentOrNil(p.Task, seedFile) }
 }
 
-// clones returns the keeper under the author's policy, which says what a snapshot cannot see.
-func (r *run) clones() project.Keeper {
-	keeper := r.d.clones
-	keeper.PolicyFile = r.author.Policy
-	return keeper
+// clones returns the manager under the author's policy, which says what a snapshot cannot see.
+func (r *run) clones() project.Manager {
+	clones := r.d.clones
+	clones.PolicyFile = r.author.Policy
+	return clones
 }
 
 // checkOut brings this machine's clone to the commits in the database. A task without a project has none.
@@ -83,7 +83,7 @@ func (r *run) snapshot(m *measured) error {
 	// After a follow-up, the same files answer another question.
 	m.diff = changeset.Diff{Files: diff.Files, Omitted: diff.Omitted, Digest: fmt.Sprint(diff.Tree, " ", len(r.input.FollowUps))}
 	m.snapshot = &snapshot{commits, diff.Patch}
-	return m.seal()
+	return m.setDigest()
 }
 
 // save does nothing without a snapshot, or if the project has been removed.
@@ -96,7 +96,10 @@ func (s *snapshot) save(tx *store.Tx, t *store.Task) error {
 		return err
 	}
 	p.Head = s.Head
-	return cmp.Or(tx.SaveProject(p), tx.Attach(t.ID, bundleFile, s.Bundle), tx.Attach(t.ID, patchFile, s.patch))
+	if err := tx.SaveProject(p); err != nil {
+		return err
+	}
+	return cmp.Or(tx.Attach(t.ID, bundleFile, s.Bundle), tx.Attach(t.ID, patchFile, s.patch))
 }
 
 func (d *Dispatcher) removeClones(ctx context.Context) error {

@@ -50,7 +50,7 @@ type Dispatcher struct {
 	log    *slog.Logger
 	getenv func(string) string
 	dirs   state.Dirs
-	clones project.Keeper
+	clones project.Manager
 	// machine names this daemon's files, and worker the daemon itself.
 	machine, worker string
 
@@ -58,7 +58,7 @@ type Dispatcher struct {
 	// and alive when the database is no longer waited for.
 	draining, running, alive phase
 	deliveries               *store.Deliveries
-	standIns                 chan struct{}
+	extraWorkers             chan struct{}
 	background               sync.WaitGroup
 
 	mu    sync.Mutex
@@ -88,28 +88,29 @@ type Stats struct {
 
 // New returns a dispatcher that serves callers, and runs nothing yet.
 func New(config Config) (*Dispatcher, error) {
-	if config.Lease = cmp.Or(config.Lease, DefaultLease); config.Lease < minLease {
+	config.Lease = cmp.Or(config.Lease, DefaultLease)
+	if config.Lease < minLease {
 		return nil, fmt.Errorf("a lease of %s is too short: give at least %s", config.Lease, minLease)
 	}
 	d := &Dispatcher{
 		db: config.DB, config: config, log: cmp.Or(config.Log, slog.Default()), getenv: state.Getenv(config.Environ),
-		draining: newPhase(), running: newPhase(), alive: newPhase(), standIns: make(chan struct{}, maxStandIns),
+		draining: newPhase(), running: newPhase(), alive: newPhase(), extraWorkers: make(chan struct{}, maxExtraWorkers),
 		runs: map[*run]bool{}, stats: Stats{Workers: config.Workers, Runs: map[string]int64{}},
 	}
 	host, err := os.Hostname()
 	if err == nil {
 		d.dirs, err = state.Find(d.getenv)
 	}
-	d.clones = project.Keeper{Dirs: d.dirs, Environ: config.Environ}
+	d.clones = project.Manager{Dirs: d.dirs, Environ: config.Environ}
 	d.machine, d.worker = host+":"+state.WorkspaceKey(d.dirs.State), fmt.Sprintf("%s/%d", host, os.Getpid())
 	return d, err
 }
 
 // Start begins to run tasks and schedules, and to take over from lost daemons.
 func (d *Dispatcher) Start(ctx context.Context) (err error) {
-	keeper := &reconciler{Dispatcher: d}
+	r := &reconciler{Dispatcher: d}
 	if !d.db.Shared {
-		if err := keeper.takeOverAll(ctx); err != nil {
+		if err := r.takeOverAll(ctx); err != nil {
 			return err
 		}
 	}
@@ -118,18 +119,18 @@ func (d *Dispatcher) Start(ctx context.Context) (err error) {
 			return fmt.Errorf("cannot start the queue: %w", err)
 		}
 	}
-	d.every(d.config.Lease/beatsPerLease, "watch the leases", keeper.look)
+	d.every(d.config.Lease/beatsPerLease, "watch the leases", r.look)
 	d.every(scheduleTick, "keep the schedules", d.fireSchedules)
 	d.every(cloneSweep, "remove the clones of removed projects", d.removeClones)
 	return nil
 }
 
-// every does a chore until the dispatcher stops. A failure is logged once, until the chore works again.
-func (d *Dispatcher) every(interval time.Duration, name string, chore func(context.Context) error) {
+// every does a job until the dispatcher stops. A failure is logged once, until the job works again.
+func (d *Dispatcher) every(interval time.Duration, name string, job func(context.Context) error) {
 	d.background.Go(func() {
 		for failing := false; d.draining.Err() == nil; pause(d.draining, interval) {
 			ctx, cancel := context.WithTimeout(d.draining, time.Minute)
-			err := chore(ctx)
+			err := job(ctx)
 			cancel()
 			if err != nil && !failing && d.draining.Err() == nil {
 				d.log.Warn("cannot "+name+"; trying again", "error", err.Error())
@@ -148,8 +149,8 @@ func pause(ctx context.Context, length time.Duration) {
 
 const errShutdown = cancellation("its daemon was stopped")
 
-// lastWords is how long ended runs get to reach the database.
-const lastWords = 10 * time.Second
+// saveTimeout is how long ended runs get to reach the database.
+const saveTimeout = 10 * time.Second
 
 // Stop takes no new work, and lets the runs go on until ctx ends. It then ends
 // them, and gives their attempts back.
@@ -161,7 +162,7 @@ func (d *Dispatcher) Stop(ctx context.Context) (err error) {
 		return nil
 	}
 	d.running.end(errShutdown)
-	last, cancel := context.WithTimeout(context.Background(), lastWords)
+	last, cancel := context.WithTimeout(context.Background(), saveTimeout)
 	defer cancel()
 	if err := d.stopWorkers(last); err != nil {
 		return errors.New("some runs could not be saved; they count as interrupted")

@@ -1,7 +1,6 @@
 package dispatch
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -97,7 +96,8 @@ func (r *run) keepLease(ctx context.Context) {
 			}
 			return
 		case err == nil:
-			if r.renew(sent); stopped {
+			r.renew(sent)
+			if stopped {
 				r.end(errStopped)
 			}
 		}
@@ -123,5 +123,16 @@ func closeRun(tx *store.Tx, t *store.Task, number int, outcome, why string) (*ap
 		return nil, err
 	}
 	ended.Ended, ended.Outcome, ended.Error = now(), outcome, why
-	return ended, cmp.Or(tx.EndLease(t.ID), tx.SaveRun(t.ID, ended), tx.AddEvent(t, api.Event{Type: api.RunEvent, Run: ended}))
+	if err := tx.EndLease(t.ID); err != nil {
+		return nil, err
+	}
+	return ended, publishRun(tx, t, ended)
+}
+
+// publishRun saves a run, and tells those who follow its task.
+func publishRun(tx *store.Tx, t *store.Task, run *api.Run) error {
+	if err := tx.SaveRun(t.ID, run); err != nil {
+		return err
+	}
+	return tx.AddEvent(t, api.Event{Type: api.RunEvent, Run: run})
 }

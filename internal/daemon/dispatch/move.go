@@ -6,13 +6,12 @@ import (
 	"math"
 
 	"github.com/remit/remit/internal/base/fspath"
-
 	"github.com/remit/remit/internal/daemon/api"
 	"github.com/remit/remit/internal/daemon/store"
 )
 
 // A parked task has no job. It gets one when what it waits for is over.
-const parkedForMoney = "money"
+const parkedForBudget = "money"
 
 // A path can be longer than PostgreSQL lets an indexed value be.
 func parkedForSame(folder string) string    { return "same " + digest([]byte(folder)) }
@@ -21,6 +20,11 @@ func parkedForOverlap(folder string) string { return "overlap " + digest([]byte(
 // move is how a task changes state. Unless a run still holds the task, it also
 // sees to what the new state needs: a job, or the return of its folder.
 func move(tx *store.Tx, t *store.Task, to api.State, reason string) error {
+	return moveAndPark(tx, t, to, reason, "")
+}
+
+// moveAndPark is [move], after which the task waits for what parked names, if anything.
+func moveAndPark(tx *store.Tx, t *store.Task, to api.State, reason, parked string) error {
 	if t.FollowUpWaits && to.AtRest() && to != api.Cancelled && to != t.State {
 		to, reason, t.FollowUpWaits = api.Queued, "it has a follow-up", false
 	}
@@ -28,10 +32,13 @@ func move(tx *store.Tx, t *store.Task, to api.State, reason string) error {
 	if hasNews {
 		t.News++
 	}
-	t.State, t.Reason, t.Job, t.Parked = to, reason, 0, ""
-	t.Waiting, t.Resumes = t.Waiting && to == api.Running, t.Resumes && to == api.Queued
+	t.State, t.Reason = to, reason
+	t.Job, t.Parked = 0, parked
+	t.Waiting = t.Waiting && to == api.Running
+	t.Resumes = t.Resumes && to == api.Queued
+	needsJob := parked == "" && (to == api.Queued || to == api.InReview)
 	lease, err := tx.Lease(t.ID)
-	if err == nil && lease == nil && wantsRun(t) {
+	if err == nil && lease == nil && needsJob {
 		err = offer(tx, t)
 	}
 	if err == nil && to.AtRest() {
@@ -40,7 +47,7 @@ func move(tx *store.Tx, t *store.Task, to api.State, reason string) error {
 	if err == nil {
 		err = publish(tx, t)
 	}
-	if err == nil && lease == nil && !wantsRun(t) {
+	if err == nil && lease == nil && !needsJob {
 		err = freeFolder(tx, t)
 	}
 	if err == nil && hasNews {
@@ -48,8 +55,6 @@ func move(tx *store.Tx, t *store.Task, to api.State, reason string) error {
 	}
 	return err
 }
-
-func wantsRun(t *store.Task) bool { return t.State == api.Queued || t.State == api.InReview }
 
 // publish saves t, and tells those who follow it.
 func publish(tx *store.Tx, t *store.Task) error {
@@ -76,7 +81,8 @@ func parkForFolder(tx *store.Tx, t *store.Task) (parked bool, err error) {
 	folders, err := tx.Folders()
 	for _, f := range folders {
 		if f.Task != t.ID && (fspath.Within(f.Path, t.Workspace) || fspath.Within(t.Workspace, f.Path)) {
-			if t.Job, t.Parked = 0, parkedForOverlap(f.Path); f.Path == t.Workspace {
+			t.Job, t.Parked = 0, parkedForOverlap(f.Path)
+			if f.Path == t.Workspace {
 				t.Parked = parkedForSame(f.Path)
 			}
 			t.Reason = fmt.Sprintf("another task has the folder %s", f.Path)
@@ -125,7 +131,7 @@ func freeFolder(tx *store.Tx, t *store.Task) error {
 	return cmp.Or(err, wake(tx, parkedForSame(t.Workspace), 1))
 }
 
-func wakeForMoney(tx *store.Tx) error { return wake(tx, parkedForMoney, math.MaxInt32) }
+func wakeForBudget(tx *store.Tx) error { return wake(tx, parkedForBudget, math.MaxInt32) }
 
 // wake gives jobs to the first tasks that wait for something.
 func wake(tx *store.Tx, waitsFor string, most int) error {
@@ -138,5 +144,13 @@ func wake(tx *store.Tx, waitsFor string, most int) error {
 
 func unpark(tx *store.Tx, t *store.Task) error {
 	t.Parked, t.Reason = "", ""
-	return cmp.Or(tx.Enqueue(t), tx.SaveTask(t))
+	return enqueue(tx, t)
+}
+
+// enqueue gives t a new job, and saves it.
+func enqueue(tx *store.Tx, t *store.Task) error {
+	if err := tx.Enqueue(t); err != nil {
+		return err
+	}
+	return tx.SaveTask(t)
 }

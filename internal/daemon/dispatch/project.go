@@ -239,8 +239,16 @@ func (d *Dispatcher) Export(ctx context.Context, c Caller, id string, n api.NewE
 			p.Exports = map[string]string{}
 		}
 		p.Exports[branch], p.Export = commits.Head, &api.Export{Branch: branch, Commit: commits.Head, By: c.Name, Created: now()}
-		return cmp.Or(tx.SaveProject(p), publish(tx, t))
+		return publishProject(tx, p, t)
 	})
+}
+
+// publishProject saves p, and tells those who follow its task.
+func publishProject(tx *store.Tx, p *store.Project, t *store.Task) error {
+	if err := tx.SaveProject(p); err != nil {
+		return err
+	}
+	return publish(tx, t)
 }
 
 // RemoveProject removes a project's clones and commits. Its task stays, with its records and diff.
@@ -257,8 +265,13 @@ func (d *Dispatcher) RemoveProject(ctx context.Context, c Caller, id string, for
 			return conflict("the project %s has work that was never exported: export it, or remove it with --force", id)
 		}
 		p.Removed = true
-		_, err := c.cancel(tx, t, "its project was removed")
-		return cmp.Or(err, tx.SaveProject(p), tx.Detach(t.ID, bundleFile, seedFile, patchFile, conversationFile), publish(tx, t))
+		if _, err := c.cancel(tx, t, "its project was removed"); err != nil {
+			return err
+		}
+		if err := tx.Detach(t.ID, bundleFile, seedFile, patchFile, conversationFile); err != nil {
+			return err
+		}
+		return publishProject(tx, p, t)
 	})
 	if err == nil {
 		if err := d.removeClone(ctx, id); err != nil {

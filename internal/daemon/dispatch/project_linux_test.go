@@ -82,7 +82,8 @@ func TestWorkThatCannotBeCommittedIsNotRemovedUnasked(t *testing.T) {
 	p := f.project(f.admin)
 	r := f.begin(p.Task)
 	res := result{report: &agent.Report{Outcome: agent.Completed}}
-	if res.measured, res.err = r.measure(nil, res.report, r.began); res.err == nil {
+	res.measured, res.err = r.measure(nil, res.report, r.began)
+	if res.err == nil {
 		t.Fatal("a clone that was never made has a snapshot")
 	}
 	f.must(r.finish(res, r.concludeAttempt))

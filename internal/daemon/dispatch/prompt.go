@@ -115,7 +115,8 @@ Answer with one JSON object, as prose is no verdict: {"decision": "approve" or "
 			p.say("%s", about)
 		}
 	}
-	if p.say("The files changed, as remit measured them: %d.", work.FilesChanged); r.past.diff.Omitted > 0 {
+	p.say("The files changed, as remit measured them: %d.", work.FilesChanged)
+	if r.past.diff.Omitted > 0 {
 		p.say("The diff leaves out %d of them, for its size.", r.past.diff.Omitted)
 	}
 	p.quote("diff", "The diff, which is also at "+path.Join(home.Dir, files[0].Path)+":", diff, promptDiff)

@@ -21,23 +21,23 @@ type reconciler struct {
 	day string
 }
 
-func (k *reconciler) look(ctx context.Context) error {
-	v := k.db.Read(ctx)
+func (r *reconciler) look(ctx context.Context) error {
+	v := r.db.Read(ctx)
 	leases, leasesErr := v.Leases()
 	jobs, err := v.UnclaimedJobs()
 	if err = cmp.Or(leasesErr, err); err != nil {
-		k.leases, k.jobs = nil, nil
+		r.leases, r.jobs = nil, nil
 		return err
 	}
-	if err := k.takeOver(ctx, overdue(&k.leases, slices.DeleteFunc(leases, k.holds)), overdue(&k.jobs, jobs)); err != nil {
-		k.leases, k.jobs = nil, nil // A database that takes no write has taken no beat.
+	if err := r.takeOver(ctx, overdue(&r.leases, slices.DeleteFunc(leases, r.holds)), overdue(&r.jobs, jobs)); err != nil {
+		r.leases, r.jobs = nil, nil // A database that takes no write has taken no beat.
 		return err
 	}
-	if day := today(); day != k.day {
-		if err := k.db.Write(ctx, wakeForMoney); err != nil {
+	if day := today(); day != r.day {
+		if err := r.db.Write(ctx, wakeForBudget); err != nil {
 			return err
 		}
-		k.day = day
+		r.day = day
 	}
 	return nil
 }
@@ -65,19 +65,19 @@ func overdue[T comparable](looks *map[T]int, seen []T) []T {
 }
 
 // takeOverAll is for the only daemon of a database, which knows that the last one is gone.
-func (k *reconciler) takeOverAll(ctx context.Context) error {
-	leases, err := k.db.Read(ctx).Leases()
-	jobs, jobsErr := k.db.Read(ctx).UnclaimedJobs()
+func (r *reconciler) takeOverAll(ctx context.Context) error {
+	leases, err := r.db.Read(ctx).Leases()
+	jobs, jobsErr := r.db.Read(ctx).UnclaimedJobs()
 	if err = cmp.Or(err, jobsErr); err != nil {
 		return err
 	}
-	return k.takeOver(ctx, leases, jobs)
+	return r.takeOver(ctx, leases, jobs)
 }
 
-func (k *reconciler) takeOver(ctx context.Context, leases []store.Lease, jobs []store.Job) error {
+func (r *reconciler) takeOver(ctx context.Context, leases []store.Lease, jobs []store.Job) error {
 	for _, lease := range leases {
 		var expired bool
-		err := k.db.Write(ctx, func(tx *store.Tx) (err error) {
+		err := r.db.Write(ctx, func(tx *store.Tx) (err error) {
 			if expired, err = tx.ExpireLease(lease); expired && err == nil {
 				err = interrupt(tx, lease)
 			}
@@ -87,12 +87,12 @@ func (k *reconciler) takeOver(ctx context.Context, leases []store.Lease, jobs []
 			return err
 		}
 		if expired {
-			k.count(func(s *Stats) { s.LeasesExpired++ })
-			k.log.Warn("a run lost its daemon", "task", lease.Task, "run", lease.Run)
+			r.count(func(s *Stats) { s.LeasesExpired++ })
+			r.log.Warn("a run lost its daemon", "task", lease.Task, "run", lease.Run)
 		}
 	}
 	for _, job := range jobs {
-		if err := k.db.Write(ctx, func(tx *store.Tx) error { return replaceJob(tx, job) }); err != nil {
+		if err := r.db.Write(ctx, func(tx *store.Tx) error { return replaceJob(tx, job) }); err != nil {
 			return err
 		}
 	}
@@ -107,12 +107,15 @@ func replaceJob(tx *store.Tx, job store.Job) error {
 	if err != nil || t.Job != job.ID {
 		return err
 	}
-	return cmp.Or(tx.DropJob(job.ID), tx.Enqueue(t), tx.SaveTask(t))
+	if err := tx.DropJob(job.ID); err != nil {
+		return err
+	}
+	return enqueue(tx, t)
 }
 
 // interrupt closes the run of an expired lease. An attempt counts: it may have been paid for.
 func interrupt(tx *store.Tx, lease store.Lease) error {
-	if err := cmp.Or(tx.DropJob(lease.Job), forfeit(tx, lease.Task)); err != nil {
+	if err := cmp.Or(tx.DropJob(lease.Job), chargeReservations(tx, lease.Task)); err != nil {
 		return err
 	}
 	t, err := tx.Task(lease.Task)

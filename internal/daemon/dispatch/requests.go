@@ -22,7 +22,7 @@ func (d *Dispatcher) Requests(ctx context.Context, c Caller, f api.RequestFilter
 	stored, err := d.db.Read(ctx).Requests(f)
 	stored, page.Next = cutPage(stored, size, func(s *store.Request) string { return s.ID })
 	for _, s := range stored {
-		if fresh(s).Live() || f.All {
+		if current(s).Live() || f.All {
 			page.Requests = append(page.Requests, s.Request)
 		}
 	}
@@ -38,7 +38,7 @@ func (d *Dispatcher) Request(ctx context.Context, c Caller, id string) (api.Requ
 	if err != nil {
 		return api.Request{}, missing(err, "request", id, "remit approvals")
 	}
-	fresh(s)
+	current(s)
 	return s.Request, nil
 }
 
@@ -124,7 +124,7 @@ func (d *Dispatcher) changeRequest(ctx context.Context, id string, change func(*
 		if err != nil {
 			return missing(err, "request", id, "remit approvals")
 		}
-		fresh(s)
+		current(s)
 		t, err := tx.Task(s.Task)
 		if err = cmp.Or(err, change(s)); err != nil {
 			return err

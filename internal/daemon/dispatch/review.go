@@ -25,7 +25,8 @@ func loadReviewer(v store.View, author definition.Agent) (definition.Agent, erro
 	if api.StatusOf(err) != 0 {
 		return def, invalid("the reviewer of %s: %v", author.Name, err)
 	}
-	if def.PermissionMode = definition.ModePlan; def.OutputSchema == nil {
+	def.PermissionMode = definition.ModePlan
+	if def.OutputSchema == nil {
 		def.OutputSchema = json.RawMessage(verdictSchema)
 	}
 	return def, err
@@ -43,10 +44,12 @@ func (r *run) review() (res result) {
 	prompt, files := r.reviewPrompt()
 	opts := r.options(g, prompt)
 	opts.Files = files
-	if res.report, res.err = agent.Run(r.ctx, opts); res.err != nil || r.task.Project != "" { // Commits do not drift.
+	res.report, res.err = agent.Run(r.ctx, opts)
+	if res.err != nil || r.task.Project != "" { // Commits do not drift.
 		return res
 	}
-	if g, res.err = r.openGate(r.author.Policy, ""); res.err == nil {
+	g, res.err = r.openGate(r.author.Policy, "")
+	if res.err == nil {
 		res.measured, res.err = r.d.drift(r.task, &r.past, g)
 	}
 	return res
@@ -59,8 +62,8 @@ func (r *run) concludeReview(tx *store.Tx, t *store.Task, res result) error {
 	switch {
 	case res.err != nil:
 		return noVerdict(res.err.Error())
-	case res.report.Outcome == agent.BudgetExhausted && r.outOfMoneyToday.Load() && t.Reviews < maxReviews:
-		return r.waitForMoney(tx, t, api.InReview, res.report.Error)
+	case res.report.Outcome == agent.BudgetExhausted && r.dailyBudgetSpent.Load() && t.Reviews < maxReviews:
+		return r.waitForBudget(tx, t, api.InReview, res.report.Error)
 	case !res.report.OK():
 		return noVerdict(cmp.Or(res.report.Error, res.report.Verification.Reason))
 	}
@@ -75,7 +78,7 @@ func (r *run) concludeReview(tx *store.Tx, t *store.Task, res result) error {
 	if res.measured != nil {
 		return move(tx, t, api.NeedsHuman, "the files changed during the review, so its verdict is not on the current work")
 	}
-	return obey(tx, t, r.past.work, review, "")
+	return applyVerdict(tx, t, r.past.work, review, "")
 }
 
 func addReview(tx *store.Tx, t *store.Task, review *api.Review) error {
@@ -97,8 +100,8 @@ func verdictOn(reviews []api.Review, work *api.Work) *api.Review {
 	return nil
 }
 
-// obey moves a task as a review of its work says. Only a person can overrule remit's own verification.
-func obey(tx *store.Tx, t *store.Task, work *api.Work, review *api.Review, note string) error {
+// applyVerdict moves a task as a review of its work says. Only a person can overrule remit's own verification.
+func applyVerdict(tx *store.Tx, t *store.Task, work *api.Work, review *api.Review, note string) error {
 	status := work.Verification.Status
 	switch {
 	case review.Decision == api.Reject:
@@ -148,7 +151,13 @@ func (d *Dispatcher) Judge(ctx context.Context, c Caller, id string, n api.NewVe
 		if n.Decision == api.Reject {
 			t.MaxAttempts = max(t.MaxAttempts, t.Attempts+1)
 		}
-		err = cmp.Or(addReview(tx, t, review), tx.StopLease(t.ID), obey(tx, t, work, review, ""))
+		if err := addReview(tx, t, review); err != nil {
+			return err
+		}
+		if err := tx.StopLease(t.ID); err != nil {
+			return err
+		}
+		err = applyVerdict(tx, t, work, review, "")
 		task = t.Task
 		return err
 	})

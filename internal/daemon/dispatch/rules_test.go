@@ -25,7 +25,8 @@ func TestFindingsKeepTheirIDs(t *testing.T) {
 		{api.Approve, []api.Finding{{ID: "F4", Status: api.Withdrawn}},
 			[]api.Finding{finding("F1", "leak", api.Fixed), finding("F2", "race", api.Accepted), finding("F4", "typo", api.Withdrawn), finding("F5", "slow", api.Accepted)}},
 	} {
-		if all = mergeFindings(all, &api.Verdict{Decision: round.decision, Findings: round.said}); !slices.Equal(all, round.want) {
+		all = mergeFindings(all, &api.Verdict{Decision: round.decision, Findings: round.said})
+		if !slices.Equal(all, round.want) {
 			t.Fatalf("round %d leaves %v, want %v", i+1, all, round.want)
 		}
 	}
@@ -81,7 +82,7 @@ func TestAfford(t *testing.T) {
 		"behind a reservation":  {[]budget{{limit: 10, reserved: 9}}, wait, false},
 		"less than the request": {[]budget{{limit: 10}, {limit: 10, spent: 9.5}}, wait, true},
 	} {
-		if got, err := (purse{new(run)}).afford(c.budgets, least, fair, most); got != c.want || (err != nil) != c.refused {
+		if got, err := (sharedBudget{new(run)}).afford(c.budgets, least, fair, most); got != c.want || (err != nil) != c.refused {
 			t.Errorf("%s: got $%v, %v, want $%v", name, got, err, c.want)
 		}
 	}

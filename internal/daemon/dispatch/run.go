@@ -46,14 +46,14 @@ type run struct {
 	finishing   atomic.Bool
 	steps       stepLog
 	// waiting counts the actions that wait for an answer.
-	waiting        int
-	releaseStandIn func()
-	waitingMu      sync.Mutex
+	waiting       int
+	releaseWorker func()
+	waitingMu     sync.Mutex
 	// asksToWait is the agent's wish, and waits whether it has something to wait for.
 	asksToWait atomic.Bool
 	waits      bool
-	// outOfMoneyToday is set if a daily budget refused a request.
-	outOfMoneyToday atomic.Bool
+	// dailyBudgetSpent is set if a daily budget refused a request.
+	dailyBudgetSpent atomic.Bool
 }
 
 // A result is what a run's session came to.
@@ -130,8 +130,8 @@ func (r *run) options(g *gate.Gate, prompt string) agent.Options {
 	const requestLife = 24 * time.Hour
 	return agent.Options{
 		Agent: r.def, Prompt: prompt, Gate: g, Getenv: r.d.getenv,
-		Asking: gate.Asking{Keeper: keeper{r}, Wait: requestLife},
-		Lease:  r.timeLeft, Purse: purse{r}, Progress: r.steps.add,
+		Asking: gate.Asking{Keeper: approvalStore{r}, Wait: requestLife},
+		Lease:  r.timeLeft, Purse: sharedBudget{r}, Progress: r.steps.add,
 		Warn: func(err error) { r.log.Warn(err.Error()) },
 	}
 }
@@ -180,7 +180,8 @@ func (r *run) finish(res result, conclude func(*store.Tx, *store.Task, result) e
 			t.Reviews--
 			return move(tx, t, api.InReview, why)
 		case handedBack:
-			if t.Resumes = r.resumes; !r.resumes {
+			t.Resumes = r.resumes
+			if !r.resumes {
 				t.Attempts--
 			}
 			return move(tx, t, api.Queued, why)

@@ -82,7 +82,8 @@ func (d *Dispatcher) ChangeSchedule(ctx context.Context, c Caller, id string, ch
 		if s, err = c.schedule(tx.View, id, api.Operator); err != nil || s.Paused == change.Paused {
 			return err
 		}
-		if s.Paused, s.Next = change.Paused, (time.Time{}); !s.Paused {
+		s.Paused, s.Next = change.Paused, (time.Time{})
+		if !s.Paused {
 			spec, err := cron.Parse(s.Cron, s.Zone)
 			if err != nil {
 				return invalid("%v", err)

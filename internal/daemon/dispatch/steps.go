@@ -30,14 +30,19 @@ type stepLog struct {
 func (l *stepLog) add(e agent.Event) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if e.Record != nil {
+	if e.Record == nil {
+		l.count++
+	}
+	switch {
+	case e.Record != nil:
 		e.Record = e.Record.Filled()
-	} else if l.count++; l.count == maxSteps {
+	case l.count == maxSteps:
 		e = agent.Event{Kind: "text", Time: e.Time, Agent: e.Agent, Text: "[later steps are left out, but for their records]"}
-	} else if l.count > maxSteps {
+	case l.count > maxSteps:
 		return
 	}
-	if e.Text = clip(e.Text, maxStepText); len(e.Input) > maxStepText {
+	e.Text = clip(e.Text, maxStepText)
+	if len(e.Input) > maxStepText {
 		e.Input, _ = json.Marshal(clip(string(e.Input), maxStepText)) // Any string can be encoded.
 	}
 	l.pending = append(l.pending, e)

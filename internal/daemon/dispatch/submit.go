@@ -199,8 +199,9 @@ func titleOf(prompt string) string {
 func insert(tx *store.Tx, c Caller, d *draft) error {
 	t := &d.task
 	t.ID, t.Created = record.NewID(), now()
-	if t.Root = t.ID; t.Parent != "" {
-		if err := adopt(tx, c, t); err != nil {
+	t.Root = t.ID
+	if t.Parent != "" {
+		if err := attachToParent(tx, c, t); err != nil {
 			return err
 		}
 	}
@@ -210,8 +211,8 @@ func insert(tx *store.Tx, c Caller, d *draft) error {
 	return tx.AttachJSON(t.ID, inputFile, d.input)
 }
 
-// adopt places t below its parent.
-func adopt(tx *store.Tx, c Caller, t *store.Task) error {
+// attachToParent places t below its parent.
+func attachToParent(tx *store.Tx, c Caller, t *store.Task) error {
 	parent, err := c.task(tx.View, t.Parent, api.Operator)
 	switch {
 	case errors.Is(err, errStale):
@@ -229,7 +230,7 @@ func adopt(tx *store.Tx, c Caller, t *store.Task) error {
 	if c.run == nil {
 		return nil
 	}
-	if err := c.checkUrgency(t.Priority); err != nil {
+	if err := c.checkAgentPriority(t.Priority); err != nil {
 		return err
 	}
 	children, err := tx.Children(parent.ID)

@@ -32,33 +32,33 @@ func isNews(state api.State) bool { return state.AtRest() || state == api.Waitin
 
 func (m memory) lacks(t *store.Task) bool { return isNews(t.State) && t.News > m.News[t.ID] }
 
-func goesOn(t *store.Task) bool { return !t.State.Ended() }
+func unfinished(t *store.Task) bool { return !t.State.Ended() }
 
-// wardsOf returns the tasks that a parent waits for and hears of: its children, and
+// supervisedTasks returns the tasks that a parent waits for and hears of: its children, and
 // below a child that has ended, those that go on or whose news that child never heard.
-func wardsOf(v store.View, parent string) ([]*store.Task, error) {
+func supervisedTasks(v store.View, parent string) ([]*store.Task, error) {
 	children, err := v.Children(parent)
 	if err != nil {
 		return nil, err
 	}
-	wards := slices.Clone(children)
-	for _, c := range slices.DeleteFunc(children, goesOn) {
+	tasks := slices.Clone(children)
+	for _, c := range slices.DeleteFunc(children, unfinished) {
 		var heard memory
-		left, err := wardsOf(v, c.ID)
+		left, err := supervisedTasks(v, c.ID)
 		if err == nil && len(left) > 0 {
 			err = v.LoadJSON(c.ID, memoryFile, &heard)
 		}
 		if err != nil {
 			return nil, err
 		}
-		wards = append(wards, slices.DeleteFunc(left, func(t *store.Task) bool { return !goesOn(t) && !heard.lacks(t) })...)
+		tasks = append(tasks, slices.DeleteFunc(left, func(t *store.Task) bool { return !unfinished(t) && !heard.lacks(t) })...)
 	}
-	return wards, nil
+	return tasks, nil
 }
 
 // loadChildren returns the memory of a conversation that has been told all that there is now.
 func (p *past) loadChildren(v store.View, t *store.Task) (told memory, err error) {
-	children, err := wardsOf(v, t.ID)
+	children, err := supervisedTasks(v, t.ID)
 	told.News = map[string]int{}
 	for i := 0; i < len(children) && err == nil; i++ {
 		c := child{Task: children[i]}
@@ -80,7 +80,7 @@ func tellParent(tx *store.Tx, t *store.Task) error {
 		case parent.Waiting:
 			parent.Resumes = true
 			return move(tx, parent, api.Queued, fmt.Sprintf("the task %s is %s", t.ID, t.State))
-		case goesOn(parent):
+		case unfinished(parent):
 			return nil
 		}
 		id = parent.Parent
@@ -91,14 +91,14 @@ func tellParent(tx *store.Tx, t *store.Task) error {
 // supervises reports whether the run waits without asking to. A coder that has waited goes on doing so.
 func (r *run) supervises() bool { return r.def.Supervises() || r.resumes }
 
-// unfinished is asked when the agent ends its turn: must the task wait for its children?
-func (r *run) unfinished() bool {
+// mustWait is asked when the agent ends its turn: must the task wait for its children?
+func (r *run) mustWait() bool {
 	if !r.supervises() && !r.asksToWait.Load() {
 		return false
 	}
 	err := r.write(r.ctx, func(tx *store.Tx, t *store.Task, _ *store.Lease) error {
-		children, err := wardsOf(tx.View, t.ID)
-		r.waits = slices.ContainsFunc(children, goesOn) || slices.ContainsFunc(children, r.told.lacks)
+		children, err := supervisedTasks(tx.View, t.ID)
+		r.waits = slices.ContainsFunc(children, unfinished) || slices.ContainsFunc(children, r.told.lacks)
 		return err
 	})
 	r.waits = r.waits || err != nil // A task must not be done for want of an answer.
@@ -107,22 +107,23 @@ func (r *run) unfinished() bool {
 
 // await makes t wait, unless there is news already or nothing left to wait for.
 func await(tx *store.Tx, t *store.Task, told memory) error {
-	children, err := wardsOf(tx.View, t.ID)
+	children, err := supervisedTasks(tx.View, t.ID)
 	if err != nil {
 		return err
 	}
-	if t.Resumes = true; t.FollowUpWaits || slices.ContainsFunc(children, told.lacks) || !slices.ContainsFunc(children, goesOn) {
+	t.Resumes = true
+	if t.FollowUpWaits || slices.ContainsFunc(children, told.lacks) || !slices.ContainsFunc(children, unfinished) {
 		return move(tx, t, api.Queued, "there is news of its tasks")
 	}
 	t.Waiting, t.Resumes = true, false
 	return move(tx, t, api.Running, "it waits for its tasks")
 }
 
-// wokenInVain reports whether the news is gone, as when a request was answered before the parent's turn came.
-func (r *run) wokenInVain() bool {
+// spuriousWakeup reports whether no child has an unread update, as when a request was answered before the parent's turn came.
+func (r *run) spuriousWakeup() bool {
 	children := r.past.children
 	return r.resumes && r.past.conversation != nil && len(r.input.FollowUps) == r.past.memory.FollowUps &&
-		slices.ContainsFunc(children, func(c child) bool { return goesOn(c.Task) }) &&
+		slices.ContainsFunc(children, func(c child) bool { return unfinished(c.Task) }) &&
 		!slices.ContainsFunc(children, func(c child) bool { return r.past.memory.lacks(c.Task) })
 }
 
@@ -150,7 +151,7 @@ func (r *run) remember(tx *store.Tx, conversation []byte) error {
 // tellNews adds what has become of the children to a prompt.
 func (r *run) tellNews(p *prompt) {
 	const maxListed = 2 * maxChildren
-	children := slices.DeleteFunc(slices.Clone(r.past.children), func(c child) bool { return !goesOn(c.Task) && !r.past.memory.lacks(c.Task) })
+	children := slices.DeleteFunc(slices.Clone(r.past.children), func(c child) bool { return !unfinished(c.Task) && !r.past.memory.lacks(c.Task) })
 	if len(children) == 0 {
 		return
 	}
@@ -164,7 +165,8 @@ func (r *run) tellNews(p *prompt) {
 		if c.Project != "" {
 			name += " (project " + c.Project + ")"
 		}
-		if p.say("%s is %s. Its title is %q.", name, c.State, c.Title); !r.past.memory.lacks(c.Task) {
+		p.say("%s is %s. Its title is %q.", name, c.State, c.Title)
+		if !r.past.memory.lacks(c.Task) {
 			continue
 		}
 		if !c.State.Ended() {

@@ -41,7 +41,7 @@ func (f team) hire(r *run) string { return f.submitAs(asAgent(r), api.NewTask{Ag
 // endTurn ends a run as a session does, and keeps its conversation.
 func (f fixture) endTurn(r *run, words string) {
 	f.Helper()
-	r.unfinished()
+	r.mustWait()
 	report := &agent.Report{Outcome: agent.Completed, Attempts: 1, Result: words, Verification: agent.Verification{Status: agent.NotRun}}
 	m := &measured{baseline: new(changeset.Baseline), work: api.Work{Result: words, FollowUps: len(r.input.FollowUps), Verification: report.Verification}}
 	f.must(r.finish(result{report: report, measured: m, conversation: []byte(words)}, r.concludeAttempt))
@@ -104,7 +104,7 @@ func TestAnsweredRequestCostsTheParentNoRun(t *testing.T) {
 	r := f.begin(id)
 	p := f.project(asAgent(r))
 	f.endTurn(r, "delegated")
-	asker := keeper{f.begin(p.Task)}
+	asker := approvalStore{f.begin(p.Task)}
 	f.must(asker.noteWaiting(1))
 	f.endTurn(f.hear(id, "is waiting_approval", "is done"), "a person must answer")
 	f.wantWaiting(id)

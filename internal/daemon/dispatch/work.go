@@ -96,10 +96,12 @@ func (m *measured) readOutputs(report *agent.Report, names []string) error {
 			return err
 		}
 		data, err := io.ReadAll(io.LimitReader(file, room+1))
-		if file.Close(); err != nil {
+		file.Close()
+		if err != nil {
 			return err
 		}
-		if room -= int64(len(data)); room < 0 {
+		room -= int64(len(data))
+		if room < 0 {
 			return fmt.Errorf("the outputs are over %d MiB: keep large results in the workspace", maxOutputs>>20)
 		}
 		m.outputs[name] = data
@@ -113,11 +115,11 @@ func (m *measured) look(g *gate.Gate) (err error) {
 	if m.diff, err = m.baseline.Measure(g.Workspace, g.Hides()); err != nil {
 		return err
 	}
-	return m.seal()
+	return m.setDigest()
 }
 
-// seal gives the work its digest.
-func (m *measured) seal() error {
+// setDigest gives the work its digest.
+func (m *measured) setDigest() error {
 	w := &m.work
 	covered, err := json.Marshal([]any{m.diff.Digest, w.Result, w.Output, w.Outputs})
 	w.Digest, w.FilesChanged = digest(covered), len(m.diff.Files)+m.diff.Omitted

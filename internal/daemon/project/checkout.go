@@ -13,7 +13,7 @@ import (
 	"github.com/remit/remit/internal/sandbox"
 )
 
-// CheckoutOptions adjusts [Keeper.Checkout].
+// CheckoutOptions adjusts [Manager.Checkout].
 type CheckoutOptions struct {
 	// Lease, if set, must last for the clone to change.
 	Lease gate.Lease
@@ -21,17 +21,17 @@ type CheckoutOptions struct {
 	Exact bool
 }
 
-// Checkout makes [Keeper.Dir] a clone on the project's own branch at c.Head,
+// Checkout makes [Manager.Dir] a clone on the project's own branch at c.Head,
 // from what this machine has, else the seed, else the source. A clone that
 // continues c.Head keeps its ignored files, and unless opt.Exact, all its edits.
 // The seed function may be nil, or return nil.
-func (k Keeper) Checkout(ctx context.Context, id string, src Source, c Commits, seed func() ([]byte, error), opt CheckoutOptions) error {
-	s, c, err := k.openAt(ctx, id, c, &origin{src, seed})
+func (m Manager) Checkout(ctx context.Context, id string, src Source, c Commits, seed func() ([]byte, error), opt CheckoutOptions) error {
+	s, c, err := m.openAt(ctx, id, c, &origin{src, seed})
 	if err != nil {
 		return err
 	}
 	defer s.close()
-	_, err = os.Lstat(filepath.Join(k.Dir(id), ".git", "HEAD"))
+	_, err = os.Lstat(filepath.Join(m.Dir(id), ".git", "HEAD"))
 	continues := err == nil && slices.Contains(s.notes.Clone, c.Head)
 	if continues && !opt.Exact {
 		return nil
@@ -82,7 +82,7 @@ git clean -fdq -- "$@" || true`})
 	if _, err := s.git(ctx, "diff-tree", "--quiet", "-r", at.Head, found); err != nil {
 		return err
 	}
-	return c.settle(ctx, at.Head, at.Base)
+	return c.setHead(ctx, at.Head, at.Base)
 }
 
 // build replaces the clone. It fills a new folder on the host, where no agent
@@ -105,7 +105,7 @@ func (s *store) build(ctx context.Context, head string, lease gate.Lease) error 
 	if err != nil {
 		return err
 	}
-	return c.settle(ctx, head, head)
+	return c.setHead(ctx, head, head)
 }
 
 func (s *store) fill(ctx context.Context, dir, head string) error {

@@ -70,9 +70,9 @@ func (c *clone) sh(ctx context.Context, s script) ([]byte, error) {
 	}
 	mount := home.Mount{Host: c.gitDir, Path: "project-git"}
 	text := fmt.Sprintf("export %s GIT_DIR=%s GIT_WORK_TREE=\"$PWD\" HOME=/nonexistent XDG_CONFIG_HOME=\n%s",
-		strings.Join(inert(), " "), path.Join(home.Dir, mount.Path), s.text)
+		strings.Join(isolatedEnv(), " "), path.Join(home.Dir, mount.Path), s.text)
 	stdout, stderr := &capped{room: s.limit, full: cancel}, &capped{room: 64 << 10}
-	setup := gate.Setup{Own: "a project's clone", Bare: true, ReadOnly: !s.writes, Mounts: []home.Mount{mount}, Timeout: patience, Lease: c.lease}
+	setup := gate.Setup{Own: "a project's clone", Bare: true, ReadOnly: !s.writes, Mounts: []home.Mount{mount}, Timeout: gitTimeout, Lease: c.lease}
 	a := action.Action{Argv: append([]string{"/bin/sh", "-ec", text, "sh"}, s.args...)}
 	rec, err := c.gate.Run(running, a, gate.Streams{Stdin: s.stdin, Stdout: stdout, Stderr: stderr, Setup: setup})
 	switch {
@@ -85,7 +85,7 @@ func (c *clone) sh(ctx context.Context, s script) ([]byte, error) {
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case rec.Outcome == record.Failed, rec.Outcome == record.Blocked:
-		return nil, refusalIn(stderr.data, record.Headline(rec))
+		return nil, gitErrorIn(stderr.data, record.Headline(rec))
 	}
 	return nil, fmt.Errorf("cannot run git in the clone: %s", record.Headline(rec))
 }
@@ -164,7 +164,7 @@ func (c *clone) collect(ctx context.Context, files []entry) error {
 	if err != nil {
 		return err
 	}
-	return c.admit(ctx, pack)
+	return c.indexPack(ctx, pack)
 }
 
 // withFolders returns the submodules whose folders are still there.
@@ -182,10 +182,10 @@ func (c *clone) withFolders(submodules []entry) (kept []entry, err error) {
 	return kept, nil
 }
 
-// settle puts the clone's own branch, HEAD and index at head, and touches no file
+// setHead puts the clone's own branch, HEAD and index at head, and touches no file
 // of the work tree. It brings the commits since the commit have. Hidden files are
 // marked so that the agent's git passes over them.
-func (c *clone) settle(ctx context.Context, head, have string) error {
+func (c *clone) setHead(ctx context.Context, head, have string) error {
 	entries, err := c.entries(ctx, head)
 	if err = errors.Join(err, c.renew()); err != nil {
 		return err

@@ -25,9 +25,9 @@ type Diff struct {
 }
 
 // Diff compares c.Head with c.Base, which this machine must have from
-// [Keeper.Fetch] or [Keeper.Checkout]. A patch over [MaxPatch] is an error.
-func (k Keeper) Diff(ctx context.Context, id string, c Commits) (Diff, error) {
-	s, c, err := k.openAt(ctx, id, c, nil)
+// [Manager.Fetch] or [Manager.Checkout]. A patch over [MaxPatch] is an error.
+func (m Manager) Diff(ctx context.Context, id string, c Commits) (Diff, error) {
+	s, c, err := m.openAt(ctx, id, c, nil)
 	if err != nil {
 		return Diff{}, err
 	}
@@ -67,7 +67,8 @@ func (d *Diff) describe(changes []string) {
 			end += sectionLength(rest[end:])
 		}
 		patch := rest[:end]
-		switch rest = rest[end:]; {
+		rest = rest[end:]
+		switch {
 		case bytes.Contains(patch, []byte("\nGIT binary patch\n")), undo.IsBinary(patch):
 			file.Note = "binary; " + string(file.Change)
 		case len(patch) > room:

@@ -13,7 +13,7 @@ import (
 // A site is a source with one commit, a second checkout to make work in, and a machine.
 type site struct {
 	*testing.T
-	Keeper
+	Manager
 	root string
 	src  Source
 	base string
@@ -22,19 +22,19 @@ type site struct {
 func newSite(t *testing.T) *site {
 	t.Parallel()
 	s := &site{T: t, root: t.TempDir()}
-	s.Keeper, s.src = s.machine("first"), Source{s.root + "/source", "trunk"}
+	s.Manager, s.src = s.machine("first"), Source{s.root + "/source", "trunk"}
 	s.base = s.sh(`git init -qb trunk source; cd source; echo one >a; echo two >b; git add .; git commit -qm first
 git clone -q . ../work; git rev-parse HEAD`)
 	return s
 }
 
-func (s *site) machine(name string) Keeper {
+func (s *site) machine(name string) Manager {
 	home := filepath.Join(s.root, name)
 	env := []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1"}
 	dirs, err := state.Find(state.Getenv(env))
 	s.check(err)
 	s.check(os.MkdirAll(home, 0o700))
-	return Keeper{Dirs: dirs, Environ: env}
+	return Manager{Dirs: dirs, Environ: env}
 }
 
 func (s *site) sh(script string) string {

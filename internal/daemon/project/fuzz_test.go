@@ -70,7 +70,7 @@ func FuzzRefusal(f *testing.F) {
 	f.Add([]byte("remote: \x1b[2J\r\nfatal: no\n"))
 	f.Add([]byte("the cause\nfatal: "))
 	f.Fuzz(func(t *testing.T, messages []byte) {
-		if reason := refusalIn(messages, "failed").reason; reason == "" || len(reason) > 4096 || safetext.Line(reason) != reason {
+		if reason := gitErrorIn(messages, "failed").reason; reason == "" || len(reason) > 4096 || safetext.Line(reason) != reason {
 			t.Fatalf("%q gives %q", messages, reason)
 		}
 	})

@@ -17,37 +17,37 @@ import (
 )
 
 const (
-	// patience bounds each git command, and the wait for a project's turn.
-	patience = 10 * time.Minute
+	// gitTimeout bounds each git command, and the wait for a project's turn.
+	gitTimeout = 10 * time.Minute
 	// maxOutput bounds what a command prints, such as the list of a tree's files.
 	maxOutput = 128 << 20
 )
 
 var errTooLarge = errors.New("git's output is too large")
 
-// A refusal is git's own failure, as opposed to one in running it.
-type refusal struct{ reason string }
+// A gitError is git's own failure, as opposed to one in running it.
+type gitError struct{ reason string }
 
-func (r refusal) Error() string { return r.reason }
+func (r gitError) Error() string { return r.reason }
 
-func refused(err error) bool { return errors.As(err, new(refusal)) }
+func isGitError(err error) bool { return errors.As(err, new(gitError)) }
 
-// refusalIn picks the line of git's messages that names the cause.
-func refusalIn(messages []byte, fallback string) refusal {
+// gitErrorIn picks the line of git's messages that names the cause.
+func gitErrorIn(messages []byte, fallback string) gitError {
 	lines := strings.FieldsFunc(string(messages), func(r rune) bool { return r == '\n' || r == '\r' })
 	for _, prefix := range []string{" ! ", "ssh: ", "error: ", "fatal: ", ""} {
 		for _, line := range lines {
 			if reason, ok := strings.CutPrefix(line, prefix); ok && strings.TrimSpace(reason) != "" {
-				return refusal{safetext.Line(fmt.Sprintf("%.300s", strings.Join(strings.Fields(reason), " ")))}
+				return gitError{safetext.Line(fmt.Sprintf("%.300s", strings.Join(strings.Fields(reason), " ")))}
 			}
 		}
 	}
-	return refusal{fallback}
+	return gitError{fallback}
 }
 
-// inert returns the variables under which git, on the host or in a sandbox,
+// isolatedEnv returns the variables under which git, on the host or in a sandbox,
 // reads nobody's configuration and reaches no other repository.
-func inert() []string {
+func isolatedEnv() []string {
 	return []string{"GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1", "GIT_ALLOW_PROTOCOL=none", "GIT_NO_REPLACE_OBJECTS=1", "LC_ALL=C"}
 }
 
@@ -63,7 +63,7 @@ type command struct {
 }
 
 func (c command) run(ctx context.Context) ([]byte, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("git took over %s", patience))
+	ctx, cancel := context.WithTimeoutCause(ctx, gitTimeout, fmt.Errorf("git took over %s", gitTimeout))
 	defer cancel()
 	if c.limit == 0 {
 		c.limit = maxOutput
@@ -92,7 +92,7 @@ func (c command) run(ctx context.Context) ([]byte, error) {
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case cmd.ProcessState != nil && cmd.ProcessState.Exited():
-		return nil, refusalIn(stderr.data, "git: "+err.Error())
+		return nil, gitErrorIn(stderr.data, "git: "+err.Error())
 	}
 	return nil, fmt.Errorf("cannot run git: %w", err)
 }
@@ -109,7 +109,8 @@ func (c *capped) Write(p []byte) (int, error) {
 	n := min(len(p), c.room-len(c.data))
 	c.data = append(c.data, p[:n]...)
 	if n < len(p) {
-		if c.over = true; c.full != nil {
+		c.over = true
+		if c.full != nil {
 			c.full()
 		}
 	}

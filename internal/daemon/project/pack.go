@@ -24,12 +24,12 @@ type origin struct {
 }
 
 // openAt returns the store with all of c in it. With a nil from, it must have the base already.
-func (k Keeper) openAt(ctx context.Context, id string, c Commits, from *origin) (*store, Commits, error) {
+func (m Manager) openAt(ctx context.Context, id string, c Commits, from *origin) (*store, Commits, error) {
 	c, err := c.checked()
 	if err != nil {
 		return nil, c, err
 	}
-	s, err := k.open(ctx, id)
+	s, err := m.open(ctx, id)
 	if err != nil {
 		return nil, c, err
 	}
@@ -59,13 +59,13 @@ func (s *store) loadBase(ctx context.Context, base string, from *origin) (err er
 	if len(seed) == 0 {
 		return s.fetchBase(ctx, from.src, base)
 	}
-	if err := s.plant(ctx, base, seed); err != nil {
+	if err := s.unpackSeed(ctx, base, seed); err != nil {
 		return fmt.Errorf("cannot use the stored copy of the project's base: %w", err)
 	}
 	return s.note(base)
 }
 
-func (s *store) plant(ctx context.Context, base string, seed []byte) error {
+func (s *store) unpackSeed(ctx context.Context, base string, seed []byte) error {
 	shallow, pack, err := splitPack(seed, seedSignature)
 	if err != nil {
 		return err
@@ -111,13 +111,13 @@ func (s *store) bundle(ctx context.Context, base, head string) ([]byte, error) {
 }
 
 func (s *store) unbundle(ctx context.Context, c Commits) error {
-	whole, err := s.holds(ctx, "rev-list", "--quiet", "--objects", c.Head, "^"+c.Base)
+	whole, err := s.succeeds(ctx, "rev-list", "--quiet", "--objects", c.Head, "^"+c.Base)
 	if whole || err != nil {
 		return err
 	}
 	_, pack, err := splitPack(c.Bundle, bundleSignature)
 	if err == nil {
-		err = s.admit(ctx, pack)
+		err = s.indexPack(ctx, pack)
 	}
 	if err == nil {
 		_, err = s.git(ctx, "rev-list", "--quiet", "--objects", c.Head, "^"+c.Base)
@@ -141,8 +141,8 @@ func packArgs() []string {
 	return []string{"pack-objects", "--quiet", "--revs", "--stdout", "--delta-base-offset"}
 }
 
-// admit takes a pack in if each object is well formed and links only to objects that exist.
-func (s *store) admit(ctx context.Context, pack []byte) error {
+// indexPack adds a pack if each object is well formed and links only to objects that exist.
+func (s *store) indexPack(ctx context.Context, pack []byte) error {
 	_, err := s.run(ctx, command{args: []string{"index-pack", "--stdin", "--strict"}, stdin: bytes.NewReader(pack)})
 	return err
 }

@@ -1,9 +1,9 @@
 // Package project is the git side of sandbox projects.
 //
-// Call [Keeper.Resolve] on a new project's source and [Keeper.Fetch] to pin its
-// base. Around each attempt, call [Keeper.Checkout] and [Keeper.Snapshot], and
+// Call [Manager.Resolve] on a new project's source and [Manager.Fetch] to pin its
+// base. Around each attempt, call [Manager.Checkout] and [Manager.Snapshot], and
 // store the [Commits]: with the seed, they make the clone again on any machine.
-// [Keeper.Diff] and [Keeper.Export] hand the work out.
+// [Manager.Diff] and [Manager.Export] hand the work out.
 //
 // A project has two repositories on a machine. Its store is bare, lies in
 // remit's state, and alone talks to the source. Its clone belongs to the agent:
@@ -44,14 +44,14 @@ type Commits struct {
 	Bundle []byte
 }
 
-// A Keeper holds this machine's clones. Calls for one project take turns, also
+// A Manager holds this machine's clones. Calls for one project take turns, also
 // between processes, and each may be killed and made again.
-type Keeper struct {
+type Manager struct {
 	Dirs state.Dirs
 	// Environ is the user's environment, in which [state.Find] finds Dirs.
 	Environ []string
 	// PolicyFile is the coding agent's own policy, if it has one. Set it on a
-	// copy of the Keeper for Checkout and Snapshot: a file that this policy, the
+	// copy of the Manager for Checkout and Snapshot: a file that this policy, the
 	// user's or the repository's hides is never committed as changed or deleted.
 	PolicyFile string
 }
@@ -60,27 +60,27 @@ type Keeper struct {
 func OwnBranch(id string) string { return "remit/" + id }
 
 // Dir returns the folder of a project's clone.
-func (k Keeper) Dir(id string) string { return filepath.Join(k.Dirs.Clones(), id) }
+func (m Manager) Dir(id string) string { return filepath.Join(m.Dirs.Clones(), id) }
 
 // scratch returns the folder for what one call needs and the next may delete.
-func (k Keeper) scratch(id string) string { return filepath.Join(k.Dirs.Clones(), "."+id) }
+func (m Manager) scratch(id string) string { return filepath.Join(m.Dirs.Clones(), "."+id) }
 
-func (k Keeper) stores() string { return filepath.Join(k.Dirs.State, "projects") }
+func (m Manager) stores() string { return filepath.Join(m.Dirs.State, "projects") }
 
 // Remove deletes all that this machine holds of a project, if anything.
-func (k Keeper) Remove(id string) error {
-	s, err := k.lock(context.Background(), id)
+func (m Manager) Remove(id string) error {
+	s, err := m.lock(context.Background(), id)
 	if err != nil {
 		return err
 	}
 	defer s.close()
-	clones, err := filepath.EvalSymlinks(k.Dirs.Clones())
+	clones, err := filepath.EvalSymlinks(m.Dirs.Clones())
 	if err != nil {
 		return err
 	}
-	caches := filepath.Join(k.Dirs.Cache, "homes", state.WorkspaceKey(filepath.Join(clones, id)))
+	caches := filepath.Join(m.Dirs.Cache, "homes", state.WorkspaceKey(filepath.Join(clones, id)))
 	// Without its notes, what a kill leaves of the rest is never used.
-	for _, path := range []string{s.notesFile(), caches, k.Dir(id), k.scratch(id), s.dir, s.held.Name()} {
+	for _, path := range []string{s.notesFile(), caches, m.Dir(id), m.scratch(id), s.dir, s.held.Name()} {
 		if err := removeAll(path); err != nil {
 			return fmt.Errorf("cannot remove project %s: %w", id, err)
 		}
@@ -89,9 +89,9 @@ func (k Keeper) Remove(id string) error {
 }
 
 // List returns the projects of which this machine holds anything, in order.
-func (k Keeper) List() ([]string, error) {
+func (m Manager) List() ([]string, error) {
 	var ids []string
-	for _, dir := range []string{k.stores(), k.Dirs.Clones()} {
+	for _, dir := range []string{m.stores(), m.Dirs.Clones()} {
 		entries, err := os.ReadDir(dir)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err

@@ -16,13 +16,13 @@ const (
 	authorEmail = "remit@localhost"
 )
 
-// Snapshot returns the work in the clone, which [Keeper.Checkout] put at c. Its
+// Snapshot returns the work in the clone, which [Manager.Checkout] put at c. Its
 // Head descends from Base, and has the files of the work tree that are tracked or
 // that no .gitignore names. The agent's own commits are kept if they are sound
 // and build on Base, and what they leave out is committed with message. Unchanged
-// work keeps its Head. See [Keeper.PolicyFile] for hidden files.
-func (k Keeper) Snapshot(ctx context.Context, id string, c Commits, message string, lease gate.Lease) (Commits, error) {
-	s, c, err := k.openAt(ctx, id, c, nil)
+// work keeps its Head. See [Manager.PolicyFile] for hidden files.
+func (m Manager) Snapshot(ctx context.Context, id string, c Commits, message string, lease gate.Lease) (Commits, error) {
+	s, c, err := m.openAt(ctx, id, c, nil)
 	if err != nil {
 		return Commits{}, err
 	}
@@ -61,7 +61,7 @@ func (s *store) snapshot(ctx context.Context, from Commits, message string, leas
 			return from, err
 		}
 	}
-	if err = c.settle(ctx, to.Head, parent); refused(err) {
+	if err = c.setHead(ctx, to.Head, parent); isGitError(err) {
 		// The work is safe. The clone's .git is past repair, so a checkout of the new head makes it anew.
 		return to, s.note(to.Base, slices.DeleteFunc([]string{from.Head}, func(head string) bool { return head == to.Head })...)
 	} else if err != nil {
@@ -72,7 +72,7 @@ func (s *store) snapshot(ctx context.Context, from Commits, message string, leas
 
 // commit returns parent if that has the files of tree.
 func (s *store) commit(ctx context.Context, tree, parent, message string) (string, error) {
-	if same, err := s.holds(ctx, "diff-tree", "--quiet", "-r", parent, tree); same || err != nil {
+	if same, err := s.succeeds(ctx, "diff-tree", "--quiet", "-r", parent, tree); same || err != nil {
 		return parent, err
 	}
 	message = cmp.Or(strings.TrimSpace(strings.ReplaceAll(message, "\x00", "")), "Save the project's work")
@@ -91,14 +91,14 @@ func (c *clone) tip(ctx context.Context, from Commits) (string, error) {
 ln -s "$PWD/.git/refs" "$PWD/.git/packed-refs" "$GIT_DIR"
 [ -f .git/HEAD ] && head -c 1000 .git/HEAD >"$GIT_DIR/HEAD"
 for name; do git rev-parse --quiet --verify "$name" || true; done`})
-	if err = errors.Join(unlessRefused(err), c.renew()); err != nil {
+	if err = errors.Join(unlessGitError(err), c.renew()); err != nil {
 		return "", err
 	}
 	for _, tip := range slices.Compact(strings.Fields(string(out))) {
 		if !isObjectID(tip) || tip == from.Head {
 			continue
 		}
-		if ok, err := c.adopt(ctx, tip, from); ok || unlessRefused(err) != nil {
+		if ok, err := c.adopt(ctx, tip, from); ok || unlessGitError(err) != nil {
 			return tip, err
 		}
 	}
@@ -114,10 +114,10 @@ func (c *clone) adopt(ctx context.Context, tip string, from Commits) (bool, erro
 	if err != nil {
 		return false, err
 	}
-	if err := c.admit(ctx, pack); err != nil {
+	if err := c.indexPack(ctx, pack); err != nil {
 		return false, err
 	}
-	if old, err := c.holds(ctx, "merge-base", "--is-ancestor", tip, from.Head); old || err != nil {
+	if old, err := c.succeeds(ctx, "merge-base", "--is-ancestor", tip, from.Head); old || err != nil {
 		return false, err
 	}
 	out, err := c.git(ctx, "rev-list", "--boundary", tip, "^"+from.Base)
@@ -127,8 +127,8 @@ func (c *clone) adopt(ctx context.Context, tip string, from Commits) (bool, erro
 	return slices.Contains(commits, tip) && slices.Contains(commits, "-"+from.Base) && !slices.ContainsFunc(commits, beyond), err
 }
 
-func unlessRefused(err error) error {
-	if refused(err) {
+func unlessGitError(err error) error {
+	if isGitError(err) {
 		return nil
 	}
 	return err

@@ -13,14 +13,14 @@ import (
 )
 
 const (
-	resolvePatience = 30 * time.Second
-	heads           = "refs/heads/"
+	resolveTimeout = 30 * time.Second
+	heads          = "refs/heads/"
 )
 
 // asUser runs git in gitDir with the user's configuration and credentials, and
 // lets it ask nobody.
-func (k Keeper) asUser(ctx context.Context, gitDir string, args ...string) (string, error) {
-	env := slices.DeleteFunc(slices.Clone(k.Environ), func(variable string) bool {
+func (m Manager) asUser(ctx context.Context, gitDir string, args ...string) (string, error) {
+	env := slices.DeleteFunc(slices.Clone(m.Environ), func(variable string) bool {
 		name, isGits := strings.CutPrefix(variable, "GIT_")
 		return isGits && !slices.ContainsFunc([]string{"CONFIG_", "SSH", "SSL_", "HTTP_", "PROXY_", "EXEC_PATH="}, func(kept string) bool {
 			return strings.HasPrefix(name, kept)
@@ -33,10 +33,10 @@ func (k Keeper) asUser(ctx context.Context, gitDir string, args ...string) (stri
 }
 
 // refs returns what repo advertises for names: commits, and the targets of symbolic refs.
-func (k Keeper) refs(ctx context.Context, repo string, names ...string) (commits, targets map[string]string, err error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, resolvePatience, fmt.Errorf("no answer in %s", resolvePatience))
+func (m Manager) refs(ctx context.Context, repo string, names ...string) (commits, targets map[string]string, err error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, resolveTimeout, fmt.Errorf("no answer in %s", resolveTimeout))
 	defer cancel()
-	out, err := k.asUser(ctx, os.DevNull, append([]string{"ls-remote", "--symref", "--", repo}, names...)...)
+	out, err := m.asUser(ctx, os.DevNull, append([]string{"ls-remote", "--symref", "--", repo}, names...)...)
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot read the repository %s: %w: check its name, and that git can read it without a prompt", repo, err)
 	}
@@ -61,7 +61,7 @@ func (src Source) checked() (_ Source, err error) {
 
 // Resolve checks within 30 seconds that the source is there and has the branch.
 // It returns src with Repo cleaned, and the default branch if it named none.
-func (k Keeper) Resolve(ctx context.Context, src Source) (_ Source, err error) {
+func (m Manager) Resolve(ctx context.Context, src Source) (_ Source, err error) {
 	if src.Repo, err = repourl.Clean(src.Repo); err != nil {
 		return Source{}, err
 	}
@@ -72,7 +72,7 @@ func (k Keeper) Resolve(ctx context.Context, src Source) (_ Source, err error) {
 		}
 		ref = heads + src.Branch
 	}
-	commits, targets, err := k.refs(ctx, src.Repo, ref)
+	commits, targets, err := m.refs(ctx, src.Repo, ref)
 	if err != nil {
 		return Source{}, err
 	}
@@ -93,8 +93,8 @@ func (k Keeper) Resolve(ctx context.Context, src Source) (_ Source, err error) {
 // Fetch pins the project's base at the tip of the source's branch, unless this
 // machine has pinned one. The seed holds the base with its history or, failing
 // that, without. It is nil if even that is over [MaxSeed].
-func (k Keeper) Fetch(ctx context.Context, id string, src Source) (base string, seed []byte, err error) {
-	s, err := k.open(ctx, id)
+func (m Manager) Fetch(ctx context.Context, id string, src Source) (base string, seed []byte, err error) {
+	s, err := m.open(ctx, id)
 	if err != nil {
 		return "", nil, err
 	}
@@ -120,9 +120,9 @@ func (s *store) fetchBase(ctx context.Context, src Source, base string) error {
 	err = s.fetch(ctx, src.Repo, heads+src.Branch)
 	if base == "" && err == nil {
 		base, err = s.git(ctx, "rev-parse", "--verify", heads+"source^{commit}")
-	} else if base != "" && (err == nil || refused(err)) {
+	} else if base != "" && (err == nil || isGitError(err)) {
 		// The branch may since have been rewritten or deleted.
-		if _, err = s.git(ctx, "merge-base", "--is-ancestor", base, heads+"source"); refused(err) {
+		if _, err = s.git(ctx, "merge-base", "--is-ancestor", base, heads+"source"); isGitError(err) {
 			err = s.fetch(ctx, src.Repo, base)
 		}
 	}
@@ -145,7 +145,7 @@ func (s *store) fetch(ctx context.Context, repo, what string) error {
 // Export makes branch in the source, at c.Head. It moves a branch only if that
 // stands at earlier, the project's last export, and is not checked out. It runs
 // none of a local source's hooks.
-func (k Keeper) Export(ctx context.Context, id string, src Source, c Commits, seed func() ([]byte, error), branch, earlier string) error {
+func (m Manager) Export(ctx context.Context, id string, src Source, c Commits, seed func() ([]byte, error), branch, earlier string) error {
 	src, err := src.checked()
 	if err = errors.Join(err, repourl.CheckBranch(branch)); err != nil {
 		return err
@@ -153,13 +153,13 @@ func (k Keeper) Export(ctx context.Context, id string, src Source, c Commits, se
 	if branch == src.Branch {
 		return fmt.Errorf("the project started from %s, and does not move it: export to another branch", branch)
 	}
-	s, c, err := k.openAt(ctx, id, c, &origin{src, seed})
+	s, c, err := m.openAt(ctx, id, c, &origin{src, seed})
 	if err != nil {
 		return err
 	}
 	defer s.close()
 	ref := heads + branch
-	commits, targets, err := k.refs(ctx, src.Repo, ref)
+	commits, targets, err := m.refs(ctx, src.Repo, ref)
 	switch at := commits[ref]; {
 	case err != nil || at == c.Head:
 		return err
@@ -171,7 +171,7 @@ func (k Keeper) Export(ctx context.Context, id string, src Source, c Commits, se
 		args = append(args, "--receive-pack=git -c core.hooksPath=/dev/null -c core.fsmonitor=false -c core.alternateRefsCommand=true"+
 			" -c receive.denyCurrentBranch=refuse -c receive.autogc=false receive-pack")
 	}
-	if _, err := k.asUser(ctx, s.dir, append(args, "--", src.Repo, c.Head+":"+ref)...); err != nil {
+	if _, err := m.asUser(ctx, s.dir, append(args, "--", src.Repo, c.Head+":"+ref)...); err != nil {
 		return fmt.Errorf("cannot export to %s in %s: %w: mend that, or export to another branch", branch, src.Repo, err)
 	}
 	return nil

@@ -24,7 +24,7 @@ const (
 // A store is a project's trusted bare repository, held for one call. Nothing in
 // it is ever pruned, so its commits need no refs.
 type store struct {
-	Keeper
+	Manager
 	id, dir string
 	held    *os.File
 	notes   notes
@@ -41,15 +41,15 @@ type notes struct {
 }
 
 // lock waits for the project's turn.
-func (k Keeper) lock(ctx context.Context, id string) (*store, error) {
+func (m Manager) lock(ctx context.Context, id string) (*store, error) {
 	if err := checkID(id); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(os.MkdirAll(k.stores(), 0o700), os.MkdirAll(k.Dirs.Clones(), 0o700)); err != nil {
+	if err := errors.Join(os.MkdirAll(m.stores(), 0o700), os.MkdirAll(m.Dirs.Clones(), 0o700)); err != nil {
 		return nil, err
 	}
-	s := &store{Keeper: k, id: id, dir: filepath.Join(k.stores(), id)}
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("another process has held project %s for %s: end it, or try again", id, patience))
+	s := &store{Manager: m, id: id, dir: filepath.Join(m.stores(), id)}
+	ctx, cancel := context.WithTimeoutCause(ctx, gitTimeout, fmt.Errorf("another process has held project %s for %s: end it, or try again", id, gitTimeout))
 	defer cancel()
 	for ctx.Err() == nil {
 		f, err := os.OpenFile(s.dir+lockSuffix, os.O_RDONLY|os.O_CREATE, 0o600)
@@ -68,8 +68,8 @@ func (k Keeper) lock(ctx context.Context, id string) (*store, error) {
 	return nil, context.Cause(ctx)
 }
 
-func (k Keeper) open(ctx context.Context, id string) (*store, error) {
-	s, err := k.lock(ctx, id)
+func (m Manager) open(ctx context.Context, id string) (*store, error) {
+	s, err := m.lock(ctx, id)
 	if err != nil {
 		return nil, err
 	}
@@ -144,7 +144,7 @@ func (s *store) shallow() ([]byte, error) {
 
 // run runs c in the store, unless c.env names another repository.
 func (s *store) run(ctx context.Context, c command) ([]byte, error) {
-	c.env = append(append(inert(), "PATH="+state.Getenv(s.Environ)("PATH"), "GIT_DIR="+s.dir), c.env...)
+	c.env = append(append(isolatedEnv(), "PATH="+state.Getenv(s.Environ)("PATH"), "GIT_DIR="+s.dir), c.env...)
 	c.held = s.held
 	return c.run(ctx)
 }
@@ -155,10 +155,10 @@ func (s *store) git(ctx context.Context, args ...string) (string, error) {
 	return strings.TrimSuffix(string(out), "\n"), err
 }
 
-// holds reports whether a command that answers by its status says yes.
-func (s *store) holds(ctx context.Context, args ...string) (bool, error) {
+// succeeds reports whether a command that answers by its status says yes.
+func (s *store) succeeds(ctx context.Context, args ...string) (bool, error) {
 	_, err := s.git(ctx, args...)
-	if refused(err) {
+	if isGitError(err) {
 		return false, nil
 	}
 	return err == nil, err

@@ -59,7 +59,8 @@ func FuzzToolInput(z *testing.F) {
 		z.Add(uint8(i), input)
 	}
 	z.Fuzz(func(t *testing.T, tool uint8, input string) {
-		if f.TB = t; json.Valid([]byte(input)) {
+		f.TB = t
+		if json.Valid([]byte(input)) {
 			f.ask("POST /mcp", `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"`+tools[int(tool)%len(tools)]+`","arguments":`+input+`}}`)
 		}
 	})

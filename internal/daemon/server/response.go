@@ -23,7 +23,8 @@ func newResponse(w http.ResponseWriter) *response {
 func (w *response) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
 func (w *response) WriteHeader(status int) {
-	if w.status = status; status == http.StatusServiceUnavailable {
+	w.status = status
+	if status == http.StatusServiceUnavailable {
 		w.Header().Set("Retry-After", "2")
 	}
 	w.ResponseWriter.WriteHeader(status)
@@ -34,7 +35,8 @@ func (w *response) Write(data []byte) (written int, err error) {
 	for piece := range slices.Chunk(data, 64<<10) {
 		_ = w.control.SetWriteDeadline(time.Now().Add(writeTimeout)) // It fails only if Write will.
 		n, err := w.ResponseWriter.Write(piece)
-		if written += n; err != nil {
+		written += n
+		if err != nil {
 			return written, err
 		}
 	}

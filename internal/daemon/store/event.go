@@ -9,7 +9,8 @@ import (
 
 // AddEvent appends to a task's history.
 func (tx *Tx) AddEvent(t *Task, e api.Event) error {
-	if e.TaskID = t.ID; e.Time.IsZero() {
+	e.TaskID = t.ID
+	if e.Time.IsZero() {
 		e.Time = time.Now().UTC()
 	}
 	return tx.exec(`INSERT INTO events (id, task, root, type, doc) VALUES ((SELECT coalesce(max(id), 0) + 1 FROM events), $1, $2, $3, $4)`,

@@ -81,7 +81,8 @@ func TestVersion1OpensWhole(t *testing.T) {
 		t.Helper()
 		must(t, err)
 		data, err := json.Marshal(value)
-		if must(t, err); !strings.Contains(string(dump), "'"+string(data)+"'") {
+		must(t, err)
+		if !strings.Contains(string(dump), "'"+string(data)+"'") {
 			t.Errorf("the dump does not hold %s", data)
 		}
 	}

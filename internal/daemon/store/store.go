@@ -24,8 +24,8 @@ import (
 // ErrNotFound is the error of a query for one row that finds none.
 var ErrNotFound = sql.ErrNoRows
 
-// writePatience bounds a transaction, so that a connection that hangs is given up.
-const writePatience = 20 * time.Second
+// writeTimeout bounds a transaction, so that a connection that hangs is given up.
+const writeTimeout = 20 * time.Second
 
 // A DB is an open database.
 type DB struct {
@@ -109,7 +109,7 @@ func (db *DB) Write(ctx context.Context, change func(*Tx) error) error {
 		return ctx.Err()
 	}
 	// A caller that hangs up must not leave the outcome of a commit in doubt.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), writePatience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), writeTimeout)
 	defer cancel()
 	begun, end, err := db.begin(ctx)
 	if err != nil {

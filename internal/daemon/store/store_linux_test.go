@@ -49,7 +49,8 @@ func testRollback(t *testing.T, url string) {
 		return refusal
 	})
 	left, countErr := first(values[int](db.Read(t.Context()), `SELECT (SELECT count(*) FROM river_job) + (SELECT count(*) FROM tasks)`))
-	if must(t, countErr); !errors.Is(err, refusal) || left > 0 {
+	must(t, countErr)
+	if !errors.Is(err, refusal) || left > 0 {
 		t.Errorf("the write gave %v, and left %d rows", err, left)
 	}
 }
@@ -86,7 +87,8 @@ func testUnclaimedJobs(t *testing.T, url string) {
 		return errors.Join(tx.exec(`UPDATE river_job SET state = 'running'`), tx.Enqueue(newTask()))
 	}))
 	got, err := db.Read(t.Context()).UnclaimedJobs()
-	if slices.SortFunc(got, func(a, b Job) int { return int(a.ID - b.ID) }); err != nil || !slices.Equal(got, want) {
+	slices.SortFunc(got, func(a, b Job) int { return int(a.ID - b.ID) })
+	if err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %v, %v; want %v", got, err, want)
 	}
 }

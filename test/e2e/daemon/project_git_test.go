@@ -19,7 +19,7 @@ import (
 // A keptClone is a project's clone on one machine, and its stored commits.
 type keptClone struct {
 	*fixture
-	keeper project.Keeper
+	clones project.Manager
 	src    project.Source
 	seed   []byte
 	at     project.Commits
@@ -31,7 +31,7 @@ func newKeptClone(f *fixture, setup string) *keptClone {
 	c.onHost(f.Workspace, "git init -q; git commit -qm root --allow-empty; echo one >a; echo two >b; echo '*.log' >.gitignore\n"+setup+"\ngit add -A; git commit -qm base")
 	c.moveTo(f.Home)
 	var err error
-	c.at.Base, c.seed, err = c.keeper.Fetch(f.Context(), "p1", c.src)
+	c.at.Base, c.seed, err = c.clones.Fetch(f.Context(), "p1", c.src)
 	f.Check(err)
 	c.at.Head = c.at.Base
 	c.checkOut(false)
@@ -43,7 +43,7 @@ func (c *keptClone) moveTo(home string) {
 	dirs, err := state.Find(state.Getenv(c.Env))
 	c.Check(err)
 	c.Check(os.MkdirAll(home, 0o700))
-	c.keeper = project.Keeper{Dirs: dirs, Environ: c.Env}
+	c.clones = project.Manager{Dirs: dirs, Environ: c.Env}
 }
 
 func (c *keptClone) onHost(dir, script string) string {
@@ -60,7 +60,7 @@ func (c *keptClone) onHost(dir, script string) string {
 // agent runs script in the clone's sandbox, and compares what it prints.
 func (c *keptClone) agent(script, want string) {
 	c.Helper()
-	out := c.Remit("run", "--workspace", c.keeper.Dir("p1"), "--", "sh", "-ec", script)
+	out := c.Remit("run", "--workspace", c.clones.Dir("p1"), "--", "sh", "-ec", script)
 	if got := strings.Join(strings.Fields(out.Stdout), " "); out.Status != 0 || got != want {
 		c.Fatalf("%s: status %d, printed %q, want %q\n%s", script, out.Status, got, want, out.Stderr)
 	}
@@ -68,16 +68,16 @@ func (c *keptClone) agent(script, want string) {
 
 func (c *keptClone) checkOut(exact bool) {
 	c.Helper()
-	c.Check(c.keeper.Checkout(c.Context(), "p1", c.src, c.at, func() ([]byte, error) { return c.seed, nil }, project.CheckoutOptions{Exact: exact}))
+	c.Check(c.clones.Checkout(c.Context(), "p1", c.src, c.at, func() ([]byte, error) { return c.seed, nil }, project.CheckoutOptions{Exact: exact}))
 }
 
 // snapshot stores the work, and compares its changes since the base.
 func (c *keptClone) snapshot(want string) {
 	c.Helper()
 	var err error
-	c.at, err = c.keeper.Snapshot(c.Context(), "p1", c.at, "rest", nil)
+	c.at, err = c.clones.Snapshot(c.Context(), "p1", c.at, "rest", nil)
 	c.Check(err)
-	diff, err := c.keeper.Diff(c.Context(), "p1", c.at)
+	diff, err := c.clones.Diff(c.Context(), "p1", c.at)
 	c.Check(err)
 	var got []string
 	for _, file := range diff.Files {
@@ -88,7 +88,7 @@ func (c *keptClone) snapshot(want string) {
 	}
 }
 
-func TestKeeperCarriesWorkToAnotherMachine(t *testing.T) {
+func TestCloneCarriesWorkToAnotherMachine(t *testing.T) {
 	c := newKeptClone(newFixture(t), "mkdir .claude .vscode; touch .claude/settings.json .vscode/tasks.json; echo 'version: 1' >remit.yaml")
 	c.agent("git status -s; git remote; git branch --show-current; ls .claude; find . -type f -links +1", "remit/p1 settings.json")
 	if c.snapshot(""); c.at.Head != c.at.Base || len(c.at.Bundle) != 0 {
@@ -118,14 +118,14 @@ func TestKeeperCarriesWorkToAnotherMachine(t *testing.T) {
 	c.moveTo(c.Home)
 	c.checkOut(false)
 	c.agent("git log -1 --format=%s; cat d; mkdir -p x/y ~/.cache/z; touch x/y/z; chmod 0 x/y; chmod 500 x", "second more")
-	c.Check(c.keeper.Remove("p1"))
-	if ids, err := c.keeper.List(); len(ids) != 0 || err != nil {
+	c.Check(c.clones.Remove("p1"))
+	if ids, err := c.clones.List(); len(ids) != 0 || err != nil {
 		t.Fatal(ids, err)
 	}
 	c.onHost(c.Home, `test -z "$(find .cache/remit/homes .local/state/remit-projects -mindepth 1)"`)
 }
 
-func TestKeeperResetsOnlyForAReviewer(t *testing.T) {
+func TestCloneResetsOnlyForAReviewer(t *testing.T) {
 	c := newKeptClone(newFixture(t), "mkdir .vscode d; touch .vscode/tasks.json d/e")
 	c.agent("echo 1 >>a; git commit -qam mine; rm -r b d; touch d new build.log; mkdir b; touch b/x", "")
 	c.checkOut(false)
@@ -134,7 +134,7 @@ func TestKeeperResetsOnlyForAReviewer(t *testing.T) {
 	c.agent("git log -1 --format=%s; git status -s; cat a b; ls . d", "base one two .: a b build.log d d: e")
 }
 
-func TestKeeperCommitsTheWorkTreeAsItIs(t *testing.T) {
+func TestCloneCommitsTheWorkTreeAsItIs(t *testing.T) {
 	for name, test := range map[string]struct{ script, changes, log string }{
 		"index flags":  {"git update-index --assume-unchanged a; git update-index --skip-worktree b; echo 1 >>a; echo 1 >>b", "modified a, modified b", "rest base root"},
 		"orphan":       {"git checkout -q --orphan other; echo 1 >>a; git commit -qam lost", "modified a", "rest base root"},
@@ -159,23 +159,23 @@ func TestKeeperCommitsTheWorkTreeAsItIs(t *testing.T) {
 	}
 }
 
-func TestKeeperLeavesHiddenFilesAlone(t *testing.T) {
+func TestCloneLeavesHiddenFilesAlone(t *testing.T) {
 	f := newFixture(t)
 	f.Policy("version: 1\nsandbox: {hide: [.env, vault, '**/*.pem']}\n")
 	c := newKeptClone(f, "mkdir vault; echo secret | tee .env vault/key x.pem agents.key")
 	c.agent("git status -s; echo 1 >>a; git add -A; git commit -qm mine", "")
 	c.agent("git update-index --force-remove .env vault/key; git commit -qm gone", "")
-	c.Write(c.keeper.Dir("p1")+"/new.pem", "secret")
-	c.Write(c.keeper.Dir("p1")+"/agents.key", "changed")
-	c.keeper.PolicyFile = f.Outside + "/agent.yaml"
-	c.Write(c.keeper.PolicyFile, "version: 1\nsandbox: {hide: [agents.key]}\n")
+	c.Write(c.clones.Dir("p1")+"/new.pem", "secret")
+	c.Write(c.clones.Dir("p1")+"/agents.key", "changed")
+	c.clones.PolicyFile = f.Outside + "/agent.yaml"
+	c.Write(c.clones.PolicyFile, "version: 1\nsandbox: {hide: [agents.key]}\n")
 	c.snapshot("modified a")
 	c.agent("touch build.log", "")
 	c.checkOut(true)
 	c.agent("ls build.log", "build.log")
 }
 
-func TestKeeperSpringsNoTraps(t *testing.T) {
+func TestCloneSpringsNoTraps(t *testing.T) {
 	f := newFixture(t)
 	// It leaves its mark wherever it can, inside a sandbox or out.
 	trap := f.Outside + "/trap"
@@ -191,15 +191,15 @@ for key in filter.trap.clean filter.trap.smudge diff.trap.textconv diff.external
 done
 git config --global core.hooksPath ` + f.Workspace + `/.git/hooks; git config --global submodule.recurse true`
 	c.onHost(f.Workspace, arm)
-	c.Check(c.keeper.Remove("p1"))
+	c.Check(c.clones.Remove("p1"))
 	c.seed = nil
 	c.checkOut(false)
 	c.agent("git status -s; cat a dos | wc -c; ls sub; echo 1 >>b", "15")
-	c.onHost(c.keeper.Dir("p1"), arm+"; rm .git/info/attributes")
+	c.onHost(c.clones.Dir("p1"), arm+"; rm .git/info/attributes")
 	c.snapshot("modified b")
 	c.agent("echo 2 >>b; touch build.log", "")
 	c.checkOut(true)
-	c.Check(c.keeper.Export(t.Context(), "p1", c.src, c.at, nil, "out", ""))
+	c.Check(c.clones.Export(t.Context(), "p1", c.src, c.at, nil, "out", ""))
 	c.agent("cat b; ls build.log; touch sub/file", "two 1 build.log")
 	c.snapshot("modified b, deleted sub, created sub/file")
 	if marks := c.onHost(f.Root, "find . -name sprung"); marks != "" {
@@ -207,10 +207,10 @@ git config --global core.hooksPath ` + f.Workspace + `/.git/hooks; git config --
 	}
 }
 
-func TestKeeperRefusesTooMuchWork(t *testing.T) {
+func TestCloneRefusesTooMuchWork(t *testing.T) {
 	c := newKeptClone(newFixture(t), "")
 	c.agent("head -c 65M /dev/urandom >big", "")
-	if _, err := c.keeper.Snapshot(t.Context(), "p1", c.at, "rest", nil); err == nil || !strings.Contains(err.Error(), "over 64 MiB") {
+	if _, err := c.clones.Snapshot(t.Context(), "p1", c.at, "rest", nil); err == nil || !strings.Contains(err.Error(), "over 64 MiB") {
 		t.Fatal(err)
 	}
 	c.agent("mv big big.log", "")
@@ -218,7 +218,7 @@ func TestKeeperRefusesTooMuchWork(t *testing.T) {
 }
 
 // The lease is asked before and during each step, so it can stop a call at each of them.
-func TestKeeperSurvivesInterruption(t *testing.T) {
+func TestCloneSurvivesInterruption(t *testing.T) {
 	c := newKeptClone(newFixture(t), "")
 	untilWhole := func(call func(ctx context.Context, lease func() time.Duration) error) {
 		for steps := int32(0); ; steps++ {
@@ -241,13 +241,13 @@ func TestKeeperSurvivesInterruption(t *testing.T) {
 	}
 	c.agent("echo 1 >>a; git commit -qam mine; touch c", "")
 	untilWhole(func(ctx context.Context, lease func() time.Duration) error {
-		_, err := c.keeper.Snapshot(ctx, "p1", c.at, "rest", lease)
+		_, err := c.clones.Snapshot(ctx, "p1", c.at, "rest", lease)
 		return err
 	})
 	c.snapshot("modified a, created c")
 	c.agent("rm a", "")
 	untilWhole(func(ctx context.Context, lease func() time.Duration) error {
-		return c.keeper.Checkout(ctx, "p1", c.src, c.at, nil, project.CheckoutOptions{Lease: lease, Exact: true})
+		return c.clones.Checkout(ctx, "p1", c.src, c.at, nil, project.CheckoutOptions{Lease: lease, Exact: true})
 	})
 	c.agent("git status -s; git log --format=%s", "rest mine base root")
 }

@@ -12,14 +12,14 @@ import (
 
 func (f fixture) draw(r *run, usd float64) (settle func(float64)) {
 	f.Helper()
-	_, settle, err := purse{r}.Draw(f.Context(), usd, usd, usd)
+	_, settle, err := sharedBudget{r}.Draw(f.Context(), usd, usd, usd)
 	f.must(err)
 	return settle
 }
 
 func (f fixture) wantRefused(r *run, usd float64) {
 	f.Helper()
-	_, _, err := purse{r}.Draw(f.Context(), usd, usd, usd)
+	_, _, err := sharedBudget{r}.Draw(f.Context(), usd, usd, usd)
 	if _, spent := errors.AsType[gateway.Spent](err); !spent {
 		f.Fatalf("drawing $%v gave %v, want a spent budget", usd, err)
 	}
@@ -41,7 +41,8 @@ func TestLostRequestIsChargedOnce(t *testing.T) {
 	id := f.submit("coder")
 	settle := f.draw(f.begin(id), 2)
 	f.loseDaemon()
-	if settle(1); f.task(id).CostUSD != 2 {
+	settle(1)
+	if f.task(id).CostUSD != 2 {
 		t.Errorf("the task cost $%v, want the $2 that were reserved", f.task(id).CostUSD)
 	}
 }
@@ -64,7 +65,8 @@ func TestOwnReservationIsNotInTheWay(t *testing.T) {
 	f.must(f.d.db.Write(t.Context(), func(tx *store.Tx) error { return tx.Reserve(res) }))
 	for id, want := range map[string]float64{"own": 0, "other": 1} {
 		budgets, err := r.budgets(f.d.db.Read(t.Context()), &store.Reservation{ID: id})
-		if f.must(err); budgets[0].reserved != want {
+		f.must(err)
+		if budgets[0].reserved != want {
 			t.Errorf("the %s request finds $%v reserved, want $%v", id, budgets[0].reserved, want)
 		}
 	}

@@ -11,36 +11,37 @@ import (
 	"github.com/remit/remit/internal/gate/approval"
 )
 
-// A keeper is the gate's [approval.Keeper] for a run. It keeps requests in the
+// An approvalStore is the gate's [approval.Keeper] for a run. It keeps requests in the
 // database, where any daemon can take their answers and honour their grants.
-type keeper struct{ *run }
+type approvalStore struct{ *run }
 
-func (k keeper) Claim(asked approval.Request) (found *approval.Request, err error) {
-	err = k.write(k.ctx, func(tx *store.Tx, t *store.Task, lease *store.Lease) error {
+func (a approvalStore) Claim(asked approval.Request) (found *approval.Request, err error) {
+	err = a.write(a.ctx, func(tx *store.Tx, t *store.Task, lease *store.Lease) error {
 		stored, err := tx.RequestsFor(asked.Key)
 		if err != nil || lease.Stopped {
 			return cmp.Or(err, error(errStale))
 		}
 		earlier := make([]*approval.Request, len(stored))
 		for i, s := range stored {
-			earlier[i] = fresh(s)
+			earlier[i] = current(s)
 		}
 		var changed *approval.Request
-		if found, changed = approval.Settle(earlier, asked, now()); changed == nil {
+		found, changed = approval.Settle(earlier, asked, now())
+		if changed == nil {
 			return nil
 		}
 		row := &store.Request{Request: api.Request{Task: t.ID}}
 		if i := slices.IndexFunc(stored, func(s *store.Request) bool { return s.ID == changed.ID }); i >= 0 {
 			row = stored[i]
 		}
-		row.Request.Request, row.Machine = *changed, k.d.machine
+		row.Request.Request, row.Machine = *changed, a.d.machine
 		return saveRequest(tx, t, row)
 	})
 	return found, err
 }
 
-// fresh returns a stored request as it stands now.
-func fresh(s *store.Request) *approval.Request {
+// current returns a stored request as it stands now.
+func current(s *store.Request) *approval.Request {
 	r := &s.Request.Request
 	r.SetByAdmin(s.Admin)
 	r.Age(now())
@@ -51,11 +52,11 @@ func saveRequest(tx *store.Tx, t *store.Task, s *store.Request) error {
 	return cmp.Or(tx.SaveRequest(s), tx.AddEvent(t, api.Event{Type: api.RequestEvent, Request: &s.Request.Request}))
 }
 
-func (k keeper) Get(id string) (found *approval.Request, err error) {
-	err = k.d.persist(k.ctx, func(tx *store.Tx) error {
+func (a approvalStore) Get(id string) (found *approval.Request, err error) {
+	err = a.d.persist(a.ctx, func(tx *store.Tx) error {
 		s, err := tx.Request(id)
 		if err == nil {
-			found = fresh(s)
+			found = current(s)
 		}
 		return missing(err, "request", id, "remit approvals")
 	})
@@ -63,9 +64,9 @@ func (k keeper) Get(id string) (found *approval.Request, err error) {
 }
 
 // Await keeps the task in waiting_approval until req is answered or has expired.
-func (k keeper) Await(ctx context.Context, req *approval.Request, approver approval.Approver, _ time.Time) error {
-	if err := k.noteWaiting(1); err != nil {
-		return cmp.Or(err, k.noteWaiting(-1))
+func (a approvalStore) Await(ctx context.Context, req *approval.Request, approver approval.Approver, _ time.Time) error {
+	if err := a.noteWaiting(1); err != nil {
+		return cmp.Or(err, a.noteWaiting(-1))
 	}
 	if approver != nil {
 		asking, cancel := context.WithCancel(ctx)
@@ -75,44 +76,45 @@ func (k keeper) Await(ctx context.Context, req *approval.Request, approver appro
 			defer close(done)
 			answer, err := approver.Ask(asking, req)
 			if err == nil {
-				_, err = k.d.answer(asking, req.ID, answer)
+				_, err = a.d.answer(asking, req.ID, answer)
 			}
 			if err != nil && asking.Err() == nil {
-				k.log.Warn("the approver command gave no answer", "request", req.ID, "error", err.Error())
+				a.log.Warn("the approver command gave no answer", "request", req.ID, "error", err.Error())
 			}
 		}()
 	}
 	var state approval.State
-	err := k.d.db.Watch(ctx, func() bool {
-		s, err := k.d.db.Read(ctx).Request(req.ID)
+	err := a.d.db.Watch(ctx, func() bool {
+		s, err := a.d.db.Read(ctx).Request(req.ID)
 		if err == nil {
-			state = fresh(s).State
+			state = current(s).State
 		}
 		return err == nil && state != approval.Pending
 	})
-	if err = cmp.Or(k.noteWaiting(-1), err); err == nil && (state == approval.Expired || state == approval.Revoked) {
+	if err = cmp.Or(a.noteWaiting(-1), err); err == nil && (state == approval.Expired || state == approval.Revoked) {
 		return approval.ErrUnanswered
 	}
 	return err
 }
 
 // noteWaiting counts the run's actions that wait, and sets the task's state by that.
-func (k keeper) noteWaiting(more int) error {
-	k.waitingMu.Lock()
-	defer k.waitingMu.Unlock()
-	if k.waiting == 0 && k.d.config.Workers > 0 {
-		k.releaseStandIn = k.d.addStandIn()
+func (a approvalStore) noteWaiting(more int) error {
+	a.waitingMu.Lock()
+	defer a.waitingMu.Unlock()
+	if a.waiting == 0 && a.d.config.Workers > 0 {
+		a.releaseWorker = a.d.addExtraWorker()
 	}
-	if k.waiting += more; k.waiting == 0 && k.releaseStandIn != nil {
-		k.releaseStandIn()
+	a.waiting += more
+	if a.waiting == 0 && a.releaseWorker != nil {
+		a.releaseWorker()
 	}
 	to, reason := api.Running, ""
-	if k.waiting > 0 {
+	if a.waiting > 0 {
 		to, reason = api.WaitingApproval, "a request waits for an answer: see remit approvals"
-	} else if k.kind == api.ReviewRun {
+	} else if a.kind == api.ReviewRun {
 		to = api.InReview
 	}
-	return k.write(k.ctx, func(tx *store.Tx, t *store.Task, lease *store.Lease) error {
+	return a.write(a.ctx, func(tx *store.Tx, t *store.Task, lease *store.Lease) error {
 		if lease.Stopped || t.State == to {
 			return nil
 		}

@@ -62,7 +62,8 @@ func (r *run) budgets(v store.View, pays *store.Reservation) ([]budget, error) {
 			budgets = append(budgets, budget{"the max_budget_usd of the task " + t.ID, false, t.BudgetUSD, t.CostUSD,
 				reserved(func(o store.Reservation) bool { return slices.Contains(o.Tasks, t.ID) })})
 		}
-		if pays.Tasks, id = append(pays.Tasks, t.ID), t.Parent; !slices.Contains(pays.Agents, t.Agent) {
+		pays.Tasks, id = append(pays.Tasks, t.ID), t.Parent
+		if !slices.Contains(pays.Agents, t.Agent) {
 			pays.Agents = append(pays.Agents, t.Agent)
 		}
 	}
@@ -86,8 +87,8 @@ func (r *run) budgets(v store.View, pays *store.Reservation) ([]budget, error) {
 	return budgets, nil
 }
 
-// checkMoney keeps a run from beginning if a budget is spent. For a daily one, the task waits.
-func (r *run) checkMoney(tx *store.Tx, giveUp api.State) (affordable bool, err error) {
+// checkBudgets keeps a run from beginning if a budget is spent. For a daily one, the task waits.
+func (r *run) checkBudgets(tx *store.Tx, giveUp api.State) (affordable bool, err error) {
 	if r.task.Parent == "" && cmp.Or(r.task.BudgetUSD, r.author.DailyBudgetUSD, r.def.DailyBudgetUSD) == 0 {
 		return true, nil // The claim has just read all that could set one.
 	}
@@ -96,44 +97,44 @@ func (r *run) checkMoney(tx *store.Tx, giveUp api.State) (affordable bool, err e
 		if !b.daily && b.left() <= 0 {
 			return false, move(tx, r.task, giveUp, b.String())
 		} else if b.daily && b.left() < min(firstRequestUSD, b.limit/10) {
-			return false, parkForMoney(tx, r.task, r.task.State, b.String())
+			return false, parkForBudget(tx, r.task, r.task.State, b.String())
 		}
 	}
 	return err == nil, err
 }
 
-func parkForMoney(tx *store.Tx, t *store.Task, state api.State, why string) error {
-	t.State, t.Job, t.Parked, t.Reason = state, 0, parkedForMoney, why+"; the task waits for midnight UTC, or a higher budget"
-	return cmp.Or(publish(tx, t), freeFolder(tx, t))
+func parkForBudget(tx *store.Tx, t *store.Task, state api.State, why string) error {
+	return moveAndPark(tx, t, state, why+"; the task waits for midnight UTC, or a higher budget", parkedForBudget)
 }
 
-// waitForMoney parks a task that a daily budget stopped. If midnight has passed
+// waitForBudget parks a task that a daily budget stopped. If midnight has passed
 // meanwhile, nothing would wake it for a day, so its next claim decides.
-func (r *run) waitForMoney(tx *store.Tx, t *store.Task, state api.State, why string) error {
+func (r *run) waitForBudget(tx *store.Tx, t *store.Task, state api.State, why string) error {
 	if r.began.UTC().Format(time.DateOnly) != today() {
 		return move(tx, t, state, why)
 	}
-	return parkForMoney(tx, t, state, why)
+	return parkForBudget(tx, t, state, why)
 }
 
-// A purse pays for a run's model requests from budgets that all daemons share.
-type purse struct{ *run }
+// A sharedBudget pays for a run's model requests from budgets that all daemons share.
+type sharedBudget struct{ *run }
 
 // Draw implements [gateway.Purse]. It waits while only other reservations are in the way.
-func (p purse) Draw(ctx context.Context, least, fair, most float64) (usd float64, settle func(float64), err error) {
-	res := store.Reservation{ID: record.NewID(), Task: p.task.ID, Run: p.number}
+func (s sharedBudget) Draw(ctx context.Context, least, fair, most float64) (usd float64, settle func(float64), err error) {
+	res := store.Reservation{ID: record.NewID(), Task: s.task.ID, Run: s.number}
 	written := false
 	for res.USD = -1; res.USD < 0; {
 		var spent error
-		err := p.d.persist(ctx, func(tx *store.Tx) error {
-			if err := p.checkLive(tx.View); err != nil {
+		err := s.d.persist(ctx, func(tx *store.Tx) error {
+			if err := s.checkLive(tx.View); err != nil {
 				return err
 			}
-			budgets, err := p.budgets(tx.View, &res)
+			budgets, err := s.budgets(tx.View, &res)
 			if err != nil {
 				return err
 			}
-			if res.USD, spent = p.afford(budgets, least, fair, most); res.USD < 0 {
+			res.USD, spent = s.afford(budgets, least, fair, most)
+			if res.USD < 0 {
 				return nil
 			}
 			written = true
@@ -141,7 +142,7 @@ func (p purse) Draw(ctx context.Context, least, fair, most float64) (usd float64
 		})
 		if err = cmp.Or(err, spent); err != nil {
 			if written { // A commit that seemed to fail may have left it, and others would wait for it without end.
-				p.settle(res, 0)
+				s.settle(res, 0)
 			}
 			return 0, nil, err
 		}
@@ -149,22 +150,22 @@ func (p purse) Draw(ctx context.Context, least, fair, most float64) (usd float64
 			pause(ctx, stepDelay)
 		}
 	}
-	return res.USD, func(cost float64) { p.settle(res, cost) }, nil
+	return res.USD, func(cost float64) { s.settle(res, cost) }, nil
 }
 
-func (p purse) settle(res store.Reservation, cost float64) {
-	p.d.count(func(s *Stats) { s.CostUSD += cost })
-	if err := p.d.persist(p.d.alive, func(tx *store.Tx) error { return charge(tx, res, cost) }); err != nil {
-		p.log.Error("a request's cost could not be saved", "error", err.Error())
+func (s sharedBudget) settle(res store.Reservation, cost float64) {
+	s.d.count(func(stats *Stats) { stats.CostUSD += cost })
+	if err := s.d.persist(s.d.alive, func(tx *store.Tx) error { return charge(tx, res, cost) }); err != nil {
+		s.log.Error("a request's cost could not be saved", "error", err.Error())
 	}
 }
 
 // afford returns what a request may spend, or -1 if it must wait or is refused.
-func (p purse) afford(budgets []budget, least, fair, most float64) (float64, error) {
+func (s sharedBudget) afford(budgets []budget, least, fair, most float64) (float64, error) {
 	left, free := math.Inf(1), math.Inf(1)
 	for _, b := range budgets {
 		if b.left() < least {
-			p.outOfMoneyToday.Store(b.daily)
+			s.dailyBudgetSpent.Store(b.daily)
 			return -1, gateway.Spent(fmt.Sprintf("%s, and the next request needs $%.4f", b, least))
 		}
 		left, free = min(left, b.left()), min(free, b.left()-b.reserved)
@@ -205,8 +206,8 @@ func charge(tx *store.Tx, res store.Reservation, cost float64) error {
 	return tx.SaveRun(res.Task, run)
 }
 
-// forfeit charges a lost run's reservations in full, as nobody knows what its last requests cost.
-func forfeit(tx *store.Tx, task string) error {
+// chargeReservations charges a lost run's reservations in full, as nobody knows what its last requests cost.
+func chargeReservations(tx *store.Tx, task string) error {
 	reservations, err := tx.Reservations()
 	for i := 0; i < len(reservations) && err == nil; i++ {
 		if res := reservations[i]; res.Task == task {
@@ -222,7 +223,8 @@ func (d *Dispatcher) Spending(ctx context.Context, c Caller, days int) (list api
 	if err := c.need(api.Viewer); err != nil {
 		return list, err
 	}
-	if days = cmp.Or(days, usual); days < 1 || days > most {
+	days = cmp.Or(days, usual)
+	if days < 1 || days > most {
 		return list, invalid("days is %d: give 1 to %d", days, most)
 	}
 	list.Spend, err = d.db.Read(ctx).Spending(now().AddDate(0, 0, 1-days).Format(time.DateOnly))

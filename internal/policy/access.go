@@ -31,16 +31,16 @@ func (p *Policy) DecideAccess(kind Kind, subject string) record.Decision {
 		} else if !filepath.IsAbs(subject) {
 			subject = cmp.Or(p.within, p.base.workspace) + "/" + subject
 		}
-		in := p.territory("")
-		v = p.strictest(func(js judges) verdict { return js.path(kind, subject, in, true) })
-		v = stricter(v, p.covered(kind, in.locate(subject)))
+		in := p.scope("")
+		v = p.strictest(func(ls layerSet) verdict { return ls.path(kind, subject, in, true) })
+		v = stricter(v, p.sandboxDenies(kind, in.locate(subject)))
 	case Fetch:
-		v = p.strictest(func(js judges) verdict { return js.host(subject, judges.fallback) })
+		v = p.strictest(func(ls layerSet) verdict { return ls.host(subject, layerSet.fallback) })
 	case Tool:
-		v = p.strictest(func(js judges) verdict {
-			return js.match(func(l *Layer) verdict {
+		v = p.strictest(func(ls layerSet) verdict {
+			return ls.match(func(l *Layer) verdict {
 				return l.last(Tool, func(r *Rule) bool { return r.words[0].matches(subject) })
-			}, judges.fallback)
+			}, layerSet.fallback)
 		})
 	default:
 		v = invalid("there is no kind of rule called " + string(kind))
@@ -56,30 +56,30 @@ func invalid(reason string) verdict {
 // path judges a read or an edit of an absolute path, or of an unknown one if it
 // is empty. Unless confineReads is set, a read that no rule matches is left to
 // the sandbox.
-func (js judges) path(kind Kind, path string, in territory, confineReads bool) verdict {
+func (ls layerSet) path(kind Kind, path string, in scope, confineReads bool) verdict {
 	switch {
 	case isDevice(path):
-		return fine("inside", "it is a stream, not a file")
+		return builtInAllow("inside", "it is a stream, not a file")
 	case path == "", kind == Edit && fspath.WithinAny(filepath.Clean(path), []string{"/proc", "/dev/fd"}):
 		// The links in /proc lead elsewhere for the command than for remit.
-		v := fine("inside", "the sandbox decides what can be read")
+		v := builtInAllow("inside", "the sandbox decides what can be read")
 		if kind == Edit {
-			v = js.outside().because("the path is only known when it runs")
+			v = ls.outside().because("the path is only known when it runs")
 		}
-		return stricter(v, js.restriction("the path is only known when it runs, so it may be what this rule restricts", kind, Read))
+		return stricter(v, ls.restriction("the path is only known when it runs, so it may be what this rule restricts", kind, Read))
 	}
 	at := in.locate(path)
-	v := js.match(func(l *Layer) verdict { return l.matchPath(kind, at) }, func(js judges) verdict {
+	v := ls.match(func(l *Layer) verdict { return l.matchPath(kind, at) }, func(ls layerSet) verdict {
 		switch {
-		case in.holds(at.target), kind == Read && fspath.WithinAny(at.target, in.readable):
-			return fine("inside", "it is inside the sandbox's folders")
+		case in.contains(at.target), kind == Read && fspath.WithinAny(at.target, in.readable):
+			return builtInAllow("inside", "it is inside the sandbox's folders")
 		case kind == Read && !confineReads:
-			return fine("inside", "the sandbox decides what can be read")
+			return builtInAllow("inside", "the sandbox decides what can be read")
 		}
-		return js.outside().because(at.target + " is outside the writable folders")
+		return ls.outside().because(at.target + " is outside the writable folders")
 	})
 	if kind == Edit {
-		v = stricter(v, js.forbidPath(Read, at))
+		v = stricter(v, ls.forbidPath(Read, at))
 	}
 	return v
 }
@@ -89,8 +89,9 @@ func (l *Layer) matchPath(kind Kind, at location) verdict {
 	v := l.last(kind, func(r *Rule) bool {
 		return layout.Matches(r.glob, at.target) || r.Effect != record.Allow && layout.Matches(at.resolveGlob(r.glob), at.target)
 	})
-	if at.spelt != at.target {
-		if named := l.last(kind, func(r *Rule) bool { return layout.Matches(r.glob, at.spelt) }); named.Effect != record.Allow {
+	if at.written != at.target {
+		named := l.last(kind, func(r *Rule) bool { return layout.Matches(r.glob, at.written) })
+		if named.Effect != record.Allow {
 			v = stricter(v, named)
 		}
 	}
@@ -98,19 +99,20 @@ func (l *Layer) matchPath(kind Kind, at location) verdict {
 }
 
 // forbidPath returns the verdict of a deny rule on the path, if one holds.
-func (js judges) forbidPath(kind Kind, at location) verdict {
-	for _, l := range js {
-		if v := l.matchPath(kind, at); v.Effect == record.Deny {
+func (ls layerSet) forbidPath(kind Kind, at location) verdict {
+	for _, l := range ls {
+		v := l.matchPath(kind, at)
+		if v.Effect == record.Deny {
 			return v
 		}
 	}
 	return verdict{}
 }
 
-// covered denies a path that the sandbox hides or, for an edit, protects.
-func (p *Policy) covered(kind Kind, at location) verdict {
-	if kind == Edit && p.closed(at.target) {
-		return p.denyClosed()
+// sandboxDenies denies a path that the sandbox hides or, for an edit, protects.
+func (p *Policy) sandboxDenies(kind Kind, at location) verdict {
+	if kind == Edit && p.outsideTaskFolder(at.target) {
+		return p.denyOutsideTaskFolder()
 	}
 	lists := []keyedList{{"hide", p.Sandbox.Hide}}
 	if kind == Edit {
@@ -118,7 +120,7 @@ func (p *Policy) covered(kind Kind, at location) verdict {
 	}
 	for _, list := range lists {
 		for _, entry := range list.entries {
-			if layout.Matches(entry.Value, at.spelt) || layout.Matches(at.resolveGlob(entry.Value), at.target) {
+			if layout.Matches(entry.Value, at.written) || layout.Matches(at.resolveGlob(entry.Value), at.target) {
 				return verdict{Effect: record.Deny, Rule: "sandbox." + list.key, Source: entry.Source, Reason: "sandbox." + list.key + " covers " + at.target}
 			}
 		}
@@ -126,12 +128,12 @@ func (p *Policy) covered(kind Kind, at location) verdict {
 	return verdict{}
 }
 
-func (js judges) host(host string, otherwise func(judges) verdict) verdict {
+func (ls layerSet) host(host string, otherwise func(layerSet) verdict) verdict {
 	want, err := hosts.Parse(host)
 	if err != nil {
 		return invalid(err.Error())
 	}
-	return js.match(func(l *Layer) verdict { return l.matchHost(want) }, otherwise)
+	return ls.match(func(l *Layer) verdict { return l.matchHost(want) }, otherwise)
 }
 
 // matchHost reads a restriction of "*" as one of every host, public or not.

@@ -23,7 +23,7 @@ const GrantPrefix = "grant-"
 // on one line. There are none where rules would not do that, where the ask is
 // reserved for an administrator, or where the file cannot be edited.
 func (p *Policy) AlwaysRules(a action.Action, env shell.Env) []string {
-	in := p.territory(env.Home)
+	in := p.scope(env.Home)
 	parts, err := p.analyze(a, env, in)
 	if err != nil || p.userFile == "" {
 		return nil
@@ -49,7 +49,7 @@ func (p *Policy) AlwaysRules(a action.Action, env shell.Env) []string {
 
 // draftRules gives each command the needs that its rules gave it, and those
 // that the caller stated, which belong to no one command.
-func draftRules(parts []shell.Part, findings []finding, needs action.Needs, in territory) []string {
+func draftRules(parts []shell.Part, findings []finding, needs action.Needs, in scope) []string {
 	own, stated := make([]action.Needs, len(parts)), needs
 	for i, f := range findings {
 		for _, r := range f.granting {
@@ -61,7 +61,7 @@ func draftRules(parts []shell.Part, findings []finding, needs action.Needs, in t
 		asks := findings[i].Effect == record.Ask
 		var rule string
 		switch {
-		case part.Kind == shell.Command && (asks || !part.Harmless && !stated.IsZero() || !needs.IsZero() && borrows(part, findings[i].verdict)):
+		case part.Kind == shell.Command && (asks || !part.Harmless && !stated.IsZero() || !needs.IsZero() && sharesNeeds(part, findings[i].verdict)):
 			if part.Doubt != "" || slices.ContainsFunc(part.Argv, func(w shell.Word) bool { return w.Open || w.Many }) {
 				return nil
 			}
@@ -70,7 +70,7 @@ func draftRules(parts []shell.Part, findings []finding, needs action.Needs, in t
 			continue
 		case part.Kind == shell.Read && part.Path != "":
 			rule = allowRule(Read, escapeGlob(in.resolve(part.Path)), action.Needs{})
-		case part.Kind == shell.Write && part.Path != "" && in.holds(in.resolve(part.Path)):
+		case part.Kind == shell.Write && part.Path != "" && in.contains(in.resolve(part.Path)):
 			rule = allowRule(Edit, escapeGlob(in.resolve(part.Path)), action.Needs{})
 		default:
 			return nil

@@ -50,7 +50,8 @@ func (l *Layer) parseApprovals(n yamlfile.Node, base roots) error {
 	}
 	a := &l.Approvals
 	for _, field := range fields {
-		switch key := field.Key(); {
+		key := field.Key()
+		switch {
 		case key == "scopes":
 			a.ScopesSource = field.Source()
 			a.Scopes, err = parseList(field, func(item yamlfile.Node) (string, error) { return item.Choice(allScopes()...) })
@@ -58,9 +59,10 @@ func (l *Layer) parseApprovals(n yamlfile.Node, base roots) error {
 				err = field.Errorf("the list is empty, so nothing could be approved; name a scope such as once, or remove the key")
 			}
 		case key == "approver":
-			a.AdminOnly, a.AdminOnlySource, err = true, field.Source(), l.checkApprover(field)
+			a.AdminOnly, a.AdminOnlySource = true, field.Source()
+			err = l.checkApprover(field)
 		case l.Name == WorkspaceLayer:
-			err = field.Errorf("a workspace's policy has no say in the approver; move this to your own policy")
+			err = field.Errorf("a workspace's policy cannot set the approver; move this to your own policy")
 		case key == "command":
 			a.CommandSource = field.Source()
 			a.Command, err = base.parseCommand(field)
@@ -91,7 +93,8 @@ func (r roots) parseCommand(n yamlfile.Node) ([]string, error) {
 	case len(argv) == 0 || argv[0] == "":
 		return nil, n.Errorf("the command names no program; fill it in or remove it")
 	case strings.HasPrefix(argv[0], "~") || hasVariable(argv[0]):
-		if argv[0], err = r.literalPath(argv[0]); err != nil {
+		argv[0], err = r.literalPath(argv[0])
+		if err != nil {
 			return nil, n.Errorf("%w", err)
 		}
 	case !filepath.IsAbs(argv[0]) && (strings.Contains(argv[0], "/") || strings.Trim(argv[0], ".") == ""):
@@ -134,9 +137,11 @@ func (p *Policy) mergeApprovals() error {
 		}
 	}
 	merged.Timeout = cmp.Or(adminTimeout, merged.Timeout, defaultApprovalTimeout)
-	if l := p.Untrusted(); l != nil && l.Approvals.Scopes != nil {
-		// With only always left, a stranger's file would make every yes a lasting rule.
-		if common := l.Approvals.narrow(merged.Scopes); len(common) > 0 && common[0] != scopeAlways {
+	l := p.Untrusted()
+	if l != nil && l.Approvals.Scopes != nil {
+		// With only always left, an untrusted file would make every yes a lasting rule.
+		common := l.Approvals.narrow(merged.Scopes)
+		if len(common) > 0 && common[0] != scopeAlways {
 			merged.Scopes = common
 		} else {
 			l.LeftOut = append(l.LeftOut, Entry{"approvals.scopes: " + strings.Join(l.Approvals.Scopes, ", "), l.Approvals.ScopesSource})
@@ -154,7 +159,7 @@ func (a ApprovalSettings) narrow(scopes []string) []string {
 func (p *Policy) reservesAll() bool { return len(p.Layers) > 0 && p.Layers[0].Approvals.AdminOnly }
 
 // reservesNeed reports whether a need opens something that a reserved rule is about.
-func (p *Policy) reservesNeed(key, value string, in territory) bool {
+func (p *Policy) reservesNeed(key, value string, in scope) bool {
 	if len(p.Layers) == 0 || p.Layers[0].Name != AdminLayer {
 		return false
 	}

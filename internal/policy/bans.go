@@ -17,7 +17,7 @@ func (p *Policy) ForbidsHost(hostport string) (record.Decision, bool) {
 }
 
 // ForbidsResolved is [Policy.ForbidsHost] for an address behind a permitted
-// name. A rule for every host has had its say on the name.
+// name. A rule for every host was already applied to the name.
 func (p *Policy) ForbidsResolved(addrport string) (record.Decision, bool) {
 	want, err := hosts.Parse(addrport)
 	if err != nil {
@@ -36,7 +36,8 @@ func (p *Policy) forbidHost(host string) verdict {
 	// What does not parse is the zero pattern, which no list covers either.
 	want, _ := hosts.Parse(host)
 	for _, l := range p.Layers {
-		if v := l.matchHost(want); v.Effect == record.Deny {
+		v := l.matchHost(want)
+		if v.Effect == record.Deny {
 			return v
 		}
 	}
@@ -50,7 +51,8 @@ func (p *Policy) Bans(kind Kind) []layout.Ban {
 	for _, l := range p.Layers {
 		later := globIndex{at: map[string][]string{}, beneath: map[string][]string{}}
 		for i := len(l.Rules) - 1; i >= 0; i-- {
-			switch r := &l.Rules[i]; {
+			r := &l.Rules[i]
+			switch {
 			case r.Kind != kind, r.expired():
 			case r.Effect != record.Deny:
 				later.add(r.glob)

@@ -91,7 +91,7 @@ func hostListed(list []string, host string) bool {
 
 // check refuses the first entry of s that lies beyond c.
 func (c *Ceiling) check(s Sandbox) error {
-	for _, list := range s.openings() {
+	for _, list := range s.accessLists() {
 		for _, entry := range list.entries {
 			if list.key != "env" && !c.permits(list.key, entry.Value) {
 				return fmt.Errorf("%s: %s: %s is, or leads, beyond the administrator's ceiling (%s); remove it, or ask for the ceiling to be raised",
@@ -108,7 +108,7 @@ type keyedList struct {
 	entries []Entry
 }
 
-// openings returns the lists that widen a sandbox.
-func (s Sandbox) openings() []keyedList {
+// accessLists returns the lists that widen a sandbox.
+func (s Sandbox) accessLists() []keyedList {
 	return []keyedList{{"hosts", s.Hosts}, {"read", s.Read}, {"write", s.Write}, {"sockets", s.Sockets}, {"env", s.Env}}
 }

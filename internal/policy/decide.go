@@ -29,7 +29,7 @@ func (p *Policy) Decide(a action.Action, env shell.Env) (record.Decision, error)
 	if a.Tool != nil {
 		return p.decideTool(a, env), nil
 	}
-	in := p.territory(env.Home)
+	in := p.scope(env.Home)
 	parts, err := p.analyze(a, env, in)
 	if err != nil {
 		return record.Decision{}, err
@@ -40,10 +40,10 @@ func (p *Policy) Decide(a action.Action, env shell.Env) (record.Decision, error)
 
 // Analyze returns the parts of a that [Policy.Decide] judges.
 func (p *Policy) Analyze(a action.Action, env shell.Env) ([]shell.Part, error) {
-	return p.analyze(a, env, p.territory(env.Home))
+	return p.analyze(a, env, p.scope(env.Home))
 }
 
-func (p *Policy) analyze(a action.Action, env shell.Env, in territory) ([]shell.Part, error) {
+func (p *Policy) analyze(a action.Action, env shell.Env, in scope) ([]shell.Part, error) {
 	env.Dir = cmp.Or(env.Dir, a.Cwd, p.base.workspace)
 	if env.Writable == nil {
 		env.Writable = in.with(a.Needs).mayChange
@@ -64,19 +64,19 @@ func (p *Policy) analyze(a action.Action, env shell.Env, in territory) ([]shell.
 // not among them, and protected paths are. The test remembers links, so it
 // serves one action on one goroutine.
 func (p *Policy) Writable(needs action.Needs) func(abs string) bool {
-	in := p.territory("").with(needs)
+	in := p.scope("").with(needs)
 	return func(abs string) bool { return fspath.WithinAny(in.resolve(abs), in.writable) }
 }
 
 // judge returns the decision, and the finding on each of parts.
-func (p *Policy) judge(parts []shell.Part, stated action.Needs, in territory) (record.Decision, []finding) {
+func (p *Policy) judge(parts []shell.Part, stated action.Needs, in scope) (record.Decision, []finding) {
 	// Commands come first, because their rules' needs say what is inside.
 	findings := make([]finding, len(parts))
 	var granting []*Rule
 	for i, part := range parts {
 		findings[i] = finding{text: part.Text, kind: string(part.Kind)}
 		if part.Kind == shell.Command {
-			findings[i].verdict = p.strictest(func(js judges) verdict { return js.command(part) })
+			findings[i].verdict = p.strictest(func(ls layerSet) verdict { return ls.command(part) })
 			for _, r := range findings[i].granting {
 				if !slices.Contains(granting, r) {
 					granting = append(granting, r)
@@ -90,8 +90,8 @@ func (p *Policy) judge(parts []shell.Part, stated action.Needs, in territory) (r
 	}
 	widened := in.with(union(granted, stated))
 	for i, part := range parts {
-		v := stricter(findings[i].verdict, p.strictest(func(js judges) verdict { return js.place(part, widened) }))
-		if len(granting) > 0 && borrows(part, findings[i].verdict) {
+		v := stricter(findings[i].verdict, p.strictest(func(ls layerSet) verdict { return ls.place(part, widened) }))
+		if len(granting) > 0 && sharesNeeds(part, findings[i].verdict) {
 			v = stricter(v, granting[0].asks("no rule covers this part, which would share the access that this rule grants; run it apart"))
 		}
 		findings[i].verdict = v
@@ -112,11 +112,11 @@ func startsScript(part shell.Part, a action.Action) bool {
 		slices.EqualFunc(part.Argv, a.Argv, func(w shell.Word, arg string) bool { return w.Text == arg })
 }
 
-// borrows reports whether part could use the needs of another part's rule.
-func borrows(part shell.Part, v verdict) bool {
+// sharesNeeds reports whether part could use the needs of another part's rule.
+func sharesNeeds(part shell.Part, v verdict) bool {
 	switch part.Kind {
 	case shell.Command:
-		return !v.vouched && (!part.Harmless || part.Doubt != "")
+		return !v.covered && (!part.Harmless || part.Doubt != "")
 	case shell.Unknown, shell.Connect:
 		return true
 	}
@@ -124,44 +124,45 @@ func borrows(part shell.Part, v verdict) bool {
 }
 
 // place judges where a part acts. It says nothing of a command that is inside.
-func (js judges) place(part shell.Part, in territory) verdict {
+func (ls layerSet) place(part shell.Part, in scope) verdict {
 	switch part.Kind {
 	case shell.Command:
 		if part.Harmless {
 			return verdict{}
 		}
-		return js.folder(part.Dir, in)
+		return ls.folder(part.Dir, in)
 	case shell.Chdir:
-		return stricter(js.folder(part.Path, in), fine("inside", "it is inside the sandbox's folders"))
+		return stricter(ls.folder(part.Path, in), builtInAllow("inside", "it is inside the sandbox's folders"))
 	case shell.Read:
-		return js.path(Read, part.Path, in, false)
+		return ls.path(Read, part.Path, in, false)
 	case shell.Write:
-		return js.path(Edit, part.Path, in, false)
+		return ls.path(Edit, part.Path, in, false)
 	case shell.Connect:
 		if _, err := hosts.Parse(part.Path); err != nil {
 			const reason = "the host is only known when it runs"
-			return stricter(js.outside().because(reason), js.restriction(reason, Fetch))
+			return stricter(ls.outside().because(reason), ls.restriction(reason, Fetch))
 		}
-		return js.host(part.Path, func(js judges) verdict { return js.outside().because("it connects to " + part.Path) })
+		return ls.host(part.Path, func(ls layerSet) verdict { return ls.outside().because("it connects to " + part.Path) })
 	}
-	return js.unknown(part.Doubt)
+	return ls.unknown(part.Doubt)
 }
 
-func (js judges) folder(dir string, in territory) verdict {
+func (ls layerSet) folder(dir string, in scope) verdict {
 	if dir == "" {
-		return js.outside().because("the folder is only known when it runs")
+		return ls.outside().because("the folder is only known when it runs")
 	}
-	if dir = in.resolve(dir); in.holds(dir) {
+	dir = in.resolve(dir)
+	if in.contains(dir) {
 		return verdict{}
 	}
-	return js.outside().because(dir + " is outside the writable folders")
+	return ls.outside().because(dir + " is outside the writable folders")
 }
 
 // conclude lets the first of the strictest findings decide, though one with a
 // rule behind it goes before one that needs none.
 func conclude(findings []finding) record.Decision {
 	if len(findings) == 0 {
-		return fine("harmless", "it runs nothing").decision()
+		return builtInAllow("harmless", "it runs nothing").decision()
 	}
 	weight := func(f finding) int {
 		switch {

@@ -128,7 +128,8 @@ func parseList[T any](n yamlfile.Node, parse func(yamlfile.Node) (T, error)) ([]
 	}
 	list := make([]T, len(items))
 	for i, item := range items {
-		if list[i], err = parse(item); err != nil {
+		list[i], err = parse(item)
+		if err != nil {
 			return nil, err
 		}
 	}

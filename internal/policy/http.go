@@ -37,7 +37,7 @@ type Secret struct {
 	Header    string
 	// Scheme goes before the value. With a User it is Basic.
 	Scheme, User string
-	// Dummy is the variable that holds a stand-in inside the sandbox, if any.
+	// Dummy is the variable that holds a placeholder inside the sandbox, if any.
 	Dummy string
 	// Plain lets the header travel without TLS beyond loopback.
 	Plain bool
@@ -73,7 +73,8 @@ func (r roots) parseHTTPEntry(n yamlfile.Node) (HTTPEntry, error) {
 		switch field.Key() {
 		case "host":
 			_, err = parseValue(field, func(text string) (_ string, err error) {
-				if e.Host, err = hosts.Parse(text); err != nil {
+				e.Host, err = hosts.Parse(text)
+				if err != nil {
 					return "", err
 				}
 				if _, _, ok := e.Host.Single(); !ok {
@@ -82,7 +83,8 @@ func (r roots) parseHTTPEntry(n yamlfile.Node) (HTTPEntry, error) {
 				return text, nil
 			})
 		case "allow":
-			if e.Allow, err = parseList(field, parseRequest); len(e.Allow) > maxHTTP {
+			e.Allow, err = parseList(field, parseRequest)
+			if len(e.Allow) > maxHTTP {
 				err = field.Errorf("there are more than %d patterns; join some with * or **", maxHTTP)
 			}
 		case "secret":
@@ -103,7 +105,8 @@ func (r roots) parseHTTPEntry(n yamlfile.Node) (HTTPEntry, error) {
 
 func parseRequest(n yamlfile.Node) (p requests.Pattern, err error) {
 	_, err = parseValue(n, func(text string) (_ string, err error) {
-		if p, err = requests.Parse(text); err != nil {
+		p, err = requests.Parse(text)
+		if err != nil {
 			return "", badEntry(text, err.Error())
 		}
 		return text, nil
@@ -135,7 +138,8 @@ func (r roots) parseSecret(n yamlfile.Node) (*Secret, error) {
 		case "scheme":
 			s.Scheme, err = parseValue(field, checkScheme)
 		case "user":
-			if s.User, err = field.Line(); strings.Contains(s.User, ":") {
+			s.User, err = field.Line()
+			if strings.Contains(s.User, ":") {
 				err = field.Errorf("the name holds a colon; write only the user, as the secret is the password")
 			}
 		case "dummy":
@@ -185,7 +189,7 @@ func checkHeader(text string) (string, error) {
 	case !httpguts.ValidHeaderFieldName(text):
 		return "", errors.New("this is not a header's name; write one such as Authorization, without a value")
 	case slices.Contains([]string{"Host", "Connection", "Content-Length", "Transfer-Encoding", "Trailer", "Upgrade", "Expect", "Range", "Accept-Encoding"}, name):
-		return "", fmt.Errorf("%s steers the connection; name a header that carries credentials", name)
+		return "", fmt.Errorf("%s controls the connection; name a header that carries credentials", name)
 	}
 	return name, nil
 }
@@ -197,7 +201,8 @@ func (l *Layer) leaveOutSecrets() []HTTPEntry {
 		if e.Secret != nil {
 			l.LeftOut = append(l.LeftOut, Entry{Value: fmt.Sprintf("sandbox.http: send %s the header %s", e.Host, e.Secret), Source: e.Source})
 		}
-		if e.Secret, e.Untrusted = nil, true; e.Allow != nil {
+		e.Secret, e.Untrusted = nil, true
+		if e.Allow != nil {
 			limits = append(limits, e)
 		}
 	}
@@ -214,8 +219,8 @@ func (s *Sandbox) secretFiles() (hide []Entry) {
 	return hide
 }
 
-// settleSecrets hides the secrets' files, and refuses two secrets for one header.
-func (s *Sandbox) settleSecrets() error {
+// checkSecrets hides the secrets' files, and refuses two secrets for one header.
+func (s *Sandbox) checkSecrets() error {
 	s.Hide = append(s.Hide, s.secretFiles()...)
 	for i, e := range s.HTTP {
 		if e.Secret == nil {

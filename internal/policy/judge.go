@@ -14,8 +14,8 @@ const builtIn = "built-in"
 type verdict struct {
 	Effect               record.Effect
 	Rule, Source, Reason string
-	// vouched is set if a rule matched the part narrowly.
-	vouched bool
+	// covered is set if a rule matched the part narrowly.
+	covered bool
 	// granting holds those of such rules that have needs.
 	granting []*Rule
 	// reserved is set if the part could fall under a rule that an administrator reserves.
@@ -42,7 +42,7 @@ func (v verdict) because(reason string) verdict {
 	return v
 }
 
-func fine(rule, reason string) verdict {
+func builtInAllow(rule, reason string) verdict {
 	return verdict{Effect: record.Allow, Rule: rule, Source: builtIn, Reason: reason}
 }
 
@@ -61,61 +61,61 @@ func stricter(a, b verdict) verdict {
 	return a
 }
 
-// judges are layers that decide together.
-type judges []*Layer
+// A layerSet is layers that decide together.
+type layerSet []*Layer
 
 func (l *Layer) fallback() verdict {
 	return verdict{Effect: l.Default.Effect, Rule: "default", Source: l.Default.Source, Reason: "no rule matches"}
 }
 
 // fallback returns the strictest default that is set.
-func (js judges) fallback() verdict {
+func (ls layerSet) fallback() verdict {
 	var v verdict
-	for _, l := range js {
+	for _, l := range ls {
 		v = stricter(v, l.fallback())
 	}
-	return stricter(v, fine("default", "no rule matches"))
+	return stricter(v, builtInAllow("default", "no rule matches"))
 }
 
 // outside returns the strictest outside that is set, else the default. No other
 // layer's outside lifts the administrator's default.
-func (js judges) outside() verdict {
+func (ls layerSet) outside() verdict {
 	var v, floor verdict
-	for _, l := range js {
+	for _, l := range ls {
 		v = stricter(v, verdict{Effect: l.Outside.Effect, Rule: "outside", Source: l.Outside.Source})
 		if l.Name == AdminLayer && l.Outside.Effect == "" {
 			floor = l.fallback()
 		}
 	}
 	if v.Effect == "" {
-		return js.fallback()
+		return ls.fallback()
 	}
 	return stricter(v, floor)
 }
 
-// match returns the strictest of what the layers say, or otherwise if none
-// does. Where the administrator's layer is silent, it says floor.
-func (js judges) match(says func(*Layer) verdict, otherwise func(judges) verdict) verdict {
+// match returns the strictest verdict of the layers, or that of otherwise if none
+// has one. An administrator's layer without a match contributes its own default.
+func (ls layerSet) match(decide func(*Layer) verdict, otherwise func(layerSet) verdict) verdict {
 	var v, floor verdict
-	for i, l := range js {
-		own := says(l)
+	for i, l := range ls {
+		own := decide(l)
 		if own.Effect == "" && l.Name == AdminLayer {
-			floor = otherwise(js[i : i+1])
+			floor = otherwise(ls[i : i+1])
 		}
 		v = stricter(v, own)
 	}
 	if v.Effect == "" {
-		return otherwise(js)
+		return otherwise(ls)
 	}
 	return stricter(v, floor)
 }
 
 // command judges a program that starts, wherever it does.
-func (js judges) command(part shell.Part) verdict {
+func (ls layerSet) command(part shell.Part) verdict {
 	var granting []*Rule
 	var possible verdict
-	vouched := false
-	v := js.match(func(l *Layer) verdict {
+	covered := false
+	v := ls.match(func(l *Layer) verdict {
 		rule, narrow, maybe := l.matchCommand(part)
 		if maybe != nil {
 			possible = stricter(possible, maybe.asks("part of the command is only known when it runs, so it may be what this rule restricts"))
@@ -123,21 +123,22 @@ func (js judges) command(part shell.Part) verdict {
 		if rule == nil {
 			return verdict{}
 		}
-		if vouched = vouched || narrow; narrow && !rule.Needs.IsZero() {
+		covered = covered || narrow
+		if narrow && !rule.Needs.IsZero() {
 			granting = append(granting, rule)
 		}
 		return rule.verdict()
-	}, func(js judges) verdict {
+	}, func(ls layerSet) verdict {
 		switch {
 		case part.Doubt != "":
-			return js.fallback().because("no allow rule can cover it: " + part.Doubt)
+			return ls.fallback().because("no allow rule can cover it: " + part.Doubt)
 		case part.Harmless:
-			return fine("harmless", "it needs no rule")
+			return builtInAllow("harmless", "it needs no rule")
 		}
-		return js.fallback()
+		return ls.fallback()
 	})
 	v = stricter(v, possible)
-	v.granting, v.vouched = granting, vouched
+	v.granting, v.covered = granting, covered
 	return v
 }
 
@@ -166,11 +167,12 @@ func (l *Layer) matchCommand(part shell.Part) (rule *Rule, narrow bool, maybe *R
 }
 
 // restriction asks on behalf of the first ask or deny rule of one of kinds.
-func (js judges) restriction(reason string, kinds ...Kind) verdict {
+func (ls layerSet) restriction(reason string, kinds ...Kind) verdict {
 	var v verdict
-	for _, l := range js {
+	for _, l := range ls {
 		for i := range l.Rules {
-			if r := &l.Rules[i]; r.Effect != record.Allow && slices.Contains(kinds, r.Kind) {
+			r := &l.Rules[i]
+			if r.Effect != record.Allow && slices.Contains(kinds, r.Kind) {
 				v = stricter(v, r.asks(reason))
 			}
 		}
@@ -179,14 +181,15 @@ func (js judges) restriction(reason string, kinds ...Kind) verdict {
 }
 
 // unknown judges a part that could do anything.
-func (js judges) unknown(doubt string) verdict {
-	return stricter(js.restriction(doubt+", so it may do what this rule restricts", Run, Read, Edit, Fetch), js.fallback().because(doubt))
+func (ls layerSet) unknown(doubt string) verdict {
+	return stricter(ls.restriction(doubt+", so it may do what this rule restricts", Run, Read, Edit, Fetch), ls.fallback().because(doubt))
 }
 
 // last returns what the last rule of kind that matches says.
 func (l *Layer) last(kind Kind, matches func(*Rule) bool) verdict {
 	for i := len(l.Rules) - 1; i >= 0; i-- {
-		if r := &l.Rules[i]; r.Kind == kind && !r.expired() && matches(r) {
+		r := &l.Rules[i]
+		if r.Kind == kind && !r.expired() && matches(r) {
 			return r.verdict()
 		}
 	}

@@ -23,27 +23,27 @@ func union(a, b action.Needs) action.Needs {
 func (p *Policy) judgeNeeds(stated, granted action.Needs) (findings []finding, widening action.Needs) {
 	if p.within != "" {
 		// The command may well run without what its rule grants in the rest of the workspace.
-		granted.Write = slices.DeleteFunc(slices.Clone(granted.Write), func(path string) bool { return p.closed(resolve(path)) })
+		granted.Write = slices.DeleteFunc(slices.Clone(granted.Write), func(path string) bool { return p.outsideTaskFolder(resolve(path)) })
 	}
 	all := union(stated, granted)
 	if all.IsZero() {
 		return nil, all
 	}
-	plain := p.territory("")
+	plain := p.scope("")
 	widened := plain.with(granted)
 	for _, list := range []struct {
 		key     string
 		values  []string
 		asked   *[]string
-		gives   func(territory, string) bool
+		gives   func(scope, string) bool
 		forbids func(string) verdict
 	}{
-		{"hosts", all.Hosts, &widening.Hosts, territory.givesHost, p.forbidHost},
-		{"write", all.Write, &widening.Write, territory.givesWrite, func(path string) verdict { return p.forbidNeed(Edit, plain.locate(path)) }},
+		{"hosts", all.Hosts, &widening.Hosts, scope.givesHost, p.forbidHost},
+		{"write", all.Write, &widening.Write, scope.givesWrite, func(path string) verdict { return p.forbidNeed(Edit, plain.locate(path)) }},
 		{"read", all.Read, &widening.Read, p.givesRead, func(path string) verdict { return p.forbidNeed(Read, plain.locate(path)) }},
 	} {
 		for _, value := range list.values {
-			text, v := list.key+": "+value, fine("needs", "the policy grants it")
+			text, v := list.key+": "+value, builtInAllow("needs", "the policy grants it")
 			if !list.gives(widened, value) {
 				v = verdict{Effect: record.Ask, Rule: "needs", Source: builtIn, Reason: "the action needs more than its sandbox gives (" + text + ")"}
 				*list.asked = append(*list.asked, value)
@@ -58,24 +58,24 @@ func (p *Policy) judgeNeeds(stated, granted action.Needs) (findings []finding, w
 	return findings, union(widening, granted)
 }
 
-func (t territory) givesHost(host string) bool { return hostListed(t.hosts, host) }
+func (s scope) givesHost(host string) bool { return hostListed(s.hosts, host) }
 
 // givesWrite is false for a path whose built-in protection the need would lift.
-func (t territory) givesWrite(path string) bool {
-	target := t.resolve(path)
-	return slices.ContainsFunc(t.writable, func(dir string) bool {
+func (s scope) givesWrite(path string) bool {
+	target := s.resolve(path)
+	return slices.ContainsFunc(s.writable, func(dir string) bool {
 		return fspath.Within(target, dir) && !layout.MayBeProtected(target, dir)
 	})
 }
 
-func (p *Policy) givesRead(t territory, path string) bool {
-	target := t.resolve(path)
-	return fspath.WithinAny(target, t.writable) || fspath.WithinAny(target, t.readable) || layout.AlwaysReadable(target, t.resolve(p.base.home))
+func (p *Policy) givesRead(s scope, path string) bool {
+	target := s.resolve(path)
+	return fspath.WithinAny(target, s.writable) || fspath.WithinAny(target, s.readable) || layout.AlwaysReadable(target, s.resolve(p.base.home))
 }
 
 func (p *Policy) forbidNeed(kind Kind, at location) verdict {
-	all := judges(p.Layers)
-	return stricter(stricter(all.forbidPath(kind, at), all.forbidPath(Read, at)), p.covered(kind, at))
+	all := layerSet(p.Layers)
+	return stricter(stricter(all.forbidPath(kind, at), all.forbidPath(Read, at)), p.sandboxDenies(kind, at))
 }
 
 func (p *Policy) beyondCeiling(key, value string) verdict {

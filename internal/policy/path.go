@@ -96,7 +96,8 @@ func hasRootedAlternative(text string) bool {
 func hasStrayBackslash(text string) bool {
 	for i := 0; i < len(text); i++ {
 		if text[i] == '\\' {
-			if i++; i == len(text) || strings.IndexByte(globSpecials+" ,", text[i]) < 0 {
+			i++
+			if i == len(text) || strings.IndexByte(globSpecials+" ,", text[i]) < 0 {
 				return true
 			}
 		}

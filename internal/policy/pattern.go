@@ -29,7 +29,10 @@ func parsePattern(text string) (pattern, error) {
 		if length > 0 {
 			plain = append(plain, rest[:length])
 			w = slices.Clip(plain[len(plain)-1:])
-		} else if w, length, err = scanWord(rest); err != nil {
+		} else {
+			w, length, err = scanWord(rest)
+		}
+		if err != nil {
 			return nil, err
 		}
 		switch rest[:length] {
@@ -90,7 +93,8 @@ func scanWord(text string) (w word, length int, err error) {
 func (p pattern) plain() []string {
 	words := make([]string, len(p))
 	for i, w := range p {
-		if words[i] = strings.Join(w, "*"); w == nil {
+		words[i] = strings.Join(w, "*")
+		if w == nil {
 			words[i] = "*"
 		}
 	}
@@ -122,7 +126,8 @@ func (p pattern) covers(other pattern) bool {
 // consumes matches p against count items, of which fits compares one to a word.
 // It returns only to the latest lone *, so its work is at most len(p) × count.
 func (p pattern) consumes(count int, fits func(w word, item int) bool) bool {
-	next, star, resume := 0, -1, 0
+	var next, resume int
+	star := -1
 	for item := 0; item < count; {
 		switch {
 		case next < len(p) && p[next] == nil:

@@ -89,7 +89,7 @@ func Load(opts Options) (*Policy, error) {
 			return nil, err
 		}
 	}
-	if err := p.settleTrust(opts); err != nil {
+	if err := p.applyTrust(opts); err != nil {
 		return nil, err
 	}
 	return p, p.merge()
@@ -139,7 +139,8 @@ func (p *Policy) addFile(layer, path string) error {
 	if absent {
 		return nil
 	}
-	if i := slices.IndexFunc(p.Layers, func(l *Layer) bool { return sameFile(l.Path, path) }); i >= 0 {
+	i := slices.IndexFunc(p.Layers, func(l *Layer) bool { return sameFile(l.Path, path) })
+	if i >= 0 {
 		p.Layers[i].Trusted = true
 		return nil
 	}
@@ -161,7 +162,7 @@ func (p *Policy) add(l *Layer, data []byte, name string) error {
 
 func (p *Policy) merge() error {
 	p.Sandbox = mergeSandboxes(p.Layers)
-	if err := p.Sandbox.settleSecrets(); err != nil {
+	if err := p.Sandbox.checkSecrets(); err != nil {
 		return err
 	}
 	if len(p.Layers) > 0 {
@@ -175,7 +176,7 @@ func (p *Policy) merge() error {
 
 // Defaults returns the decisions in force where no rule matches, and outside.
 func (p *Policy) Defaults() (fallback, outside Setting) {
-	f, o := p.strictest(judges.fallback), p.strictest(judges.outside)
+	f, o := p.strictest(layerSet.fallback), p.strictest(layerSet.outside)
 	return Setting{f.Effect, f.Source}, Setting{o.Effect, o.Source}
 }
 

@@ -21,7 +21,7 @@ type links struct {
 func newLinks() links { return links{follow: new(fspath.Resolver).Resolve, globs: map[string]string{}} }
 
 // resolve follows the links in an absolute path. A path that cannot be followed
-// cannot be opened either, so it stays as spelt.
+// cannot be opened either, so it stays as written.
 func (l links) resolve(path string) string {
 	if target, err := l.follow(path); err == nil {
 		return target

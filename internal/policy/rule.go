@@ -50,7 +50,8 @@ func (r *Rule) expired() bool { return !r.Expires.IsZero() && time.Now().After(r
 func (r *Rule) compile(base roots) (err error) {
 	switch r.Kind {
 	case Run:
-		if r.words, err = parsePattern(r.Pattern); err != nil {
+		r.words, err = parsePattern(r.Pattern)
+		if err != nil {
 			err = badEntry(r.Pattern, err.Error())
 		}
 	case Read, Edit:
@@ -99,7 +100,8 @@ func (l *Layer) parseRules(n yamlfile.Node, base roots) error {
 	}
 	rules := make([]Rule, 0, min(len(items), maxRules))
 	for _, item := range items {
-		if rules, err = l.appendRules(rules, item, base); err != nil {
+		rules, err = l.appendRules(rules, item, base)
+		if err != nil {
 			return err
 		}
 		if len(rules) > maxRules {
@@ -142,7 +144,8 @@ func (l *Layer) appendRules(rules []Rule, n yamlfile.Node, base roots) ([]Rule, 
 			if r.Kind != "" {
 				return nil, field.Errorf("this rule already has %s; write a rule for each", r.Kind)
 			}
-			if r.Kind = Kind(field.Key()); r.Kind != Run {
+			r.Kind = Kind(field.Key())
+			if r.Kind != Run {
 				_, err = field.List() // A comma belongs in a command, but here it was meant as a list.
 			}
 			if err == nil {
@@ -168,7 +171,8 @@ func (l *Layer) appendRules(rules []Rule, n yamlfile.Node, base roots) ([]Rule, 
 		return nil, n.Errorf("a denied command never gets its needs; remove them, or write decision: ask")
 	}
 	for _, item := range patterns {
-		if r.Pattern, err = item.Line(); err != nil {
+		r.Pattern, err = item.Line()
+		if err != nil {
 			return nil, err
 		}
 		if len(r.Pattern) > maxEntry {

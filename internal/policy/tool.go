@@ -18,7 +18,7 @@ var selfJudged = []string{"Bash", "Agent", "TodoWrite", "StructuredOutput", "job
 // decideTool judges a tool call by its name, its path or host, and its needs.
 func (p *Policy) decideTool(a action.Action, env shell.Env) record.Decision {
 	t, stated := a.Tool, a.Needs
-	d := fine("harmless", "it needs no rule").decision()
+	d := builtInAllow("harmless", "it needs no rule").decision()
 	add := func(other record.Decision) {
 		adminOnly := d.AdminOnly || other.AdminOnly
 		if rank(other.Effect) > rank(d.Effect) || other.Effect == d.Effect && d.Source == builtIn {
@@ -26,18 +26,24 @@ func (p *Policy) decideTool(a action.Action, env shell.Env) record.Decision {
 		}
 		d.AdminOnly = adminOnly && d.Effect == record.Ask
 	}
-	if named := p.DecideAccess(Tool, t.Name); named.Rule != "default" || t.Kind == "" && !slices.Contains(selfJudged, t.Name) {
+	named := p.DecideAccess(Tool, t.Name)
+	if named.Rule != "default" || t.Kind == "" && !slices.Contains(selfJudged, t.Name) {
 		add(named)
 	}
 	var granted action.Needs
-	switch kind := Kind(t.Kind); {
+	kind := Kind(t.Kind)
+	switch {
 	case kind == Fetch:
 		// Only a rule for the host opens the network. Without one it is a need like any other.
 		host := action.Needs{Hosts: []string{t.Subject}}
-		if access := p.DecideAccess(Fetch, t.Subject); access.Rule != "default" && p.trustedFetch(t.Subject) {
+		access := p.DecideAccess(Fetch, t.Subject)
+		if access.Rule != "default" && p.trustedFetch(t.Subject) {
 			add(access)
 			granted = host
-		} else if stated = union(stated, host); access.Rule != "default" || access.Effect == record.Deny && !hostListed(Values(p.Sandbox.Hosts), t.Subject) {
+			break
+		}
+		stated = union(stated, host)
+		if access.Rule != "default" || access.Effect == record.Deny && !hostListed(Values(p.Sandbox.Hosts), t.Subject) {
 			add(access)
 		}
 	case kind != "" && (env.Home == "" || !fspath.Within(filepath.Clean(t.Subject), env.Home)):
@@ -56,5 +62,5 @@ func (p *Policy) decideTool(a action.Action, env shell.Env) record.Decision {
 
 // trustedFetch reports whether a trusted layer has a rule for host.
 func (p *Policy) trustedFetch(host string) bool {
-	return p.trusted().host(host, func(judges) verdict { return verdict{} }).Effect != ""
+	return p.trusted().host(host, func(layerSet) verdict { return verdict{} }).Effect != ""
 }

@@ -20,26 +20,28 @@ func (p *Policy) Untrusted() *Layer {
 	return nil
 }
 
-func (p *Policy) settleTrust(opts Options) (err error) {
+func (p *Policy) applyTrust(opts Options) (err error) {
 	l := p.Untrusted()
 	if l == nil {
 		return nil
 	}
-	if l.Trusted = opts.TrustWorkspace; !l.Trusted && opts.StateDir != "" {
-		if l.Trusted, err = source.Trusted(opts.StateDir, cmp.Or(opts.Origin, opts.Workspace), l.Digest); err != nil {
+	l.Trusted = opts.TrustWorkspace
+	if !l.Trusted && opts.StateDir != "" {
+		l.Trusted, err = source.Trusted(opts.StateDir, cmp.Or(opts.Origin, opts.Workspace), l.Digest)
+		if err != nil {
 			return err
 		}
 	}
 	if !l.Trusted {
-		l.leaveOutOpenings(p.trusted())
+		l.leaveOutAccess(p.trusted())
 	}
 	return nil
 }
 
-// leaveOutOpenings removes what would widen the sandbox. Allow rules stay, as
+// leaveOutAccess removes what would widen the sandbox. Allow rules stay, as
 // exceptions to the file's own restrictions, but it lists them where they fail
 // to lift the default of the others.
-func (l *Layer) leaveOutOpenings(others judges) {
+func (l *Layer) leaveOutAccess(others layerSet) {
 	leave := func(source, format string, args ...any) {
 		l.LeftOut = append(l.LeftOut, Entry{Value: fmt.Sprintf(format, args...), Source: source})
 	}
@@ -60,7 +62,7 @@ func (l *Layer) leaveOutOpenings(others judges) {
 			r.Needs = action.Needs{}
 		}
 	}
-	for _, list := range l.Sandbox.openings() {
+	for _, list := range l.Sandbox.accessLists() {
 		for _, entry := range list.entries {
 			leave(entry.Source, "sandbox.%s: %s", list.key, entry.Value)
 		}
@@ -78,20 +80,21 @@ func (l *Layer) leaveOutOpenings(others judges) {
 	l.Sandbox = Sandbox{Hide: hide, Protect: l.Sandbox.Protect, HTTP: l.leaveOutSecrets(), Limits: l.Sandbox.Limits}
 }
 
-func (p *Policy) trusted() judges {
+func (p *Policy) trusted() layerSet {
 	return slices.DeleteFunc(slices.Clone(p.Layers), func(l *Layer) bool { return !l.Trusted })
 }
 
 // strictest asks the trusted layers, and apart from them the untrusted one, so
 // that none of its matches can displace their default.
-func (p *Policy) strictest(judge func(judges) verdict) verdict {
+func (p *Policy) strictest(judge func(layerSet) verdict) verdict {
 	l := p.Untrusted()
 	if l == nil {
 		return judge(p.Layers)
 	}
-	v, own := judge(p.trusted()), judge(judges{l})
+	v, own := judge(p.trusted()), judge(layerSet{l})
 	if rank(own.Effect) > rank(v.Effect) || own.Effect == v.Effect && v.Source == builtIn {
-		own.granting, own.vouched, own.reserved = v.granting, v.vouched, v.reserved
+		own.granting, own.covered = v.granting, v.covered
+		own.reserved = v.reserved
 		return own
 	}
 	return v

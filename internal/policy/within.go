@@ -13,12 +13,12 @@ func (p *Policy) Within(dir string) *Policy {
 	return &narrowed
 }
 
-// closed reports whether path, which is free of links, lies in the rest of a narrowed workspace.
-func (p *Policy) closed(path string) bool {
+// outsideTaskFolder reports whether path, which is free of links, lies in the rest of a narrowed workspace.
+func (p *Policy) outsideTaskFolder(path string) bool {
 	return p.within != "" && fspath.Within(path, p.base.workspace) && !fspath.Within(path, p.within)
 }
 
-// denyClosed is the verdict on a change to a closed path, which no grant could open.
-func (p *Policy) denyClosed() verdict {
+// denyOutsideTaskFolder is the verdict on a change to such a path, which no grant can lift.
+func (p *Policy) denyOutsideTaskFolder() verdict {
 	return verdict{Effect: record.Deny, Rule: "folder", Source: builtIn, Reason: "this task may change only " + p.within}
 }

@@ -14,7 +14,7 @@ import (
 
 const preToolUse = "PreToolUse"
 
-// An Answer is the hook's word on a call.
+// An Answer is the hook's decision on a call.
 type Answer struct {
 	// Effect is empty where Claude Code's own permissions are to decide.
 	Effect record.Effect `json:"permissionDecision,omitempty"`

@@ -20,7 +20,7 @@ const maxCall = 32 << 20
 type Call struct {
 	Tool  string
 	Input json.RawMessage
-	// Cwd is where the shell stands. It is free of symbolic links.
+	// Cwd is the shell's working directory. It is free of symbolic links.
 	Cwd                       string
 	Mode, Session, Transcript string
 
@@ -68,7 +68,8 @@ func parseCall(data []byte) (_ *Call, err error) {
 		Mode: event.text("permission_mode"), Session: event.text("session_id"), Transcript: event.text("transcript_path"),
 	}
 	const maxName = 256
-	switch name := cmp.Or(event.text("hook_event_name"), preToolUse); {
+	name := cmp.Or(event.text("hook_event_name"), preToolUse)
+	switch {
 	case name != preToolUse:
 		return nil, fmt.Errorf("the event is %.40q", name)
 	case call.Tool == "" || len(call.Tool) > maxName || strings.ContainsFunc(call.Tool, func(r rune) bool { return r <= ' ' }):
@@ -78,7 +79,8 @@ func parseCall(data []byte) (_ *Call, err error) {
 	case call.Cwd != "" && !filepath.IsAbs(call.Cwd):
 		return nil, errors.New("cwd is not absolute")
 	}
-	if call.Cwd, err = filepath.Abs(call.Cwd); err == nil {
+	call.Cwd, err = filepath.Abs(call.Cwd)
+	if err == nil {
 		call.Cwd, err = fspath.Resolve(call.Cwd)
 	}
 	return call, err

@@ -20,7 +20,8 @@ import (
 func (h *Hook) file(ctx context.Context, call *Call, a action.Action) (Answer, error) {
 	for _, key := range []string{"file_path", "notebook_path", "path"} {
 		// The CLI trims a path, and would then open another than was judged.
-		if path := call.fields.text(key); path != strings.Trim(strings.TrimSpace(path), "\ufeff") {
+		path := call.fields.text(key)
+		if path != strings.Trim(strings.TrimSpace(path), "\ufeff") {
 			return Answer{}, fmt.Errorf("%s starts or ends with white space: use a shell command", key)
 		}
 	}
@@ -33,18 +34,18 @@ func (h *Hook) file(ctx context.Context, call *Call, a action.Action) (Answer, e
 		return Answer{}, err
 	}
 	path, writes := route.Path, a.Tool.Kind == "edit"
-	own := call.isClaudes(path, writes) && (d.Rule == "default" || d.Rule == "outside" || d.Effect == record.Allow)
+	own := call.isClaudeFile(path, writes) && (d.Rule == "default" || d.Rule == "outside" || d.Effect == record.Allow)
 	if d.Effect == record.Deny && !own {
 		return h.permit(ctx, call, a, d)
 	}
-	zone, err := h.barrier(call.Tool, route, writes)
+	zone, err := h.restriction(call.Tool, route, writes)
 	switch {
 	case err != nil:
 		return Answer{}, err
 	case own && !zone.Guarded():
 		return Answer{Reason: "remit: the file is Claude Code's own, so its permissions decide"}, nil
 	case zone.Why == "":
-		return h.settle(ctx, call, a, d)
+		return h.askOrPermit(ctx, call, a, d)
 	case d.Effect != record.Ask || !zone.Grantable(path):
 		return h.block(a, path, zone, writes)
 	}
@@ -68,20 +69,21 @@ func (h *Hook) outside(ctx context.Context, call *Call, a action.Action, path st
 		if err != nil {
 			return Answer{}, err
 		}
-		if zone := files.At(path); zone.Access == layout.Hidden || writes && zone.Access != layout.Writable && !zone.Grantable(path) {
+		zone := files.At(path)
+		if zone.Access == layout.Hidden || writes && zone.Access != layout.Writable && !zone.Grantable(path) {
 			return h.block(a, path, zone, writes)
 		}
 	}
-	return h.settle(ctx, call, a, d)
+	return h.askOrPermit(ctx, call, a, d)
 }
 
-// barrier returns the zone that would stop a confined command, or one without a Why.
-func (h *Hook) barrier(tool string, route fspath.Route, writes bool) (layout.Zone, error) {
+// restriction returns the zone that would stop a confined command, or one without a Why.
+func (h *Hook) restriction(tool string, route fspath.Route, writes bool) (layout.Zone, error) {
 	path := route.Path
-	isRuntimes := func(path string) bool {
+	isProcOrDev := func(path string) bool {
 		return fspath.WithinAny(path, []string{"/proc", "/dev"}) && !fspath.Within(path, h.Gate.Workspace)
 	}
-	if isRuntimes(path) || slices.ContainsFunc(route.Links, func(link fspath.Link) bool { return isRuntimes(link.Path) }) {
+	if isProcOrDev(path) || slices.ContainsFunc(route.Links, func(link fspath.Link) bool { return isProcOrDev(link.Path) }) {
 		return layout.Zone{Access: layout.Hidden, Why: "/proc and /dev would be Claude Code's own; a shell command has private ones"}, nil
 	}
 	files, _, err := h.Gate.Reach(action.Action{})
@@ -89,7 +91,7 @@ func (h *Hook) barrier(tool string, route fspath.Route, writes bool) (layout.Zon
 		return layout.Zone{}, err
 	}
 	if writes {
-		return writeBarrier(files, path)
+		return writeRestriction(files, path)
 	}
 	unseen := func(z layout.Zone) bool {
 		return z.Access != layout.ReadOnly && z.Access != layout.Writable && z.Access != layout.Protected
@@ -100,13 +102,14 @@ func (h *Hook) barrier(tool string, route fspath.Route, writes bool) (layout.Zon
 			return layout.Zone{Access: layout.Hidden, Why: why}, nil
 		}
 	}
-	if zone := files.At(path); unseen(zone) {
+	zone := files.At(path)
+	if unseen(zone) {
 		return explained(zone), nil
 	}
 	return layout.Zone{}, nil
 }
 
-func writeBarrier(files *layout.Layout, path string) (layout.Zone, error) {
+func writeRestriction(files *layout.Layout, path string) (layout.Zone, error) {
 	// The layout knows only the nested repositories that lie near the top.
 	for dir := filepath.Dir(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil && files.At(dir).Access == layout.Writable {
@@ -149,9 +152,9 @@ func (h *Hook) block(a action.Action, path string, zone layout.Zone, writes bool
 	return Answer{Effect: record.Deny, Reason: safetext.Line(reason)}, err
 }
 
-// isClaudes reports whether path is where Claude Code keeps its plans, the
+// isClaudeFile reports whether path is where Claude Code keeps its plans, the
 // project's memory or, for reading, this session's long and background output.
-func (c *Call) isClaudes(path string, writes bool) bool {
+func (c *Call) isClaudeFile(path string, writes bool) bool {
 	project, err := fspath.Resolve(filepath.Dir(c.Transcript))
 	if err != nil || !filepath.IsAbs(c.Transcript) || c.Session == "" || filepath.Base(filepath.Dir(project)) != "projects" {
 		return false

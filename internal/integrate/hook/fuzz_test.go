@@ -74,18 +74,18 @@ func FuzzRedeem(f *testing.F) {
 	for _, text := range []string{"", "null", `{"version":2,"issued":"NOW"}`, `{"version":1,"issued":"9999-01-01T00:00:00Z"}`, fresh[:30]} {
 		f.Add("A2", text)
 	}
-	box := tickets(filepath.Join(f.TempDir(), "hook"))
+	store := ticketStore(filepath.Join(f.TempDir(), "hook"))
 	f.Fuzz(func(t *testing.T, id, text string) {
 		data := []byte(strings.Replace(text, "NOW", time.Now().Format(time.RFC3339), 1))
-		if err := errors.Join(os.MkdirAll(string(box), 0o700), os.WriteFile(box.file("A2"), data, 0o600)); err != nil {
+		if err := errors.Join(os.MkdirAll(string(store), 0o700), os.WriteFile(store.file("A2"), data, 0o600)); err != nil {
 			t.Fatal(err)
 		}
 		var want ticket
 		good := json.Unmarshal(data, &want) == nil && id == "A2" && want.Version == 1 && time.Since(want.Issued).Abs() < 24*time.Hour
-		if got, err := box.redeem(id); good && !reflect.DeepEqual(got, want) || !good && !errors.Is(err, errNoTicket) {
+		if got, err := store.redeem(id); good && !reflect.DeepEqual(got, want) || !good && !errors.Is(err, errNoTicket) {
 			t.Errorf("%q and %q give %+v, %v", id, data, got, err)
 		}
-		if _, err := box.redeem(id); err == nil {
+		if _, err := store.redeem(id); err == nil {
 			t.Errorf("%q is good twice", id)
 		}
 	})

@@ -55,7 +55,8 @@ func (h *Hook) decide(ctx context.Context, call *Call) (Answer, error) {
 	if a.Tool.Kind == "read" || a.Tool.Kind == "edit" {
 		return h.file(ctx, call, a)
 	}
-	if source := h.limitOn(a); source != "" {
+	source := h.limitOn(a)
+	if source != "" {
 		return h.deny(a, record.Decision{Rule: "limited-host", Source: source,
 			Reason: "sandbox.http limits this host by path, and WebFetch would go round it: use curl in the shell"})
 	}
@@ -67,22 +68,22 @@ func (h *Hook) decide(ctx context.Context, call *Call) (Answer, error) {
 
 // runTool keeps remit's own shell from being a way round Claude Code's Bash rules.
 func (h *Hook) runTool(ctx context.Context, call *Call, a action.Action) (Answer, error) {
-	var claudes Answer
+	var byClaude Answer
 	for key := range call.fields {
 		if !strings.EqualFold(key, "command") { // The server takes the name in any case.
 			continue
 		}
 		script := action.FromScript(call.fields.text(key))
 		script.Cwd = call.Cwd
-		said, err := h.judgeByClaudes(script)
+		said, err := h.judgeByClaudeRules(script)
 		if err != nil || said.Effect == record.Deny {
 			return said, err
 		} else if said.Effect == record.Ask {
-			claudes = said
+			byClaude = said
 		}
 	}
 	answer, err := h.tool(ctx, call, a)
-	return answer.and(claudes), err
+	return answer.and(byClaude), err
 }
 
 // limitOn returns the place of an entry that keeps some GET from the host that
@@ -106,22 +107,22 @@ func (h *Hook) tool(ctx context.Context, call *Call, a action.Action) (Answer, e
 	switch {
 	case err != nil:
 		return Answer{}, err
-	case d.Rule == "default" && isRemits(call.Tool):
-		return answerOf(record.Decision{Effect: record.Allow, Rule: "own-tool", Source: builtIn, Reason: "the call meets the gate by itself"}), nil
-	case d.Effect == record.Allow && d.Source == builtIn && a.Tool.Kind == "" && !isRemits(call.Tool):
+	case d.Rule == "default" && isOwnTool(call.Tool):
+		return answerOf(record.Decision{Effect: record.Allow, Rule: "own-tool", Source: builtIn, Reason: "the tool applies the policy itself"}), nil
+	case d.Effect == record.Allow && d.Source == builtIn && a.Tool.Kind == "" && !isOwnTool(call.Tool):
 		// The built-in allow counts on a sandbox, and this tool has none.
 		return Answer{Reason: "remit: no rule names " + call.Tool + ", so Claude Code's own permissions decide"}, nil
 	}
-	return h.settle(ctx, call, a, d)
+	return h.askOrPermit(ctx, call, a, d)
 }
 
-// isRemits leaves out the dispatcher's tools, whose tasks have other workspaces and policies.
-func isRemits(tool string) bool {
+// isOwnTool leaves out the dispatcher's tools, whose tasks have other workspaces and policies.
+func isOwnTool(tool string) bool {
 	return tool == "mcp__remit__run" || tool == "mcp__remit__check" || tool == "mcp__remit__agent"
 }
 
-// settle answers for an action that Claude Code carries out, so the hook's word is the last.
-func (h *Hook) settle(ctx context.Context, call *Call, a action.Action, d record.Decision) (Answer, error) {
+// askOrPermit answers for an action that Claude Code carries out, so nothing checks it after the hook.
+func (h *Hook) askOrPermit(ctx context.Context, call *Call, a action.Action, d record.Decision) (Answer, error) {
 	if d.Effect == record.Ask {
 		req, err := h.Gate.Standing(a)
 		if err != nil {
@@ -140,13 +141,14 @@ func (h *Hook) canPrompt(call *Call, req *approval.Request) bool {
 		!req.AdminOnly && slices.Contains(req.Scopes, approval.Once)
 }
 
-// permit takes an action through the gate without a prompt, which records a no.
+// permit takes an action through the gate without a prompt, and records a denial.
 func (h *Hook) permit(ctx context.Context, call *Call, a action.Action, d record.Decision) (Answer, error) {
 	var streams gate.Streams
 	if a.Tool != nil {
 		const mostShown = 16 << 10
 		streams.Input = fmt.Sprintf("%.*s", mostShown, call.Input)
-		if more := len(call.Input) - len(streams.Input); more > 0 {
+		more := len(call.Input) - len(streams.Input)
+		if more > 0 {
 			streams.Input += fmt.Sprintf(" [and %d more bytes]", more)
 		}
 	}
@@ -170,7 +172,7 @@ func (h *Hook) denyTool(call *Call, rule, reason string) (Answer, error) {
 	return h.deny(tools.Named(call.Tool, call.Input), record.Decision{Rule: rule, Source: builtIn, Reason: reason})
 }
 
-// deny records a no that is the hook's own.
+// deny records a denial by the hook itself.
 func (h *Hook) deny(a action.Action, d record.Decision) (Answer, error) {
 	d.Effect = record.Deny
 	_, err := h.Gate.Deny(a, d)

@@ -30,18 +30,19 @@ type Shell struct {
 	Errors io.Writer
 }
 
-// Run spends a ticket, takes its script through the gate, and returns the exit status.
+// Run redeems a ticket, takes its script through the gate, and returns the exit status.
 func Run(ctx context.Context, id, script string, sh Shell) (status int, err error) {
-	box, err := openTickets(state.Getenv(sh.Environ))
+	store, err := openTickets(state.Getenv(sh.Environ))
 	if err != nil {
 		return 0, err
 	}
-	t, err := box.redeem(id)
+	t, err := store.redeem(id)
 	if err != nil {
 		return 0, err
 	}
 	a := action.FromScript(script)
-	if a.Cwd = t.Cwd; a.Sum() != t.Sum {
+	a.Cwd = t.Cwd
+	if a.Sum() != t.Sum {
 		return 0, errors.New("the command is not the one that the hook judged, so nothing ran: give the Bash tool the plain command")
 	}
 	environ := slices.DeleteFunc(slices.Clone(sh.Environ), func(v string) bool { return strings.HasPrefix(v, "PATH=") })
@@ -52,14 +53,15 @@ func Run(ctx context.Context, id, script string, sh Shell) (status int, err erro
 	if err != nil {
 		return 0, err
 	}
-	yes := &prompted{digest: t.Asked}
-	out, errs := &defuser{to: sh.Output}, &defuser{to: sh.Errors}
+	yes := &promptApprover{digest: t.Asked}
+	out, errs := &noteEscaper{to: sh.Output}, &noteEscaper{to: sh.Errors}
 	if sh.Errors == nil {
 		errs = out
 	}
 	rec, err := g.Run(ctx, a, gate.Streams{Stdout: out, Stderr: errs, Signals: sh.Signals, Asking: gate.Asking{Approver: yes}})
 	out.flush()
-	if errs.flush(); rec == nil {
+	errs.flush()
+	if rec == nil {
 		return 0, err
 	}
 	note := record.Tell(rec)
@@ -67,13 +69,13 @@ func Run(ctx context.Context, id, script string, sh Shell) (status int, err erro
 		note += "\nThis tool takes no needs: to ask, give the command to mcp__remit__run."
 	}
 	// Claude Code follows a cd only after a success.
-	if t.Moves && rec.ExitCode == 0 {
+	if t.FollowCd && rec.ExitCode == 0 {
 		dir := cmp.Or(rec.EndDir, t.Cwd)
 		if resolved, err := fspath.Resolve(dir); dir != t.Cwd && (err != nil || !fspath.Within(resolved, g.Workspace)) || !isFolder(dir) {
 			note = cmp.Or(note, record.NoteMarker) + "\n" + safetext.Line(fmt.Sprintf("The directory %.300q is gone or outside the workspace, so the shell is back in %s.", dir, g.Workspace))
 			dir = g.Workspace
 		}
-		err = errors.Join(err, os.Symlink(dir, box.link(id)))
+		err = errors.Join(err, os.Symlink(dir, store.link(id)))
 	}
 	if note != "" {
 		fmt.Fprintf(errs.to, "\n%s\n", note)
@@ -86,11 +88,12 @@ func isFolder(path string) bool {
 	return err == nil
 }
 
-// prompted stands for the yes that let a ticket's command start.
-type prompted struct{ digest string }
+// A promptApprover passes on the approval given at Claude Code's prompt.
+type promptApprover struct{ digest string }
 
-func (p *prompted) Ask(_ context.Context, req *approval.Request) (approval.Answer, error) {
-	switch shown := p.digest; {
+func (p *promptApprover) Ask(_ context.Context, req *approval.Request) (approval.Answer, error) {
+	shown := p.digest
+	switch {
 	case shown == "":
 		return approval.Answer{}, errors.New("nobody was asked about this call: repeat it")
 	case shown != req.Action.Digest:
@@ -100,28 +103,29 @@ func (p *prompted) Ask(_ context.Context, req *approval.Request) (approval.Answe
 	return approval.Answer{Scope: approval.Once, By: "the person at Claude Code's prompt"}, nil
 }
 
-// A defuser passes output on line by line, so that none of it can pass for remit's note.
-type defuser struct {
-	to   io.Writer
-	held []byte
+// A noteEscaper passes output on line by line, so that none of it can pass for remit's note.
+type noteEscaper struct {
+	to      io.Writer
+	pending []byte
 }
 
-func (d *defuser) Write(p []byte) (int, error) {
+func (d *noteEscaper) Write(p []byte) (int, error) {
 	const longestLine = 64 << 10
 	end := bytes.LastIndexByte(p, '\n') + 1
-	if end == 0 && len(d.held) > longestLine {
+	if end == 0 && len(d.pending) > longestLine {
 		end = len(p)
 	}
-	if d.held = append(d.held, p[:end]...); end > 0 {
+	d.pending = append(d.pending, p[:end]...)
+	if end > 0 {
 		d.flush()
 	}
-	d.held = append(d.held, p[end:]...)
+	d.pending = append(d.pending, p[end:]...)
 	return len(p), nil
 }
 
-func (d *defuser) flush() {
-	if len(d.held) > 0 {
-		_, _ = io.WriteString(d.to, record.Defuse(string(d.held))) // The command must not stall if its reader has gone.
-		d.held = d.held[:0]
+func (d *noteEscaper) flush() {
+	if len(d.pending) > 0 {
+		_, _ = io.WriteString(d.to, record.Defuse(string(d.pending))) // The command must not stall if its reader has gone.
+		d.pending = d.pending[:0]
 	}
 }

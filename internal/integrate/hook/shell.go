@@ -31,9 +31,9 @@ func (h *Hook) shell(ctx context.Context, call *Call) (Answer, error) {
 	}
 	a := action.FromScript(script)
 	a.Cwd = call.Cwd
-	claudes, err := h.judgeByClaudes(a)
-	if err != nil || claudes.Effect == record.Deny {
-		return claudes, err
+	byClaude, err := h.judgeByClaudeRules(a)
+	if err != nil || byClaude.Effect == record.Deny {
+		return byClaude, err
 	}
 	answer, asked, err := h.judgeScript(ctx, call, a)
 	if err != nil || answer.Effect == record.Deny {
@@ -43,7 +43,7 @@ func (h *Hook) shell(ctx context.Context, call *Call) (Answer, error) {
 	if err != nil || named.Effect == record.Deny {
 		return named, err
 	}
-	answer = answer.and(named).and(claudes)
+	answer = answer.and(named).and(byClaude)
 	command, err := h.wrap(call, a, asked)
 	if err != nil {
 		return Answer{}, err
@@ -77,7 +77,7 @@ func (h *Hook) judgeScript(ctx context.Context, call *Call, a action.Action) (_ 
 	return answer, "", err
 }
 
-// judgeShellTool applies a tool rule for the call's tool or else for Bash, which it stands in for.
+// judgeShellTool applies a tool rule for the call's tool or else for Bash, which it is a form of.
 func (h *Hook) judgeShellTool(ctx context.Context, call *Call) (Answer, error) {
 	var strictest record.Decision
 	var by action.Action
@@ -94,33 +94,34 @@ func (h *Hook) judgeShellTool(ctx context.Context, call *Call) (Answer, error) {
 	if by.Tool == nil {
 		return Answer{}, nil
 	}
-	return h.settle(ctx, call, by, strictest)
+	return h.askOrPermit(ctx, call, by, strictest)
 }
 
 // wrap returns the command that Claude Code is to run in place of a's. It holds
 // the script as text, since the person's prompt shows it.
 func (h *Hook) wrap(call *Call, a action.Action, asked string) (string, error) {
 	getenv := state.Getenv(h.Options.Environ)
-	box, err := openTickets(getenv)
+	store, err := openTickets(getenv)
 	if err != nil {
 		return "", err
 	}
-	moves := call.Tool == "Bash" && string(call.fields["run_in_background"]) != "true"
-	id, err := box.issue(ticket{
+	followCd := call.Tool == "Bash" && string(call.fields["run_in_background"]) != "true"
+	id, err := store.issue(ticket{
 		Workspace: h.Gate.Workspace, Policy: h.Options.PolicyFile, Session: h.Options.Session, Path: getenv("PATH"),
-		Cwd: a.Cwd, Sum: a.Sum(), Asked: asked, Moves: moves,
+		Cwd: a.Cwd, Sum: a.Sum(), Asked: asked, FollowCd: followCd,
 	})
 	command := safetext.Command([]string{h.Remit, "hook", "run", id}) + " " + quoteLines(a.Script)
-	if moves {
+	if followCd {
 		// A user's cd function may run files of the folder, here outside the sandbox.
-		command += " && " + safetext.Command([]string{"builtin", "cd", "-P", box.link(id)})
+		command += " && " + safetext.Command([]string{"builtin", "cd", "-P", store.link(id)})
 	}
 	return command, err
 }
 
 // quoteLines makes one word of a script, and keeps its lines as lines.
 func quoteLines(script string) string {
-	if flat := strings.NewReplacer("\n", " ", "\t", " ").Replace(script); safetext.Line(flat) != flat {
+	flat := strings.NewReplacer("\n", " ", "\t", " ").Replace(script)
+	if safetext.Line(flat) != flat {
 		return safetext.Command([]string{script})
 	}
 	return "'" + strings.ReplaceAll(script, "'", `'\''`) + "'"

@@ -35,32 +35,33 @@ type ticket struct {
 	Sum string `json:"sum"`
 	// Asked, if set, is the digest of the request that the person is shown.
 	Asked string `json:"asked,omitempty"`
-	// Moves is set if the shell is to follow the command's cd.
-	Moves bool `json:"moves,omitempty"`
+	// FollowCd is set if the shell is to follow the command's cd.
+	FollowCd bool `json:"moves,omitempty"`
 }
 
-// tickets is a folder in remit's state, which no sandbox and no file tool reaches.
-type tickets string
+// ticketStore is a folder in remit's state, which no sandbox and no file tool reaches.
+type ticketStore string
 
-func openTickets(getenv func(string) string) (tickets, error) {
+func openTickets(getenv func(string) string) (ticketStore, error) {
 	dirs, err := state.Find(getenv)
-	return tickets(filepath.Join(dirs.State, "hook")), err
+	return ticketStore(filepath.Join(dirs.State, "hook")), err
 }
 
-func (b tickets) file(id string) string { return filepath.Join(string(b), id+".json") }
+func (s ticketStore) file(id string) string { return filepath.Join(string(s), id+".json") }
 
 // link names the symbolic link to where a ticket's command ended.
-func (b tickets) link(id string) string { return filepath.Join(string(b), id) }
+func (s ticketStore) link(id string) string { return filepath.Join(string(s), id) }
 
-func (b tickets) issue(t ticket) (id string, err error) {
-	id, t.Version, t.Issued = rand.Text(), ticketVersion, time.Now()
+func (s ticketStore) issue(t ticket) (id string, err error) {
+	id = rand.Text()
+	t.Version, t.Issued = ticketVersion, time.Now()
 	data, err := json.Marshal(t)
 	if err == nil {
-		err = os.MkdirAll(string(b), 0o700)
+		err = os.MkdirAll(string(s), 0o700)
 	}
 	if err == nil {
-		b.prune()
-		err = os.WriteFile(b.file(id), data, 0o600)
+		s.prune()
+		err = os.WriteFile(s.file(id), data, 0o600)
 	}
 	if err != nil {
 		return "", fmt.Errorf("cannot keep the call's ticket: %w: free some space, or set XDG_STATE_HOME to a writable folder", err)
@@ -71,13 +72,13 @@ func (b tickets) issue(t ticket) (id string, err error) {
 var errNoTicket = errors.New("the ticket is used, expired or unknown, so nothing ran: give the Bash tool the plain command")
 
 // redeem returns a ticket to one caller alone, also under a race.
-func (b tickets) redeem(id string) (t ticket, err error) {
+func (s ticketStore) redeem(id string) (t ticket, err error) {
 	if id == "" || len(id) > maxTicketID || strings.Trim(id, "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567") != "" {
 		return t, errNoTicket
 	}
-	data, err := os.ReadFile(b.file(id))
+	data, err := os.ReadFile(s.file(id))
 	if err == nil {
-		err = os.Remove(b.file(id))
+		err = os.Remove(s.file(id))
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrPermission):
@@ -91,14 +92,14 @@ func (b tickets) redeem(id string) (t ticket, err error) {
 }
 
 // prune removes old tickets and links, at most once a day. What it misses waits for the next time.
-func (b tickets) prune() {
-	if !state.Due(filepath.Join(string(b), "pruned")) {
+func (s ticketStore) prune() {
+	if !state.Due(filepath.Join(string(s), "pruned")) {
 		return
 	}
-	entries, _ := os.ReadDir(string(b))
+	entries, _ := os.ReadDir(string(s))
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > ticketLife {
-			_ = os.Remove(filepath.Join(string(b), entry.Name()))
+			_ = os.Remove(filepath.Join(string(s), entry.Name()))
 		}
 	}
 }

@@ -131,7 +131,8 @@ func opencode(getenv func(string) string) (*configuration, error) {
 			}
 			// The arguments share a key with the program, and the user's must stay.
 			command := []string{remit, "mcp"}
-			if old := e.words(configfile.Path{"mcp", "remit", "command"}); len(old) > 1 {
+			old := e.words(configfile.Path{"mcp", "remit", "command"})
+			if len(old) > 1 {
 				command = append(command[:1], old[1:]...)
 			}
 			if command[1] != "mcp" {
@@ -149,13 +150,16 @@ func opencode(getenv func(string) string) (*configuration, error) {
 // denyOpenCodeShell adds a rule under a key of its own. The last match wins, so
 // it outranks "*" and the user's rules for "bash", which can stay as they are.
 func denyOpenCodeShell(e *editor) error {
-	rules, shell, deny := configfile.Path{"permission"}, "bash*", encode("deny")
-	if action, _ := e.file.Lookup(rules); bytes.HasPrefix(action, []byte(`"`)) {
-		return e.set(rules, fmt.Appendf(nil, `{"*":%s,%q:"deny"}`, action, shell))
+	rules := configfile.Path{"permission"}
+	shell, deny := "bash*", encode("deny")
+	blanket, _ := e.file.Lookup(rules)
+	if bytes.HasPrefix(blanket, []byte(`"`)) {
+		return e.set(rules, fmt.Appendf(nil, `{"*":%s,%q:"deny"}`, blanket, shell))
 	}
 	// The user may have this key too, and not in the last place. More stars mean the same.
 	for ; ; shell += "*" {
-		if action, _ := e.file.Lookup(rules.Child(shell)); action == nil || configfile.Equal(action, deny) {
+		action, _ := e.file.Lookup(rules.Child(shell))
+		if action == nil || configfile.Equal(action, deny) {
 			return e.set(rules.Child(shell), deny)
 		}
 	}
@@ -174,7 +178,8 @@ func gemini(getenv func(string) string) (*configuration, error) {
 		return []target{{filepath.Join(dir, "settings.json"), func(e *editor) error {
 			// Policies that are listed take the place of those in the folder.
 			listed := configfile.Path{"policyPaths"}
-			if paths, _ := e.file.Lookup(listed); len(configfile.Items(paths)) > 0 {
+			paths, _ := e.file.Lookup(listed)
+			if len(configfile.Items(paths)) > 0 {
 				if err := e.include(listed, encode(policy)); err != nil {
 					return err
 				}

@@ -29,7 +29,8 @@ type editor struct {
 
 func (e *editor) note(s step) {
 	for ; s.Existed < len(s.Path); s.Existed++ {
-		if value, _ := e.file.Lookup(s.Path[:s.Existed+1]); value == nil {
+		value, _ := e.file.Lookup(s.Path[:s.Existed+1])
+		if value == nil {
 			break
 		}
 	}
@@ -75,7 +76,8 @@ func (e *editor) exchange(path configfile.Path, old, item json.RawMessage) error
 
 // words returns the list of strings at path, and nil for any other value.
 func (e *editor) words(path configfile.Path) (words []string) {
-	if list, _ := e.file.Lookup(path); json.Unmarshal(list, &words) != nil {
+	list, _ := e.file.Lookup(path)
+	if json.Unmarshal(list, &words) != nil {
 		return nil
 	}
 	return words
@@ -100,7 +102,8 @@ func (e *editor) register(key string, entry json.RawMessage, required ...string)
 	if slices.ContainsFunc(configfile.Members(old), func(m configfile.Member) bool { return m.Key == "url" || m.Key == "httpUrl" }) {
 		return fmt.Errorf("%s is a remote server, which needs another name", path)
 	}
-	if args := e.words(path.Child("args")); args != nil && slices.Index(args, "mcp") != 0 {
+	args := e.words(path.Child("args"))
+	if args != nil && slices.Index(args, "mcp") != 0 {
 		return startedOtherwise(path)
 	}
 	for _, m := range configfile.Members(entry) {
@@ -126,7 +129,8 @@ func (s step) revert(file *configfile.File) (edited bool, err error) {
 	if now == nil {
 		return unreachable != nil, nil
 	}
-	switch i := indexOf(now, s.Value); {
+	i := indexOf(now, s.Value)
+	switch {
 	case s.Item && i >= 0 && s.Replaced != "":
 		return false, errors.Join(file.Append(s.Path, []byte(s.Replaced)), file.RemoveItem(s.Path, i))
 	case s.Item && i >= 0:
@@ -140,7 +144,8 @@ func (s step) revert(file *configfile.File) (edited bool, err error) {
 	}
 	// The lists and objects that the step added go too, once they are empty.
 	for depth := len(s.Path); err == nil && depth > s.Existed; depth-- {
-		if left, _ := file.Lookup(s.Path[:depth]); string(left) == "{}" || string(left) == "[]" {
+		left, _ := file.Lookup(s.Path[:depth])
+		if string(left) == "{}" || string(left) == "[]" {
 			err = file.Remove(s.Path[:depth])
 		}
 	}

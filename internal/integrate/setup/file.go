@@ -41,7 +41,8 @@ func readFile(path string) ([]byte, error) {
 
 // cause strips a file's name, which the caller gives.
 func cause(err error) error {
-	if inner := errors.Unwrap(err); inner != nil {
+	inner := errors.Unwrap(err)
+	if inner != nil {
 		return inner
 	}
 	return err

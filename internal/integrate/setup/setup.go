@@ -95,13 +95,16 @@ func (p *Plan) install(t target) error {
 	edited := editedFile{Path: t.path, Original: current, Folders: missingFolders(t.path)}
 	// Starting again from the user's own settings replaces the hook of a remit
 	// that has moved, and keeps the way back.
-	if i := slices.IndexFunc(p.after.Files, func(e editedFile) bool { return e.Path == t.path }); i >= 0 {
+	i := slices.IndexFunc(p.after.Files, func(e editedFile) bool { return e.Path == t.path })
+	if i >= 0 {
 		earlier := p.after.Files[i]
 		p.after.Files = slices.Delete(p.after.Files, i, i+1)
-		if edited.Original, _, err = earlier.revert(current); err != nil {
+		edited.Original, _, err = earlier.revert(current)
+		if err != nil {
 			return err
 		}
-		if next, steps, err = t.edit(edited.Original); err != nil {
+		next, steps, err = t.edit(edited.Original)
+		if err != nil {
 			return err
 		}
 		if edited.Folders == nil {

@@ -26,7 +26,8 @@ func importClaude(d *draft, files []File) error {
 		if err := c.settings(root); err != nil {
 			return err
 		}
-		if mode := root.get("permissions").get("defaultMode"); mode != nil {
+		mode := root.get("permissions").get("defaultMode")
+		if mode != nil {
 			modes = append(modes, mode)
 		}
 	}
@@ -88,7 +89,8 @@ type claudeFile struct {
 
 func (c claudeFile) settings(root *node) error {
 	for _, key := range []string{"hooks", "sandbox"} {
-		if n := root.get(key); n != nil {
+		n := root.get(key)
+		if n != nil {
 			c.note(Dropped, n.source, "%s: only permissions are imported; write what this restricts by hand", key)
 		}
 	}
@@ -176,7 +178,8 @@ func (c claudeFile) wholeTool(o origin, name string) {
 }
 
 func (c claudeFile) command(o origin, text string) {
-	if parameter, _, _ := strings.Cut(text, ":"); parameter == "run_in_background" || parameter == "dangerouslyDisableSandbox" {
+	parameter, _, _ := strings.Cut(text, ":")
+	if parameter == "run_in_background" || parameter == "dangerouslyDisableSandbox" {
 		c.approximate(o, "a run rule does not see the tool's parameters", run, "*")
 		return
 	}

@@ -41,7 +41,7 @@ func (d *draft) addClaudeCommands(f File) error {
 	root, err := parseJSON(decoded[0])
 	if err != nil {
 		// The cause could quote a secret to which a repository's link leads.
-		return fmt.Errorf("%s is not a JSON object: mend or remove it", f.Name)
+		return fmt.Errorf("%s is not a JSON object: correct or remove it", f.Name)
 	}
 	for _, e := range []effect{ask, deny} {
 		for _, entry := range root.get("permissions").get(e.String()).list() {

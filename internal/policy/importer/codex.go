@@ -64,7 +64,8 @@ func (c *codex) prefixRule(source string, args starlark.Tuple, named []starlark.
 		return err
 	}
 	var p prefix
-	if p.effect, err = effectNamed("prefix_rule", decision, "allow", "prompt", "forbidden"); err != nil {
+	p.effect, err = effectNamed("prefix_rule", decision, "allow", "prompt", "forbidden")
+	if err != nil {
 		return err
 	}
 	if pattern.Len() == 0 || pattern.Len() > maxDepth {
@@ -121,7 +122,8 @@ func (c *codex) addExamples(source string, p prefix, examples *starlark.List, ma
 		}
 		if text, ok := starlark.AsString(value); ok {
 			var stopped string
-			if argv, stopped = splitWords(text); stopped != "" || len(argv) == 0 {
+			argv, stopped = splitWords(text)
+			if stopped != "" || len(argv) == 0 {
 				c.note(Dropped, source, "the example %s is not plain words", text)
 				continue
 			}
@@ -130,7 +132,8 @@ func (c *codex) addExamples(source string, p prefix, examples *starlark.List, ma
 		if p.matches(argv) != match && !strings.HasPrefix(argv[0], "/") {
 			return fmt.Errorf("the example %s contradicts its rule: correct one of them", value)
 		}
-		if c.examples = append(c.examples, example{source: source, argv: argv}); len(c.examples) > maxRules {
+		c.examples = append(c.examples, example{source: source, argv: argv})
+		if len(c.examples) > maxRules {
 			return fmt.Errorf("the examples are over the limit of %d: remove some", maxRules)
 		}
 	}

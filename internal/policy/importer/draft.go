@@ -21,7 +21,8 @@ func (e effect) String() string { return [...]string{"", "allow", "ask", "deny"}
 
 // effectNamed reads name, given a format's words for allow, ask and deny.
 func effectNamed(source, name string, words ...string) (effect, error) {
-	if e := effect(slices.Index(words, name) + 1); e != unset {
+	e := effect(slices.Index(words, name) + 1)
+	if e != unset {
 		return e, nil
 	}
 	return unset, fmt.Errorf("%s: %q is not a decision: write %s, %s or %s", source, name, words[0], words[1], words[2])
@@ -156,7 +157,8 @@ rules:
 	slices.Reverse(live)
 	d.rules = live
 	for _, pair := range slices.Backward(dead) {
-		if r, winner := pair[0], pair[1]; r.source != "" && r.origin != winner.origin {
+		r, winner := pair[0], pair[1]
+		if r.source != "" && r.origin != winner.origin {
 			d.noteDead(r, winner)
 		}
 	}
@@ -178,7 +180,8 @@ func (r rule) coveredBy() []string {
 		return patterns
 	}
 	for i := range min(len(r.pattern), 256) {
-		if c := r.pattern[i]; c == '"' || c == '\\' {
+		c := r.pattern[i]
+		if c == '"' || c == '\\' {
 			break
 		} else if c == ' ' {
 			patterns = append(patterns, r.pattern[:i]+" *")

@@ -75,7 +75,8 @@ func parseGemini(d *draft, f File) ([]geminiRule, error) {
 	sources := ruleSources(f)
 	for i := range file.Rule {
 		r := &file.Rule[i]
-		if r.source, r.tier = f.Name, geminiTier(f.Name, d.home); len(sources) == len(file.Rule) {
+		r.source, r.tier = f.Name, geminiTier(f.Name, d.home)
+		if len(sources) == len(file.Rule) {
 			r.source = sources[i]
 		}
 		if r.Priority == nil || *r.Priority < 0 || *r.Priority > 999 {
@@ -91,8 +92,10 @@ func ruleSources(f File) []string {
 	var parser unstable.Parser
 	lines := lineCounter{file: f}
 	for parser.Reset(f.Data); parser.NextExpression(); {
-		if table := parser.Expression(); table.Kind == unstable.ArrayTable {
-			if key := table.Key(); key.Next() && string(key.Node().Data) == "rule" {
+		table := parser.Expression()
+		if table.Kind == unstable.ArrayTable {
+			key := table.Key()
+			if key.Next() && string(key.Node().Data) == "rule" {
 				sources = append(sources, lines.source(int(key.Node().Raw.Offset)))
 			}
 		}
@@ -104,7 +107,8 @@ func ruleSources(f File) []string {
 func geminiTier(name, home string) int {
 	const extension, workspace, user, administrator = 2, 3, 4, 5
 	dir, err := filepath.Abs(filepath.Dir(name))
-	switch slashed := strings.ToLower(filepath.ToSlash(dir)); {
+	slashed := strings.ToLower(filepath.ToSlash(dir))
+	switch {
 	case err != nil, dir == filepath.Join(home, ".gemini", "policies"):
 		return user
 	case strings.HasSuffix(slashed, "/gemini-cli/policies"), strings.HasSuffix(slashed, "/geminicli/policies"):
@@ -142,7 +146,8 @@ func (r geminiRule) addTo(d *draft) error {
 			d.noteRule(Dropped, o, "it is not in force in the default mode, which is the one imported")
 			continue
 		}
-		if r.addTool(d, o, name, prefixes); len(d.rules) > maxRules {
+		r.addTool(d, o, name, prefixes)
+		if len(d.rules) > maxRules {
 			break
 		}
 	}

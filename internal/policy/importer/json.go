@@ -66,7 +66,8 @@ func (c *lineCounter) convert(value hujson.Value) *node {
 		for _, member := range v.Members {
 			child := c.convert(member.Value)
 			child.key = member.Name.Value.(hujson.Literal).String()
-			if i, repeated := places[child.key]; repeated {
+			i, repeated := places[child.key]
+			if repeated {
 				n.children[i] = child
 			} else {
 				places[child.key], n.children = len(n.children), append(n.children, child)
@@ -88,7 +89,8 @@ func (n *node) list() []*node {
 
 // get returns nil for an absent key.
 func (n *node) get(key string) *node {
-	if i := slices.IndexFunc(n.list(), func(child *node) bool { return child.key == key }); i >= 0 {
+	i := slices.IndexFunc(n.list(), func(child *node) bool { return child.key == key })
+	if i >= 0 {
 		return n.children[i]
 	}
 	return nil

@@ -27,7 +27,8 @@ func importOpenCode(d *draft, files []File) error {
 		if err != nil {
 			return err
 		}
-		if p := root.get("permission"); p.is(str) {
+		p := root.get("permission")
+		if p.is(str) {
 			p.kind, p.children = object, []*node{{source: p.source, key: "*", kind: str, text: p.text}}
 		}
 		lists, hard = append(lists, root.get("permissions")), append(hard, root.get("policies"))
@@ -137,7 +138,9 @@ func (c *openCode) rule(r openCodeRule) {
 				c.noteRule(Dead, earlier.origin, r.describe()+" always decides instead")
 			}
 		}
-		c.rules, c.folders, c.write, c.fallback, c.outside = nil, nil, nil, r.effect, r.effect
+		c.rules, c.folders = nil, nil
+		c.write = nil
+		c.fallback, c.outside = r.effect, r.effect
 		if r.effect != allow {
 			// remit's default does not reach paths inside the workspace.
 			c.add(r.origin, read, "**")
@@ -167,7 +170,8 @@ func (c *openCode) rule(r openCodeRule) {
 		c.carry(r.origin, fetch, urlPatterns(r.resource))
 	}
 	if is("external_directory") {
-		if c.folders = append(c.folders, r); r.resource == "*" {
+		c.folders = append(c.folders, r)
+		if r.resource == "*" {
 			c.folders, c.outside = nil, r.effect
 		}
 	}
@@ -178,7 +182,8 @@ func (c *openCode) rule(r openCodeRule) {
 		{"glob", "Glob"}, {"list", "LS"}, {"grep", "Grep"}, {"task", "Agent"}, {"subagent", "Agent"}, {"skill", "Skill"},
 		{"lsp", "LSP"}, {"question", "AskUserQuestion"}, {"websearch", "WebSearch"}, {"todowrite", "TodoWrite"},
 	} {
-		if matched := is(names[0]); matched && r.resource == "*" {
+		matched := is(names[0])
+		if matched && r.resource == "*" {
 			c.add(r.origin, tool, names[1])
 		} else if matched {
 			c.approximate(r.origin, "a tool rule matches the name alone", tool, names[1])
@@ -234,7 +239,8 @@ func (c *openCode) finishFolders() {
 		case r.effect != allow:
 			c.outside = max(c.outside, ask)
 			for _, k := range []kind{read, edit} {
-				if t := wildcardPaths(r); r.effect == deny {
+				t := wildcardPaths(r)
+				if r.effect == deny {
 					c.carry(r.origin, k, t)
 				} else {
 					c.approximate(r.origin, "remit has no separate check for a folder", k, t.patterns...)

@@ -16,7 +16,8 @@ func (d *draft) fitSandbox() {
 	loosestLater := make([]map[kind]effect, len(d.rules))
 	loosest := map[kind]effect{run: deny, read: deny, edit: deny, fetch: deny, tool: deny}
 	for i, r := range slices.Backward(d.rules) {
-		if loosestLater[i] = loosest; r.effect < loosest[r.kind] {
+		loosestLater[i] = loosest
+		if r.effect < loosest[r.kind] {
 			loosest = maps.Clone(loosest)
 			loosest[r.kind] = r.effect
 		}
@@ -80,7 +81,8 @@ func (d *draft) denyInWorkspace(r rule) {
 	const why = "the sandbox would search the whole machine or home folder at each start, so it "
 	d.askInstead(r)
 	_, rest, _ := strings.Cut(r.pattern, "**")
-	if inside := "**" + rest; isBlanket(inside) {
+	inside := "**" + rest
+	if isBlanket(inside) {
 		d.noteRule(Narrowed, r.origin, why+"only asks")
 	} else {
 		d.noteRule(Narrowed, r.origin, why+"denies in the workspace and asks elsewhere")
@@ -122,9 +124,13 @@ func (d *draft) removeShadowed(opts policy.Options) error {
 	}
 	var live []rule
 	for i, by := range lint.Covering(loaded.Layers[0]) {
-		if r := d.rules[i]; by < 0 {
+		r := d.rules[i]
+		if by < 0 {
 			live = append(live, r)
-		} else if winner := d.rules[by]; r.source != "" && r.source != winner.source && r.effect != winner.effect {
+			continue
+		}
+		winner := d.rules[by]
+		if r.source != "" && r.source != winner.source && r.effect != winner.effect {
 			d.noteDead(r, winner)
 		}
 	}

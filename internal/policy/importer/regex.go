@@ -81,7 +81,8 @@ func expandSequence(sequence []*syntax.Regexp) (texts []string, whole bool) {
 		if len(texts)*len(tails) > maxSpellings {
 			return texts, false
 		}
-		if texts = join(texts, tails); !ok {
+		texts = join(texts, tails)
+		if !ok {
 			return texts, false
 		}
 	}

@@ -44,7 +44,8 @@ func (d *draft) replaceUnloadable(opts policy.Options) {
 			continue
 		}
 		program, _, _ := strings.Cut(r.pattern, " ")
-		if r.pattern = program + " *"; r.kind != run || !loads(r) {
+		r.pattern = program + " *"
+		if r.kind != run || !loads(r) {
 			r.pattern = r.kind.everything(deny)
 		}
 		d.approximate(r.origin, "a remit pattern cannot spell it", r.kind, r.pattern)
@@ -98,7 +99,8 @@ func (d *draft) render() string {
 			comment("  ", cmp.Or(r.source, "built in")+": "+r.text)
 		}
 		fmt.Fprintf(&b, "  - {id: %s-%d, %s: %q, decision: %s", d.format, i+1, r.kind, r.pattern, r.effect)
-		if reason := strings.Join(strings.Fields(r.reason), " "); reason != "" {
+		reason := strings.Join(strings.Fields(r.reason), " ")
+		if reason != "" {
 			fmt.Fprintf(&b, ", reason: %q", safetext.Line(reason))
 		}
 		b.WriteString("}\n")

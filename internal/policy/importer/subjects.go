@@ -44,7 +44,8 @@ func hostPatterns(host string) translation {
 		return translation{patterns: []string{host}}
 	}
 	wider := "*"
-	if _, domain, found := strings.Cut(host[strings.LastIndexAny(host, "*?")+1:], "."); found && hosts.ValidName(domain) && strings.ContainsAny(host, "*?") {
+	_, domain, found := strings.Cut(host[strings.LastIndexAny(host, "*?")+1:], ".")
+	if found && hosts.ValidName(domain) && strings.ContainsAny(host, "*?") {
 		wider = "*." + domain
 	}
 	return translation{[]string{wider}, "remit takes a host's name, or *. before one"}

@@ -24,10 +24,11 @@ const maxSpellings = 16
 
 // commandPatterns translates a pattern over a command's text.
 func commandPatterns(text string) translation {
-	if i := strings.IndexFunc(text, isHidden); i >= 0 {
-		_, size := utf8.DecodeRuneInString(text[i:])
-		t := commandPatterns(text[:i] + star)
-		t.inexact = fmt.Sprintf("it holds the character %+q, which is probably a mistake", text[i:i+size])
+	hidden := strings.IndexFunc(text, isHidden)
+	if hidden >= 0 {
+		_, size := utf8.DecodeRuneInString(text[hidden:])
+		t := commandPatterns(text[:hidden] + star)
+		t.inexact = fmt.Sprintf("it holds the character %+q, which is probably a mistake", text[hidden:hidden+size])
 		return t
 	}
 	words, inexact := splitWords(text)
@@ -72,7 +73,8 @@ func spread(parts []string, separator, many, one string) translation {
 		if spellings == nil || len(patterns)*len(spellings) > maxSpellings {
 			return translation{tidy(join(patterns, []string{many}), separator, many), "it has too many wildcards inside words"}
 		}
-		if patterns = join(patterns, spellings); i < len(parts)-1 {
+		patterns = join(patterns, spellings)
+		if i < len(parts)-1 {
 			patterns = join(patterns, []string{separator})
 		}
 	}
@@ -91,7 +93,8 @@ func spell(part, gap string) []string {
 		case pieces[i] == "":
 			ways = []string{"*" + gap[:len(gap)-1]}
 		}
-		if spellings = join(spellings, ways); len(spellings) > maxSpellings {
+		spellings = join(spellings, ways)
+		if len(spellings) > maxSpellings {
 			return nil
 		}
 	}
@@ -147,7 +150,8 @@ func splitWords(text string) (words []string, stopped string) {
 		case c != ' ' && c != '\t':
 			word, started = append(word, c), true
 		case started:
-			words, word, started = append(words, string(word)), nil, false
+			words = append(words, string(word))
+			word, started = nil, false
 		}
 	}
 	if quote != 0 {

@@ -34,7 +34,8 @@ func wideDeny(r policy.Rule) *Finding {
 
 func appendWideEntries(findings []Finding, s policy.Sandbox) []Finding {
 	for _, entry := range slices.Concat(s.Hide, s.Protect) {
-		if pattern := abbreviateHome(entry.Value); SearchesWidely(pattern) {
+		pattern := abbreviateHome(entry.Value)
+		if SearchesWidely(pattern) {
 			findings = append(findings, Finding{Source: entry.Source, Kind: WideSearch, Problem: yamlfile.Quote(pattern) + " " + searchProblem, Remedy: searchRemedy})
 		}
 	}

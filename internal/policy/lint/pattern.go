@@ -27,7 +27,8 @@ func unmatchable(r policy.Rule) *Finding {
 		return nil // Quoted syntax is an ordinary argument.
 	}
 	for _, word := range words {
-		switch rest := strings.TrimLeft(word, "0123456789&"); {
+		rest := strings.TrimLeft(word, "0123456789&")
+		switch {
 		case strings.HasPrefix(rest, ">"), strings.HasPrefix(rest, "<"):
 			return about(r, NeverMatches, "holds a redirect, which is not among a command's words", "remove it, and write an edit or read rule for the file")
 		case strings.Contains(word, "&&"), strings.HasSuffix(word, ";"):
@@ -46,7 +47,8 @@ func (x *index) needless(i int) *Finding {
 		return nil
 	}
 	var f *Finding
-	switch program := x.pieces[i][0]; program {
+	program := x.pieces[i][0]
+	switch program {
 	case "timeout", "nice", "time", "nohup", "env", "command", "stdbuf":
 		if len(x.pieces[i]) > 1 {
 			f = about(r, Needless, "allows nothing, since the command that "+program+" starts is judged by itself", "write the rule for that command")
@@ -82,7 +84,8 @@ func tooBroad(r policy.Rule) *Finding {
 	}
 	program, args := strings.TrimRight(path.Base(words[0]), "0123456789.*"), words[1:]
 	open, runs := openings(program)
-	if wild := slices.Index(args, "*"); runs && wild >= 0 {
+	wild := slices.Index(args, "*")
+	if runs && wild >= 0 {
 		fixed := strings.Join(args[:wild], " ")
 		if fixed == "" || wild == len(args)-1 && slices.Contains(open, fixed) {
 			return about(r, TooBroad, "lets "+program+" run any code, which no rule sees", "name the script, package or subcommand, or write decision: ask")

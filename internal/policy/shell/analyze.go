@@ -41,7 +41,7 @@ type analyzer struct {
 	functions []*function
 	declared  map[*syntax.FuncDecl]*function
 	traps     []trap
-	anyTime   *world // covers every state since the first trap was set
+	anyTime   *state // covers every state since the first trap was set
 }
 
 // Analyze lists the parts of the command argv, in the order they are written,
@@ -64,7 +64,7 @@ func Analyze(argv []string, env Env) ([]Part, error) {
 		copies:  map[string][]Word{},
 		emitted: map[string]bool{}, lookups: map[[2]string]string{}, declared: map[*syntax.FuncDecl]*function{},
 	}
-	w := world{dir: env.Dir, vars: map[string]value{"IFS": known(defaultIFS), "TMPDIR": known(tempDir)}}
+	w := state{dir: env.Dir, vars: map[string]value{"IFS": known(defaultIFS), "TMPDIR": known(tempDir)}}
 	for name, text := range env.Vars {
 		w.vars[name] = known(text)
 	}
@@ -127,7 +127,7 @@ func (p Part) key() string {
 	return string(key)
 }
 
-func (a *analyzer) unknown(w world, text, why string) {
+func (a *analyzer) unknown(w state, text, why string) {
 	a.emit(Part{Kind: Unknown, Text: text, Dir: w.dir, Doubt: why})
 }
 
@@ -147,8 +147,8 @@ func (a *analyzer) work(steps int) bool {
 	return a.spend(0)
 }
 
-// carry counts the work of copying worlds and comparing them with each other.
-func (a *analyzer) carry(ws ...world) {
+// chargeCopy counts the work of copying states and comparing them with each other.
+func (a *analyzer) chargeCopy(ws ...state) {
 	for _, w := range ws {
 		a.work((16 + len(w.vars) + len(w.funcs) + len(w.args) + len(w.pushed)) * (len(ws) + 3) / 16)
 	}
@@ -156,7 +156,8 @@ func (a *analyzer) carry(ws ...world) {
 
 // enter goes one level down. Call leave whatever it returns.
 func (a *analyzer) enter() bool {
-	if a.depth++; a.depth > maxDepth && a.err == nil {
+	a.depth++
+	if a.depth > maxDepth && a.err == nil {
 		a.err = errTooDeep
 	}
 	return a.spend(0)

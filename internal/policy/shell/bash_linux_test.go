@@ -16,14 +16,14 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 )
 
-// A bench holds stand-in programs that log how they were started.
+// A bench holds stub programs that log how they were started.
 type bench struct{ bin string }
 
 func newBench(t testing.TB) bench {
 	b := bench{t.TempDir()}
 	for name, status := range map[string]string{"pa": "0", "pb": "0", "pf": "1"} {
-		standIn := "#!/bin/sh\nl=\"$PWD|${0##*/}\"; for a; do l=\"$l|$a\"; done; printf '%s\\0' \"$l\" >&9; exit " + status + "\n"
-		if err := os.WriteFile(filepath.Join(b.bin, name), []byte(standIn), 0o755); err != nil {
+		stub := "#!/bin/sh\nl=\"$PWD|${0##*/}\"; for a; do l=\"$l|$a\"; done; printf '%s\\0' \"$l\" >&9; exit " + status + "\n"
+		if err := os.WriteFile(filepath.Join(b.bin, name), []byte(stub), 0o755); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -82,7 +82,7 @@ func FuzzAgainstBash(f *testing.F) {
 	f.Fuzz(func(t *testing.T, seed uint64) { b.try(t, rand.New(rand.NewPCG(seed, 0))) })
 }
 
-// startedBy returns the log of the stand-ins. It comes through a pipe, which
+// startedBy returns the log of the stubs. It comes through a pipe, which
 // closes only when background commands have ended too.
 func startedBy(ctx context.Context, t *testing.T, script string, env Env) []string {
 	// A script that bash misreads may never end.

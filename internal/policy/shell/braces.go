@@ -79,7 +79,8 @@ func alternatives(brace *syntax.BraceExp) (choices [][]syntax.WordPart, ok bool)
 	}
 	for _, elem := range brace.Elems {
 		more, ok := multiply(elem.Parts)
-		if choices = append(choices, more...); !ok || len(choices) > maxBraces {
+		choices = append(choices, more...)
+		if !ok || len(choices) > maxBraces {
 			return nil, false
 		}
 	}

@@ -16,7 +16,7 @@ func IsBuiltin(name string) bool {
 }
 
 // builtin judges a command that is not a function.
-func (a *analyzer) builtin(w world, c call) flow {
+func (a *analyzer) builtin(w state, c call) flow {
 	defer a.leave()
 	if !a.enter() || len(c.argv) == 0 {
 		return either(w)
@@ -38,19 +38,22 @@ func (a *analyzer) builtin(w world, c call) flow {
 		if len(args) > 0 && args[0] == (Word{Text: "--"}) {
 			args = args[1:]
 		}
-		if src := joinWords(args); !src.Open {
+		src := joinWords(args)
+		if !src.Open {
 			return a.script(w, src.Text)
 		}
 		a.unknown(w, c.text, "the text to evaluate is computed")
 	case "command", "builtin":
-		if o := parseOptions(args, "", ""); !o.has("v V") {
+		o := parseOptions(args, "", "")
+		if !o.has("v V") {
 			return a.builtin(w, c.with(o.rest))
 		}
 	case "exec":
 		o := parseOptions(args, "a", "")
 		a.program(w, c.with(o.rest))
 		// A program of many tools picks one by the name it is given.
-		if names := o.values("a"); len(names) > 0 && len(o.rest) > 0 && oneOf(baseName(o.rest[0]), "busybox toybox coreutils") {
+		names := o.values("a")
+		if len(names) > 0 && len(o.rest) > 0 && oneOf(baseName(o.rest[0]), "busybox toybox coreutils") {
 			a.program(w, c.with(slices.Concat(names[len(names)-1:], o.rest[1:])))
 		}
 	case "trap":
@@ -62,16 +65,19 @@ func (a *analyzer) builtin(w world, c call) flow {
 			a.unknown(w, c.text, name+" makes bash run text as commands")
 		}
 	case "enable", "hash":
-		if o := parseOptions(args, "p", ""); len(o.values("p")) == 1 {
-			for _, hashed := range o.rest {
-				a.noteCopy(o.values("p")[0], hashed)
+		withPath := parseOptions(args, "p", "")
+		if len(withPath.values("p")) == 1 {
+			for _, hashed := range withPath.rest {
+				a.noteCopy(withPath.values("p")[0], hashed)
 			}
 		}
-		if o := parseOptions(args, "", ""); o.has("p f") || o.unsure || name == "enable" && len(o.rest) > 0 {
+		o := parseOptions(args, "", "")
+		if o.has("p f") || o.unsure || name == "enable" && len(o.rest) > 0 {
 			w.doubt = name + " has changed what a name runs"
 		}
 	case "jobs":
-		if o := parseOptions(args, "", ""); o.has("x") || o.unsure {
+		o := parseOptions(args, "", "")
+		if o.has("x") || o.unsure {
 			return a.builtin(w, c.with(o.rest)).or(either(w))
 		}
 	case "test", "[":
@@ -92,13 +98,13 @@ func (a *analyzer) builtin(w world, c call) flow {
 	return either(w)
 }
 
-func (a *analyzer) jump(w world, name string, args []Word) flow {
+func (a *analyzer) jump(w state, name string, args []Word) flow {
 	switch {
 	case name == "exit":
 	case name == "return" && a.locals != nil:
-		a.returned = union(a.returned, []world{w})
+		a.returned = union(a.returned, []state{w})
 	case name != "return" && a.inLoop:
-		a.jumped = union(a.jumped, []world{w})
+		a.jumped = union(a.jumped, []state{w})
 	default:
 		a.strayJump = true
 		return either(w)
@@ -110,55 +116,62 @@ func (a *analyzer) jump(w world, name string, args []Word) flow {
 }
 
 // store handles the builtins that set the variables their arguments name.
-func (a *analyzer) store(w *world, c call) {
+func (a *analyzer) store(w *state, c call) {
 	var names []Word
 	var o options
 	array := false
-	switch name, args := c.argv[0].Text, c.argv[1:]; name {
+	args := c.argv[1:]
+	switch c.argv[0].Text {
 	case "read":
 		o = parseOptions(args, "adinNptu", "")
 		names, array = append(o.values("a"), o.rest...), o.has("a")
 	case "mapfile", "readarray":
 		o = parseOptions(args, "dnOsuCc", "")
-		names, array, o.unsure = o.rest, true, o.unsure || o.has("C")
+		names, array = o.rest, true
+		o.unsure = o.unsure || o.has("C")
 	case "printf":
 		o = parseOptions(args, "v", "")
-		if names = o.values("v"); len(o.rest) > 0 && strings.Contains(o.rest[0].Text, "%n") {
+		names = o.values("v")
+		if len(o.rest) > 0 && strings.Contains(o.rest[0].Text, "%n") {
 			o.unsure = true
 		}
 	case "wait":
 		names = parseOptions(args, "p", "").values("p")
 	case "getopts":
-		if o = parseOptions(args, "", ""); len(o.rest) > 1 {
+		o = parseOptions(args, "", "")
+		if len(o.rest) > 1 {
 			names = o.rest[1:2]
 		}
 	case "unset":
 		o = parseOptions(args, "", "")
 		for _, arg := range o.rest {
-			if bodies := w.funcs[arg.Text]; bodies != nil && !slices.Contains(bodies, nil) {
+			bodies := w.funcs[arg.Text]
+			if bodies != nil && !slices.Contains(bodies, nil) {
 				w.define(arg.Text, append(slices.Clone(bodies), nil)...)
 			}
-			a.unset(w, arg, value{number: a.locals == nil && w.held(arg.Text).number}, c.text)
+			a.unset(w, arg, value{number: a.locals == nil && w.mergeValue(arg.Text).number}, c.text)
 		}
 	}
 	if o.unsure {
 		a.unknown(*w, c.text, "an argument may make "+c.argv[0].Text+" set a variable or run a command")
 	}
 	for _, name := range names {
-		if a.assignNamed(w, name, value{}, c.text); array {
+		a.assignNamed(w, name, value{}, c.text)
+		if array {
 			w.markArray(name.Text)
 		}
 	}
 }
 
 // test looks for -v, which evaluates a subscript in its operand.
-func (a *analyzer) test(w world, c call) {
+func (a *analyzer) test(w state, c call) {
 	args := c.argv[1:]
 	for i, arg := range args {
 		if i+1 == len(args) || arg.Many {
 			continue
 		}
-		if next := args[i+1]; arg.mayBe("-v") && (next.Open || strings.Contains(next.Text, "[")) {
+		next := args[i+1]
+		if arg.mayBe("-v") && (next.Open || strings.Contains(next.Text, "[")) {
 			a.unknown(w, c.text, evaluatesText)
 		}
 	}
@@ -168,7 +181,7 @@ func (a *analyzer) test(w world, c call) {
 	}
 }
 
-func (a *analyzer) setOptions(w *world, c call) {
+func (a *analyzer) setOptions(w *state, c call) {
 	isSet, isValue := c.argv[0].Text == "set", false
 	for i, arg := range c.argv[1:] {
 		flag := strings.IndexAny(arg.Text, "-+") == 0
@@ -188,7 +201,7 @@ func (a *analyzer) setOptions(w *world, c call) {
 	}
 }
 
-func (a *analyzer) changeDir(w world, c call) flow {
+func (a *analyzer) changeDir(w state, c call) flow {
 	name := c.argv[0].Text
 	o := parseOptions(c.argv[1:], "", "")
 	target, pushed := Word{Open: true}, w.pushed
@@ -202,11 +215,11 @@ func (a *analyzer) changeDir(w world, c call) flow {
 	case len(o.rest) == 0:
 		target = Word{Text: w.get("HOME").text, Open: !w.get("HOME").known}
 	case o.rest[0] == Word{Text: "-"}:
-		target = Word{Text: w.oldDir, Open: w.oldDir == "" || w.lostCd}
+		target = Word{Text: w.oldDir, Open: w.oldDir == "" || w.cdUnknown}
 	default:
 		target = o.rest[0]
 	}
-	if w.lostCd && (name == "popd" || !path.IsAbs(target.Text)) {
+	if w.cdUnknown && (name == "popd" || !path.IsAbs(target.Text)) {
 		target.Open = true
 	}
 	// cd drops ".." by text, and follows symbolic links instead if that fails.
@@ -214,12 +227,14 @@ func (a *analyzer) changeDir(w world, c call) flow {
 	if dirs[0] != "" && !o.has("P") && path.Clean(dirs[0]) != dirs[0] {
 		dirs = append(dirs, path.Clean(dirs[0]))
 	}
-	f := flow{failed: []world{w}}
+	f := flow{failed: []state{w}}
 	for _, dir := range dirs {
 		a.emit(Part{Kind: Chdir, Text: c.text, Dir: w.dir, Path: dir})
 		after := w
-		after.dir, after.oldDir, after.pushed = dir, w.dir, pushed
-		if _, set := w.vars["PWD"]; set || o.has("P") {
+		after.dir, after.oldDir = dir, w.dir
+		after.pushed = pushed
+		_, set := w.vars["PWD"]
+		if set || o.has("P") {
 			after.put("PWD", value{})
 		}
 		f.ok = append(f.ok, after)

@@ -29,17 +29,17 @@ func (c call) withScript(script Word, args ...Word) call {
 	return c.with(append([]Word{{Text: "sh"}, {Text: "-c"}, script}, args...))
 }
 
-func (c call) part(w world) Part {
+func (c call) part(w state) Part {
 	return Part{Kind: Command, Text: c.text, Argv: c.argv, Dir: w.dir, Vars: c.vars}
 }
 
-func (a *analyzer) emitHarmless(w world, c call) {
+func (a *analyzer) emitHarmless(w state, c call) {
 	p := c.part(w)
 	p.Harmless = true
 	a.emit(p)
 }
 
-func (a *analyzer) simple(w world, expr *syntax.CallExpr, redirs []*syntax.Redirect) flow {
+func (a *analyzer) simple(w state, expr *syntax.CallExpr, redirs []*syntax.Redirect) flow {
 	c := call{text: a.text(expr)}
 	for i := range expr.Args {
 		words, numbers := a.words(&w, expr.Args[i:i+1])
@@ -52,7 +52,8 @@ func (a *analyzer) simple(w world, expr *syntax.CallExpr, redirs []*syntax.Redir
 			return flow{}
 		}
 		v, word := a.assigned(&inner, as)
-		if a.assign(&inner, as.Name.Value, v, a.text(as)); as.Array != nil || as.Index != nil {
+		a.assign(&inner, as.Name.Value, v, a.text(as))
+		if as.Array != nil || as.Index != nil {
 			inner.markArray(as.Name.Value)
 		}
 		if word.Open {
@@ -66,21 +67,22 @@ func (a *analyzer) simple(w world, expr *syntax.CallExpr, redirs []*syntax.Redir
 	}
 	// Redirections do not see the command's own variables.
 	before, assigned := w, inner
-	if c.stdin = a.redirects(&w, c, redirs); !w.equal(before) {
+	c.stdin = a.redirects(&w, c, redirs)
+	if !w.equal(before) {
 		inner = inner.or(w)
 	}
 	f := a.dispatch(inner, c)
 	if len(expr.Assigns) > 0 {
-		f = f.each(func(after *world) {
+		f = f.each(func(after *state) {
 			for _, as := range expr.Assigns {
 				name := as.Name.Value
 				if IsBuiltin(c.argv[0].Text) || w.funcs[c.argv[0].Text] != nil || c.argv[0].Open {
-					after.put(name, w.held(name).or(after.held(name)))
+					after.put(name, w.mergeValue(name).or(after.mergeValue(name)))
 				} else {
-					after.put(name, w.held(name))
+					after.put(name, w.mergeValue(name))
 				}
 				if name == "IFS" && c.argv[0].Text == "read" {
-					after.put(name, w.held(name))
+					after.put(name, w.mergeValue(name))
 				}
 			}
 			if !IsBuiltin(c.argv[0].Text) && w.funcs[c.argv[0].Text] == nil && !strings.ContainsAny(c.text, "{([") && after.doubt == assigned.doubt {
@@ -89,13 +91,13 @@ func (a *analyzer) simple(w world, expr *syntax.CallExpr, redirs []*syntax.Redir
 		})
 	}
 	if len(redirs) > 0 {
-		f = f.or(flow{failed: []world{w}})
+		f = f.or(flow{failed: []state{w}})
 	}
 	return f
 }
 
 // dispatch runs a name as bash does: a function, else a builtin, else a program.
-func (a *analyzer) dispatch(w world, c call) (f flow) {
+func (a *analyzer) dispatch(w state, c call) (f flow) {
 	if c.argv[0].Open {
 		a.program(w, c)
 		return either(w)
@@ -112,7 +114,7 @@ func (a *analyzer) dispatch(w world, c call) (f flow) {
 }
 
 // program judges the start of a program, and whatever that starts in turn.
-func (a *analyzer) program(w world, c call) {
+func (a *analyzer) program(w state, c call) {
 	defer a.leave()
 	if !a.enter() || len(c.argv) == 0 {
 		return
@@ -122,29 +124,31 @@ func (a *analyzer) program(w world, c call) {
 		return
 	}
 	p := c.part(w)
-	if p.Doubt = w.doubt; p.Doubt == "" {
+	p.Doubt = w.doubt
+	if p.Doubt == "" {
 		p.Doubt = a.shadowed(w.dir, c.argv[0].Text)
 	}
 	name := baseName(c.argv[0])
 	if name != c.argv[0].Text {
 		p.Aliases = [][]Word{prepend(name, c.argv[1:])}
 	}
-	a.unmask(w, c, &p)
+	a.addAliases(w, c, &p)
 	a.noteCopies(name, c.argv[1:])
 	dir, _ := path.Split(c.argv[0].Text)
-	genuine := p.Doubt == "" && (dir == "" || oneOf(dir, "/bin/ /usr/bin/") && !a.writable(c.argv[0].Text))
-	switch s, starts := starterNamed(name); {
+	unmodified := p.Doubt == "" && (dir == "" || oneOf(dir, "/bin/ /usr/bin/") && !a.writable(c.argv[0].Text))
+	s, starts := wrapperNamed(name)
+	switch {
 	case starts:
-		a.start(w, c, p, s, genuine)
+		a.start(w, c, p, s, unmodified)
 	case oneOf(name, shells):
-		a.shell(w, c, p, genuine)
+		a.shell(w, c, p, unmodified)
 	case name == "find":
 		a.emit(p)
 		a.find(w, c)
 	case name == "git":
 		a.git(w, c, p)
 	default:
-		p.Harmless = genuine && oneOf(name, "true false echo printf test [ pwd")
+		p.Harmless = unmodified && oneOf(name, "true false echo printf test [ pwd")
 		p.Aliases = append(p.Aliases, subcommandSpellings(name, c.argv[1:])...)
 		p.Plain = plainTool(c.argv)
 		a.emit(p)

@@ -10,14 +10,14 @@ import (
 
 const evaluatesText = "bash evaluates text here that may hold a command"
 
-func (w world) positional() []Word {
+func (w state) positional() []Word {
 	if !w.argsKnown {
 		return []Word{anyWords()}
 	}
 	return w.args
 }
 
-func (w world) lookup(name string) value {
+func (w state) lookup(name string) value {
 	n, err := strconv.Atoi(name)
 	if err != nil || n < 1 {
 		return w.get(name)
@@ -34,7 +34,7 @@ func (w world) lookup(name string) value {
 	return known(args[n-1].Text)
 }
 
-func (a *analyzer) parameter(w *world, f *fields, p *syntax.ParamExp, q quoting) {
+func (a *analyzer) parameter(w *state, f *fields, p *syntax.ParamExp, q quoting) {
 	if p.Param == nil {
 		a.unknown(*w, a.text(p), "this expansion is not understood")
 		f.hidden(true, false)
@@ -44,7 +44,7 @@ func (a *analyzer) parameter(w *world, f *fields, p *syntax.ParamExp, q quoting)
 	v := w.lookup(name)
 	v.number = v.number || syntax.ValidName(name) && w.inherited(name)
 	if oneOf(name, "$ RANDOM BASHPID") {
-		v.like = "0"
+		v.example = "0"
 	}
 	if !p.Excl && !p.Length && p.Index == nil && p.Slice == nil && p.Repl == nil && p.Exp == nil {
 		switch {
@@ -108,21 +108,23 @@ func (f *fields) spread(args []Word) {
 		if i > 0 {
 			f.finish()
 		}
-		if f.quoted(arg.Text); arg.Open {
+		f.quoted(arg.Text)
+		if arg.Open {
 			f.hidden(arg.Many, false)
 		}
 	}
 }
 
-func (a *analyzer) mayAbort(w world) {
-	if a.carry(a.aborted...); a.err == nil {
-		a.aborted = union(a.aborted, []world{w})
+func (a *analyzer) mayAbort(w state) {
+	a.chargeCopy(a.aborted...)
+	if a.err == nil {
+		a.aborted = union(a.aborted, []state{w})
 	}
 }
 
 // inert reports whether evaluating text as arithmetic can run or assign nothing.
 // Bash evaluates the value of each variable named, and expands subscripts in it.
-func (a *analyzer) inert(w world, text string, depth int) bool {
+func (a *analyzer) inert(w state, text string, depth int) bool {
 	if !a.work(4) || depth > 4 || len(text) > 256 || strings.ContainsAny(text, "[$`=") || strings.Contains(text, "++") || strings.Contains(text, "--") {
 		return false
 	}
@@ -133,20 +135,21 @@ func (a *analyzer) inert(w world, text string, depth int) bool {
 		if !syntax.ValidName(name) {
 			return false
 		}
-		if v := w.held(name); !v.number && (!v.known || len(v.text) > 16 || !a.inert(w, v.text, depth+1)) {
+		v := w.mergeValue(name)
+		if !v.number && (!v.known || len(v.text) > 16 || !a.inert(w, v.text, depth+1)) {
 			return false
 		}
 	}
 	return true
 }
 
-func (a *analyzer) evaluate(w world, v value, text string) {
+func (a *analyzer) evaluate(w state, v value, text string) {
 	if !v.number && (!v.known || !a.inert(w, v.text, 0)) {
 		a.unknown(w, text, "arithmetic on text that is not known to be a number may run a command")
 	}
 }
 
-func (a *analyzer) arithmetic(w *world, x syntax.ArithmExpr) {
+func (a *analyzer) arithmetic(w *state, x syntax.ArithmExpr) {
 	var target syntax.ArithmExpr
 	switch x := x.(type) {
 	case nil:
@@ -158,14 +161,16 @@ func (a *analyzer) arithmetic(w *world, x syntax.ArithmExpr) {
 	case *syntax.ParenArithm:
 		a.arithmetic(w, x.X)
 	case *syntax.UnaryArithm:
-		if a.arithmetic(w, x.X); x.Op == syntax.Inc || x.Op == syntax.Dec {
+		a.arithmetic(w, x.X)
+		if x.Op == syntax.Inc || x.Op == syntax.Dec {
 			target = x.X
 		}
 	case *syntax.BinaryArithm:
 		if name, ok := x.X.(*syntax.Word); !ok || x.Op != syntax.Assgn || name.Lit() == "" {
 			a.arithmetic(w, x.X)
 		}
-		if op := x.Op.String(); strings.HasSuffix(op, "=") && !oneOf(op, "== != <= >=") {
+		op := x.Op.String()
+		if strings.HasSuffix(op, "=") && !oneOf(op, "== != <= >=") {
 			target = x.X
 		}
 		a.arithmetic(w, x.Y)
@@ -181,18 +186,19 @@ func (a *analyzer) arithmetic(w *world, x syntax.ArithmExpr) {
 		return
 	}
 	// The assignment may sit in a branch of the expression that is not taken.
-	a.assign(w, name, value{number: w.held(name).number}, a.text(x))
+	a.assign(w, name, value{number: w.mergeValue(name).number}, a.text(x))
 }
 
 // condition walks the inside of [[ ]].
-func (a *analyzer) condition(w *world, x syntax.TestExpr) value {
+func (a *analyzer) condition(w *state, x syntax.TestExpr) value {
 	switch x := x.(type) {
 	case *syntax.Word:
 		return a.scalar(w, x)
 	case *syntax.ParenTest:
 		a.condition(w, x.X)
 	case *syntax.UnaryTest:
-		if v := a.condition(w, x.X); x.Op == syntax.TsVarSet && (!v.known || strings.Contains(v.text, "[")) {
+		v := a.condition(w, x.X)
+		if x.Op == syntax.TsVarSet && (!v.known || strings.Contains(v.text, "[")) {
 			a.unknown(*w, a.text(x), evaluatesText)
 		}
 	case *syntax.BinaryTest:

@@ -17,25 +17,25 @@ func anyWords() Word { return Word{Open: true, Many: true} }
 
 // fields builds the words that one written word expands to.
 type fields struct {
-	split   bool // split and glob unquoted text, as for an argument
-	done    []Word
-	text    []byte
-	started bool
-	open    bool
-	many    bool
-	bracket int    // one past the offset of an unquoted [, which a ] makes a pattern
-	wordy   bool   // some piece may be other than digits
-	like    []byte // the text from the first open piece on, with stand-ins
-	vague   bool   // some open piece has no stand-in
+	split      bool // split and glob unquoted text, as for an argument
+	done       []Word
+	text       []byte
+	started    bool
+	open       bool
+	many       bool
+	bracket    int    // one past the offset of an unquoted [, which a ] makes a pattern
+	nonNumeric bool   // some piece may be other than digits
+	example    []byte // the text from the first open piece on, with placeholders
+	vague      bool   // some open piece has no placeholder
 }
 
 func (f *fields) quoted(s string) {
-	f.started, f.wordy = true, f.wordy || !isNumber(s)
+	f.started, f.nonNumeric = true, f.nonNumeric || !isNumber(s)
 	if !f.open {
 		f.text = append(f.text, s...)
 	} else if !f.vague {
-		f.like = append(f.like, s...)
-		f.vague = len(f.like) > 4096
+		f.example = append(f.example, s...)
+		f.vague = len(f.example) > 4096
 	}
 }
 
@@ -58,31 +58,34 @@ func (f *fields) hidden(many, number bool) {
 		f.text, many = f.text[:f.bracket-1], true
 	}
 	f.vague = true
-	f.started, f.open, f.many, f.wordy = true, true, f.many || many && f.split, f.wordy || !number
+	f.started, f.open = true, true
+	f.many = f.many || many && f.split
+	f.nonNumeric = f.nonNumeric || !number
 }
 
-// standIn is the open word with its stand-ins, if each open piece has one.
-func (f *fields) standIn() string {
+// exampleText is the open word with its placeholders, if each open piece has one.
+func (f *fields) exampleText() string {
 	if !f.open || f.vague {
 		return ""
 	}
-	return string(f.text) + string(f.like)
+	return string(f.text) + string(f.example)
 }
 
 func (f *fields) finish() {
 	if f.started {
-		f.done = append(f.done, Word{Text: string(f.text), Open: f.open, Many: f.many, like: f.standIn()})
+		f.done = append(f.done, Word{Text: string(f.text), Open: f.open, Many: f.many, example: f.exampleText()})
 	}
-	*f = fields{split: f.split, done: f.done, wordy: f.wordy}
+	*f = fields{split: f.split, done: f.done, nonNumeric: f.nonNumeric}
 }
 
 // add appends the result of an expansion.
-func (f *fields) add(w world, v value, quoted bool) {
-	switch ifs := w.get("IFS"); {
-	case v.like != "" && !f.vague && f.bracket == 0 && (quoted || !f.split || ifs.text == defaultIFS && !strings.ContainsAny(v.like, " \t\n*?[")):
+func (f *fields) add(w state, v value, quoted bool) {
+	ifs := w.get("IFS")
+	switch {
+	case v.example != "" && !f.vague && f.bracket == 0 && (quoted || !f.split || ifs.text == defaultIFS && !strings.ContainsAny(v.example, " \t\n*?[")):
 		f.hidden(!quoted, v.number)
-		f.like = append(f.like, v.like...)
-		f.vague = len(f.like) > 4096
+		f.example = append(f.example, v.example...)
+		f.vague = len(f.example) > 4096
 	case !v.known:
 		f.hidden(!quoted, v.number)
 	case quoted || !f.split:
@@ -101,7 +104,7 @@ func (f *fields) add(w world, v value, quoted bool) {
 }
 
 // words expands arguments, and reports whether all of them are integers.
-func (a *analyzer) words(w *world, written []*syntax.Word) (words []Word, numbers bool) {
+func (a *analyzer) words(w *state, written []*syntax.Word) (words []Word, numbers bool) {
 	f := fields{split: true}
 	for _, word := range written {
 		if a.err != nil {
@@ -122,22 +125,22 @@ func (a *analyzer) words(w *world, written []*syntax.Word) (words []Word, number
 			f.finish()
 		}
 	}
-	return f.done, !f.wordy
+	return f.done, !f.nonNumeric
 }
 
 // scalar expands a word that is neither split nor globbed.
-func (a *analyzer) scalar(w *world, word *syntax.Word) value {
+func (a *analyzer) scalar(w *state, word *syntax.Word) value {
 	v, _ := a.unsplit(w, word, bare)
 	return v
 }
 
-func (a *analyzer) unsplit(w *world, word *syntax.Word, q quoting) (value, Word) {
+func (a *analyzer) unsplit(w *state, word *syntax.Word, q quoting) (value, Word) {
 	var f fields
 	if word != nil {
 		a.pieces(w, &f, word.Parts, q)
 	}
 	if f.open {
-		return value{number: !f.wordy, like: f.standIn()}, Word{Text: string(f.text), Open: true}
+		return value{number: !f.nonNumeric, example: f.exampleText()}, Word{Text: string(f.text), Open: true}
 	}
 	return known(string(f.text)), Word{Text: string(f.text)}
 }
@@ -150,7 +153,7 @@ const (
 	document
 )
 
-func (a *analyzer) pieces(w *world, f *fields, parts []syntax.WordPart, q quoting) {
+func (a *analyzer) pieces(w *state, f *fields, parts []syntax.WordPart, q quoting) {
 	for i, part := range parts {
 		before, words := len(f.text), len(f.done)
 		switch p := part.(type) {
@@ -198,7 +201,8 @@ func (a *analyzer) pieces(w *world, f *fields, parts []syntax.WordPart, q quotin
 			f.quoted("/dev/fd/")
 			f.hidden(false, false)
 		default:
-			if text := a.text(p); strings.ContainsAny(text, "$`<>") {
+			text := a.text(p)
+			if strings.ContainsAny(text, "$`<>") {
 				a.unknown(*w, text, "the pattern may hold a substitution")
 			}
 			f.hidden(true, false)
@@ -211,7 +215,8 @@ func (a *analyzer) pieces(w *world, f *fields, parts []syntax.WordPart, q quotin
 
 func (f *fields) literal(s string, q quoting) {
 	for i := 0; i < len(s); i++ {
-		switch c := s[i]; {
+		c := s[i]
+		switch {
 		case c == '\\' && i+1 < len(s) && (q == bare || strings.IndexByte("$`\\", s[i+1]) >= 0 || q == doubleQuoted && s[i+1] == '"'):
 			i++
 			f.quoted(s[i : i+1])

@@ -9,7 +9,7 @@ import (
 type function struct {
 	body           *syntax.Stmt
 	src            string
-	declaredIn     world
+	declaredIn     state
 	called, active bool
 }
 
@@ -19,7 +19,7 @@ type trap struct {
 	onlyAtExit   bool
 }
 
-func (a *analyzer) declareFunction(w *world, c *syntax.FuncDecl) {
+func (a *analyzer) declareFunction(w *state, c *syntax.FuncDecl) {
 	if c.Name == nil || len(w.funcs) >= maxNames {
 		a.unknown(*w, a.text(c), "the function has no name, or there are too many to follow")
 		return
@@ -36,22 +36,24 @@ func (a *analyzer) declareFunction(w *world, c *syntax.FuncDecl) {
 	w.define(name, f)
 }
 
-func (a *analyzer) callFunction(w world, f *function, args []Word, text string) flow {
+func (a *analyzer) callFunction(w state, f *function, args []Word, text string) flow {
 	if f.active {
 		a.unknown(w, text, "the function calls itself")
 		return either(w)
 	}
 	f.called, f.active = true, true
-	outer, returned, jumped := a.frame, a.returned, a.jumped
+	outer := a.frame
+	returned, jumped := a.returned, a.jumped
 	var locals []string
-	a.src, a.locals, a.inLoop, a.returned = f.src, &locals, false, nil
+	a.src, a.locals = f.src, &locals
+	a.inLoop, a.returned = false, nil
 	inner := w
 	inner.args, inner.argsKnown = args, true
-	out := a.stmt([]world{inner}, f.body)
-	restore := func(after *world) {
+	out := a.stmt([]state{inner}, f.body)
+	restore := func(after *state) {
 		after.args, after.argsKnown = w.args, w.argsKnown
 		for _, name := range locals {
-			after.put(name, w.held(name).or(after.held(name)))
+			after.put(name, w.mergeValue(name).or(after.mergeValue(name)))
 		}
 	}
 	out = out.or(either(a.returned...)).each(restore)
@@ -61,7 +63,7 @@ func (a *analyzer) callFunction(w world, f *function, args []Word, text string) 
 	return out
 }
 
-func (a *analyzer) setTrap(w world, c call) {
+func (a *analyzer) setTrap(w state, c call) {
 	args := c.argv[1:]
 	if len(args) > 0 && args[0] == (Word{Text: "--"}) {
 		args = args[1:]
@@ -74,7 +76,8 @@ func (a *analyzer) setTrap(w world, c call) {
 		a.unknown(w, c.text, "there are too many traps to follow")
 	case len(args) > 1 && !oneOf(args[0].Text, "- -p -l"):
 		other := slices.ContainsFunc(args[1:], func(signal Word) bool { return signal.Open || !oneOf(signal.Text, "EXIT 0") })
-		if t := (trap{args[0].Text, c.text, a.posix, !other}); !slices.Contains(a.traps, t) {
+		t := (trap{args[0].Text, c.text, a.posix, !other})
+		if !slices.Contains(a.traps, t) {
 			a.traps = append(a.traps, t)
 		}
 		if a.anyTime == nil {
@@ -84,7 +87,7 @@ func (a *analyzer) setTrap(w world, c call) {
 }
 
 // observe notes a state in which a trap may fire.
-func (a *analyzer) observe(w world) {
+func (a *analyzer) observe(w state) {
 	if a.anyTime != nil {
 		*a.anyTime = a.anyTime.or(w)
 	}
@@ -104,7 +107,8 @@ func (a *analyzer) deferred() {
 			}
 		case funcs < len(a.functions):
 			f := a.functions[funcs]
-			if funcs++; !f.called {
+			funcs++
+			if !f.called {
 				a.frame = frame{exits: &exits{}}
 				a.callFunction(f.declaredIn, f, []Word{anyWords()}, "")
 			}

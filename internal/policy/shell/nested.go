@@ -6,12 +6,14 @@ import (
 )
 
 // shell judges the start of a shell, and opens its script if the text is known.
-func (a *analyzer) shell(w world, c call, p Part, genuine bool) {
+func (a *analyzer) shell(w state, c call, p Part, unmodified bool) {
 	name := baseName(c.argv[0])
-	args, letters, plain := c.argv[1:], "", true
+	args := c.argv[1:]
+	letters, plain := "", true
 	for len(args) > 0 && !args[0].Open && strings.IndexAny(args[0].Text, "-+") == 0 {
 		option := args[0].Text
-		if args = args[1:]; option == "--" || option == "-" {
+		args = args[1:]
+		if option == "--" || option == "-" {
 			break
 		}
 		values := strings.Count(option, "o") + strings.Count(option, "O")
@@ -42,18 +44,20 @@ func (a *analyzer) shell(w world, c call, p Part, genuine bool) {
 		script = value{}
 	case strings.Contains(letters, "c") && len(args) > 0:
 		script = value{text: args[0].Text, known: !args[0].Open}
-		if args = args[1:]; len(args) > 0 && !args[0].Many {
+		args = args[1:]
+		if len(args) > 0 && !args[0].Many {
 			args = args[1:]
 		}
 	case len(args) > 0 && !strings.Contains(letters, "s"):
-		if file := resolveWord(w.dir, args[0]); strings.HasPrefix(file, "/dev/") || strings.HasPrefix(file, "/proc/") {
+		file := resolveWord(w.dir, args[0])
+		if strings.HasPrefix(file, "/dev/") || strings.HasPrefix(file, "/proc/") {
 			a.unknown(w, c.text, "the shell reads its script from another command")
 		}
 		a.emit(p)
 		return
 	}
 	familiar := oneOf(name, "bash sh dash")
-	p.Harmless = genuine && familiar && plain && script.known && !strings.Contains(letters, "l")
+	p.Harmless = unmodified && familiar && plain && script.known && !strings.Contains(letters, "l")
 	a.emit(p)
 	if !script.known {
 		a.unknown(w, c.text, "the shell's script is computed or comes from another command")
@@ -64,7 +68,7 @@ func (a *analyzer) shell(w world, c call, p Part, genuine bool) {
 	}
 	child := w.child(c.vars, a.env.Vars)
 	child.args, child.argsKnown = args, true
-	child.lostCd = child.lostCd || strings.Contains(letters, "P")
+	child.cdUnknown = child.cdUnknown || strings.Contains(letters, "P")
 	readers := a.inputReaders
 	a.subshell(func() {
 		a.posix, a.locals = name != "bash", nil
@@ -76,9 +80,10 @@ func (a *analyzer) shell(w world, c call, p Part, genuine bool) {
 }
 
 // child is the state of a new shell, which inherits only what was exported.
-func (w world) child(set []string, exported map[string]string) world {
+func (w state) child(set []string, exported map[string]string) state {
 	child := w
-	child.oldDir, child.pushed, child.funcs = "", nil, nil
+	child.oldDir, child.pushed = "", nil
+	child.funcs = nil
 	child.vars = map[string]value{}
 	for name, v := range w.vars {
 		if _, ok := exported[name]; !ok && !oneOf(name, "HOME TMPDIR PATH") && !slices.Contains(set, name+"="+v.text) {

@@ -25,7 +25,8 @@ func parseOptions(args []Word, short, long string) (o options) {
 			o.unsure = o.unsure || arg.Open && arg.Text == ""
 			break
 		}
-		if args = args[1:]; arg == (Word{Text: "--"}) {
+		args = args[1:]
+		if arg == (Word{Text: "--"}) {
 			break
 		}
 		var name, attached string
@@ -42,7 +43,8 @@ func parseOptions(args []Word, short, long string) (o options) {
 				if name != "" {
 					o.list = append(o.list, option{name: name})
 				}
-				if name = arg.Text[i : i+1]; strings.Contains(short, name) {
+				name = arg.Text[i : i+1]
+				if strings.Contains(short, name) {
 					takes, attached = true, arg.Text[i+1:]
 				}
 			}

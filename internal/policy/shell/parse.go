@@ -11,9 +11,9 @@ import (
 
 // The parser takes a carriage return for a blank, but to bash it is a letter.
 // It is parsed as this byte instead.
-const returnStandIn = "\x1e"
+const returnPlaceholder = "\x1e"
 
-func restoreReturns(s string) string { return strings.ReplaceAll(s, returnStandIn, "\r") }
+func restoreReturns(s string) string { return strings.ReplaceAll(s, returnPlaceholder, "\r") }
 
 // shallowReader stops the recursive parser before it can overflow the stack.
 // The parser reads a little at a time, so each read can measure its depth.
@@ -30,13 +30,13 @@ func (r shallowReader) Read(p []byte) (int, error) {
 // parse returns the statements of src, up to the first that is in error.
 func (a *analyzer) parse(src string) ([]*syntax.Stmt, error) {
 	var unsure error
-	if strings.ContainsAny(src, returnStandIn+"\x00") {
+	if strings.ContainsAny(src, returnPlaceholder+"\x00") {
 		unsure = errors.New("it holds a control character")
 	}
 	if strings.Contains(src, "$\\\n") || strings.Contains(src, `\\\`+"\n") {
 		unsure = errors.New("a line is continued right after $ or an escaped backslash")
 	}
-	src = strings.ReplaceAll(src, "\r", returnStandIn)
+	src = strings.ReplaceAll(src, "\r", returnPlaceholder)
 	for a.spend(4 * len(src)) {
 		var stmts []*syntax.Stmt
 		var failure error
@@ -45,7 +45,8 @@ func (a *analyzer) parse(src string) ([]*syntax.Stmt, error) {
 			a.err = errTooDeep
 			break
 		}
-		if stmts = file.Stmts; err != nil {
+		stmts = file.Stmts
+		if err != nil {
 			failure, stmts = err, statementsBeforeError(src)
 			file = &syntax.File{Stmts: stmts}
 		}
@@ -65,7 +66,8 @@ func statementsBeforeError(src string) []*syntax.Stmt {
 	var stmts []*syntax.Stmt
 	failed := false
 	for s, err := range syntax.NewParser(syntax.KeepComments(true)).StmtsSeq(shallowReader{strings.NewReader(src)}) {
-		if failed = failed || err != nil; !failed {
+		failed = failed || err != nil
+		if !failed {
 			stmts = append(stmts, s)
 		}
 	}
@@ -101,7 +103,7 @@ func (a *analyzer) continuedComment(file *syntax.File, src string) int {
 }
 
 // script walks src in the current shell.
-func (a *analyzer) script(w world, src string) flow {
+func (a *analyzer) script(w state, src string) flow {
 	stmts, err := a.parse(src)
 	if a.err != nil {
 		return flow{}
@@ -112,7 +114,7 @@ func (a *analyzer) script(w world, src string) flow {
 	if a.posix {
 		a.checkPortable(w, stmts)
 	}
-	f := a.list([]world{w}, stmts, true)
+	f := a.list([]state{w}, stmts, true)
 	if err != nil {
 		a.unknown(w, src, "the script does not parse: "+err.Error())
 		return either(append(f.all(), w)...)
@@ -121,7 +123,7 @@ func (a *analyzer) script(w world, src string) flow {
 }
 
 // checkPortable reports syntax that another sh reads as different commands.
-func (a *analyzer) checkPortable(w world, stmts []*syntax.Stmt) {
+func (a *analyzer) checkPortable(w state, stmts []*syntax.Stmt) {
 	for n := range syntax.Preorder(&syntax.File{Stmts: stmts}) {
 		differs := false
 		switch n := n.(type) {

@@ -22,7 +22,8 @@ func resolve(dir, name string) string {
 	for elem := range strings.SplitSeq(name, "/") {
 		if elem == ".." && !verbatim {
 			info, err := os.Lstat(string(out))
-			if verbatim = err == nil && info.Mode()&os.ModeSymlink != 0; !verbatim {
+			verbatim = err == nil && info.Mode()&os.ModeSymlink != 0
+			if !verbatim {
 				out = out[:max(strings.LastIndexByte(string(out), '/'), 0)]
 				continue
 			}
@@ -38,8 +39,8 @@ func resolve(dir, name string) string {
 }
 
 func resolveWord(dir string, name Word) string {
-	if strings.HasPrefix(name.like, tempDir+"/") {
-		return resolve(dir, name.like)
+	if strings.HasPrefix(name.example, tempDir+"/") {
+		return resolve(dir, name.example)
 	}
 	if name.Open {
 		return ""
@@ -49,14 +50,14 @@ func resolveWord(dir string, name Word) string {
 
 // redirects emits the files that redirections open. It returns the text they
 // put on standard input, if that is known.
-func (a *analyzer) redirects(w *world, c call, redirs []*syntax.Redirect) (stdin value) {
+func (a *analyzer) redirects(w *state, c call, redirs []*syntax.Redirect) (stdin value) {
 	for _, r := range redirs {
 		var input value
 		text := a.src[min(int(r.Pos().Offset()), len(a.src)):]
 		text = text[:min(len(text), max(int(r.Word.End().Offset())-int(r.Pos().Offset()), 0))]
 		if r.N != nil && strings.HasPrefix(r.N.Value, "{") {
 			name := strings.Trim(r.N.Value, "{}")
-			a.assignNamed(w, Word{Text: name}, value{number: w.held(name).number}, text)
+			a.assignNamed(w, Word{Text: name}, value{number: w.mergeValue(name).number}, text)
 		}
 		switch r.Op {
 		case syntax.Hdoc, syntax.DashHdoc:
@@ -77,7 +78,7 @@ func (a *analyzer) redirects(w *world, c call, redirs []*syntax.Redirect) (stdin
 	return stdin
 }
 
-func (a *analyzer) open(w world, op syntax.RedirOperator, target Word, number bool, text string) {
+func (a *analyzer) open(w state, op syntax.RedirOperator, target Word, number bool, text string) {
 	if op == syntax.DplIn || op == syntax.DplOut {
 		if number || !target.Open && isNumber(strings.TrimSuffix(target.Text, "-")) {
 			return
@@ -113,7 +114,7 @@ func (a *analyzer) open(w world, op syntax.RedirOperator, target Word, number bo
 	}
 }
 
-func (a *analyzer) hereDocument(w *world, r *syntax.Redirect) value {
+func (a *analyzer) hereDocument(w *state, r *syntax.Redirect) value {
 	if r.Hdoc == nil {
 		return known("")
 	}
@@ -125,7 +126,8 @@ func (a *analyzer) hereDocument(w *world, r *syntax.Redirect) value {
 		}
 	}
 	var v value
-	if delimiter := a.text(r.Word); strings.ContainsAny(delimiter, `'"\`) {
+	delimiter := a.text(r.Word)
+	if strings.ContainsAny(delimiter, `'"\`) {
 		v = known(restoreReturns(r.Hdoc.Lit()))
 		if strings.Contains(delimiter, "$") || len(r.Hdoc.Parts) > 1 {
 			a.unknown(*w, delimiter, "it is unclear where the here-document ends")

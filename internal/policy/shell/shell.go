@@ -34,9 +34,9 @@ type Word struct {
 	Open bool // only the prefix Text is known
 	Many bool // may become any number of words, or none
 
-	// like is an open word with a stand-in for each random piece, such as the
+	// example is an open word with a placeholder for each random piece, such as the
 	// name from mktemp. It says in which folder a path lies, and nothing else.
-	like string
+	example string
 }
 
 // Part is one thing a command line does.

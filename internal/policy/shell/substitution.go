@@ -8,7 +8,7 @@ import (
 
 // substitution walks a command substitution. Bash cuts out the text between
 // backquotes before it parses that text, so this does the same.
-func (a *analyzer) substitution(w world, p *syntax.CmdSubst, q quoting) {
+func (a *analyzer) substitution(w state, p *syntax.CmdSubst, q quoting) {
 	if p.TempFile || p.ReplyVar {
 		a.unknown(w, a.text(p), "this kind of substitution can change the shell's state")
 	}
@@ -21,7 +21,8 @@ func (a *analyzer) substitution(w world, p *syntax.CmdSubst, q quoting) {
 	i := 1
 	for ; i < len(raw) && raw[i] != '`'; i++ {
 		if raw[i] == '\\' && i+1 < len(raw) {
-			if i++; raw[i] == '\n' {
+			i++
+			if raw[i] == '\n' {
 				continue
 			}
 			if strings.IndexByte("$`\\", raw[i]) < 0 && (q != doubleQuoted || raw[i] != '"') {
@@ -37,13 +38,13 @@ func (a *analyzer) substitution(w world, p *syntax.CmdSubst, q quoting) {
 }
 
 // captured walks the statements of whole, which is $( ) or <( ).
-func (a *analyzer) captured(w world, whole syntax.Node, stmts []*syntax.Stmt) {
+func (a *analyzer) captured(w state, whole syntax.Node, stmts []*syntax.Stmt) {
 	if strings.Contains(a.text(whole), "<<") && a.semicolonFollowsDocument(whole) {
 		a.unknown(w, a.text(whole), "bash may join the commands around a ; that follows a here-document in a substitution")
 	}
 	a.subshell(func() {
 		a.substituting++
-		a.list([]world{w}, stmts, false)
+		a.list([]state{w}, stmts, false)
 	})
 }
 
@@ -68,7 +69,7 @@ func (a *analyzer) semicolonFollowsDocument(whole syntax.Node) bool {
 }
 
 // output is what is known of the text that a substitution yields.
-func output(w world, stmts []*syntax.Stmt) value {
+func output(w state, stmts []*syntax.Stmt) value {
 	v := value{number: printsNumbers(w, stmts)}
 	if len(stmts) != 1 || len(stmts[0].Redirs) > 0 || w.doubt != "" {
 		return v
@@ -78,13 +79,14 @@ func output(w world, stmts []*syntax.Stmt) value {
 		return v
 	}
 	_, pwdSet := w.vars["PWD"]
-	switch name := c.Args[0].Lit(); {
+	name := c.Args[0].Lit()
+	switch {
 	case name == "pwd" && len(c.Args) == 1 && !pwdSet:
 		return w.get("PWD")
 	case name == "mktemp" && w.get("TMPDIR") == known(tempDir):
-		v.like = temporaryName(c.Args[1:])
+		v.example = temporaryName(c.Args[1:])
 	case name == "date" && v.number:
-		v.like = "0"
+		v.example = "0"
 	}
 	return v
 }
@@ -93,7 +95,8 @@ func output(w world, stmts []*syntax.Stmt) value {
 func temporaryName(args []*syntax.Word) string {
 	name, inTemp := "", false
 	for _, arg := range args {
-		switch text := arg.Lit(); {
+		text := arg.Lit()
+		switch {
 		case oneOf(text, "-d -q -u --directory"):
 		case oneOf(text, "-t -dt --tmpdir"):
 			inTemp = true
@@ -115,7 +118,7 @@ func temporaryName(args []*syntax.Word) string {
 }
 
 // printsNumbers recognises the everyday commands whose output is only integers.
-func printsNumbers(w world, stmts []*syntax.Stmt) bool {
+func printsNumbers(w state, stmts []*syntax.Stmt) bool {
 	if len(stmts) != 1 || w.doubt != "" {
 		return false
 	}

@@ -6,7 +6,7 @@ import (
 )
 
 // git follows the global options, which hide the subcommand from a rule.
-func (a *analyzer) git(w world, c call, p Part) {
+func (a *analyzer) git(w state, c call, p Part) {
 	o := parseOptions(c.argv[1:], "Cc", "git-dir work-tree namespace config-env super-prefix attr-source")
 	if len(o.list) > 0 {
 		p.Aliases = append(p.Aliases, prepend("git", o.rest))
@@ -38,7 +38,8 @@ func (a *analyzer) git(w world, c call, p Part) {
 		}
 		key = strings.ToLower(key)
 		isAlias := strings.HasPrefix(key, "alias.")
-		switch script, isScript := strings.CutPrefix(text, "!"); {
+		script, isScript := strings.CutPrefix(text, "!")
+		switch {
 		case opt.value.Open && !complete || isAlias && (opt.value.Open || opt.name == "config-env"):
 			a.unknown(w, c.text, "a computed setting may define an alias for git")
 		case isAlias && isScript:
@@ -134,7 +135,7 @@ func subcommandSpellings(name string, args []Word) (spellings [][]Word) {
 
 // toolStarts follows a build tool's change of directory, and the subcommands
 // that run their arguments.
-func (a *analyzer) toolStarts(w world, c call, name string) {
+func (a *analyzer) toolStarts(w state, c call, name string) {
 	args := c.argv[1:]
 	for i, arg := range args {
 		if arg.Text == "--" {
@@ -151,7 +152,8 @@ func (a *analyzer) toolStarts(w world, c call, name string) {
 		}
 	}
 	if oneOf(name, "fd fdfind") {
-		if i := slices.IndexFunc(args, func(arg Word) bool { return oneOf(arg.Text, "-x -X --exec --exec-batch") }); i >= 0 && i+1 < len(args) {
+		i := slices.IndexFunc(args, func(arg Word) bool { return oneOf(arg.Text, "-x -X --exec --exec-batch") })
+		if i >= 0 && i+1 < len(args) {
 			a.program(w, c.with(append(substitute(args[i+1:], "{", true), anyWords())))
 		}
 	}
@@ -161,7 +163,7 @@ func (a *analyzer) toolStarts(w world, c call, name string) {
 	}
 	if len(args) > 1 && oneOf(name+":"+args[0].Text, "npm:exec npm:x pnpm:exec pnpm:dlx yarn:exec yarn:dlx bundle:exec uv:run poetry:run pipenv:run "+
 		"pdm:run hatch:run pixi:run conda:run mamba:run micromamba:run mise:exec mise:x asdf:exec pyenv:exec rbenv:exec") {
-		s, _ := starterNamed("npx")
+		s, _ := wrapperNamed("npx")
 		o := parseOptions(args[1:], s.short+"n", s.long+" name prefix env-file extra group project directory")
 		for _, script := range o.values(s.script) {
 			a.program(w, c.withScript(script))

@@ -30,18 +30,19 @@ func injectsCode(name string) bool {
 }
 
 // assign sets a variable and notes what follows from its name.
-func (a *analyzer) assign(w *world, name string, v value, text string) {
-	if a.carry(*w); a.err != nil {
+func (a *analyzer) assign(w *state, name string, v value, text string) {
+	a.chargeCopy(*w)
+	if a.err != nil {
 		return
 	}
-	a.heldCommand(*w, name, v, text)
+	a.variableCommand(*w, name, v, text)
 	old := w.get(name)
 	switch {
 	case oneOf(name, "PS4 BASH_ENV PROMPT_COMMAND BASH_ALIASES BASH_CMDS SHELLOPTS BASHOPTS POSIXLY_CORRECT BASH_COMPAT") ||
 		strings.HasPrefix(name, "BASH_FUNC_"):
 		a.unknown(*w, text, name+" changes what bash runs")
 	case oneOf(name, "CDPATH OLDPWD PWD DIRSTACK"):
-		w.lostCd = true
+		w.cdUnknown = true
 	case injectsCode(name) && w.doubt == "" && !inertSetting(name, v):
 		w.doubt = name + " is set, which can change the code that runs"
 	}
@@ -61,7 +62,7 @@ func (a *analyzer) assign(w *world, name string, v value, text string) {
 }
 
 // assignNamed sets the variable that an argument of a builtin names.
-func (a *analyzer) assignNamed(w *world, name Word, v value, text string) {
+func (a *analyzer) assignNamed(w *state, name Word, v value, text string) {
 	if name.Open || strings.Contains(name.Text, "[") {
 		a.unknown(*w, text, "the name of the variable is computed or has a subscript, which may hold a command")
 		return
@@ -71,23 +72,26 @@ func (a *analyzer) assignNamed(w *world, name Word, v value, text string) {
 
 // assigned expands the right side of an assignment. It also returns the
 // assignment as an argument.
-func (a *analyzer) assigned(w *world, as *syntax.Assign) (value, Word) {
+func (a *analyzer) assigned(w *state, as *syntax.Assign) (value, Word) {
 	name := as.Name.Value
 	v, word := a.unsplit(w, as.Value, bare)
 	a.arithmetic(w, as.Index)
 	if as.Array != nil {
-		if end := int(as.Array.End().Offset()); end < len(a.src) && !strings.ContainsAny(a.src[end:end+1], " \t\n;&|)") {
+		end := int(as.Array.End().Offset())
+		if end < len(a.src) && !strings.ContainsAny(a.src[end:end+1], " \t\n;&|)") {
 			a.unknown(*w, a.text(as), "text follows the array, so bash reads it as a word")
 		}
 		v = value{number: true}
 		for _, elem := range as.Array.Elems {
-			if a.arithmetic(w, elem.Index); elem.Value != nil {
+			a.arithmetic(w, elem.Index)
+			if elem.Value != nil {
 				_, numbers := a.words(w, []*syntax.Word{elem.Value})
 				v.number = v.number && numbers
 			}
 		}
 	}
-	switch old := w.held(name); {
+	old := w.mergeValue(name)
+	switch {
 	case as.Append && as.Index == nil && old.known && v.known && !old.integer:
 		v = known(old.text + v.text)
 	case as.Append || as.Index != nil:
@@ -102,7 +106,7 @@ func (a *analyzer) assigned(w *world, as *syntax.Assign) (value, Word) {
 
 // markArray stops following a variable's value: assigning to an array leaves
 // its other elements in place.
-func (w *world) markArray(name string) {
+func (w *state) markArray(name string) {
 	w.put(name, value{number: w.get(name).number, integer: w.get(name).integer, unstable: true})
 }
 
@@ -113,7 +117,7 @@ type declared struct {
 	compound bool // written as an array or an element
 }
 
-func (a *analyzer) declaration(w world, c *syntax.DeclClause) flow {
+func (a *analyzer) declaration(w state, c *syntax.DeclClause) flow {
 	argv := []Word{{Text: c.Variant.Value}}
 	var args []declared
 	for _, as := range c.Args {
@@ -140,7 +144,8 @@ func (a *analyzer) declaration(w world, c *syntax.DeclClause) flow {
 func declaredWords(words []Word) (args []declared) {
 	for _, word := range words {
 		arg := declared{word: word}
-		if _, text, _ := strings.Cut(word.Text, "="); word.Many {
+		_, text, _ := strings.Cut(word.Text, "=")
+		if word.Many {
 			arg.word = anyWords()
 		} else if !word.Open {
 			arg.value = known(text)
@@ -150,7 +155,7 @@ func declaredWords(words []Word) (args []declared) {
 	return args
 }
 
-func (a *analyzer) declare(w *world, builtin string, args []declared, text string) {
+func (a *analyzer) declare(w *state, builtin string, args []declared, text string) {
 	flags := ""
 	for len(args) > 0 && !args[0].word.Open && strings.IndexAny(args[0].word.Text, "-+") == 0 {
 		flags, args = flags+args[0].word.Text, args[1:]
@@ -173,7 +178,7 @@ func (a *analyzer) declare(w *world, builtin string, args []declared, text strin
 			a.unknown(*w, text, "the name of the variable is computed or has a subscript, which may hold a command")
 			continue
 		}
-		old, v := w.held(name), arg.value
+		old, v := w.mergeValue(name), arg.value
 		local := a.locals != nil && !oneOf(builtin, "export readonly")
 		if local && !slices.Contains(*a.locals, name) {
 			*a.locals = append(*a.locals, name)
@@ -196,7 +201,7 @@ func (a *analyzer) declare(w *world, builtin string, args []declared, text strin
 		if arg.compound || has("aA") {
 			w.markArray(name)
 		} else if builtin == "readonly" || has("rluc") {
-			v = w.held(name)
+			v = w.mergeValue(name)
 			v.unstable = true
 			w.put(name, v)
 		}

@@ -21,11 +21,11 @@ type frame struct {
 	substituting int // depth of $( ) and <( )
 }
 
-// exits collects the worlds that leave the normal order of one shell process.
+// exits collects the states that leave the normal order of one shell process.
 type exits struct {
-	jumped    []world // by break or continue
-	returned  []world
-	aborted   []world // by an expansion error, after which bash goes on at the next line
+	jumped    []state // by break or continue
+	returned  []state
+	aborted   []state // by an expansion error, after which bash goes on at the next line
 	strayJump bool    // break, continue or return had nothing to leave
 }
 
@@ -38,17 +38,18 @@ func (a *analyzer) subshell(walk func()) {
 }
 
 // list walks statements in order. Those that cannot be reached are judged too.
-func (a *analyzer) list(ws []world, stmts []*syntax.Stmt, topLevel bool) flow {
+func (a *analyzer) list(ws []state, stmts []*syntax.Stmt, topLevel bool) flow {
 	f, last := either(ws...), ws
 	for i, s := range stmts {
 		if a.err != nil {
 			break
 		}
 		if topLevel && i > 0 && s.Pos().Line() > stmts[i-1].Pos().Line() {
-			a.carry(a.aborted...)
+			a.chargeCopy(a.aborted...)
 			f = f.or(either(a.aborted...))
 		}
-		if ws = f.all(); len(ws) == 0 {
+		ws = f.all()
+		if len(ws) == 0 {
 			a.subshell(func() { a.stmt(last, s) })
 			continue
 		}
@@ -60,7 +61,7 @@ func (a *analyzer) list(ws []world, stmts []*syntax.Stmt, topLevel bool) flow {
 	return f
 }
 
-func (a *analyzer) stmt(ws []world, s *syntax.Stmt) (f flow) {
+func (a *analyzer) stmt(ws []state, s *syntax.Stmt) (f flow) {
 	defer a.leave()
 	for _, w := range ws {
 		a.observe(w)
@@ -74,7 +75,7 @@ func (a *analyzer) stmt(ws []world, s *syntax.Stmt) (f flow) {
 		a.subshell(func() { a.stmt(ws, &foreground) })
 		return either(ws...)
 	}
-	a.carry(ws...)
+	a.chargeCopy(ws...)
 	switch cmd := s.Cmd.(type) {
 	case *syntax.CallExpr:
 		for _, w := range ws {
@@ -99,9 +100,9 @@ func (a *analyzer) stmt(ws []world, s *syntax.Stmt) (f flow) {
 	return f
 }
 
-// branch walks stmts in the worlds ws. If there is none, they are judged in
-// the fallback worlds and lead nowhere.
-func (a *analyzer) branch(ws, fallback []world, stmts ...*syntax.Stmt) flow {
+// branch walks stmts in the states ws. If there is none, they are judged in
+// the fallback states and lead nowhere.
+func (a *analyzer) branch(ws, fallback []state, stmts ...*syntax.Stmt) flow {
 	if len(ws) == 0 {
 		a.subshell(func() { a.list(fallback, stmts, false) })
 		return flow{}
@@ -109,7 +110,7 @@ func (a *analyzer) branch(ws, fallback []world, stmts ...*syntax.Stmt) flow {
 	return a.list(ws, stmts, false)
 }
 
-func (a *analyzer) compound(ws []world, cmd syntax.Command) (f flow) {
+func (a *analyzer) compound(ws []state, cmd syntax.Command) (f flow) {
 	switch c := cmd.(type) {
 	case nil:
 		return either(ws...)
@@ -155,31 +156,33 @@ func (a *analyzer) compound(ws []world, cmd syntax.Command) (f flow) {
 }
 
 // clause walks the compound commands that expand words of their own.
-func (a *analyzer) clause(w world, cmd syntax.Command) flow {
+func (a *analyzer) clause(w state, cmd syntax.Command) flow {
 	switch c := cmd.(type) {
 	case *syntax.WhileClause:
-		return a.loop(w, func(w world) []world {
-			cond := a.list([]world{w}, c.Cond, false).all()
-			return union(cond, a.branch(cond, []world{w}, c.Do...).all())
+		return a.loop(w, func(w state) []state {
+			cond := a.list([]state{w}, c.Cond, false).all()
+			return union(cond, a.branch(cond, []state{w}, c.Do...).all())
 		})
 	case *syntax.ForClause:
 		return a.forLoop(w, c)
 	case *syntax.CaseClause:
 		a.scalar(&w, c.Word)
-		var out, fallen []world
+		var out, fallen []state
 		for _, item := range c.Items {
-			if a.carry(w); a.err != nil {
+			a.chargeCopy(w)
+			if a.err != nil {
 				break
 			}
 			for _, pattern := range item.Patterns {
 				a.scalar(&w, pattern)
 			}
-			after := a.list(union([]world{w}, fallen), item.Stmts, false).all()
-			if out = union(out, after); item.Op != syntax.Break {
+			after := a.list(union([]state{w}, fallen), item.Stmts, false).all()
+			out = union(out, after)
+			if item.Op != syntax.Break {
 				fallen, w = after, cover(w, after)
 			}
 		}
-		return either(union(out, []world{w})...)
+		return either(union(out, []state{w})...)
 	case *syntax.FuncDecl:
 		a.declareFunction(&w, c)
 	case *syntax.ArithmCmd:
@@ -193,7 +196,7 @@ func (a *analyzer) clause(w world, cmd syntax.Command) flow {
 	case *syntax.DeclClause:
 		return a.declaration(w, c)
 	case *syntax.CoprocClause:
-		a.subshell(func() { a.stmt([]world{w}, c.Stmt) })
+		a.subshell(func() { a.stmt([]state{w}, c.Stmt) })
 		a.unknown(w, a.text(c), "the name of a coprocess cannot be told from its command")
 	default:
 		a.unknown(w, a.text(cmd), "this syntax is not understood")
@@ -201,23 +204,25 @@ func (a *analyzer) clause(w world, cmd syntax.Command) flow {
 	return either(w)
 }
 
-// looping runs walk as the inside of a loop. The worlds that jump stay on
+// looping runs walk as the inside of a loop. The states that jump stay on
 // record for the loops around it, since break and continue take a count.
 func (a *analyzer) looping(walk func()) {
 	outer := a.inLoop
 	a.inLoop = true
 	walk()
-	if a.inLoop = outer; !outer {
+	a.inLoop = outer
+	if !outer {
 		a.jumped = nil
 	}
 }
 
-// loop repeats turn until one world covers the start of every turn.
-func (a *analyzer) loop(w world, turn func(world) []world) flow {
+// loop repeats turn until one state covers the start of every turn.
+func (a *analyzer) loop(w state, turn func(state) []state) flow {
 	a.looping(func() {
 		for a.spend(0) {
 			next := cover(w, turn(w))
-			if next = cover(next, a.jumped); next.equal(w) {
+			next = cover(next, a.jumped)
+			if next.equal(w) {
 				return
 			}
 			w = next
@@ -226,18 +231,18 @@ func (a *analyzer) loop(w world, turn func(world) []world) flow {
 	return either(w)
 }
 
-func (a *analyzer) forLoop(w world, c *syntax.ForClause) flow {
-	body := func(w world) []world { return a.list([]world{w}, c.Do, false).all() }
+func (a *analyzer) forLoop(w state, c *syntax.ForClause) flow {
+	body := func(w state) []state { return a.list([]state{w}, c.Do, false).all() }
 	iter, ok := c.Loop.(*syntax.WordIter)
 	if !ok {
 		counter := c.Loop.(*syntax.CStyleLoop)
 		a.arithmetic(&w, counter.Init)
-		return a.loop(w, func(w world) []world {
+		return a.loop(w, func(w state) []state {
 			a.arithmetic(&w, counter.Cond)
 			after := cover(w, body(w))
 			after = cover(after, a.jumped)
 			a.arithmetic(&after, counter.Post)
-			return []world{after}
+			return []state{after}
 		})
 	}
 	items, numbers := w.positional(), false
@@ -246,12 +251,12 @@ func (a *analyzer) forLoop(w world, c *syntax.ForClause) flow {
 	}
 	name, text := iter.Name.Value, a.text(iter)
 	if c.Select || len(items) == 0 || len(items)*a.unrolled > maxUnrolled || slices.ContainsFunc(items, isOpen) {
-		return a.loop(w, func(w world) []world {
+		return a.loop(w, func(w state) []state {
 			a.assign(&w, name, value{number: numbers}, text)
 			return body(w)
 		})
 	}
-	ws := []world{w}
+	ws := []state{w}
 	a.unrolled *= len(items)
 	a.looping(func() {
 		for _, item := range items {

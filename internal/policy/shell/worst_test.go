@@ -28,7 +28,7 @@ func BenchmarkWorstScripts(b *testing.B) {
 		{"words", "echo", " a"},
 		{"assignments", names, "x=§\n"},
 		{"prefixes", names, "x=§ "},
-		{"worlds", names + forks, "ls\n"},
+		{"states", names + forks, "ls\n"},
 		{"forks", "", "a && x=§ || y=§\n"},
 		{"fewWorlds", forks, "a;"},
 		{"cd", "", "cd d§\n"},

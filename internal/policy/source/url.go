@@ -37,13 +37,15 @@ func IsURL(name string) bool {
 func Name(rawURL string) string {
 	scheme, rest, _ := strings.Cut(rawURL, "://")
 	// An unescaped password may hold any delimiter, so cut at the last @ anywhere.
-	if at := strings.LastIndexByte(rest, '@'); at >= 0 {
+	at := strings.LastIndexByte(rest, '@')
+	if at >= 0 {
 		if strings.Contains(rest[:at], "?") {
 			return scheme + "://..."
 		}
 		rest = rest[at+1:]
 	}
-	if end := strings.IndexAny(rest, "?#"); end >= 0 {
+	end := strings.IndexAny(rest, "?#")
+	if end >= 0 {
 		rest = rest[:end]
 	}
 	return scheme + "://" + rest
@@ -74,7 +76,8 @@ func fetch(rawURL, cacheDir string, getenv func(string) string) ([]byte, error) 
 	if err != nil {
 		return nil, err
 	}
-	if got := strings.TrimPrefix(Digest(data), digestPrefix); got != sum {
+	got := strings.TrimPrefix(Digest(data), digestPrefix)
+	if got != sum {
 		return nil, fmt.Errorf("the content has sha256=%s, but the pin is %s; review the content before you change the pin", got, sum)
 	}
 	if err := store(cached, data); err != nil {
@@ -146,12 +149,14 @@ func unreachable(err error) error {
 
 func newClient(getenv func(string) string) (*http.Client, error) {
 	config := new(tls.Config)
-	if path := getenv("SSL_CERT_FILE"); path != "" {
+	path := getenv("SSL_CERT_FILE")
+	if path != "" {
 		pem, err := os.ReadFile(path)
 		if err != nil {
 			return nil, fmt.Errorf("cannot read the certificates: %w; correct SSL_CERT_FILE", err)
 		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(pem) {
 			return nil, fmt.Errorf("%s holds no PEM certificate; correct SSL_CERT_FILE", path)
 		}
 	}

@@ -88,14 +88,16 @@ func (f File) edit(change func(yamlfile.Editable) ([]byte, error)) error {
 	if err := state.Lock(dir); err != nil {
 		return fmt.Errorf("locking %s: %w", dir.Name(), err)
 	}
-	if old, err = yamlfile.OpenEditable(f.Path); err != nil {
+	old, err = yamlfile.OpenEditable(f.Path)
+	if err != nil {
 		return err
 	}
 	data, err := change(old)
 	if err != nil || bytes.Equal(data, old.Data) {
 		return err
 	}
-	if info, statErr := os.Lstat(f.Path); statErr == nil && info.Mode().IsRegular() && string(data) == header {
+	info, statErr := os.Lstat(f.Path)
+	if statErr == nil && info.Mode().IsRegular() && string(data) == header {
 		err = os.Remove(f.Path)
 	} else {
 		err = replace(old, data)
@@ -115,7 +117,8 @@ func replace(old yamlfile.Editable, data []byte) error {
 	if old.Info != nil {
 		err = errors.Join(err, temp.Chmod(old.Info.Mode().Perm()))
 	}
-	if err = errors.Join(err, temp.Sync(), temp.Close()); err == nil {
+	err = errors.Join(err, temp.Sync(), temp.Close())
+	if err == nil {
 		err = os.Rename(temp.Name(), old.Target)
 	}
 	if err != nil {

@@ -33,7 +33,7 @@ type syntax interface {
 	lookup(Path) (json.RawMessage, error)
 	// span locates the text of a value that lookup found.
 	span(Path) (span, bool)
-	// render writes a value to stand in the place of another.
+	// render writes a value that replaces another.
 	render(value json.RawMessage) string
 	// add sets a key that lookup did not find.
 	add(Path, json.RawMessage) string
@@ -61,10 +61,10 @@ func Parse(name string, data []byte) (*File, error) {
 	} else if strings.TrimSpace(text) == "" {
 		text = "{}\n"
 	}
-	return f, f.become(text)
+	return f, f.reparse(text)
 }
 
-func (f *File) become(text string) error {
+func (f *File) reparse(text string) error {
 	parsed, err := f.parse(text)
 	if err == nil {
 		f.text, f.syntax = text, parsed
@@ -73,7 +73,7 @@ func (f *File) become(text string) error {
 }
 
 func (f *File) edit(path Path, text string) error {
-	if err := f.become(text); err != nil {
+	if err := f.reparse(text); err != nil {
 		return fmt.Errorf("%s is written in a way that remit cannot edit", path)
 	}
 	return nil
@@ -141,13 +141,15 @@ type Member struct {
 // Members returns an object's members in order, and nil for any other value.
 func Members(object json.RawMessage) (members []Member) {
 	decoder := json.NewDecoder(bytes.NewReader(object))
-	if open, _ := decoder.Token(); open != json.Delim('{') {
+	open, _ := decoder.Token()
+	if open != json.Delim('{') {
 		return nil
 	}
 	for decoder.More() {
 		var m Member
 		key, _ := decoder.Token()
-		if m.Key, _ = key.(string); decoder.Decode(&m.Value) != nil {
+		m.Key, _ = key.(string)
+		if decoder.Decode(&m.Value) != nil {
 			return nil
 		}
 		members = append(members, m)

@@ -141,7 +141,8 @@ func (j *jsonText) insert(container *hujson.Value, label string, value json.RawM
 		return splice(j.text, at(all[len(all)-1].value.EndOffset), ", "+label+j.render(value))
 	}
 	step, outer := "  ", indentAt(j.text, container.StartOffset)
-	if top := elements(&j.root); len(top) > 0 {
+	top := elements(&j.root)
+	if len(top) > 0 {
 		step = cmp.Or(indentAt(j.text, top[0].start), step)
 	}
 	indent := outer + step
@@ -153,7 +154,8 @@ func (j *jsonText) insert(container *hujson.Value, label string, value json.RawM
 	added := strings.ReplaceAll("\n"+indent+label+body.String(), "\n", newline(j.text))
 	// The last element keeps the comments that follow it.
 	end := container.StartOffset + len(strings.TrimRight(inside, " \t\r\n"))
-	if end = min(lineEnd(j.text, end), container.EndOffset-1); end == container.EndOffset-1 && len(all) == 0 {
+	end = min(lineEnd(j.text, end), container.EndOffset-1)
+	if end == container.EndOffset-1 && len(all) == 0 {
 		added += newline(j.text) + outer
 	}
 	switch {

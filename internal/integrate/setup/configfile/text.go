@@ -11,7 +11,8 @@ func splice(text string, s span, with string) string { return text[:s.start] + w
 
 // newline returns the ending of the text's first line.
 func newline(text string) string {
-	if i := strings.IndexByte(text, '\n'); i > 0 && text[i-1] == '\r' {
+	i := strings.IndexByte(text, '\n')
+	if i > 0 && text[i-1] == '\r' {
 		return "\r\n"
 	}
 	return "\n"
@@ -21,7 +22,8 @@ func lineStart(text string, offset int) int { return strings.LastIndexByte(text[
 
 // lineEnd returns where the line's ending begins.
 func lineEnd(text string, offset int) int {
-	if i := strings.IndexAny(text[offset:], "\r\n"); i >= 0 {
+	i := strings.IndexAny(text[offset:], "\r\n")
+	if i >= 0 {
 		return offset + i
 	}
 	return len(text)

@@ -92,7 +92,8 @@ func (t *tomlText) lookup(path Path) (json.RawMessage, error) {
 		if value.Kind() != reflect.Map {
 			return nil, fmt.Errorf("%s is not a table", path[:i])
 		}
-		if value = value.MapIndex(reflect.ValueOf(key)); !value.IsValid() {
+		value = value.MapIndex(reflect.ValueOf(key))
+		if !value.IsValid() {
 			return nil, nil
 		}
 		value = value.Elem()
@@ -221,7 +222,8 @@ func cutMember(text string, s span) string {
 }
 
 func cutBlankLineBefore(text string, offset int) string {
-	if nl := newline(text); strings.HasSuffix(text[:offset], nl+nl) {
+	nl := newline(text)
+	if strings.HasSuffix(text[:offset], nl+nl) {
 		return splice(text, span{offset - len(nl), offset}, "")
 	}
 	return text

@@ -18,9 +18,9 @@ import (
 
 const managedDir = "/etc/claude-code"
 
-// judgeByClaudes applies Claude Code's own Bash(…) deny and ask rules, which it
-// cannot match to a wrapped command. The answer is empty if none has a say.
-func (h *Hook) judgeByClaudes(a action.Action) (Answer, error) {
+// judgeByClaudeRules applies Claude Code's own Bash(…) deny and ask rules, which it
+// cannot match to a wrapped command. The answer is empty if none matches.
+func (h *Hook) judgeByClaudeRules(a action.Action) (Answer, error) {
 	getenv := state.Getenv(h.Options.Environ)
 	files, err := readSettings(getenv, h.Gate.Workspace)
 	var rules *policy.Policy

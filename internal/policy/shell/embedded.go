@@ -32,16 +32,17 @@ func inertSetting(name string, v value) bool {
 		return oneOf(name+"="+v.text, "GOWORK=off GOPROXY=off GOTOOLCHAIN=local GIT_CONFIG_NOSYSTEM=1 GIT_CONFIG_GLOBAL=/dev/null")
 	}
 	for field := range strings.FieldsSeq(v.text) {
-		if flag, _, _ := strings.Cut(field, "="); !oneOf(flag, flags) {
+		flag, _, _ := strings.Cut(field, "=")
+		if !oneOf(flag, flags) {
 			return false
 		}
 	}
 	return true
 }
 
-// heldCommand judges the command in a variable where it is set, since which
+// variableCommand judges the command in a variable where it is set, since which
 // later program runs it cannot be told.
-func (a *analyzer) heldCommand(w world, name string, v value, text string) {
+func (a *analyzer) variableCommand(w state, name string, v value, text string) {
 	c := call{text: text}
 	switch {
 	case inertSetting(name, v) || v.known && v.number:
@@ -55,7 +56,7 @@ func (a *analyzer) heldCommand(w world, name string, v value, text string) {
 }
 
 // unset removes a variable. Without one that holds a command, less can run.
-func (a *analyzer) unset(w *world, name Word, v value, text string) {
+func (a *analyzer) unset(w *state, name Word, v value, text string) {
 	if !name.Open && (holdsCommand(name.Text) || oneOf(name.Text, "GOFLAGS NODE_OPTIONS")) {
 		w.put(name.Text, value{integer: w.get(name.Text).integer, unstable: w.get(name.Text).unstable})
 		return
@@ -64,8 +65,9 @@ func (a *analyzer) unset(w *world, name Word, v value, text string) {
 }
 
 // runText judges text that a program gives to a shell, with arguments of its own.
-func (a *analyzer) runText(w world, c call, text Word) {
-	if c.stdin = (value{}); !text.Open && strings.TrimSpace(text.Text) == "" {
+func (a *analyzer) runText(w state, c call, text Word) {
+	c.stdin = (value{})
+	if !text.Open && strings.TrimSpace(text.Text) == "" {
 		return
 	}
 	if !strings.ContainsAny(text.Text, ";&)}\n") {
@@ -120,7 +122,7 @@ func commandOptions(name string) string {
 	return ""
 }
 
-func (a *analyzer) optionCommands(w world, c call, name string, args []Word) {
+func (a *analyzer) optionCommands(w state, c call, name string, args []Word) {
 	flags := commandOptions(name)
 	for i := 0; flags != "" && i < len(args) && a.spend(0); i++ {
 		arg := args[i]
@@ -137,14 +139,15 @@ func (a *analyzer) optionCommands(w world, c call, name string, args []Word) {
 }
 
 // gitEnvironment lists the settings that the script gives git through variables.
-func (w world) gitEnvironment() (settings []option) {
+func (w state) gitEnvironment() (settings []option) {
 	for i := 0; ; i++ {
 		key, set := w.vars["GIT_CONFIG_KEY_"+strconv.Itoa(i)]
 		if !set {
 			return settings
 		}
 		setting := Word{Open: true}
-		if v := w.get("GIT_CONFIG_VALUE_" + strconv.Itoa(i)); key.known {
+		v := w.get("GIT_CONFIG_VALUE_" + strconv.Itoa(i))
+		if key.known {
 			setting = Word{Text: key.text + "=" + v.text, Open: !v.known}
 		}
 		settings = append(settings, option{"c", setting})
@@ -159,7 +162,7 @@ func gitRunsSetting(key string) bool {
 }
 
 // parallel judges the command of GNU parallel. With none, its inputs are the commands.
-func (a *analyzer) parallel(w world, c call, rest []Word) {
+func (a *analyzer) parallel(w state, c call, rest []Word) {
 	end := slices.IndexFunc(rest, func(word Word) bool { return strings.HasPrefix(word.Text, ":::") })
 	if end < 0 {
 		end = len(rest)

@@ -10,14 +10,14 @@ import (
 const (
 	tempDir    = "/tmp" // TMPDIR in every sandbox
 	defaultIFS = " \t\n"
-	maxWorlds  = 8   // states told apart at one point of a script
+	maxStates  = 8   // states told apart at one point of a script
 	maxNames   = 256 // variables followed, and functions
 )
 
 // value is what is known of a variable or an expansion. The zero value is any text.
 type value struct {
 	text     string
-	like     string // see Word
+	example  string // see Word
 	known    bool
 	number   bool // empty or an integer, so inert in arithmetic
 	integer  bool // declared -i: what is assigned is evaluated
@@ -36,9 +36,9 @@ func (v value) or(o value) value {
 	return value{number: v.number && o.number, integer: v.integer || o.integer, unstable: v.unstable || o.unstable}
 }
 
-// world is one state the shell may be in. Copies share maps and slices, so
+// A state is one that the shell may be in. Copies share maps and slices, so
 // these are replaced and never changed.
-type world struct {
+type state struct {
 	dir, oldDir string   // "" if unknown
 	pushed      []string // the known top of the directory stack
 	vars        map[string]value
@@ -46,11 +46,11 @@ type world struct {
 	args        []Word                 // $1 and on
 	argsKnown   bool
 	doubt       string // why programs may no longer be what they seem
-	blurred     bool   // variables are no longer followed
-	lostCd      bool   // cd may go elsewhere than its argument says
+	untracked   bool   // variables are no longer followed
+	cdUnknown   bool   // cd may go elsewhere than its argument says
 }
 
-func (w world) get(name string) value {
+func (w state) get(name string) value {
 	switch name {
 	case "?", "#", "$", "!", "RANDOM", "SRANDOM", "SECONDS", "LINENO", "BASHPID", "PPID", "UID", "EUID",
 		"EPOCHSECONDS", "OPTIND", "PIPESTATUS", "SHLVL", "HISTCMD":
@@ -58,8 +58,8 @@ func (w world) get(name string) value {
 	case "_", "-", "0", "@", "*", "REPLY", "OPTARG", "MAPFILE", "FUNCNAME", "DIRSTACK", "OLDPWD", "GROUPS", "EPOCHREALTIME":
 		return value{}
 	}
-	if w.blurred || strings.HasPrefix(name, "BASH") {
-		return value{integer: w.blurred}
+	if w.untracked || strings.HasPrefix(name, "BASH") {
+		return value{integer: w.untracked}
 	}
 	if v, ok := w.vars[name]; ok {
 		return v
@@ -72,21 +72,22 @@ func (w world) get(name string) value {
 
 // inherited reports whether a variable is untouched by the script, and so
 // unset or chosen by whoever set up the sandbox.
-func (w world) inherited(name string) bool {
+func (w state) inherited(name string) bool {
 	_, set := w.vars[name]
-	return !set && !w.blurred && !strings.HasPrefix(name, "BASH") &&
+	return !set && !w.untracked && !strings.HasPrefix(name, "BASH") &&
 		!oneOf(name, "_ REPLY OPTARG MAPFILE FUNCNAME DIRSTACK OLDPWD PWD")
 }
 
-// held is get for a value about to be merged with another.
-func (w world) held(name string) value {
+// mergeValue is get for a value about to be merged with another.
+func (w state) mergeValue(name string) value {
 	v := w.get(name)
 	v.number = v.number || w.inherited(name)
 	return v
 }
 
-func (w *world) put(name string, v value) {
-	if w.blurred = w.blurred || len(w.vars) >= maxNames; w.blurred {
+func (w *state) put(name string, v value) {
+	w.untracked = w.untracked || len(w.vars) >= maxNames
+	if w.untracked {
 		w.vars = nil
 		return
 	}
@@ -94,20 +95,20 @@ func (w *world) put(name string, v value) {
 	w.vars[name] = v
 }
 
-func (w world) equal(o world) bool {
-	return w.dir == o.dir && w.oldDir == o.oldDir && w.doubt == o.doubt && w.blurred == o.blurred &&
-		w.lostCd == o.lostCd && w.argsKnown == o.argsKnown && slices.Equal(w.args, o.args) &&
+func (w state) equal(o state) bool {
+	return w.dir == o.dir && w.oldDir == o.oldDir && w.doubt == o.doubt && w.untracked == o.untracked &&
+		w.cdUnknown == o.cdUnknown && w.argsKnown == o.argsKnown && slices.Equal(w.args, o.args) &&
 		slices.Equal(w.pushed, o.pushed) && (shared(w.vars, o.vars) || maps.Equal(w.vars, o.vars)) &&
 		(shared(w.funcs, o.funcs) || maps.EqualFunc(w.funcs, o.funcs, slices.Equal))
 }
 
-// shared reports whether a and b are one map, as they are in most copies of a world.
+// shared reports whether a and b are one map, as they are in most copies of a state.
 func shared[V any](a, b map[string]V) bool {
 	return reflect.ValueOf(a).UnsafePointer() == reflect.ValueOf(b).UnsafePointer()
 }
 
-// or covers both worlds, forgetting where they differ.
-func (w world) or(o world) world {
+// or covers both states, forgetting where they differ.
+func (w state) or(o state) state {
 	if w.equal(o) {
 		return w
 	}
@@ -127,11 +128,11 @@ func (w world) or(o world) world {
 	if w.doubt == "" {
 		j.doubt = o.doubt
 	}
-	j.blurred, j.lostCd = w.blurred || o.blurred, w.lostCd || o.lostCd
+	j.untracked, j.cdUnknown = w.untracked || o.untracked, w.cdUnknown || o.cdUnknown
 	j.vars, j.funcs = map[string]value{}, map[string][]*function{}
-	for _, side := range []world{w, o} {
+	for _, side := range []state{w, o} {
 		for name := range side.vars {
-			j.vars[name] = w.held(name).or(o.held(name))
+			j.vars[name] = w.mergeValue(name).or(o.mergeValue(name))
 		}
 		for name := range side.funcs {
 			bodies := slices.Clone(w.bodies(name))
@@ -146,24 +147,24 @@ func (w world) or(o world) world {
 	return j
 }
 
-func (w world) bodies(name string) []*function {
+func (w state) bodies(name string) []*function {
 	if bodies, ok := w.funcs[name]; ok {
 		return bodies
 	}
 	return []*function{nil}
 }
 
-func (w *world) define(name string, bodies ...*function) {
+func (w *state) define(name string, bodies ...*function) {
 	funcs := map[string][]*function{}
 	maps.Copy(funcs, w.funcs)
 	funcs[name] = bodies
 	w.funcs = funcs
 }
 
-// union lists the distinct worlds. When there are too many it gives up first
+// union lists the distinct states. When there are too many it gives up first
 // on variables, then on directories.
-func union(lists ...[]world) []world {
-	var distinct []world
+func union(lists ...[]state) []state {
+	var distinct []state
 	for _, list := range lists {
 		for _, w := range list {
 			if !slices.ContainsFunc(distinct, w.equal) {
@@ -171,43 +172,44 @@ func union(lists ...[]world) []world {
 			}
 		}
 	}
-	if len(distinct) <= maxWorlds {
+	if len(distinct) <= maxStates {
 		return distinct
 	}
-	var byDir []world
+	var byDir []state
 	for _, w := range distinct {
-		if i := slices.IndexFunc(byDir, func(o world) bool { return o.dir == w.dir }); i >= 0 {
+		i := slices.IndexFunc(byDir, func(o state) bool { return o.dir == w.dir })
+		if i >= 0 {
 			byDir[i] = byDir[i].or(w)
 		} else {
 			byDir = append(byDir, w)
 		}
 	}
-	if len(byDir) <= maxWorlds {
+	if len(byDir) <= maxStates {
 		return byDir
 	}
-	return []world{cover(byDir[0], byDir[1:])}
+	return []state{cover(byDir[0], byDir[1:])}
 }
 
-func cover(w world, others []world) world {
+func cover(w state, others []state) state {
 	for _, o := range others {
 		w = w.or(o)
 	}
 	return w
 }
 
-// flow holds the worlds after a command, by its exit status.
-type flow struct{ ok, failed []world }
+// flow holds the states after a command, by its exit status.
+type flow struct{ ok, failed []state }
 
-func either(ws ...world) flow { return flow{ws, ws} }
+func either(ws ...state) flow { return flow{ws, ws} }
 
-func (f flow) all() []world { return union(f.ok, f.failed) }
+func (f flow) all() []state { return union(f.ok, f.failed) }
 
 func (f flow) or(o flow) flow { return flow{union(f.ok, o.ok), union(f.failed, o.failed)} }
 
-// each returns the flow with change applied to a copy of every world.
-func (f flow) each(change func(*world)) flow {
+// each returns the flow with change applied to a copy of every state.
+func (f flow) each(change func(*state)) flow {
 	f = flow{slices.Clone(f.ok), slices.Clone(f.failed)}
-	for _, ws := range [][]world{f.ok, f.failed} {
+	for _, ws := range [][]state{f.ok, f.failed} {
 		for i := range ws {
 			change(&ws[i])
 		}

@@ -5,9 +5,9 @@ import (
 	"strings"
 )
 
-// starter describes a program that runs the command in its arguments.
+// wrapper describes a program that runs the command in its arguments.
 // Lists of option names are separated by spaces.
-type starter struct {
+type wrapper struct {
 	short, long string // options that take a value
 	operands    int    // arguments before the command
 	transparent bool   // it adds no power, so it needs no rule
@@ -17,63 +17,63 @@ type starter struct {
 	assigns     bool   // NAME=value may come before the command
 }
 
-func starterNamed(name string) (s starter, ok bool) {
+func wrapperNamed(name string) (s wrapper, ok bool) {
 	switch name {
 	case "env":
-		s = starter{short: "uCSa", long: "unset chdir split-string argv0", transparent: true, chdir: "C chdir", assigns: true}
+		s = wrapper{short: "uCSa", long: "unset chdir split-string argv0", transparent: true, chdir: "C chdir", assigns: true}
 	case "timeout":
-		s = starter{short: "ks", long: "kill-after signal", operands: 1, transparent: true}
+		s = wrapper{short: "ks", long: "kill-after signal", operands: 1, transparent: true}
 	case "nice":
-		s = starter{short: "n", long: "adjustment", transparent: true}
+		s = wrapper{short: "n", long: "adjustment", transparent: true}
 	case "nohup":
-		s = starter{transparent: true}
+		s = wrapper{transparent: true}
 	case "stdbuf":
-		s = starter{short: "ioe", long: "input output error", transparent: true}
+		s = wrapper{short: "ioe", long: "input output error", transparent: true}
 	case "time":
-		s = starter{short: "fo", long: "format output", transparent: true, opaque: "o output"}
+		s = wrapper{short: "fo", long: "format output", transparent: true, opaque: "o output"}
 	case "sudo", "doas":
-		s = starter{short: "CDghpRrTtUu", long: "close-from chdir group host prompt chroot role command-timeout type other-user user", chdir: "D chdir", assigns: true}
+		s = wrapper{short: "CDghpRrTtUu", long: "close-from chdir group host prompt chroot role command-timeout type other-user user", chdir: "D chdir", assigns: true}
 	case "xargs":
-		s = starter{short: "adEILnPs", long: "arg-file delimiter max-args max-procs max-chars process-slot-var"}
+		s = wrapper{short: "adEILnPs", long: "arg-file delimiter max-args max-procs max-chars process-slot-var"}
 	case "watch":
-		s = starter{short: "nq", long: "interval equexit"}
+		s = wrapper{short: "nq", long: "interval equexit"}
 	case "flock":
-		s = starter{short: "wE", long: "wait timeout conflict-exit-code", operands: 1}
+		s = wrapper{short: "wE", long: "wait timeout conflict-exit-code", operands: 1}
 	case "setsid", "busybox", "toybox", "unbuffer", "chronic", "fakeroot", "valgrind", "setpriv", "prlimit", "caffeinate",
 		"ccache", "sccache", "eatmydata", "catchsegv", "dbus-run-session", "torsocks", "proxychains", "proxychains4", "entr", "firejail", "numactl", "linux32", "linux64":
 	case "parallel":
-		s = starter{short: "aCdEIjLnNPsS", long: "arg-file colsep delimiter jobs joblog max-args max-procs results sshlogin timeout delay halt retries tmpdir workdir"}
+		s = wrapper{short: "aCdEIjLnNPsS", long: "arg-file colsep delimiter jobs joblog max-args max-procs results sshlogin timeout delay halt retries tmpdir workdir"}
 	case "hyperfine":
-		s = starter{short: "wmMrpscSnu", long: "warmup min-runs max-runs runs prepare setup cleanup shell command-name export-json export-csv export-markdown", script: "p s c prepare setup cleanup"}
+		s = wrapper{short: "wmMrpscSnu", long: "warmup min-runs max-runs runs prepare setup cleanup shell command-name export-json export-csv export-markdown", script: "p s c prepare setup cleanup"}
 	case "pkexec", "run0", "systemd-run", "dotenv":
-		s = starter{short: "upEe", long: "user unit property setenv"}
+		s = wrapper{short: "upEe", long: "user unit property setenv"}
 	case "cross-env":
-		s = starter{assigns: true}
+		s = wrapper{assigns: true}
 	case "ld.so", "ld-linux-x86-64.so.2", "ld-linux-aarch64.so.1", "ld-musl-x86_64.so.1", "ld-musl-aarch64.so.1":
-		s = starter{long: "library-path preload argv0 audit"}
+		s = wrapper{long: "library-path preload argv0 audit"}
 	case "ssh-agent":
-		s = starter{short: "aEOPt"}
+		s = wrapper{short: "aEOPt"}
 	case "npx", "bunx", "pnpx", "uvx":
-		s = starter{short: "pcw", long: "package call workspace from with python", script: "c call"}
+		s = wrapper{short: "pcw", long: "package call workspace from with python", script: "c call"}
 	case "strace", "ltrace":
-		s = starter{short: "abeEIoOpPsSuUX", long: "output attach user env"}
+		s = wrapper{short: "abeEIoOpPsSuUX", long: "output attach user env"}
 	case "ionice":
-		s = starter{short: "cn", long: "class classdata"}
+		s = wrapper{short: "cn", long: "class classdata"}
 	case "taskset", "chrt", "chroot", "setarch", "faketime", "gosu", "su-exec", "sg":
-		s = starter{operands: 1}
+		s = wrapper{operands: 1}
 	case "unshare", "nsenter":
-		s = starter{short: "SGwRt", long: "setuid setgid wd root target", chdir: "w wd"}
+		s = wrapper{short: "SGwRt", long: "setuid setgid wd root target", chdir: "w wd"}
 	case "xvfb-run":
-		s = starter{short: "efnpsw", long: "error-file auth-file server-num server-args wait"}
+		s = wrapper{short: "efnpsw", long: "error-file auth-file server-num server-args wait"}
 	case "su", "runuser", "script":
-		s = starter{short: "cgGsu", long: "command group shell user", script: "c command"}
+		s = wrapper{short: "cgGsu", long: "command group shell user", script: "c command"}
 	default:
 		return s, false
 	}
 	return s, true
 }
 
-func (a *analyzer) start(w world, c call, p Part, s starter, genuine bool) {
+func (a *analyzer) start(w state, c call, p Part, s wrapper, unmodified bool) {
 	name := baseName(c.argv[0])
 	o := parseOptions(c.argv[1:], s.short, s.long)
 	rest := o.rest
@@ -92,7 +92,7 @@ func (a *analyzer) start(w world, c call, p Part, s starter, genuine bool) {
 		a.assign(&w, variable, v, c.text)
 		c.vars = append(slices.Clone(c.vars), rest[0].Text)
 	}
-	p.Harmless = genuine && s.transparent && !o.has(s.opaque) && len(rest) > 0
+	p.Harmless = unmodified && s.transparent && !o.has(s.opaque) && len(rest) > 0
 	a.emit(p)
 	if o.unsure {
 		a.unknown(w, c.text, "a computed argument hides which command "+name+" runs")
@@ -153,7 +153,8 @@ func (a *analyzer) start(w world, c call, p Part, s starter, genuine bool) {
 			if len(rest) > 0 {
 				scripts = append(scripts, parseOptions(rest[1:], s.short, s.long).values(s.script)...)
 			}
-			if rest = nil; len(scripts) == 0 {
+			rest = nil
+			if len(scripts) == 0 {
 				rest = []Word{{Text: "sh"}}
 			}
 		}
@@ -209,14 +210,15 @@ func xargsCommand(o options, argv []Word) []Word {
 func substitute(words []Word, marker string, many bool) []Word {
 	words = slices.Clone(words)
 	for i, word := range words {
-		if before, _, found := strings.Cut(word.Text, marker); found {
+		before, _, found := strings.Cut(word.Text, marker)
+		if found {
 			words[i] = Word{Text: before, Open: true, Many: many || word.Many}
 		}
 	}
 	return words
 }
 
-func (a *analyzer) find(w world, c call) {
+func (a *analyzer) find(w state, c call) {
 	c.stdin = value{}
 	for args := c.argv[1:]; len(args) > 0 && a.err == nil; args = args[1:] {
 		action := args[0]

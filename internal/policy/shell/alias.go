@@ -18,7 +18,8 @@ func (a *analyzer) noteCopies(name string, args []Word) {
 		return
 	}
 	files := slices.DeleteFunc(slices.Clone(args), func(arg Word) bool { return strings.HasPrefix(arg.Text, "-") })
-	if n := len(files); n > 1 {
+	n := len(files)
+	if n > 1 {
 		a.noteCopy(files[n-2], files[n-1])
 	}
 }
@@ -31,23 +32,25 @@ func (a *analyzer) noteRedirectedCopy(c call, op syntax.RedirOperator, to Word) 
 }
 
 func (a *analyzer) noteCopy(from, to Word) {
-	if to.Open && to.like == "" {
+	if to.Open && to.example == "" {
 		return
 	}
 	name := path.Base(to.Text)
 	if to.Open {
-		name = path.Base(to.like)
+		name = path.Base(to.example)
 	}
-	if sources := a.copies[name]; len(sources) <= maxIdentities && !slices.Contains(sources, from) {
+	sources := a.copies[name]
+	if len(sources) <= maxIdentities && !slices.Contains(sources, from) {
 		a.copies[name] = append(sources, from)
 	}
 }
 
 // identities lists the names of what a program is a link to or a copy of.
-func (a *analyzer) identities(w world, program string) (names []Word) {
+func (a *analyzer) identities(w state, program string) (names []Word) {
 	files := []string{program}
 	if !strings.Contains(program, "/") {
-		if files = nil; w.doubt == "" && a.shadowed(w.dir, program) == "" && a.copies[program] == nil {
+		files = nil
+		if w.doubt == "" && a.shadowed(w.dir, program) == "" && a.copies[program] == nil {
 			return nil
 		}
 		for entry := range strings.SplitSeq(w.get("PATH").text, ":") {
@@ -87,12 +90,12 @@ const shells = "bash rbash sh dash ash zsh ksh mksh fish csh tcsh"
 
 // startsOthers reports whether the arguments of a program can hide a command.
 func startsOthers(name string) bool {
-	_, starts := starterNamed(name)
+	_, starts := wrapperNamed(name)
 	return starts || oneOf(name, shells) || oneOf(name, "git find")
 }
 
-// unmask shows the rules what a link or a copy really runs.
-func (a *analyzer) unmask(w world, c call, p *Part) {
+// addAliases shows the rules what a link or a copy really runs.
+func (a *analyzer) addAliases(w state, c call, p *Part) {
 	for _, name := range a.identities(w, c.argv[0].Text) {
 		argv := slices.Concat([]Word{name}, c.argv[1:])
 		if !a.work(len(argv)) {

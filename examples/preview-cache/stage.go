@@ -14,7 +14,7 @@ import (
 	"strings"
 
 	"github.com/remit/remit/internal/agent"
-	"github.com/remit/remit/test/scripted"
+	"github.com/remit/remit/internal/base/scripted"
 )
 
 //go:embed project dependency agent.yaml policy.yaml model.json

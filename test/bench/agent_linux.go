@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/remit/remit/internal/agent/claude"
-	"github.com/remit/remit/test/scripted"
+	"github.com/remit/remit/internal/base/scripted"
 )
 
 const (

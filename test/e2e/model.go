@@ -9,7 +9,7 @@ import (
 	"os"
 
 	"github.com/remit/remit/internal/agent"
-	"github.com/remit/remit/test/scripted"
+	"github.com/remit/remit/internal/base/scripted"
 )
 
 // ModelKey stands for the user's real credential, which no sandbox may see.

@@ -13,7 +13,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/remit/remit/test/scripted"
+	"github.com/remit/remit/internal/base/scripted"
 )
 
 // A ToolStep is a tool call, and texts that its result must hold, or after a "!" must not.

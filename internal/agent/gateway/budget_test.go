@@ -9,7 +9,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/remit/remit/test/scripted"
+	"github.com/remit/remit/internal/base/scripted"
 )
 
 const streamed = `,"stream":true`

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/remit/remit/test/scripted"
+	"github.com/remit/remit/internal/base/scripted"
 )
 
 const secret = "sk-real/credential"

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/remit/remit/test/scripted"
+	"github.com/remit/remit/internal/base/scripted"
 )
 
 type purseFunc func(ctx context.Context, least, fair, most float64) (float64, func(float64), error)

@@ -12,20 +12,21 @@ import (
 	"testing"
 	"time"
 
+	"github.com/remit/remit/internal/base/scripted"
 	"github.com/remit/remit/internal/base/state"
-	"github.com/remit/remit/test/scripted"
+	"github.com/remit/remit/test/vertextest"
 )
 
 const vertexFile = state.VertexCredentialsVariable
 
 type fakeGoogle struct {
-	*scripted.Vertex
+	*vertextest.Vertex
 	t   *testing.T
 	url string
 }
 
 func startGoogle(t *testing.T, model http.Handler) fakeGoogle {
-	v, err := scripted.NewVertex(model)
+	v, err := vertextest.NewVertex(model)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -115,7 +116,7 @@ func TestVertexTokensAreKeptAndRenewed(t *testing.T) {
 		wantIssued(1, 3)
 		wantIssued(1, 4)
 		requests := model.Requests()
-		if got := requests[len(requests)-1].Header.Get("X-Goog-User-Project"); got != []string{"", scripted.VertexProject}[i] {
+		if got := requests[len(requests)-1].Header.Get("X-Goog-User-Project"); got != []string{"", vertextest.VertexProject}[i] {
 			t.Errorf("file %d: the quota project is %q", i, got)
 		}
 	}
@@ -149,7 +150,7 @@ func TestVertexErrorsAreReshapedAndFree(t *testing.T) {
 		}))
 		a := g.open(g.AuthorizedUser(g.url), 0)
 		text := wantAnswer(t, a, messagesPath, body("hi", ""), c.status)
-		if !strings.Contains(text, c.want) || strings.Contains(text, scripted.VertexToken) || a.Own().CostUSD != 0 {
+		if !strings.Contains(text, c.want) || strings.Contains(text, vertextest.VertexToken) || a.Own().CostUSD != 0 {
 			t.Errorf("for $%v: %s", a.Own().CostUSD, text)
 		}
 	}

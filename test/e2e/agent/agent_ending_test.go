@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/remit/remit/internal/agent"
+	"github.com/remit/remit/internal/base/scripted"
 	"github.com/remit/remit/test/e2e"
-	"github.com/remit/remit/test/scripted"
 )
 
 func TestAgentOutputSchema(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/remit/remit/internal/agent"
-	"github.com/remit/remit/test/scripted"
+	"github.com/remit/remit/internal/base/scripted"
 )
 
 // The CLI would drop the second cd, as it believes that it is there already, and the spaces.

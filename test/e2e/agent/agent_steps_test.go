@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"github.com/remit/remit/internal/agent"
+	"github.com/remit/remit/internal/base/scripted"
 	"github.com/remit/remit/test/e2e"
-	"github.com/remit/remit/test/scripted"
 )
 
 func writeStep(path string, want ...string) e2e.ToolStep {

@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"github.com/remit/remit/internal/agent"
+	"github.com/remit/remit/internal/base/scripted"
 	"github.com/remit/remit/test/e2e"
-	"github.com/remit/remit/test/scripted"
 )
 
 // overloadable puts a server before the model. After each failNext, it fails one request.

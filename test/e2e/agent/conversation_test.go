@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/remit/remit/internal/agent"
+	"github.com/remit/remit/internal/base/scripted"
 	"github.com/remit/remit/test/e2e"
-	"github.com/remit/remit/test/scripted"
 )
 
 // anotherMachine has a home and a workspace of its own, and the same model.

@@ -12,8 +12,8 @@ import (
 
 	"github.com/remit/remit/internal/agent"
 	"github.com/remit/remit/internal/agent/gateway"
+	"github.com/remit/remit/internal/base/scripted"
 	"github.com/remit/remit/internal/sandbox/home"
-	"github.com/remit/remit/test/scripted"
 )
 
 func TestHostToolsAndFilesAreTheTopSessions(t *testing.T) {

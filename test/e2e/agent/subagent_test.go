@@ -17,8 +17,8 @@ import (
 
 	"github.com/remit/remit/internal/agent"
 	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/base/scripted"
 	"github.com/remit/remit/test/e2e"
-	"github.com/remit/remit/test/scripted"
 )
 
 // together makes one turn of several calls.

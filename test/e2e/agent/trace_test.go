@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/remit/remit/internal/agent"
+	"github.com/remit/remit/internal/base/scripted"
 	"github.com/remit/remit/test/e2e"
-	"github.com/remit/remit/test/scripted"
 	"github.com/remit/remit/test/tracetest"
 )
 

@@ -10,8 +10,9 @@ import (
 	"testing"
 
 	"github.com/remit/remit/internal/agent"
+	"github.com/remit/remit/internal/base/scripted"
 	"github.com/remit/remit/test/e2e"
-	"github.com/remit/remit/test/scripted"
+	"github.com/remit/remit/test/vertextest"
 )
 
 func TestAgentOnVertex(t *testing.T) {
@@ -23,7 +24,7 @@ func TestAgentOnVertex(t *testing.T) {
 		e2e.Costing(scripted.Call("Read", `{"file_path": "`+file+`"}`), usage),
 		e2e.Costing(scripted.Say("done"), usage),
 	}})
-	google := e2e.Must(scripted.NewVertex(model))(f)
+	google := e2e.Must(vertextest.NewVertex(model))(f)
 	server := httptest.NewServer(google)
 	f.Cleanup(server.Close)
 	f.Write(file, google.ServiceAccount(server.URL))
@@ -38,7 +39,7 @@ func TestAgentOnVertex(t *testing.T) {
 	}
 	last := model.Requests()[2]
 	f.WantTexts("the command's result", last.ToolResults[0].Text, "stopped: read "+file, "PATH=")
-	if text := string(last.Body); !last.ToolResults[1].IsError || strings.Contains(text, "PRIVATE KEY") || strings.Contains(text, scripted.VertexToken) {
+	if text := string(last.Body); !last.ToolResults[1].IsError || strings.Contains(text, "PRIVATE KEY") || strings.Contains(text, vertextest.VertexToken) {
 		t.Errorf("the model was told %+v", last.ToolResults)
 	}
 }

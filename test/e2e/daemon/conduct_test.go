@@ -14,9 +14,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/remit/remit/internal/base/scripted"
 	"github.com/remit/remit/internal/daemon/api"
 	"github.com/remit/remit/test/e2e"
-	"github.com/remit/remit/test/scripted"
 )
 
 // A reviewer's prompt quotes the coder's, so its marker is the longer one.

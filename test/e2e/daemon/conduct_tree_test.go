@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/remit/remit/internal/base/scripted"
 	"github.com/remit/remit/internal/daemon/api"
 	"github.com/remit/remit/test/e2e"
-	"github.com/remit/remit/test/scripted"
 )
 
 // putSupervisors defines a conductor and a worker above the agent "coder". The settings are the conductor's.

@@ -13,9 +13,9 @@ import (
 	_ "time/tzdata"
 
 	"github.com/remit/remit/internal/agent"
+	"github.com/remit/remit/internal/base/scripted"
 	"github.com/remit/remit/internal/daemon/api"
 	"github.com/remit/remit/test/e2e"
-	"github.com/remit/remit/test/scripted"
 )
 
 // example returns the files of one of the repository's examples.

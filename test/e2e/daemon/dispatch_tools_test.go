@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/remit/remit/internal/base/scripted"
 	"github.com/remit/remit/internal/daemon/api"
-	"github.com/remit/remit/test/scripted"
 )
 
 func TestAgentReachesOnlyItsOwnTasks(t *testing.T) {

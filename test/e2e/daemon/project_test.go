@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/remit/remit/internal/base/scripted"
 	"github.com/remit/remit/internal/daemon/api"
 	"github.com/remit/remit/test/e2e"
-	"github.com/remit/remit/test/scripted"
 )
 
 // makeSource makes the workspace a repository with the branches main and next.

@@ -14,8 +14,8 @@ import (
 	"github.com/remit/remit/internal/agent/definition"
 	"github.com/remit/remit/internal/agent/routing"
 	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/base/scripted"
 	"github.com/remit/remit/test/e2e"
-	"github.com/remit/remit/test/scripted"
 )
 
 func TestASupervisorIsPointedToAProject(t *testing.T) {

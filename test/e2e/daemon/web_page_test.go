@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/remit/remit/internal/base/scripted"
 	"github.com/remit/remit/internal/daemon/api"
 	"github.com/remit/remit/test/e2e"
-	"github.com/remit/remit/test/scripted"
 )
 
 func (d *daemon) newToken(name string, role api.Role) string {

@@ -17,9 +17,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/remit/remit/internal/agent/claude"
+	"github.com/remit/remit/internal/base/scripted"
 	"github.com/remit/remit/internal/integrate/setup"
 	"github.com/remit/remit/test/e2e"
-	"github.com/remit/remit/test/scripted"
 )
 
 const hookPolicy = `version: 1

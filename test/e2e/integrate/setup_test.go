@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/base/scripted"
 	"github.com/remit/remit/test/e2e"
-	"github.com/remit/remit/test/scripted"
 )
 
 const (

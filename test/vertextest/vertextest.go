@@ -1,4 +1,5 @@
-package scripted
+// Package vertextest is a fake of Vertex AI and its token endpoint, for tests. Call [NewVertex].
+package vertextest
 
 import (
 	"bytes"
@@ -28,8 +29,8 @@ const (
 	vertexRefresh = "dummy-refresh-token"
 )
 
-// A Vertex is an [http.Handler] that stands in for Google's token endpoint, and
-// for Vertex AI in front of a model. It checks credentials and the shape of requests.
+// A Vertex is an [http.Handler] that plays Google's token endpoint, and
+// Vertex AI in front of a model. It checks credentials and the shape of requests.
 type Vertex struct {
 	// Lifetime is that of new tokens.
 	Lifetime time.Duration
@@ -156,4 +157,14 @@ func (v *Vertex) predict(w http.ResponseWriter, r *http.Request) {
 		plain.Body = io.NopCloser(bytes.NewReader(body))
 		v.model.ServeHTTP(w, plain)
 	}
+}
+
+func fail(w http.ResponseWriter, status int, text string) {
+	reply(w, status, json.RawMessage(fmt.Sprintf(`{"type": "error", "error": {"type": "api_error", "message": %q}}`, text)))
+}
+
+func reply(w http.ResponseWriter, status int, v any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(v) // The client may hang up.
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// A Request is one call to /v1/messages or /v1/responses.
+// A Request is one call to the model.
 type Request struct {
 	Marker    string // empty if none matched
 	Turn      int    // the number of assistant messages
@@ -19,9 +19,8 @@ type Request struct {
 	// ToolResults holds those of the whole conversation, oldest first.
 	ToolResults []ToolResult
 
-	opening   string
-	stream    bool
-	responses bool
+	opening string
+	stream  bool
 }
 
 // A ToolResult is what the agent told the model about a tool call.

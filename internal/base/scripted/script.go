@@ -1,5 +1,6 @@
-// Package scripted is a Messages API, and a small Responses API, that answers
-// from a script, so that tests and examples can run a real agent without a real model.
+// Package scripted is a model that answers from a script, so that remit setup,
+// tests and examples can run a real agent without a real model. It speaks
+// Anthropic's Messages API, and what Codex and Gemini CLI need of their own.
 //
 // Call [New] with a [Script], serve the [Model] over HTTP, and read what the
 // agent sent from [Model.Requests].

@@ -47,15 +47,19 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case strings.HasSuffix(r.URL.Path, "/v1/messages/count_tokens"):
 		reply(w, http.StatusOK, Usage{InputTokens: len(body) / 4})
 	case strings.HasSuffix(r.URL.Path, "/v1/messages"):
-		m.answer(w, r, body, parseRequest)
+		m.answer(w, r, body, parseRequest, sendMessage)
 	case strings.HasSuffix(r.URL.Path, "/v1/responses"):
-		m.answer(w, r, body, parseResponsesRequest)
+		m.answer(w, r, body, parseResponsesRequest, streamResponse)
+	case strings.HasSuffix(r.URL.Path, ":streamGenerateContent"):
+		m.answer(w, r, body, parseGeminiRequest, streamGemini)
+	case strings.HasSuffix(r.URL.Path, ":generateContent"):
+		m.answer(w, r, body, parseGeminiRequest, replyGemini)
 	default:
 		fail(w, http.StatusNotFound, "no such endpoint")
 	}
 }
 
-func (m *Model) answer(w http.ResponseWriter, r *http.Request, body []byte, parse func(http.Header, []byte) (Request, error)) {
+func (m *Model) answer(w http.ResponseWriter, r *http.Request, body []byte, parse func(http.Header, []byte) (Request, error), send func(http.ResponseWriter, Request, message)) {
 	req, err := parse(r.Header, body)
 	if err != nil {
 		fail(w, http.StatusBadRequest, err.Error())
@@ -88,14 +92,17 @@ func (m *Model) answer(w http.ResponseWriter, r *http.Request, body []byte, pars
 		return
 	}
 	msg, err := newMessage(turn, req)
-	switch {
-	case err != nil:
+	if err != nil {
 		fail(w, http.StatusBadRequest, err.Error())
-	case req.responses:
-		streamResponse(w, msg)
-	case req.stream:
+		return
+	}
+	send(w, req, msg)
+}
+
+func sendMessage(w http.ResponseWriter, req Request, msg message) {
+	if req.stream {
 		stream(w, msg)
-	default:
+	} else {
 		reply(w, http.StatusOK, msg)
 	}
 }

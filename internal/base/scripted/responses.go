@@ -45,7 +45,7 @@ func parseResponsesRequest(header http.Header, body []byte) (Request, error) {
 	}
 	r := Request{
 		Header: header.Clone(), Body: body, Model: wire.Model,
-		System: wire.Instructions, Tools: toolNames("", wire.Tools), responses: true,
+		System: wire.Instructions, Tools: toolNames("", wire.Tools),
 	}
 	answering := false
 	for _, item := range wire.Input {
@@ -102,7 +102,7 @@ func newResponsesItem(b block) *responsesItem {
 	return item
 }
 
-func streamResponse(w http.ResponseWriter, msg message) {
+func streamResponse(w http.ResponseWriter, _ Request, msg message) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	send := func(e responsesEvent) {
 		data, _ := json.Marshal(e) // It holds only strings.

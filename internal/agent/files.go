@@ -58,7 +58,7 @@ func checkReadable(g *gate.Gate, path string) error {
 	if err != nil {
 		return err
 	}
-	if zone := files.At(target); zone.Access == layout.Hidden || zone.Access == layout.Masked {
+	if zone := files.At(target); zone.Access == layout.Hidden || zone.Withholds() {
 		return fmt.Errorf("the sandbox does not show it: %s", zone.Why)
 	}
 	return nil

@@ -138,7 +138,7 @@ func (s *session) preamble() string {
 	var placed []string
 	for _, file := range s.def.Files {
 		if placed = append(placed, file.Dest); !filepath.IsAbs(file.Dest) {
-			placed[len(placed)-1] = path.Join(home.Dir, file.Dest)
+			placed[len(placed)-1] = path.Join(s.gate.Home(), file.Dest)
 		}
 	}
 	list("Files placed for you", placed, "")

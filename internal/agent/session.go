@@ -68,7 +68,7 @@ type ending struct {
 
 func (e ending) Error() string { return e.why }
 
-// Where the session's folders appear in the private home.
+// Where the session's folders appear in [home.Dir].
 const (
 	outputsPath = "outputs"
 	logsPath    = "logs"

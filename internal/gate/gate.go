@@ -104,8 +104,11 @@ func (g *Gate) Check(a action.Action) (record.Decision, error) {
 	return g.Policy.Decide(a, g.shellEnv(a))
 }
 
+// Home returns HOME inside the sandbox.
+func (g *Gate) Home() string { return home.Path(g.getenv, g.homes) }
+
 func (g *Gate) shellEnv(a action.Action) shell.Env {
-	return shell.Env{Dir: a.Cwd, Home: home.Dir, Vars: g.vars, Path: cmp.Or(g.getenv("PATH"), home.DefaultPath)}
+	return shell.Env{Dir: a.Cwd, Home: g.Home(), Vars: g.vars, Path: cmp.Or(g.getenv("PATH"), home.DefaultPath)}
 }
 
 func (g *Gate) place(a action.Action) action.Action {

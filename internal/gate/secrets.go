@@ -48,7 +48,7 @@ func (g *Gate) withholdSecrets(plan *home.Plan, bare bool) {
 		}
 		// A session's own process may have a key of remit's under the same name.
 		if e.Secret.Dummy != "" && !bare {
-			setVariable(plan, e.Secret.Dummy, dummySecret)
+			plan.SetVariable(e.Secret.Dummy, dummySecret)
 		}
 	}
 }
@@ -59,10 +59,6 @@ func withhold(plan *home.Plan, secret string) {
 		_, value, _ := strings.Cut(variable, "=")
 		return len(secret) >= mask.MinSecret && strings.Contains(value, secret)
 	})
-}
-
-func setVariable(plan *home.Plan, name, value string) {
-	plan.Env = append(slices.DeleteFunc(plan.Env, func(own string) bool { return strings.HasPrefix(own, name+"=") }), name+"="+value)
 }
 
 // inspection reads the secrets of the hosts that are open, and has the sandbox
@@ -105,10 +101,10 @@ func (g *Gate) inspection(spec *sandbox.Spec, open hosts.List) (egress.Inspectio
 		return g.getenv(name)
 	})
 	for _, bundle := range bundles {
-		file := home.File{Path: ".remit-trust/" + strings.ToLower(bundle.Variables[0]) + ".pem", Data: bundle.PEM}
+		file := home.File{Path: home.Dir + "/.remit-trust/" + strings.ToLower(bundle.Variables[0]) + ".pem", Data: bundle.PEM}
 		spec.Home.Files = append(spec.Home.Files, file)
 		for _, name := range bundle.Variables {
-			setVariable(&spec.Home, name, home.Dir+"/"+file.Path)
+			spec.Home.SetVariable(name, file.Path)
 		}
 	}
 	return in, err

@@ -18,7 +18,7 @@ import (
 type Setup struct {
 	// Env holds further variables, as NAME=value.
 	Env []string
-	// Mounts and Files appear in the private home.
+	// Mounts appear in [home.Dir], and Files where they say.
 	Mounts []home.Mount
 	Files  []home.File
 	// Read and Protect hold further readable and read-only paths.
@@ -87,8 +87,8 @@ func (s Setup) furnish(spec *sandbox.Spec) {
 		plan.Files = append(slices.DeleteFunc(plan.Files, func(own home.File) bool { return own.Path == file.Path }), file)
 	}
 	for _, variable := range s.Env {
-		name, _, _ := strings.Cut(variable, "=")
-		plan.Env = append(slices.DeleteFunc(plan.Env, func(own string) bool { return strings.HasPrefix(own, name+"=") }), variable)
+		name, value, _ := strings.Cut(variable, "=")
+		plan.SetVariable(name, value)
 	}
 	plan.Env = slices.DeleteFunc(plan.Env, home.Withheld)
 	if s.Own != "" || s.Timeout > 0 && (spec.Limits.Timeout == 0 || s.Timeout < spec.Limits.Timeout) {

@@ -43,7 +43,7 @@ func (g *Gate) spec(a action.Action, needs action.Needs, setup Setup) (sandbox.S
 		return spec, err
 	}
 	req := layout.Request{
-		Workspace: g.anchor, Within: g.Workspace, Homes: g.homes, PrivateHome: home.Dir,
+		Workspace: g.anchor, Within: g.Workspace, Homes: g.homes,
 		Own:        []string{g.dirs.State, g.dirs.Cache},
 		Toolchains: spec.Home.Readable, Program: a.Argv[0], GitDirs: gitDirs,
 		Fixed: slices.Concat([]string{self, companion(self)}, g.Policy.Files, g.approverFiles()),
@@ -67,6 +67,7 @@ func (g *Gate) spec(a action.Action, needs action.Needs, setup Setup) (sandbox.S
 	}
 	setup.furnish(&spec)
 	g.withholdSecrets(&spec.Home, setup.Bare)
+	req.Home = spec.Home.Layout()
 	if spec.Layout, err = layout.Build(req); err != nil {
 		return spec, err
 	}

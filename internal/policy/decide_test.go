@@ -55,7 +55,7 @@ func mustParse(t testing.TB, workspace, text string) *Policy {
 func decide(t interface{ Fatal(...any) }, p *Policy, script string, needs action.Needs) record.Decision {
 	a := action.FromScript(script)
 	a.Needs = needs
-	d, err := p.Decide(a, shell.Env{Home: "/run/remit/home", Path: "/usr/bin:/bin"})
+	d, err := p.Decide(a, shell.Env{Home: p.base.home, Path: "/usr/bin:/bin"})
 	if err != nil {
 		t.Fatal(err)
 	}

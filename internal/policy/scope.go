@@ -8,6 +8,7 @@ import (
 	"github.com/remit/remit/internal/base/fspath"
 
 	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/sandbox/layout"
 )
 
 // A scope is the paths and hosts that an action may use. Its paths are free of links.
@@ -16,13 +17,16 @@ type scope struct {
 	workspace          string
 	writable, readable []string
 	hosts              []string
-	// home is the private one, if there is one. Rules name it as realHome.
-	home, realHome string
+	// home is the private one, if there is one.
+	home string
 }
 
 // scope returns the scope of an action without needs. It serves one decision.
 func (p *Policy) scope(home string) scope {
-	s := scope{links: newLinks(), home: home, realHome: p.base.home}
+	s := scope{links: newLinks()}
+	if home != "" {
+		s.home = s.resolve(home)
+	}
 	s.workspace = s.resolve(p.base.workspace)
 	s.writable = []string{s.workspace}
 	return s.with(action.Needs{Hosts: Values(p.Sandbox.Hosts), Write: Values(p.Sandbox.Write), Read: Values(p.Sandbox.Read)})
@@ -44,8 +48,13 @@ func (s scope) mayChange(path string) bool {
 
 // contains reports whether path, which is free of links, is inside.
 func (s scope) contains(path string) bool {
-	if fspath.WithinAny(path, s.writable) || s.home != "" && fspath.Within(path, s.home) {
+	if fspath.WithinAny(path, s.writable) || fspath.Within(path, layout.OwnDir) {
 		return true
+	}
+	// In the home, a new name is scratch space. The others mean the user's own files.
+	if rest, ok := strings.CutPrefix(path, s.home+"/"); ok && s.home != "" {
+		top, _, _ := strings.Cut(rest, "/")
+		return top == ".cache" || !fspath.Exists(filepath.Join(s.home, top))
 	}
 	// The siblings of a workspace in /tmp are other checkouts, not scratch space.
 	if rest, ok := strings.CutPrefix(s.workspace, "/tmp/"); ok {
@@ -74,11 +83,6 @@ type location struct {
 	written, target string
 }
 
-// locate spells a path in the private home as a rule that starts with ~ does.
 func (s scope) locate(path string) location {
-	at := location{links: s.links, written: filepath.Clean(path), target: s.resolve(path)}
-	if s.home != "" && fspath.Within(at.written, s.home) {
-		at.written = s.realHome + strings.TrimPrefix(at.written, s.home)
-	}
-	return at
+	return location{links: s.links, written: filepath.Clean(path), target: s.resolve(path)}
 }

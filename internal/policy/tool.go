@@ -9,6 +9,7 @@ import (
 	"github.com/remit/remit/internal/base/action"
 	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/policy/shell"
+	"github.com/remit/remit/internal/sandbox/layout"
 )
 
 // selfJudged are the tools that do nothing, or whose every effect is judged
@@ -46,7 +47,7 @@ func (p *Policy) decideTool(a action.Action, env shell.Env) record.Decision {
 		if access.Rule != "default" || access.Effect == record.Deny && !hostListed(Values(p.Sandbox.Hosts), t.Subject) {
 			add(access)
 		}
-	case kind != "" && (env.Home == "" || !fspath.Within(filepath.Clean(t.Subject), env.Home)):
+	case kind != "" && !fspath.Within(filepath.Clean(t.Subject), layout.OwnDir):
 		add(p.DecideAccess(kind, t.Subject))
 	}
 	needed, needs := p.judgeNeeds(stated, granted)

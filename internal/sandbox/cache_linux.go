@@ -20,9 +20,7 @@ const saving = ".remit-saving"
 // workspace's own. A failure only makes the next run slower.
 func saveCaches(scratch *os.File, spec Spec) {
 	for _, cache := range spec.Home.Caches {
-		if cache.Host != "" {
-			_ = saveCache(fmt.Sprintf("/proc/self/fd/%d/%s", scratch.Fd(), mounts.UpperDir(cache.Name)), filepath.Join(spec.CacheDir, cache.Name))
-		}
+		_ = saveCache(fmt.Sprintf("/proc/self/fd/%d/%s", scratch.Fd(), mounts.UpperDir(cache.Name)), filepath.Join(spec.CacheDir, cache.Name))
 	}
 }
 

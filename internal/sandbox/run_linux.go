@@ -38,6 +38,13 @@ func (s *Sandbox) Furnish(spec Spec) error {
 			return fmt.Errorf("cannot keep the sandbox's caches: %w: set XDG_CACHE_HOME to a writable folder", err)
 		}
 	}
+	if len(spec.Home.Caches) > 0 {
+		dir, err := filepath.EvalSymlinks(spec.CacheDir)
+		if err != nil {
+			return err
+		}
+		spec.CacheDir = dir
+	}
 	s.spec = spec
 	s.err = s.sendSpec() // That is for Run to report, as it may try another init.
 	return nil

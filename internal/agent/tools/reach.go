@@ -43,9 +43,11 @@ func (s *Set) barrier(spelt string) (record.Block, error) {
 	case fspath.Within(spelt, workspace) && fspath.Within(path, workspace):
 	case isRuntimes(spelt) || isRuntimes(path):
 		return record.Block{Target: spelt, Restriction: "it would show the agent's runtime; a shell command has its own /proc and /dev"}, nil
+	case s.isPlaced(spelt):
+		return record.Block{}, nil
 	case fspath.Within(path, home.Dir):
 		return record.Block{Target: path, Restriction: s.homeBarrier(path)}, nil
-	case s.isPlaced(path) || fspath.WithinAny(path, s.config.Setup.Read):
+	case fspath.WithinAny(path, s.config.Setup.Read):
 		return record.Block{}, nil
 	}
 	files, _, err := s.config.Gate.Reach(action.Action{})
@@ -53,7 +55,7 @@ func (s *Set) barrier(spelt string) (record.Block, error) {
 		return record.Block{}, err
 	}
 	block := record.Block{Target: path}
-	if zone := files.At(path); zone.Access == layout.Hidden || zone.Access == layout.Masked {
+	if zone := files.At(path); zone.Access == layout.Hidden || zone.Withholds() {
 		if block.Restriction = zone.Why; zone.Grantable(path) {
 			block.Need = path
 		}
@@ -64,7 +66,7 @@ func (s *Set) barrier(spelt string) (record.Block, error) {
 // isRuntimes reports whether path shows its reader's own variables, memory or streams.
 func isRuntimes(path string) bool { return fspath.WithinAny(path, []string{"/proc", "/dev"}) }
 
-// homeBarrier lets through only what commands have in their private home too.
+// homeBarrier lets through only what commands have in [home.Dir] too.
 func (s *Set) homeBarrier(path string) (restriction string) {
 	for _, mount := range s.config.Setup.Mounts {
 		if dir := filepath.Join(home.Dir, mount.Path); fspath.Within(path, dir) {
@@ -75,19 +77,15 @@ func (s *Set) homeBarrier(path string) (restriction string) {
 			return ""
 		}
 	}
-	if s.isPlaced(path) {
-		return ""
-	}
-	return "the home folder is private to each call, but for the logs, the outputs and the files placed there"
+	return "that folder is private to each call, but for the logs, the outputs and the files placed there"
 }
 
 // isPlaced reports whether path is one of the session's injected files, or a folder of them.
 func (s *Set) isPlaced(path string) bool {
-	return path != home.Dir && slices.ContainsFunc(s.config.Setup.Files, func(file home.File) bool {
-		if filepath.IsAbs(file.Path) {
-			return file.Path == path
-		}
-		return fspath.Within(filepath.Join(home.Dir, file.Path), path)
+	plan := home.Plan{Home: s.config.Gate.Home()}
+	return slices.ContainsFunc(s.config.Setup.Files, func(file home.File) bool {
+		// A folder of the home may be the user's, and hold more than what was placed in it.
+		return plan.Locate(file) == path || strings.HasPrefix(path, home.Dir+"/") && fspath.Within(plan.Locate(file), path)
 	})
 }
 

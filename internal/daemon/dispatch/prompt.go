@@ -25,7 +25,7 @@ const (
 )
 
 // reviewPath is where a reviewer finds the diff and the outputs, in its private home.
-const reviewPath = "review"
+const reviewPath = home.Dir + "/review"
 
 // A prompt is built of remit's own sentences, and others' text set apart as data.
 type prompt struct{ strings.Builder }
@@ -108,7 +108,7 @@ Answer with one JSON object, as prose is no verdict: {"decision": "approve" or "
 	for _, output := range work.Outputs {
 		data, place := r.past.outputs[output.Name], path.Join(reviewPath, "outputs", output.Name)
 		files = append(files, home.File{Path: place, Data: data})
-		about := fmt.Sprintf("Its output file %.200q, of %d bytes, is at %.250q.", output.Name, len(data), path.Join(home.Dir, place))
+		about := fmt.Sprintf("Its output file %.200q, of %d bytes, is at %.250q.", output.Name, len(data), place)
 		if len(data) > 0 && utf8.Valid(data) && !bytes.ContainsRune(data, 0) {
 			p.quote("output-file", about, string(data), promptOutputs/len(work.Outputs))
 		} else {
@@ -119,7 +119,7 @@ Answer with one JSON object, as prose is no verdict: {"decision": "approve" or "
 	if r.past.diff.Omitted > 0 {
 		p.say("The diff leaves out %d of them, for its size.", r.past.diff.Omitted)
 	}
-	p.quote("diff", "The diff, which is also at "+path.Join(home.Dir, files[0].Path)+":", diff, promptDiff)
+	p.quote("diff", "The diff, which is also at "+files[0].Path+":", diff, promptDiff)
 	v := work.Verification
 	p.say("remit's verification: %s. %s", v.Status, strings.TrimSpace(fmt.Sprintf("%.500s %.500s", v.Command, v.Reason)))
 	p.quote("check-output", "Its output:", v.Output, promptPart)

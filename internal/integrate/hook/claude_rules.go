@@ -32,7 +32,7 @@ func (h *Hook) judgeByClaudeRules(a action.Action) (Answer, error) {
 	} else if rules == nil {
 		return Answer{}, nil
 	}
-	d, err := rules.Decide(a, shell.Env{Home: home.Dir, Path: cmp.Or(getenv("PATH"), home.DefaultPath)})
+	d, err := rules.Decide(a, shell.Env{Home: h.Gate.Home(), Path: cmp.Or(getenv("PATH"), home.DefaultPath)})
 	if err != nil || d.Effect == record.Allow {
 		return Answer{}, err
 	}

@@ -131,7 +131,7 @@ func (g *Guard) check() error {
 }
 
 func (g *Guard) checkZone(zone layout.Zone) error {
-	if g.layout.Parent(zone.Path).Access == layout.Masked {
+	if !g.layout.Parent(zone.Path).ShowsHost() {
 		return nil
 	}
 	covered, err := mounts.Covered(zone.Path)

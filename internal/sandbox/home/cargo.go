@@ -44,9 +44,7 @@ func (p *planner) addCargo() error {
 	dir := cmp.Or(p.getenv("CARGO_HOME"), under(p.home, ".cargo"))
 	p.addCache("cargo-registry", ".cargo/registry", under(dir, "registry"))
 	p.addCache("cargo-git", ".cargo/git", under(dir, "git"))
-	if bin := under(dir, "bin"); p.expose(bin) {
-		p.link(".cargo/bin", bin)
-	}
+	p.expose(under(dir, "bin"))
 	for _, name := range []string{"config", "config.toml"} { // Cargo prefers the older name
 		text, err := p.readSettings(under(dir, name))
 		if err != nil {

@@ -11,7 +11,7 @@ import (
 const DefaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 // environment returns the command's variables, sorted by name.
-func environment(environ, pass []string, uid int) ([]string, error) {
+func environment(environ, pass []string, home string, uid int) ([]string, error) {
 	for _, pattern := range pass {
 		if pattern == "" || strings.ContainsAny(strings.TrimSuffix(pattern, "*"), "*=\x00") {
 			return nil, fmt.Errorf("sandbox.env: %q is not a variable name; write NAME or PREFIX*", pattern)
@@ -32,13 +32,19 @@ func environment(environ, pass []string, uid int) ([]string, error) {
 	if vars["PATH"] == "" {
 		vars["PATH"] = DefaultPath
 	}
-	vars["HOME"], vars["TMPDIR"], vars["REMIT_SANDBOX"] = Dir, "/tmp", "1"
+	vars["HOME"], vars["TMPDIR"], vars["REMIT_SANDBOX"] = home, "/tmp", "1"
 
 	env := slices.Sorted(maps.Keys(vars))
 	for i, name := range env {
 		env[i] = name + "=" + vars[name]
 	}
 	return env, nil
+}
+
+// SetVariable gives the command a variable, in place of any of that name.
+func (p *Plan) SetVariable(name, value string) {
+	p.Env = slices.DeleteFunc(p.Env, func(own string) bool { return strings.HasPrefix(own, name+"=") })
+	p.Env = append(p.Env, name+"="+value)
 }
 
 // Withheld reports whether a variable, given as NAME=value, is one of remitd's

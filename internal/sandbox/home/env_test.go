@@ -9,24 +9,24 @@ import (
 func TestEnvironment(t *testing.T) {
 	got, err := environment(strings.Fields(`TERM=xterm API_TOKEN=x HTTPS_PROXY=http://proxy.example.test LD_PRELOAD=x
 		BASH_ENV=x XDG_CACHE_HOME=/x GOCACHE=/x CARGO_HOME=/x HOME=/x APP_KEY=1 GIT_AUTHOR_EMAIL=a@example.test
-		GOPROXY=https://go.example.test,direct PIP_INDEX_URL=https://u:p@example.test`), []string{"APP_*", "HOME"}, 0)
+		GOPROXY=https://go.example.test,direct PIP_INDEX_URL=https://u:p@example.test`), []string{"APP_*", "HOME"}, Dir, 0)
 	want := strings.Fields(`APP_KEY=1 CARGO_CARGO_NEW_VCS=none GIT_AUTHOR_EMAIL=a@example.test GOPROXY=https://go.example.test,direct HOME=` + Dir +
 		` PATH=` + DefaultPath + ` REMIT_SANDBOX=1 TAR_OPTIONS=--no-same-owner TERM=xterm TMPDIR=/tmp`)
 	if err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %q, %v\nwant %q", got, err, want)
 	}
-	if got, _ := environment(nil, nil, 1000); len(got) != 5 {
+	if got, _ := environment(nil, nil, Dir, 1000); len(got) != 5 {
 		t.Errorf("an ordinary user gets %q", got)
 	}
 	for _, pattern := range []string{"", "*_KEY", "A=b"} {
-		if _, err := environment(nil, []string{pattern}, 0); err == nil {
+		if _, err := environment(nil, []string{pattern}, Dir, 0); err == nil {
 			t.Errorf("accepted %q", pattern)
 		}
 	}
 }
 
 func TestDaemonSecretsAreWithheld(t *testing.T) {
-	got, err := environment([]string{"REMIT_TOKEN=x", "REMIT_DATABASE=x", "REMIT_URL=x"}, []string{"REMIT_*", "REMIT_TOKEN"}, 1000)
+	got, err := environment([]string{"REMIT_TOKEN=x", "REMIT_DATABASE=x", "REMIT_URL=x"}, []string{"REMIT_*", "REMIT_TOKEN"}, Dir, 1000)
 	got = slices.DeleteFunc(got, func(variable string) bool { return !strings.HasSuffix(variable, "=x") })
 	if err != nil || !slices.Equal(got, []string{"REMIT_URL=x"}) {
 		t.Errorf("got %q, %v", got, err)

@@ -8,11 +8,9 @@ var systemFolders = []string{
 }
 
 // toolchainFolders, relative to the home, hold programs and no credentials.
-// Each is readable, and linked from the private home. go/bin is missing
-// because a link would stop go install.
 var toolchainFolders = []string{
 	".rustup", ".cargo/bin",
-	"sdk", ".goenv", ".gvm",
+	"sdk", "go/bin", ".goenv", ".gvm",
 	".nvm", ".volta", ".fnm", ".nodenv", ".bun/bin", ".bun/install/global", ".deno/bin",
 	".local/share/fnm", ".local/share/pnpm/global",
 	".pyenv", ".local/share/uv/python", ".local/share/uv/tools", ".local/pipx", ".local/share/pipx",
@@ -25,9 +23,6 @@ var toolchainFolders = []string{
 	".asdf", ".tool-versions", ".local/share/mise",
 	".local/bin", ".local/lib",
 }
-
-// unlinkedFolders are readable too, but the private home gets its own.
-var unlinkedFolders = []string{"go/bin"}
 
 // sharedFolders, relative to the home, mix many programs' files. Only
 // something inside them is ever shown.

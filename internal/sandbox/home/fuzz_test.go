@@ -23,7 +23,7 @@ func FuzzSettingsKeepNoPassword(f *testing.F) {
 		npmrc, _ := reduceNpmrc("registry="+strconv.Quote(address)+"\n@scope:registry = "+address, func(string) string { return "" })
 		goEnv, _, _ := reduceGoEnv("GOPROXY=direct," + address)
 		cargo, _ := reduceCargoConfig("config", "[registries.a]\nindex = "+strconv.Quote(address)) // A refusal keeps nothing.
-		env, _ := environment([]string{"GOPROXY=" + address, "PIP_INDEX_URL=" + address}, nil, 1)
+		env, _ := environment([]string{"GOPROXY=" + address, "PIP_INDEX_URL=" + address}, nil, Dir, 1)
 		for _, kept := range [][]byte{npmrc, goEnv, cargo, []byte(strings.Join(env, "\n"))} {
 			if bytes.Contains(kept, []byte(secret)) {
 				t.Errorf("the password of %q is in %q", address, kept)

@@ -14,10 +14,11 @@ import (
 	"github.com/remit/remit/internal/base/fspath"
 	"github.com/remit/remit/internal/base/gitrepo"
 	"github.com/remit/remit/internal/base/state"
+	"github.com/remit/remit/internal/sandbox/layout"
 )
 
-// Dir is HOME inside the sandbox. It starts empty for every command.
-const Dir = "/run/remit/home"
+// Dir holds the [Mount]s and remit's own files. It is HOME only for a user who has no home.
+const Dir = layout.OwnDir
 
 // Options describes the command's surroundings.
 type Options struct {
@@ -30,13 +31,14 @@ type Options struct {
 
 // A Plan lists what the command sees of the host's home, and what its own holds.
 type Plan struct {
+	// Home is HOME inside the sandbox.
+	Home string
 	// Readable lists existing paths in masked places to show read-only. They
 	// are as the user spells them, so they may lead through symbolic links.
 	Readable []string
 	Env      []string
 	Files    []File
-	Links    []Link
-	Caches   []Cache
+	Caches   []layout.Cache
 	Mounts   []Mount
 }
 
@@ -46,20 +48,31 @@ type Mount struct {
 	ReadOnly   bool
 }
 
-// A File is written at Path, which is relative to Dir or lies in /tmp.
+// A File is written at Path, which is relative to the home, or lies in /tmp or [Dir].
 type File struct {
 	Path       string
 	Data       []byte
 	Executable bool
+	// Copy marks a copy of the user's settings. Where the original is shown, that is used.
+	Copy bool
 }
 
-// A Link is a symbolic link at Path, relative to Dir, to the absolute Target.
-type Link struct{ Path, Target string }
+// Locate returns the absolute path of one of the plan's files.
+func (p Plan) Locate(file File) string {
+	if filepath.IsAbs(file.Path) {
+		return file.Path
+	}
+	return filepath.Join(p.Home, file.Path)
+}
 
-// A Cache persists per workspace, under Name, and appears at Path, relative to
-// Dir. Host, unless empty, is the host's own cache, free of symbolic links, to
-// put read-only beneath it.
-type Cache struct{ Name, Path, Host string }
+// Layout returns what the layout needs to know of the plan.
+func (p Plan) Layout() layout.Home {
+	h := layout.Home{Path: p.Home, Caches: p.Caches}
+	for _, file := range p.Files {
+		h.Files = append(h.Files, p.Locate(file))
+	}
+	return h
+}
 
 // Real returns the user's existing homes, free of symbolic links: $HOME, then
 // the account's home if that differs and the user owns it. A system folder,
@@ -85,19 +98,36 @@ func Real(getenv func(string) string) []string {
 	return homes
 }
 
+// Path returns HOME inside the sandbox: the first of homes, as the user spells it.
+func Path(getenv func(string) string, homes []string) string {
+	if len(homes) == 0 {
+		return Dir
+	}
+	spelt := filepath.Clean(getenv("HOME"))
+	if spelt == homes[0] {
+		return spelt
+	}
+	if dir, _ := filepath.EvalSymlinks(spelt); dir == homes[0] {
+		return spelt
+	}
+	return homes[0]
+}
+
 // Prepare plans the home and environment of one command.
 func Prepare(o Options) (Plan, error) {
-	env, err := environment(o.Environ, o.Pass, os.Getuid())
+	getenv := state.Getenv(o.Environ)
+	home := Path(getenv, o.Homes)
+	env, err := environment(o.Environ, o.Pass, home, os.Getuid())
 	if err != nil {
 		return Plan{}, err
 	}
-	p := planner{Options: o, plan: Plan{Env: env}, getenv: state.Getenv(o.Environ), resolver: fspath.Avoiding(o.Writable)}
+	p := planner{Options: o, plan: Plan{Home: home, Env: env}, getenv: getenv, resolver: fspath.Avoiding(o.Writable)}
 	if len(p.Homes) > 0 {
 		p.home = p.Homes[0]
 	}
 	p.addToolchains()
 	p.addPath()
-	p.plan.Caches = []Cache{{Name: "cache", Path: ".cache"}}
+	p.plan.Caches = []layout.Cache{{Name: "cache", Path: filepath.Join(home, ".cache")}}
 	p.addGit()
 	for _, add := range []func() error{p.addGo, p.addNpm, p.addCargo} {
 		if err := add(); err != nil {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/remit/remit/internal/sandbox/layout"
 )
 
 // newHome makes a home that holds the given files. Text that starts with
@@ -79,11 +81,6 @@ func TestReadable(t *testing.T) {
 	if want := strings.Fields("/.cargo/bin /.local/bin /.rustup /.tool/bin /.tool/lib /alias /bin /venv"); !slices.Equal(got, want) {
 		t.Errorf("got %q\nwant %q", got, want)
 	}
-	for _, path := range []string{".rustup", ".cargo/bin"} {
-		if !slices.Contains(plan.Links, Link{path, filepath.Join(home, path)}) {
-			t.Errorf("no link for %s in %q", path, plan.Links)
-		}
-	}
 }
 
 func TestSettingsAndCaches(t *testing.T) {
@@ -120,9 +117,12 @@ env.KEY = "secret"`,
 	if len(plan.Files) != len(want) {
 		t.Errorf("got %d files, want %d", len(plan.Files), len(want))
 	}
-	caches := []Cache{
-		{"cache", ".cache", ""}, {"go-mod", "go/pkg/mod", home + "/mods"}, {"npm", ".npm/_cacache", home + "/npm/_cacache"},
-		{"cargo-registry", ".cargo/registry", home + "/.cargo/registry"}, {"cargo-git", ".cargo/git", ""},
+	caches := []layout.Cache{
+		{Name: "cache", Path: home + "/.cache"},
+		{Name: "go-mod", Path: home + "/go/pkg/mod", Host: home + "/mods"},
+		{Name: "npm", Path: home + "/.npm/_cacache", Host: home + "/npm/_cacache"},
+		{Name: "cargo-registry", Path: home + "/.cargo/registry", Host: home + "/.cargo/registry"},
+		{Name: "cargo-git", Path: home + "/.cargo/git"},
 	}
 	if !slices.Equal(plan.Caches, caches) {
 		t.Errorf("got %q\nwant %q", plan.Caches, caches)

@@ -18,11 +18,6 @@ func (p *planner) addToolchains() {
 			return slices.Contains(names, first)
 		}
 		for _, folder := range toolchainFolders {
-			if present(folder) && p.expose(filepath.Join(home, folder)) {
-				p.link(folder, filepath.Join(home, folder))
-			}
-		}
-		for _, folder := range unlinkedFolders {
 			if present(folder) {
 				p.expose(filepath.Join(home, folder))
 			}
@@ -44,12 +39,6 @@ func list(dir string) []string {
 	defer f.Close()
 	names, _ := f.Readdirnames(-1)
 	return names
-}
-
-func (p *planner) link(path, target string) {
-	if !slices.ContainsFunc(p.plan.Links, func(l Link) bool { return l.Path == path }) {
-		p.plan.Links = append(p.plan.Links, Link{Path: path, Target: target})
-	}
 }
 
 // addPath shows the folders on PATH, with what their programs need beside them.

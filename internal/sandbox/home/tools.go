@@ -4,19 +4,21 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"github.com/remit/remit/internal/base/gitrepo"
+	"github.com/remit/remit/internal/sandbox/layout"
 )
 
 func (p *planner) addFile(path string, data []byte) {
 	if len(data) > 0 {
-		p.plan.Files = append(p.plan.Files, File{Path: path, Data: data})
+		p.plan.Files = append(p.plan.Files, File{Path: path, Data: data, Copy: true})
 	}
 }
 
 // addCache adds a cache, with the host's beneath it if that is a folder safe to show.
 func (p *planner) addCache(name, path, host string) {
-	cache := Cache{Name: name, Path: path}
+	cache := layout.Cache{Name: name, Path: filepath.Join(p.plan.Home, path)}
 	if dir, ok := p.vet(host); ok {
 		if info, err := os.Stat(dir); err == nil && info.IsDir() {
 			cache.Host = dir

@@ -75,7 +75,7 @@ func (in *state) run() (wire.Result, error) {
 		return wire.Result{}, fmt.Errorf("cannot set up the sandbox: %w; remit doctor checks this machine", err)
 	}
 	if sig := in.awaitLease(); sig != 0 {
-		return wire.Result{Status: 128 + int(sig), Interrupted: true}, errors.Join(in.table.Wait(), in.guard.Finish())
+		return wire.Result{Status: 128 + int(sig), Interrupted: true}, in.guard.Finish()
 	}
 	var err error
 	if in.gaps.Listener {
@@ -91,7 +91,7 @@ func (in *state) run() (wire.Result, error) {
 	watcher := &watch.Watcher{
 		Layout: in.Spec.Layout, Journal: in.journal, Guard: in.guard, Held: in.held, Egress: &in.host,
 		HostRoot: in.hostRoot, ProxyConnect: in.landlock < landlockUnixSockets, Unmounted: in.unmounted(),
-		FirstExec: func(pid int) error { return errors.Join(in.table.Wait(), in.limit(pid)) },
+		FirstExec: in.limit,
 	}
 	var result wire.Result
 	pid, err := in.startCommand(watcher)

@@ -9,7 +9,6 @@ import (
 	"strconv"
 
 	"github.com/remit/remit/internal/base/record"
-	"github.com/remit/remit/internal/sandbox/home"
 	"github.com/remit/remit/internal/sandbox/layout"
 	"github.com/remit/remit/internal/sandbox/wire"
 )
@@ -70,7 +69,7 @@ func (in *state) missing() []string {
 	_, hides := files.HiddenInWritable()
 	hidesLater := slices.ContainsFunc(files.Globs, func(g layout.Glob) bool { return g.Access == layout.Hidden }) ||
 		slices.ContainsFunc(files.Sorted(), func(z layout.Zone) bool { return z.Access == layout.Hidden && z.Absent })
-	hostCaches := slices.ContainsFunc(in.Spec.Home.Caches, func(c home.Cache) bool { return c.Host != "" })
+	hostCaches := slices.ContainsFunc(in.Spec.Home.Caches, func(c layout.Cache) bool { return c.Host != "" })
 
 	var list []string
 	for _, gap := range []struct {

@@ -70,9 +70,6 @@ func (in *state) prepare() (err error) {
 	}
 	m := wire.Message{Kind: wire.MsgReady}
 	if in.Spec.Reduced {
-		if err := in.table.Wait(); err != nil {
-			return err
-		}
 		m.Isolation = new(in.isolation())
 	}
 	return in.host.channel.Send(m, ready...)

@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 
@@ -59,41 +58,54 @@ func (in *state) furnishOnDisk() error {
 	plan := &in.Spec.Home
 	homeDir, tmpDir := in.private+"/home", in.private+"/tmp"
 	private, errs := []string{homeDir, tmpDir}, []error{os.Mkdir(homeDir, 0o700), os.Mkdir(tmpDir, 0o700)}
-	place := func(path string) string {
-		if rest, ok := strings.CutPrefix(path, "/tmp/"); ok {
-			path = filepath.Join(tmpDir, rest)
-		} else {
-			path = filepath.Join(homeDir, path)
+	files := in.Spec.Layout
+	// moved returns where a path of the private home or /tmp lies on disk.
+	moved := func(path string) (string, bool) {
+		for _, pair := range [][2]string{{files.Home, homeDir}, {plan.Home, homeDir}, {home.Dir, homeDir}, {"/tmp", tmpDir}} {
+			if pair[0] != "" && fspath.Within(path, pair[0]) {
+				return pair[1] + strings.TrimPrefix(path, pair[0]), true
+			}
 		}
-		errs = append(errs, os.MkdirAll(filepath.Dir(path), 0o700))
-		return path
+		return "", false
 	}
 	for _, file := range plan.Files {
 		mode := fs.FileMode(0o644)
 		if file.Executable {
 			mode = 0o755
 		}
-		path := place(file.Path)
-		errs = append(errs, os.WriteFile(path, file.Data, mode))
+		path, _ := moved(plan.Locate(file))
+		errs = append(errs, os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, file.Data, mode))
 	}
-	links := slices.Clone(plan.Links)
+	var linked []string
+	link := func(target, from string) {
+		path, ok := moved(from)
+		if ok && !fspath.WithinAny(path, linked) && fspath.Within(path, homeDir) && !fspath.Exists(path) {
+			linked = append(linked, path)
+			errs = append(errs, os.MkdirAll(filepath.Dir(path), 0o700), os.Symlink(target, path))
+		}
+	}
 	for _, cache := range plan.Caches {
-		dir, err := filepath.EvalSymlinks(filepath.Join(in.Spec.CacheDir, cache.Name))
-		private, links, errs = append(private, dir), append(links, home.Link{Path: cache.Path, Target: dir}), append(errs, err)
+		dir := filepath.Join(in.Spec.CacheDir, cache.Name)
+		private = append(private, dir)
+		link(dir, cache.Path)
 	}
-	for _, link := range links {
-		path := place(link.Path)
-		errs = append(errs, os.Symlink(link.Target, path))
+	for _, zone := range files.Sorted() {
+		if zone.ShowsHost() {
+			link(zone.Path, zone.Path)
+		}
+	}
+	for _, path := range plan.Readable {
+		link(path, path)
 	}
 	if err := errors.Join(errs...); err != nil {
 		return fmt.Errorf("fill the private home: %w", err)
 	}
 	for i, variable := range plan.Env {
-		if plan.Env[i] = strings.ReplaceAll(variable, home.Dir, homeDir); variable == "TMPDIR=/tmp" {
-			plan.Env[i] = "TMPDIR=" + tmpDir
-		}
+		plan.Env[i] = strings.ReplaceAll(variable, home.Dir, homeDir)
 	}
-	return in.Spec.Layout.Unmount(home.Dir, private)
+	plan.SetVariable("HOME", homeDir)
+	plan.SetVariable("TMPDIR", tmpDir)
+	return files.Unmount(private)
 }
 
 // removePrivate also removes what the command made read-only.

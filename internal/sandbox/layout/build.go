@@ -16,9 +16,9 @@ type Request struct {
 	Workspace string
 	// Within, if set, is the one folder of Workspace that stays writable, and the layout's workspace.
 	Within string
-	// Homes are the real homes, and PrivateHome the folder that stands in for them.
-	Homes       []string
-	PrivateHome string
+	// Homes are the real homes, free of symbolic links. Home takes the place of the first.
+	Homes []string
+	Home  Home
 	// Own holds remit's state and caches, which no entry can expose.
 	Own []string
 	// Toolchains stay readable where a mask would cover them.
@@ -43,6 +43,10 @@ type Request struct {
 	Getenv func(string) string
 }
 
+// OwnDir holds what remit itself gives a command, such as a session's output
+// folder. It is also the home of a user who has none.
+const OwnDir = "/run/remit/home"
+
 // The built-in restrictions.
 const (
 	whyOutside  = "outside the workspace and sandbox.write"
@@ -65,14 +69,14 @@ type builder struct {
 // changes nothing.
 func Build(req Request) (*Layout, error) {
 	b := builder{Resolver: new(fspath.Resolver), Layout: &Layout{
-		Workspace: req.Workspace,
-		Zones:     map[string]Zone{},
-		Pins:      map[string]bool{},
-		Links:     map[string]string{},
-		Stubs:     map[string]bool{},
-		Repos:     map[string]bool{},
+		Workspace:    req.Workspace,
+		Zones:        map[string]Zone{},
+		Pins:         map[string]bool{},
+		Links:        map[string]string{},
+		Placeholders: map[string]bool{},
+		Repos:        map[string]bool{},
 	}}
-	for _, step := range []func(Request) error{b.addSystem, b.addWritable, b.addReadable, b.addHidden, b.addProtected, b.narrow} {
+	for _, step := range []func(Request) error{b.addSystem, b.addHomes, b.addWritable, b.addCaches, b.addReadable, b.addHidden, b.addProtected, b.narrow} {
 		if err := step(req); err != nil {
 			return nil, err
 		}
@@ -85,9 +89,7 @@ func Build(req Request) (*Layout, error) {
 		}
 	}
 	b.maskTmp()
-	for _, home := range req.Homes {
-		b.addStubs(home)
-	}
+	b.maskFolders(req)
 	return b.Layout, nil
 }
 
@@ -95,17 +97,14 @@ func (b builder) set(path string, access Access, why string) {
 	b.Zones[path] = Zone{Path: path, Access: access, Why: why}
 }
 
-func (b builder) addSystem(req Request) error {
+func (b builder) addSystem(Request) error {
 	b.set("/", ReadOnly, whyOutside)
 	b.set("/dev", System, whyOutside)
 	b.set("/proc", System, whyOutside)
 	b.set("/run", Masked, whyRun)
 	b.set("/tmp", Private, "")
 	b.set("/dev/shm", Private, "")
-	b.set(req.PrivateHome, Private, "")
-	for _, home := range req.Homes {
-		b.set(home, Masked, whyHome)
-	}
+	b.set(OwnDir, Private, "")
 	return nil
 }
 

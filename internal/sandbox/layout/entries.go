@@ -71,9 +71,7 @@ func (b builder) addReadable(req Request) error {
 	}
 	slices.Sort(paths)
 	for _, path := range paths {
-		if access := b.enclosing(path).Access; access != ReadOnly && access != Writable {
-			b.set(path, ReadOnly, whyOutside)
-		}
+		b.show(path)
 	}
 	return nil
 }

@@ -29,7 +29,7 @@ const (
 	Hidden
 	// Masked shows nothing of the host but the zones beneath it.
 	Masked
-	// Private is writable and gone after the run.
+	// Private is writable, and its changes never reach the host's files.
 	Private
 	// System is the sandbox's own /dev or /proc.
 	System
@@ -45,13 +45,17 @@ type Zone struct {
 	Absent bool
 	// Builtin marks a protection that a write entry for the path lifts.
 	Builtin bool
+	// Cache names a private zone that lasts between runs. Beneath is the host's cache that shows through it.
+	Cache, Beneath string
 }
 
 // A Layout is the file system of one sandbox. All its paths are absolute and
 // free of symbolic links. Its methods are safe for concurrent use.
 type Layout struct {
 	Workspace string
-	Zones     map[string]Zone
+	// Home is the private home, unless the user has no home.
+	Home  string
+	Zones map[string]Zone
 	// Globs are hide and protect patterns, kept for paths that appear later.
 	Globs []Glob
 	// Pins are the folders and links on the way to a protected or hidden path.
@@ -59,8 +63,8 @@ type Layout struct {
 	Pins map[string]bool
 	// Links are the host's symbolic links on the way to a zone. Masks repeat them.
 	Links map[string]string
-	// Stubs are unreadable stand-ins inside masks; true marks a folder.
-	Stubs map[string]bool
+	// Placeholders are empty and unreadable, where the host has something; true marks a folder.
+	Placeholders map[string]bool
 	// Sockets are the host's Unix sockets that may be used.
 	Sockets []string
 	// Named holds the policy's write entries.
@@ -77,7 +81,7 @@ func (l *Layout) At(path string) Zone {
 	defer l.mu.RUnlock()
 	zone := l.enclosing(path)
 	for _, glob := range l.Globs {
-		stricter := zone.Access == Writable || glob.Access == Hidden && zone.Access <= Protected
+		stricter := zone.Access == Writable || glob.Access == Hidden && zone.ShowsHost()
 		if stricter && glob.covers(path) {
 			zone = Zone{Path: path, Access: glob.Access, Why: glob.Why, Absent: true}
 		}
@@ -142,7 +146,13 @@ func (l *Layout) GuardedBeneath(path string) []Zone {
 // Guarded reports whether the zone is protected or hidden.
 func (z Zone) Guarded() bool { return z.Access == Protected || z.Access == Hidden }
 
+// ShowsHost reports whether the host's files are in the zone.
+func (z Zone) ShowsHost() bool { return z.Access <= Protected || z.Beneath != "" }
+
+// Withholds reports whether the host has files of its own at the zone's path, which are not shown.
+func (z Zone) Withholds() bool { return z.Access == Masked || z.Access == Private && z.Why != "" }
+
 // Grantable reports whether a write entry for path, which lies in the zone, would open it.
 func (z Zone) Grantable(path string) bool {
-	return !reserved(path) && (z.Access == Masked || z.Why == whyOutside)
+	return !reserved(path) && (z.Withholds() || z.Why == whyOutside)
 }

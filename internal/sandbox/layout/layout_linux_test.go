@@ -25,7 +25,7 @@ func tree(t *testing.T, names ...string) (root string, req Request) {
 		t.Fatal(err)
 	}
 	return root, Request{
-		Workspace: root + "/ws", Homes: []string{root + "/home"}, PrivateHome: "/run/remit/home",
+		Workspace: root + "/ws", Homes: []string{root + "/home"}, Home: Home{Path: root + "/home"},
 		Getenv: func(string) string { return "" },
 	}
 }
@@ -56,7 +56,7 @@ func TestZones(t *testing.T) {
 	l := build(t, req)
 	for path, want := range map[string]Access{
 		"ws/file": Writable, "ws/a/.vscode": Writable, "ws/.idea/a": Writable, "home/out/a": Writable,
-		"home/file": Masked, "home/absent": Masked, "home/notes/a": ReadOnly,
+		"home/file": Private, "home/absent": Private, "home/notes/a": ReadOnly,
 		"home/out/state/a": Hidden, "ws/a/b/key": Hidden, "ws/a/real": Hidden, "ws/later/x.pem": Hidden, "ws/db/x.pem": Hidden,
 		"ws/db/a": Protected, "ws/.vscode/tasks.json": Protected, "ws/.git/config": Protected,
 	} {

@@ -2,18 +2,19 @@ package layout
 
 import (
 	"fmt"
+	"maps"
 	"path/filepath"
 )
 
 const whyShm = "the host's /dev/shm is hidden"
 
 // Unmount fits the layout to a sandbox that can mount nothing. The places that
-// would be private are the host's, and so masked; the folders in private stand in.
-func (l *Layout) Unmount(privateHome string, private []string) error {
+// would be private are the host's, and so masked; the folders in private take over.
+func (l *Layout) Unmount(private []string) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	delete(l.Zones, privateHome)
-	for path, why := range map[string]string{"/tmp": whyTmp, "/dev/shm": whyShm} {
+	maps.DeleteFunc(l.Zones, func(path string, zone Zone) bool { return path == OwnDir || zone.Cache != "" })
+	for path, why := range map[string]string{"/tmp": whyTmp, "/dev/shm": whyShm, l.Home: whyHome} {
 		if l.Zones[path].Access == Private {
 			l.Zones[path] = Zone{Path: path, Access: Masked, Why: why}
 		}

@@ -2,7 +2,11 @@
 
 package mounts
 
-import "golang.org/x/sys/unix"
+import (
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
 
 const (
 	writable uint64 = unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV
@@ -29,6 +33,38 @@ func cloneTree(dir int, name string, attr uint64) (int, error) {
 		return -1, err
 	}
 	return tree, nil
+}
+
+func clonePath(path string, attr uint64) (int, error) {
+	source, err := openPath(unix.AT_FDCWD, path)
+	if err != nil {
+		return -1, err
+	}
+	defer unix.Close(source)
+	return cloneTree(source, "", attr)
+}
+
+// newMount returns a detached mount of a new file system. An option is "flag" or "key=value".
+func newMount(kind string, attr uint64, options ...string) (int, error) {
+	context, err := unix.Fsopen(kind, unix.FSOPEN_CLOEXEC)
+	if err != nil {
+		return -1, err
+	}
+	defer unix.Close(context)
+	for _, option := range options {
+		if key, value, ok := strings.Cut(option, "="); ok {
+			err = unix.FsconfigSetString(context, key, value)
+		} else {
+			err = unix.FsconfigSetFlag(context, key)
+		}
+		if err != nil {
+			return -1, err
+		}
+	}
+	if err := unix.FsconfigCreate(context); err != nil {
+		return -1, err
+	}
+	return unix.Fsmount(context, unix.FSMOUNT_CLOEXEC, int(attr))
 }
 
 func restrict(dir int, name string, attr uint64) error {

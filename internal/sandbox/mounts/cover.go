@@ -13,10 +13,6 @@ import (
 
 // Cover mounts over a protected or hidden zone.
 func (t *Table) Cover(zone layout.Zone) error {
-	if t.layout.Parent(zone.Path).Access == layout.Private {
-		// The private /tmp has nothing at the path yet. A folder fails for any use.
-		return t.attachScratch(deniedFolder, zone.Path)
-	}
 	target, err := openPath(unix.AT_FDCWD, zone.Path)
 	if err != nil {
 		return err

@@ -9,105 +9,115 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/remit/remit/internal/base/fspath"
 	"github.com/remit/remit/internal/sandbox/home"
+	"github.com/remit/remit/internal/sandbox/layout"
 )
 
-// A cache is a home.Cache, or a home.Mount, with its folders open.
-type cache struct {
-	home.Cache
-	own, host int
-	// tree is a writable copy of own, for a cache with nothing beneath it.
-	tree int
-}
-
-func openCaches(plan Plan) ([]cache, error) {
-	var caches []cache
-	for _, spec := range plan.Home.Caches {
-		c := cache{Cache: spec}
-		var err error
-		c.own, err = openPath(unix.AT_FDCWD, filepath.Join(plan.CacheDir, c.Name))
-		if err == nil && c.Host == "" {
-			c.tree, err = cloneTree(c.own, "", writable)
-		} else if err == nil {
-			c.host, err = openPath(unix.AT_FDCWD, c.Host)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("open the cache %s: %w", c.Path, err)
-		}
-		caches = append(caches, c)
-	}
-	for _, mount := range plan.Home.Mounts {
-		c, attr := cache{Cache: home.Cache{Path: mount.Path}}, writable
+// openShared returns a detached copy of each of the folders that a session shares with its commands.
+func openShared(list []home.Mount) ([]int, error) {
+	var trees []int
+	for _, mount := range list {
+		attr := writable
 		if mount.ReadOnly {
 			attr = readOnly
 		}
-		source, err := openPath(unix.AT_FDCWD, mount.Host)
-		if err == nil {
-			c.tree, err = cloneTree(source, "", attr)
-		}
+		tree, err := clonePath(mount.Host, attr)
 		if err != nil {
 			return nil, fmt.Errorf("open %s: %w", mount.Host, err)
 		}
-		caches = append(caches, c)
+		trees = append(trees, tree)
 	}
-	return caches, nil
+	return trees, nil
 }
 
-func (t *Table) fillHome(plan home.Plan, caches []cache) error {
+func (t *Table) fillHome(plan home.Plan, shared []int) error {
 	for _, file := range plan.Files {
-		if err := t.place(file); err != nil {
+		if err := t.place(plan.Locate(file), file); err != nil {
 			return fmt.Errorf("%s: %w", file.Path, err)
 		}
 	}
-	for _, link := range plan.Links {
-		if err := t.symlink(link.Target, filepath.Join(home.Dir, link.Path)); err != nil {
-			return fmt.Errorf("%s: %w", link.Path, err)
-		}
-	}
-	for _, c := range caches {
-		path := filepath.Join(home.Dir, c.Path)
-		if c.Host == "" {
-			if err := t.attach(c.tree, path); err != nil {
-				return fmt.Errorf("%s: %w", c.Path, err)
-			}
-		} else if err := t.overlay(c, path); err != nil {
-			t.Notes = append(t.Notes, fmt.Sprintf("the cache %s is not available inside (overlayfs: %v)", c.Host, err))
+	for i, mount := range plan.Mounts {
+		if err := t.attach(shared[i], filepath.Join(home.Dir, mount.Path)); err != nil {
+			return fmt.Errorf("%s: %w", mount.Path, err)
 		}
 	}
 	return nil
 }
 
-func (t *Table) place(file home.File) error {
-	path := file.Path
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(home.Dir, path)
+func (t *Table) place(path string, file home.File) error {
+	path = t.layout.Inside(path)
+	if t.layout.At(path).ShowsHost() {
+		if file.Copy {
+			return nil
+		}
+		return errors.New("the place shows the host's files: choose another")
 	}
-	name, err := t.scratchName(path)
-	if err == nil && name == "" {
-		err = errors.New("the place shows the host's files")
+	dir, name, err := t.parentOf(path)
+	if err != nil || dir < 0 {
+		return err
 	}
+	_ = unix.Unlinkat(dir, name, 0) // A cache may have kept an earlier one.
+	if err := writeFile(dir, name, file.Data); err != nil || !file.Executable {
+		return err
+	}
+	return unix.Fchmodat(dir, name, 0o755, 0)
+}
+
+func (t *Table) openCaches(cacheDir string, trees map[string]int) (err error) {
+	for _, zone := range t.zones {
+		if zone.Cache == "" {
+			continue
+		}
+		if trees[zone.Path], err = t.openCache(zone, cacheDir); err != nil {
+			return fmt.Errorf("open the cache %s: %w", zone.Path, err)
+		}
+	}
+	return nil
+}
+
+// openCache returns the detached mount of a cache.
+func (t *Table) openCache(zone layout.Zone, cacheDir string) (int, error) {
+	own := filepath.Join(cacheDir, zone.Cache)
+	// Another run could move a mount point in the folder that they share.
+	holdsHost := false
+	for _, other := range t.zones {
+		holdsHost = holdsHost || other.Cache == "" && other.ShowsHost() && fspath.Within(other.Path, zone.Path)
+	}
+	if zone.Beneath == "" && !holdsHost {
+		return clonePath(own, writable)
+	}
+	layers := []string{own}
+	if zone.Beneath != "" {
+		layers = append(layers, zone.Beneath)
+	}
+	tree, err := t.overlay(zone.Cache, layers)
 	if err == nil {
-		err = writeFile(t.Scratch, name, file.Data)
+		return tree, nil
 	}
-	if err == nil && file.Executable {
-		err = unix.Fchmodat(t.Scratch, name, 0o755, 0)
-	}
-	return err
+	t.Notes = append(t.Notes, fmt.Sprintf("the cache %s starts empty and is not kept (overlayfs: %v)", zone.Path, err))
+	return t.newFolder("cache-"+zone.Cache, 0o755, writable)
 }
 
 // UpperDir is the folder in Scratch that takes what a command adds to a cache.
 func UpperDir(cache string) string { return "upper-" + cache }
 
-// overlay shows the workspace's cache over the host's, and keeps both
-// unchanged. An upper layer on disk would cost ten times as much to mount, and
-// could not be shared by runs that overlap; the host saves this one afterwards.
-func (t *Table) overlay(c cache, path string) error {
-	upper, work := UpperDir(c.Name), "work-"+c.Name
-	err := errors.Join(t.create(path, true), unix.Mkdirat(t.Scratch, upper, 0o755), unix.Mkdirat(t.Scratch, work, 0o700))
-	if err != nil {
-		return err
+// overlay shows the layers, the first on top, and keeps them unchanged. An
+// upper layer on disk would cost ten times as much to mount, and could not be
+// shared by runs that overlap; the host saves this one afterwards.
+func (t *Table) overlay(name string, layers []string) (int, error) {
+	upper, work := UpperDir(name), "work-"+name
+	if err := errors.Join(unix.Mkdirat(t.Scratch, upper, 0o755), unix.Mkdirat(t.Scratch, work, 0o700)); err != nil {
+		return -1, err
 	}
-	const fd = "/proc/self/fd/"
-	return unix.Mount("remit", path, "overlay", unix.MS_NOSUID|unix.MS_NODEV,
-		fmt.Sprintf("lowerdir=%[1]s%[2]d:%[1]s%[3]d,upperdir=%[1]s%[4]d/%[5]s,workdir=%[1]s%[4]d/%[6]s,userxattr", fd, c.own, c.host, t.Scratch, upper, work))
+	var lower string
+	for _, path := range layers {
+		fd, err := openPath(unix.AT_FDCWD, path)
+		if err != nil {
+			return -1, err
+		}
+		defer unix.Close(fd)
+		lower += fmt.Sprintf(":/proc/self/fd/%d", fd)
+	}
+	return newMount("overlay", writable, "lowerdir="+lower[1:], "upperdir="+t.ScratchPath(upper), "workdir="+t.ScratchPath(work), "userxattr")
 }

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strconv"
 
@@ -24,7 +25,7 @@ import (
 type Plan struct {
 	Layout *layout.Layout
 	Home   home.Plan
-	// CacheDir holds the workspace's own caches, one folder for each of Home.Caches.
+	// CacheDir holds the workspace's own caches, one folder for each.
 	CacheDir string
 	// Files replace the host's, by path.
 	Files map[string]string
@@ -35,7 +36,7 @@ type Plan struct {
 // ErrRefused marks a mount that the machine refuses to every sandbox, whatever its layout.
 var ErrRefused = errors.New("refused by this machine")
 
-// A Table is the mounts of a running sandbox. A nil one pins nothing, and has nothing to wait for.
+// A Table is the mounts of a running sandbox. A nil one pins nothing.
 type Table struct {
 	// Scratch is the root of the tmpfs behind every private folder and mask.
 	Scratch int
@@ -43,25 +44,23 @@ type Table struct {
 	Notes []string
 
 	layout *layout.Layout
-	// backing maps a made-up zone to its folder in Scratch.
-	backing map[string]string
+	zones  []layout.Zone
+	// folders holds, by path, the open folders in which mount points are made.
+	folders map[string]int
 	// beneath maps a writable zone to the host's mount that it covers.
 	beneath map[string]int
-	made    map[string]bool
-	filled  chan struct{}
-	homeErr error
 }
 
 // Build makes the root read-only and mounts every zone.
 func Build(plan Plan) (*Table, error) {
-	t := &Table{layout: plan.Layout, backing: map[string]string{}, beneath: map[string]int{}, made: map[string]bool{}}
+	// The first zone is the root.
+	t := &Table{layout: plan.Layout, zones: plan.Layout.Sorted()[1:], folders: map[string]int{}, beneath: map[string]int{}}
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return nil, fmt.Errorf("make the mounts private: %w, %w", err, ErrRefused)
 	}
-	zones := plan.Layout.Sorted()[1:] // The first is the root.
 
 	// What the sandbox takes from the host is picked up before masks cover it.
-	trees, err := t.cloneHost(zones)
+	trees, err := t.cloneHost()
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +68,7 @@ func Build(plan Plan) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	caches, err := openCaches(plan)
+	shared, err := openShared(plan.Home.Mounts)
 	if err != nil {
 		return nil, err
 	}
@@ -79,14 +78,17 @@ func Build(plan Plan) (*Table, error) {
 			return nil, err
 		}
 	}
-	if err := restrict(unix.AT_FDCWD, "/", readOnly); err != nil {
-		return nil, fmt.Errorf("make the root read-only: %w", err)
-	}
 	if err := t.mountScratch(plan.ScratchSize); err != nil {
 		return nil, fmt.Errorf("mount a tmpfs: %w", err)
 	}
+	if err := t.openCaches(plan.CacheDir, trees); err != nil {
+		return nil, err
+	}
+	if err := t.closeRoot(); err != nil {
+		return nil, fmt.Errorf("make the root read-only: %w", err)
+	}
 
-	for i, zone := range zones {
+	for i, zone := range t.zones {
 		if err := t.mountZone(zone, strconv.Itoa(i), trees); err != nil {
 			return nil, fmt.Errorf("mount %s: %w", zone.Path, err)
 		}
@@ -100,29 +102,26 @@ func Build(plan Plan) (*Table, error) {
 	if err := t.replaceFiles(files); err != nil {
 		return nil, err
 	}
-	t.filled = make(chan struct{})
-	go func() {
-		defer close(t.filled)
-		if err := t.fillHome(plan.Home, caches); err != nil {
-			t.homeErr = fmt.Errorf("fill the private home: %w", err)
-		}
-	}()
+	if err := t.fillHome(plan.Home, shared); err != nil {
+		return nil, fmt.Errorf("fill the private home: %w", err)
+	}
+	for _, dir := range t.folders {
+		unix.Close(dir)
+	}
 	return t, nil
 }
 
-// Wait returns once the private home is filled, which takes as long as
-// confining the command and goes on meanwhile.
-func (t *Table) Wait() error {
-	if t == nil {
-		return nil
+// closeRoot makes every mount read-only, but for Scratch.
+func (t *Table) closeRoot() error {
+	if err := restrict(unix.AT_FDCWD, "/", readOnly); err != nil {
+		return err
 	}
-	<-t.filled
-	return t.homeErr
+	return unix.MountSetattr(t.Scratch, "", unix.AT_EMPTY_PATH, &unix.MountAttr{Attr_clr: unix.MOUNT_ATTR_RDONLY})
 }
 
-func (t *Table) cloneHost(zones []layout.Zone) (map[string]int, error) {
+func (t *Table) cloneHost() (map[string]int, error) {
 	trees := map[string]int{}
-	for _, zone := range zones {
+	for _, zone := range t.zones {
 		if zone.Access != layout.Writable && zone.Access != layout.ReadOnly {
 			continue
 		}
@@ -130,6 +129,8 @@ func (t *Table) cloneHost(zones []layout.Zone) (map[string]int, error) {
 		source, err := openPath(unix.AT_FDCWD, zone.Path)
 		if zone.Access == layout.Writable {
 			attr, t.beneath[zone.Path] = writable, source
+		} else {
+			defer unix.Close(source)
 		}
 		if fspath.Within(zone.Path, "/dev") {
 			attr &^= unix.MOUNT_ATTR_NODEV
@@ -145,9 +146,12 @@ func (t *Table) cloneHost(zones []layout.Zone) (map[string]int, error) {
 }
 
 func (t *Table) mountZone(zone layout.Zone, name string, trees map[string]int) error {
+	_, isPlaceholder := t.layout.Placeholders[zone.Path]
 	switch {
+	case isPlaceholder:
+		return nil
 	case zone.Guarded():
-		if zone.Absent || t.layout.Parent(zone.Path).Access == layout.Masked {
+		if zone.Absent || !t.layout.Parent(zone.Path).ShowsHost() {
 			return nil
 		}
 		err := t.Cover(zone)
@@ -162,28 +166,64 @@ func (t *Table) mountZone(zone layout.Zone, name string, trees map[string]int) e
 			return fmt.Errorf("%w, %w", err, ErrRefused)
 		}
 		return err
+	case zone.Cache != "":
+		err := t.attach(trees[zone.Path], zone.Path)
+		if err == nil {
+			t.folders[zone.Path], err = openPath(unix.AT_FDCWD, zone.Path)
+		}
+		return err
 	case zone.Access == layout.ReadOnly, zone.Access == layout.Writable:
+		if err := t.pinParents(zone.Path); err != nil {
+			return err
+		}
 		return t.attach(trees[zone.Path], zone.Path)
 	}
-	attr, mode := readOnly, t.folderMode(zone.Path)
+	attr := readOnly
 	if zone.Access == layout.Private {
-		attr, mode = writable, unix.S_ISVTX|0o777
-		if zone.Path == home.Dir {
-			mode = 0o700
-		}
+		attr = writable
 	}
-	if err := unix.Mkdirat(t.Scratch, name, mode); err != nil {
+	tree, err := t.newFolder(name, folderMode(t.layout, zone.Path), attr)
+	if err == nil {
+		err = t.pinParents(zone.Path)
+	}
+	if err == nil {
+		err = t.attach(tree, zone.Path)
+	}
+	if err == nil {
+		t.folders[zone.Path], err = openPath(t.Scratch, name)
+	}
+	return err
+}
+
+// pinParents mounts each private folder above path on itself. A command could
+// otherwise rename one, and so move the host's files from under their paths.
+func (t *Table) pinParents(path string) error {
+	zone, dir := t.layout.Parent(path), filepath.Dir(path)
+	if dir == "/" || zone.Access != layout.Private {
+		return nil
+	}
+	if err := t.pinParents(dir); err != nil || dir == zone.Path {
 		return err
 	}
-	tree, err := cloneTree(t.Scratch, name, attr)
+	if err := t.create(dir, true); err != nil {
+		return err
+	}
+	target, err := openPath(unix.AT_FDCWD, dir)
 	if err != nil {
 		return err
 	}
-	t.backing[zone.Path] = name
-	return t.attach(tree, zone.Path)
+	defer unix.Close(target)
+	if isMountRoot(target) {
+		return nil
+	}
+	tree, err := cloneTree(target, "", writable)
+	if err != nil {
+		return err
+	}
+	return moveTree(tree, target)
 }
 
-// attach mounts tree at path, which it creates inside a made-up zone.
+// attach mounts tree at path, which it creates unless the sandbox shows the host's there.
 func (t *Table) attach(tree int, path string) error {
 	if err := t.create(path, fileType(tree) == unix.S_IFDIR); err != nil {
 		return err
@@ -210,8 +250,8 @@ func (t *Table) fillMasks() error {
 			return fmt.Errorf("repeat the link %s: %w", path, err)
 		}
 	}
-	for _, path := range slices.Sorted(maps.Keys(t.layout.Stubs)) {
-		if err := t.create(path, t.layout.Stubs[path]); err != nil {
+	for _, path := range slices.Sorted(maps.Keys(t.layout.Placeholders)) {
+		if err := t.create(path, t.layout.Placeholders[path]); err != nil {
 			return fmt.Errorf("mask %s: %w", path, err)
 		}
 	}

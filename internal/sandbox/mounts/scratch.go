@@ -5,8 +5,8 @@ package mounts
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -36,54 +36,82 @@ func (t *Table) mountScratch(size int64) (err error) {
 	return errors.Join(unix.Mkdirat(t.Scratch, deniedFolder, 0), unix.Mknodat(t.Scratch, deniedFile, unix.S_IFREG, 0))
 }
 
+// newFolder returns a detached mount of a new folder in Scratch.
+func (t *Table) newFolder(name string, mode uint32, attr uint64) (int, error) {
+	if err := unix.Mkdirat(t.Scratch, name, mode); err != nil {
+		return -1, err
+	}
+	return cloneTree(t.Scratch, name, attr)
+}
+
 // folderMode lets a masked folder be crossed but not listed, so that it never
 // reads as empty. The workspace's parents can be listed, as bundlers expect.
-func (t *Table) folderMode(path string) uint32 {
-	if t.layout.At(path).Access == layout.Masked && !fspath.Within(t.layout.Workspace, path) {
+func folderMode(l *layout.Layout, path string) uint32 {
+	switch zone := l.At(path); {
+	case zone.Access == layout.Masked && !fspath.Within(l.Workspace, path):
 		return 0o111
+	case zone.Access != layout.Private || zone.Path != path:
+		return 0o755
+	case path == "/tmp" || path == "/dev/shm":
+		return unix.S_ISVTX | 0o777
 	}
-	return 0o755
+	return 0o700
 }
 
-// scratchName returns the name in Scratch behind path, and creates its parents.
-// The name is empty where path shows the host.
-func (t *Table) scratchName(path string) (string, error) {
-	zone := t.layout.Parent(path).Path
-	backing, ok := t.backing[zone]
-	if !ok {
-		return "", nil
+// parentOf returns the folder in which to create path, and creates that first.
+// The folder is -1 where the sandbox shows the host's.
+func (t *Table) parentOf(path string) (dir int, name string, err error) {
+	parent, name := filepath.Dir(path), filepath.Base(path)
+	if dir, ok := t.folders[parent]; ok {
+		return dir, name, nil
 	}
-	if dir := filepath.Dir(path); dir != zone {
-		if err := t.create(dir, true); err != nil {
-			return "", err
-		}
+	if zone := t.layout.Parent(path); zone.ShowsHost() && zone.Cache == "" {
+		return -1, "", nil
 	}
-	return backing + strings.TrimPrefix(path, zone), nil
+	if err := t.create(parent, true); err != nil {
+		return -1, "", err
+	}
+	above, parentName, err := t.parentOf(parent)
+	if err != nil || above < 0 {
+		return -1, "", err
+	}
+	if dir, err = openPath(above, parentName); err != nil {
+		return -1, "", err
+	}
+	t.folders[parent] = dir
+	return dir, name, nil
 }
 
-// create makes a folder or an unreadable file at path, if that is in a made-up zone.
+// create makes a folder or an unreadable file at path, unless the sandbox shows the host's there.
 func (t *Table) create(path string, isDir bool) error {
-	if t.made[path] {
-		return nil
-	}
-	name, err := t.scratchName(path)
-	if name == "" {
-		return err
-	}
-	t.made[path] = true
 	if isDir {
-		return unix.Mkdirat(t.Scratch, name, t.folderMode(path))
+		mode := folderMode(t.layout, path)
+		return t.make(path, unix.S_IFDIR, func(dir int, name string) error { return unix.Mkdirat(dir, name, mode) })
 	}
-	return unix.Mknodat(t.Scratch, name, unix.S_IFREG, 0)
+	return t.make(path, unix.S_IFREG, func(dir int, name string) error { return unix.Mknodat(dir, name, unix.S_IFREG, 0) })
 }
 
 func (t *Table) symlink(target, path string) error {
-	name, err := t.scratchName(path)
-	if name == "" || t.made[path] {
+	return t.make(path, unix.S_IFLNK, func(dir int, name string) error { return unix.Symlinkat(target, dir, name) })
+}
+
+// make calls create for path. In a cache, it replaces what an earlier command left in the way.
+func (t *Table) make(path string, kind uint32, create func(dir int, name string) error) error {
+	dir, name, err := t.parentOf(path)
+	if dir < 0 {
 		return err
 	}
-	t.made[path] = true
-	return unix.Symlinkat(target, t.Scratch, name)
+	if err := create(dir, name); !errors.Is(err, unix.EEXIST) {
+		return err
+	}
+	var st unix.Stat_t
+	if err := unix.Fstatat(dir, name, &st, unix.AT_SYMLINK_NOFOLLOW); err != nil || st.Mode&unix.S_IFMT == kind && kind != unix.S_IFLNK {
+		return err
+	}
+	if err := os.RemoveAll(fmt.Sprintf("/proc/self/fd/%d/%s", dir, name)); err != nil {
+		return err
+	}
+	return create(dir, name)
 }
 
 // ScratchPath returns the path by which init reaches name in Scratch.

@@ -124,8 +124,8 @@ func (w *Watcher) readPlace(p place) answer {
 			w.block(record.Read, p.path, zone.Why, "")
 			return answer{errno: unix.EACCES}
 		}
-	case layout.Masked:
-		if !fspath.Within(w.Layout.Workspace, p.path) && !isAmbient(p.path) && w.onHost(p.path) != 0 {
+	case layout.Masked, layout.Private:
+		if w.Layout.Withholds(p.path, p.exists) && !isAmbient(p.path) && w.onHost(p.path) != 0 {
 			w.block(record.Read, p.path, zone.Why, p.path)
 		}
 	case layout.System:

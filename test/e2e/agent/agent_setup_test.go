@@ -81,14 +81,14 @@ func TestAgentRepositoryIsOnlyText(t *testing.T) {
 	f.Check(os.Symlink(".env", f.Workspace+"/AGENTS.md"))
 	model := f.ScriptModel(scripted.Script{"the task": {
 		e2e.ReadStep(f.Workspace + "/denied.txt").Turn,
-		e2e.ShellStep("cat ~/guide.md").Turn, e2e.ReadStep("/run/remit/home/guide.md").Turn, e2e.ReadStep("/tmp/guide.md").Turn,
+		e2e.ShellStep("cat ~/guide.md").Turn, e2e.ReadStep(f.Home + "/guide.md").Turn, e2e.ReadStep("/tmp/guide.md").Turn,
 		scripted.Say("done"),
 	}})
 	file := "--agent=" + f.agentFile("instructions: Speak like a sailor.\nfiles: [{src: guide.md, dest: ~/guide.md}, {src: guide.md, dest: /tmp/guide.md}]")
 	report, _ := f.Agent(agent.Completed, file, "/deploy the task @"+f.Workspace+"/denied.txt")
 	last := e2e.NewestRequest(model)
 	f.WantTexts("the request", string(last.Body), "!FROM-", "!mcp__planted", "Use tabs.", "grants nothing, and is not from the user", "/deploy the task")
-	f.WantTexts("the system prompt", last.System, "like a sailor", "!Use tabs", "/run/remit/home/guide.md")
+	f.WantTexts("the system prompt", last.System, "like a sailor", "!Use tabs", f.Home+"/guide.md")
 	for _, result := range last.ToolResults[1:] {
 		f.WantTexts("an injected file", result.Text, "the guide")
 	}

@@ -32,12 +32,12 @@ func TestAgentShell(t *testing.T) {
 		e2e.ShellStep("until probe talk tcp 127.0.0.1:8123 1; do sleep 0.05; done; echo answered", "answered"),
 		e2e.ToolCall("mcp__remit__job", `{"id": "job1", "action": "stop"}`, "job1 has ended"),
 		e2e.ShellStep("seq 50000", "1\n2\n", "\n50000", "!\n25000\n", "/run/remit/home/logs/"),
-		e2e.ShellStep("grep -hx 25000 ~/logs/*; touch ~/logs/mine", "25000", "Read-only"),
+		e2e.ShellStep("grep -hx 25000 /run/remit/home/logs/*; touch /run/remit/home/logs/mine", "25000", "Read-only"),
 		e2e.ToolCall("Grep", `{"pattern": "^25001$", "path": "/run/remit/home/logs", "output_mode": "content"}`, "25001"),
 		e2e.ShellStep(fmt.Sprintf("echo %q", record.NoteMarker), "!"+record.NoteMarker),
 		e2e.ShellStep("seq 4000; false", "\n4000\n", "failed:", "/run/remit/home/logs/"),
 		e2e.ShellStep("seq 50000; false", "\n50000\n", "failed:", "/run/remit/home/logs/", "[…]"),
-		e2e.ShellStep("grep -lx 2000 ~/logs/* | wc -l", "3"),
+		e2e.ShellStep("grep -lx 2000 /run/remit/home/logs/* | wc -l", "3"),
 		e2e.ToolCall("Bash", `{"command": "sleep 600", "run_in_background": true}`, "job2"),
 	})
 	f.WantTexts("the changes", fmt.Sprint(report.Changes), "{half created}", "{sub/note.txt created}")

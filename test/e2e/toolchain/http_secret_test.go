@@ -51,7 +51,7 @@ func TestSecretStaysOutside(t *testing.T) {
 	f.Policy(`sandbox: {hosts: [%q], env: ["API_*"], http: [{host: %[1]q, allow: ["* /a/**"], secret: {env: API_TOKEN}}]}`, host)
 	f.Write(f.Workspace+"/remit.yaml", fmt.Sprintf(`sandbox: {http: [{host: %q, allow: ["GET /**"]}]}`, host))
 
-	out := f.Remit("run", "-c", `url=https://`+host+`; env; cat /proc/[0-9]*/environ ~/.remit-trust/*
+	out := f.Remit("run", "-c", `url=https://`+host+`; env; cat /proc/[0-9]*/environ $SSL_CERT_FILE
 		curl -sS -H "Authorization: Bearer $API_TOKEN" $url/a/1 $url/b
 		head -c 4000000 /dev/zero | curl -sS -H Expect: --data-binary @- "$url/a/2?key=value"`)
 	for _, want := range []string{"API_TOKEN=remit-dummy-secret", "GET by Bearer ****", "allows only * /a/**", "(remit.yaml:1) allows only GET /**"} {

@@ -1,0 +1,200 @@
+package layout
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/remit/remit/internal/base/fspath"
+)
+
+// Home describes the private home, which lies at the real one's path.
+type Home struct {
+	// Path is HOME as the command gets it. It may lead through symbolic links.
+	Path string
+	// Caches are the folders that last between runs, and Files are written before the command starts.
+	Caches []Cache
+	Files  []string
+}
+
+// A Cache is a private folder that is kept under Name. Host, unless empty, is
+// the host's own cache, free of symbolic links, which lies unchanged beneath it.
+type Cache struct{ Name, Path, Host string }
+
+// Programs such as ls and cp look before they open, and the watcher sees only
+// opens. So a home keeps unreadable placeholders for its folders and its
+// best-known secrets: the look passes, and the open fails and is named.
+var (
+	secretFolders = []string{".ssh", ".aws", ".gnupg", ".kube", ".docker", ".azure"}
+	secretFiles   = []string{".netrc", ".git-credentials", ".pypirc", ".pgpass", ".bash_history", ".zsh_history"}
+)
+
+// maxPlaceholders bounds the placeholders in one folder.
+const maxPlaceholders = 128
+
+func (b builder) addHomes(req Request) error {
+	for _, home := range req.Homes {
+		b.set(home, Masked, whyHome)
+	}
+	if len(req.Homes) == 0 || req.Home.Path == "" {
+		return nil
+	}
+	rt, err := b.Follow(req.Home.Path)
+	if err == nil && rt.Path == req.Homes[0] {
+		b.Home = rt.Path
+		b.set(rt.Path, Private, whyHome)
+		b.keepLinks(rt)
+	}
+	return err
+}
+
+// addCaches leaves out a cache whose place the policy makes writable: the host's own is used then.
+func (b builder) addCaches(req Request) error {
+	for _, cache := range req.Home.Caches {
+		rt, err := b.Follow(cache.Path)
+		parent := b.enclosing(rt.Path)
+		switch {
+		case err != nil, reserved(rt.Path) && parent.Access != Private, b.plantedLink(rt) != "":
+			continue
+		case parent.Path == rt.Path, parent.Access == Writable, parent.Access == System:
+			continue
+		case rt.Absent && parent.Access == ReadOnly, cache.Host == "" && parent.Cache != "":
+			continue
+		}
+		b.keepLinks(rt)
+		b.Zones[rt.Path] = Zone{Path: rt.Path, Access: Private, Cache: cache.Name, Beneath: cache.Host}
+	}
+	return nil
+}
+
+// show makes a path of the host readable. The home and its caches must stay
+// writable, so a folder that holds one is shown entry by entry.
+func (b builder) show(path string) {
+	zone := b.enclosing(path)
+	if zone.ShowsHost() {
+		return
+	}
+	if path != b.Home && !b.holds(path, func(z Zone) bool { return z.Cache != "" }) {
+		b.set(path, ReadOnly, whyOutside)
+		return
+	}
+	entries, _ := os.ReadDir(path) // What cannot be listed is not shown.
+	for _, entry := range entries {
+		child := filepath.Join(path, entry.Name())
+		if target, err := os.Readlink(child); err == nil {
+			b.Links[child] = target
+		} else {
+			b.show(child)
+		}
+	}
+}
+
+// holds reports whether a zone at or beneath dir passes the test.
+func (b builder) holds(dir string, test func(Zone) bool) bool {
+	for _, zone := range b.Zones {
+		if test(zone) && fspath.Within(zone.Path, dir) {
+			return true
+		}
+	}
+	return false
+}
+
+// maskFolders masks the user's own folders in the private home, which would
+// otherwise swallow a write to one, such as to a project beside the workspace.
+func (b builder) maskFolders(req Request) {
+	for dir := b.Home; dir != "" && dir != filepath.Dir(b.Workspace) && fspath.Within(b.Workspace, dir); {
+		name, _, _ := strings.Cut(strings.TrimPrefix(b.Workspace, dir+"/"), "/")
+		dir = filepath.Join(dir, name)
+		if b.enclosing(dir).Access == Private && !isShared(dir, b.Home) && !b.filled(req, dir) {
+			b.set(dir, Masked, whyHome)
+		}
+	}
+	for _, home := range req.Homes {
+		for _, entry := range firstEntries(home) {
+			name := entry.Name()
+			path := filepath.Join(home, name)
+			secret := slices.Contains(secretFolders, name) && entry.IsDir() || slices.Contains(secretFiles, name)
+			// Tools search a project's parents for node_modules, and keep their own files under names with a dot.
+			users := entry.IsDir() && name[0] != '.' && name != "node_modules"
+			if !secret && !users || b.filled(req, path) || !b.mask(path, entry.IsDir()) || !secret || !entry.IsDir() {
+				continue
+			}
+			for _, inner := range firstEntries(path) {
+				b.mask(filepath.Join(path, inner.Name()), inner.IsDir())
+			}
+		}
+	}
+}
+
+// SharedFolders, relative to the home, mix many programs' files.
+var SharedFolders = []string{".cache", ".config", ".local", ".local/share", ".local/state"}
+
+func isShared(dir, home string) bool {
+	return slices.Contains(SharedFolders, strings.TrimPrefix(dir, home+"/"))
+}
+
+// filled reports whether the private home has a cache or a file at or beneath path.
+func (b builder) filled(req Request, path string) bool {
+	return b.holds(path, func(z Zone) bool { return z.Cache != "" }) ||
+		slices.ContainsFunc(req.Home.Files, func(file string) bool { return fspath.Within(file, path) })
+}
+
+// mask puts a placeholder at path, unless something else shows there.
+func (b builder) mask(path string, isDir bool) bool {
+	zone := b.enclosing(path)
+	if _, isLink := b.Links[path]; isLink || zone.Access != Masked && zone.Path != b.Home {
+		return false
+	}
+	// A mask that holds nothing needs no mount.
+	if !b.holds(path, func(z Zone) bool { return z.Access != Hidden }) {
+		b.Placeholders[path] = isDir
+	}
+	if zone.Access == Private {
+		b.set(path, Masked, whyHome)
+	}
+	return true
+}
+
+func firstEntries(dir string) []os.DirEntry {
+	f, err := os.Open(dir + "/")
+	if err != nil {
+		return nil
+	}
+	defer f.Close()
+	entries, _ := f.ReadDir(maxPlaceholders) // Without a placeholder a path is still hidden.
+	return entries
+}
+
+// Inside returns where path leads in the sandbox, if the host's links that it repeats are all that it has.
+func (l *Layout) Inside(path string) string {
+	for range len(l.Links) {
+		for dir := path; dir != "/"; dir = filepath.Dir(dir) {
+			if target, ok := l.Links[dir]; ok {
+				if !filepath.IsAbs(target) {
+					target = filepath.Join(filepath.Dir(dir), target)
+				}
+				path = filepath.Join(target, strings.TrimPrefix(path, dir))
+			}
+		}
+	}
+	return path
+}
+
+// probed holds, relative to the home, what shells and common programs read on
+// their own and do well without. Naming it would only mislead.
+var probed = []string{
+	".profile", ".bash_profile", ".bash_login", ".bashrc", ".bash_logout", ".zshenv", ".zprofile", ".zshrc", ".config/fish",
+	".inputrc", ".terminfo", ".editorconfig", ".ignore", ".gitignore", ".python_history", ".node_repl_history", ".lesshst", ".wget-hsts",
+	".gitconfig", ".config/git", ".config/fontconfig", ".fonts", ".local/share/fonts", ".config/user-dirs.dirs", ".pki",
+}
+
+// Withholds reports whether a read of path misses what the host has there, if
+// it has anything. exists says whether the sandbox has something at the path.
+func (l *Layout) Withholds(path string, exists bool) bool {
+	zone := l.At(path)
+	if !zone.Withholds() || fspath.Within(l.Workspace, path) {
+		return false
+	}
+	return zone.Access == Masked || !exists && !fspath.WithinAny(strings.TrimPrefix(path, l.Home+"/"), probed)
+}

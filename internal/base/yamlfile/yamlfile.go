@@ -78,13 +78,6 @@ func Parse(data []byte, name string) (Node, error) {
 	if len(data) > MaxSize {
 		return Node{}, fmt.Errorf("%s: is larger than the limit of %d MiB; shorten it", name, MaxSize>>20)
 	}
-	if raw := parseSimple(string(data)); raw != nil {
-		return Node{file: name}.child(raw), nil
-	}
-	return parseAny(data, name)
-}
-
-func parseAny(data []byte, name string) (Node, error) {
 	root := Node{file: name, line: 1, raw: &yaml.Node{Kind: yaml.ScalarNode, Tag: nullTag}}
 	decoder := yaml.NewDecoder(bytes.NewReader(respellJSON(data)))
 	for {

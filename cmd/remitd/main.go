@@ -1,11 +1,12 @@
 // Remitd keeps a queue of tasks and runs them as sandboxed agents. It also
-// serves remit mcp, which needs no daemon.
+// serves remit mcp and a traced remit agent, which need no daemon.
 package main
 
 import (
 	"context"
 	"os"
 
+	"github.com/remit/remit/internal/agent/otlp"
 	"github.com/remit/remit/internal/agent/tools"
 	"github.com/remit/remit/internal/cli"
 	"github.com/remit/remit/internal/daemon"
@@ -20,6 +21,9 @@ func main() {
 	}
 	if len(os.Args) > 1 && os.Args[1] == "mcp" {
 		os.Exit(cli.ServeMCP(os.Args[2:], serveMCP))
+	}
+	if len(os.Args) > 1 && os.Args[1] == "agent" {
+		os.Exit(cli.RunAgent(os.Args[2:], otlp.Start))
 	}
 	os.Exit(daemon.Main(os.Args[1:]))
 }

@@ -16,9 +16,10 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/remit/remit/internal/agent/definition"
 	"github.com/remit/remit/internal/agent/gateway"
-	"github.com/remit/remit/internal/base/trace"
 	"github.com/remit/remit/internal/gate"
 	"github.com/remit/remit/internal/sandbox/home"
 )
@@ -42,6 +43,8 @@ type Options struct {
 	Progress func(Event)
 	// Warn gets the failures that do not stop the run.
 	Warn func(error)
+	// Tracing is needed if [TracesWanted].
+	Tracing Tracing
 
 	// Tools and Files are for the top session, and not for its subagents.
 	Tools []HostTool
@@ -59,7 +62,7 @@ type Options struct {
 type tree struct {
 	Options
 	gateway *gateway.Gateway
-	tracer  *trace.Tracer
+	tracer  trace.Tracer
 	// cli is the path of the Claude Code CLI, if one is needed.
 	cli       string
 	subagents atomic.Int32
@@ -104,10 +107,11 @@ func Run(ctx context.Context, opts Options) (*Report, error) {
 	if t.gateway != nil {
 		defer t.gateway.Close()
 	}
-	if t.tracer, err = trace.New(opts.Getenv, opts.Warn); err != nil {
+	ctx, stopTracing, err := t.startTracing(ctx)
+	if err != nil {
 		return nil, err
 	}
-	defer t.tracer.Close()
+	defer stopTracing()
 
 	s, err := t.newSession(opts.Agent, opts.Gate, nil, cmp.Or(opts.Resume, newID()))
 	if err != nil {

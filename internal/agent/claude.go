@@ -16,7 +16,6 @@ import (
 	"github.com/remit/remit/internal/agent/tools"
 	"github.com/remit/remit/internal/base/action"
 	"github.com/remit/remit/internal/base/record"
-	"github.com/remit/remit/internal/base/trace"
 	"github.com/remit/remit/internal/gate"
 	"github.com/remit/remit/internal/sandbox/home"
 )
@@ -158,8 +157,7 @@ func (c *claudeRuntime) Permit(ctx context.Context, call claude.Call) (refusal s
 
 // Run carries out a call.
 func (c *claudeRuntime) Run(ctx context.Context, call claude.Call) (text string, isError bool) {
-	ctx, span := c.tracer.Start(ctx, "execute_tool "+call.Tool, time.Now(),
-		trace.String("gen_ai.operation.name", "execute_tool"), trace.String("gen_ai.tool.name", call.Tool), trace.String("gen_ai.tool.call.id", call.ID))
+	ctx, endSpan := c.traceToolCall(ctx, call.Tool, call.ID)
 	if t := c.hostTool(call); t != nil {
 		text, isError = t.Call(ctx, call.Input)
 		text = record.Defuse(text)
@@ -168,10 +166,7 @@ func (c *claudeRuntime) Run(ctx context.Context, call claude.Call) (text string,
 	} else {
 		text, isError = c.tools.Run(ctx, call.Tool, call.Input)
 	}
-	if isError {
-		span.Fail("the tool gave an error")
-	}
-	span.End(time.Now())
+	endSpan(isError)
 	return text, isError
 }
 

@@ -16,7 +16,6 @@ import (
 	"github.com/remit/remit/internal/agent/definition"
 	"github.com/remit/remit/internal/agent/gateway"
 	"github.com/remit/remit/internal/base/record"
-	"github.com/remit/remit/internal/base/trace"
 	"github.com/remit/remit/internal/gate"
 	"github.com/remit/remit/internal/sandbox"
 	"github.com/remit/remit/internal/sandbox/home"
@@ -137,8 +136,8 @@ func (s *session) run(ctx context.Context, prompt string) *Report {
 		ctx, cancel = context.WithTimeoutCause(ctx, limit, ending{TimedOut, fmt.Sprintf("the time limit of %s passed", limit)})
 		defer cancel()
 	}
-	ctx, span := s.startSpan(ctx, started)
-	if parent := trace.Parent(ctx); parent != "" {
+	ctx, span := s.startSessionSpan(ctx, started)
+	if parent := traceParent(ctx); parent != "" {
 		s.setup.Env = append(s.setup.Env, "TRACEPARENT="+parent)
 	}
 	s.openAccount(ctx)
@@ -152,7 +151,7 @@ func (s *session) run(ctx context.Context, prompt string) *Report {
 		s.account.Close()
 	}
 	s.conclude(err, time.Since(started))
-	s.endSpan(span)
+	s.endSessionSpan(span)
 	s.emit(Event{Kind: "end", Text: string(s.report.Outcome)})
 	if err := s.folder.saveReport(&s.report); err != nil {
 		s.Warn(err)

@@ -3,64 +3,90 @@ package agent
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"strings"
 	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/remit/remit/internal/agent/gateway"
 	"github.com/remit/remit/internal/base/record"
-	"github.com/remit/remit/internal/base/trace"
 )
 
 // Spans follow OpenTelemetry's GenAI conventions, and hold no prompt, command or output.
 
-func (s *session) startSpan(ctx context.Context, start time.Time) (context.Context, *trace.Span) {
+func (t *tree) startSpan(ctx context.Context, name string, start time.Time, attrs ...attribute.KeyValue) (context.Context, trace.Span) {
+	return t.tracer.Start(ctx, fmt.Sprintf("%.200s", validText(name)), trace.WithTimestamp(start), trace.WithAttributes(attrs...))
+}
+
+func textAttr(key, value string) attribute.KeyValue { return attribute.String(key, validText(value)) }
+
+// validText mends invalid UTF-8, for which protobuf would refuse the whole batch.
+func validText(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }
+
+func (s *session) startSessionSpan(ctx context.Context, start time.Time) (context.Context, trace.Span) {
 	name := cmp.Or(s.report.Type, "agent")
-	return s.tracer.Start(ctx, "invoke_agent "+name, start,
-		trace.String("gen_ai.operation.name", "invoke_agent"), trace.String("gen_ai.provider.name", "anthropic"),
-		trace.String("gen_ai.agent.name", name), trace.String("gen_ai.conversation.id", s.report.ID),
-		trace.String("remit.session", s.report.Session))
+	return s.startSpan(ctx, "invoke_agent "+name, start,
+		textAttr("gen_ai.operation.name", "invoke_agent"), textAttr("gen_ai.provider.name", "anthropic"),
+		textAttr("gen_ai.agent.name", name), textAttr("gen_ai.conversation.id", s.report.ID),
+		textAttr("remit.session", s.report.Session))
 }
 
-func (s *session) endSpan(span *trace.Span) {
+func (s *session) endSessionSpan(span trace.Span) {
 	r := &s.report
-	span.Set(usageAttrs(r.Usage)...)
-	span.Set(trace.Float("remit.tree_cost_usd", r.CostUSD), trace.String("remit.outcome", string(r.Outcome)),
-		trace.String("remit.verification", string(r.Verification.Status)))
+	span.SetAttributes(usageAttrs(r.Usage)...)
+	span.SetAttributes(attribute.Float64("remit.tree_cost_usd", r.CostUSD), textAttr("remit.outcome", string(r.Outcome)),
+		textAttr("remit.verification", string(r.Verification.Status)))
 	if !r.OK() {
-		span.Fail(string(r.Outcome) + ", " + r.Verdict)
+		span.SetStatus(codes.Error, validText(string(r.Outcome)+", "+r.Verdict))
 	}
-	span.End(time.Now())
+	span.End()
 }
 
-func usageAttrs(u gateway.Usage) []trace.Attr {
-	return []trace.Attr{
+func usageAttrs(u gateway.Usage) []attribute.KeyValue {
+	return []attribute.KeyValue{
 		// The conventions count cached tokens as input.
-		trace.Int("gen_ai.usage.input_tokens", u.InputTokens+u.CacheReadTokens+u.CacheWriteTokens),
-		trace.Int("gen_ai.usage.output_tokens", u.OutputTokens),
-		trace.Int("gen_ai.usage.cache_read.input_tokens", u.CacheReadTokens),
-		trace.Int("gen_ai.usage.cache_creation.input_tokens", u.CacheWriteTokens),
-		trace.Float("gen_ai.usage.cost", u.CostUSD),
+		attribute.Int64("gen_ai.usage.input_tokens", u.InputTokens+u.CacheReadTokens+u.CacheWriteTokens),
+		attribute.Int64("gen_ai.usage.output_tokens", u.OutputTokens),
+		attribute.Int64("gen_ai.usage.cache_read.input_tokens", u.CacheReadTokens),
+		attribute.Int64("gen_ai.usage.cache_write.input_tokens", u.CacheWriteTokens),
+		attribute.Float64("gen_ai.usage.cost", u.CostUSD),
 	}
 }
 
 func (s *session) traceModelCall(ctx context.Context, call gateway.Call) {
-	_, span := s.tracer.Start(ctx, "chat "+call.Model, call.Start,
-		trace.String("gen_ai.operation.name", "chat"), trace.String("gen_ai.provider.name", "anthropic"),
-		trace.String("gen_ai.request.model", call.Model), trace.String("gen_ai.response.id", call.ResponseID),
-		trace.String("gen_ai.conversation.id", s.report.ID), trace.Int("http.response.status_code", call.Status))
-	span.Set(usageAttrs(call.Usage)...)
+	_, span := s.startSpan(ctx, "chat "+call.Model, call.Start,
+		textAttr("gen_ai.operation.name", "chat"), textAttr("gen_ai.provider.name", "anthropic"),
+		textAttr("gen_ai.request.model", call.Model), textAttr("gen_ai.response.id", call.ResponseID),
+		textAttr("gen_ai.conversation.id", s.report.ID), attribute.Int("http.response.status_code", call.Status))
+	span.SetAttributes(usageAttrs(call.Usage)...)
 	if call.Status/100 != 2 {
-		span.Fail("the model request failed")
+		span.SetStatus(codes.Error, "the model request failed")
 	}
-	span.End(call.End)
+	span.End(trace.WithTimestamp(call.End))
+}
+
+// traceToolCall starts a call's span, which end ends.
+func (s *session) traceToolCall(ctx context.Context, tool, id string) (_ context.Context, end func(failed bool)) {
+	ctx, span := s.startSpan(ctx, "execute_tool "+tool, time.Now(),
+		textAttr("gen_ai.operation.name", "execute_tool"), textAttr("gen_ai.tool.name", tool), textAttr("gen_ai.tool.call.id", id))
+	return ctx, func(failed bool) {
+		if failed {
+			span.SetStatus(codes.Error, "the tool gave an error")
+		}
+		span.End()
+	}
 }
 
 func (s *session) traceRecord(ctx context.Context, rec *record.Record) {
-	_, span := s.tracer.Start(ctx, "command", rec.Started,
-		trace.String("remit.record", rec.ID), trace.String("remit.outcome", string(rec.Outcome)),
-		trace.String("remit.decision", string(rec.Decision.Effect)), trace.Int("process.exit.code", rec.ExitCode),
-		trace.Int("remit.blocked", len(rec.Blocked)), trace.Int("remit.changes", len(rec.Changes)))
+	_, span := s.startSpan(ctx, "command", rec.Started,
+		textAttr("remit.record", rec.ID), textAttr("remit.outcome", string(rec.Outcome)),
+		textAttr("remit.decision", string(rec.Decision.Effect)), attribute.Int("process.exit.code", rec.ExitCode),
+		attribute.Int("remit.blocked", len(rec.Blocked)), attribute.Int("remit.changes", len(rec.Changes)))
 	if rec.Outcome != record.Succeeded {
-		span.Fail(string(rec.Outcome))
+		span.SetStatus(codes.Error, string(rec.Outcome))
 	}
-	span.End(time.Now())
+	span.End()
 }

@@ -24,11 +24,15 @@ type agentRunFlags struct {
 	session, resume string
 	report          string
 	asJSON          bool
+	tracing         agent.Tracing
 }
 
-func agentCommand() *cobra.Command {
+// RunAgent is remit agent with a way to export traces. It returns the exit status.
+func RunAgent(args []string, tracing agent.Tracing) int { return execute(agentCommand(tracing), args) }
+
+func agentCommand(tracing agent.Tracing) *cobra.Command {
 	// An unattended agent must not stall at a prompt.
-	f := agentRunFlags{asking: askingFlags{noPrompt: true}}
+	f := agentRunFlags{asking: askingFlags{noPrompt: true}, tracing: tracing}
 	cmd := &cobra.Command{
 		Use:   "agent [flags] PROMPT",
 		Short: "Run a coding agent unattended, and report what it changed and what was verified",
@@ -52,6 +56,9 @@ and otherwise 1.`,
 }
 
 func (f *agentRunFlags) run(cmd *cobra.Command, args []string) error {
+	if f.tracing == nil && sandbox.ErrUnsupported == nil && agent.TracesWanted(os.Getenv) {
+		return execRemitd("remit agent with traces")
+	}
 	opts, err := f.options(args[0])
 	if err != nil {
 		return err
@@ -88,7 +95,7 @@ func (f *agentRunFlags) run(cmd *cobra.Command, args []string) error {
 }
 
 func (f *agentRunFlags) options(prompt string) (opts agent.Options, err error) {
-	opts = agent.Options{Prompt: prompt, Resume: f.resume, Getenv: os.Getenv, Warn: warn, Progress: showProgress}
+	opts = agent.Options{Prompt: prompt, Resume: f.resume, Getenv: os.Getenv, Warn: warn, Progress: showProgress, Tracing: f.tracing}
 	if f.asJSON {
 		opts.Progress = printEventLine
 	}

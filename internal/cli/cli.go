@@ -1,5 +1,5 @@
 // Package cli is the remit command: its flags, and how results are shown.
-// Call [Main], or from remitd [ServeMCP].
+// Call [Main], or from remitd [ServeMCP] or [RunAgent].
 //
 // A command and its flags are in the file of its name. Those that call the
 // dispatcher are built by the helpers in remote.go, and others' text reaches a terminal through those in print.go.
@@ -28,19 +28,23 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 func Main(args []string) int {
 	defer sandbox.DiscardSpare()
 	root := &cobra.Command{
-		Use:           "remit",
-		Short:         "Decide who may run a command, confine it, and say what happened",
-		Version:       release.Version(),
-		SilenceErrors: true,
-		SilenceUsage:  true,
+		Use:     "remit",
+		Short:   "Decide who may run a command, confine it, and say what happened",
+		Version: release.Version(),
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w: see %s --help", err, cmd.CommandPath())
 	})
 	root.AddCommand(commands(args)...)
-	root.SetArgs(args)
 	refuseUnknown(root)
-	err := root.Execute()
+	return execute(root, args)
+}
+
+// execute runs cmd, shows any error, and returns the exit status.
+func execute(cmd *cobra.Command, args []string) int {
+	cmd.SilenceErrors, cmd.SilenceUsage = true, true
+	cmd.SetArgs(args)
+	err := cmd.Execute()
 	if status, ok := errors.AsType[exitStatus](err); ok || err == nil {
 		return int(status)
 	}
@@ -58,7 +62,7 @@ func commands(args []string) []*cobra.Command {
 		runCommand(), checkCommand(), toolCommand(), hookCommand(), policyCommand(),
 		approvalsCommand(), approveCommand(), refuseCommand(), revokeCommand(),
 		logCommand(), showCommand(), diffCommand(), undoCommand(),
-		agentCommand(), mcpCommand(), skillCommand(), setupCommand(), doctorCommand())
+		agentCommand(nil), mcpCommand(), skillCommand(), setupCommand(), doctorCommand())
 }
 
 func groupCommand(use, short string, commands ...*cobra.Command) *cobra.Command {

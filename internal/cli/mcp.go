@@ -6,13 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/remit/remit/internal/agent/definition"
-	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/base/release"
 	"github.com/remit/remit/internal/gate"
 	"github.com/remit/remit/internal/sandbox"
@@ -39,14 +36,7 @@ func mcpCommand() *cobra.Command {
 		if sandbox.ErrUnsupported != nil {
 			return sandbox.ErrUnsupported
 		}
-		self, err := os.Executable()
-		if err != nil {
-			return err
-		}
-		// PATH may hold folders that a confined command can write.
-		server := filepath.Join(filepath.Dir(self), "remitd")
-		err = syscall.Exec(server, append([]string{server}, os.Args[1:]...), os.Environ())
-		return fmt.Errorf("remit mcp is served by the program %s: %w: install remitd beside remit (no daemon has to run)", server, err)
+		return execRemitd("remit mcp")
 	})
 }
 
@@ -62,13 +52,7 @@ func ServeMCP(args []string, serve func(context.Context, MCPConfig) error) int {
 		defer stop()
 		return serve(ctx, config)
 	})
-	cmd.SilenceErrors, cmd.SilenceUsage = true, true
-	cmd.SetArgs(args)
-	if err := cmd.Execute(); err != nil {
-		warn(err)
-		return record.ExitError
-	}
-	return 0
+	return execute(cmd, args)
 }
 
 func (f *mcpFlags) command(run func(*cobra.Command, []string) error) *cobra.Command {

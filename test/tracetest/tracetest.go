@@ -1,7 +1,7 @@
 // Package tracetest is a local OTLP collector for tests. Call [New], point
 // remit at it with [Collector.Env], and read [Collector.Spans].
 //
-// It decodes with OpenTelemetry's own protobuf types, which no program may import.
+// It decodes with OpenTelemetry's own protobuf types.
 package tracetest
 
 import (
@@ -71,7 +71,7 @@ func (c *Collector) Spans() []Span { return c.Wait(0) }
 // Wait returns the spans once there are at least n.
 func (c *Collector) Wait(n int) []Span {
 	c.t.Helper()
-	patience := time.After(time.Minute)
+	deadline := time.After(time.Minute)
 	for {
 		c.mu.Lock()
 		spans, arrived := slices.Clone(c.spans), c.arrived
@@ -81,7 +81,7 @@ func (c *Collector) Wait(n int) []Span {
 		}
 		select {
 		case <-arrived:
-		case <-patience:
+		case <-deadline:
 			c.t.Fatalf("the collector has %d spans, want %d", len(spans), n)
 		}
 	}
@@ -112,7 +112,7 @@ func decode(r *http.Request) (spans []Span, err error) {
 	if err != nil {
 		return nil, err
 	}
-	// TracesData has the same fields as the service's request, whose package imports gRPC.
+	// TracesData has the same fields as the service's request.
 	var data tracepb.TracesData
 	id := hex.EncodeToString
 	switch kind := r.Method + " " + r.Header.Get("Content-Type"); kind {

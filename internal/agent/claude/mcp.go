@@ -6,6 +6,9 @@ import (
 	"slices"
 )
 
+// The CLI wraps each MCP message in a request of its own protocol, and a call must match the
+// ledger before the next line is read. The MCP SDK has no such transport, and would slow every start of remit.
+
 type rpcRequest struct {
 	ID     json.RawMessage `json:"id"`
 	Method string          `json:"method"`

@@ -49,6 +49,9 @@ func (e envelope) withoutCapabilities(message json.RawMessage) json.RawMessage {
 
 // Relay sends a JSON-RPC message, and returns the response if it is a request.
 // It is safe for concurrent use.
+//
+// The agent and the server are the two ends of the MCP session. The SDK's client would be a
+// third, which passes on only what it knows and hangs up on a server's first log line.
 func (s *Server) Relay(ctx context.Context, message json.RawMessage) (json.RawMessage, error) {
 	var e envelope
 	var line bytes.Buffer

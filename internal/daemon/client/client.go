@@ -147,7 +147,6 @@ func (c *Client) build(ctx context.Context, r request) (_ *http.Request, err err
 		return nil, err
 	}
 	req.URL.RawQuery, req.Header = r.query.Encode(), r.header
-	req.Header.Set("Authorization", "Bearer "+c.token)
 	return req, nil
 }
 
@@ -157,9 +156,14 @@ func (c *Client) send(ctx context.Context, r request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
+	return c.do(req)
+}
+
+func (c *Client) do(req *http.Request) (*http.Response, error) {
+	req.Header.Set("Authorization", "Bearer "+c.token)
 	resp, err := c.http.Do(req)
 	if err != nil {
-		return nil, c.unreachable(ctx, err)
+		return nil, c.unreachable(req.Context(), err)
 	}
 	if resp.StatusCode/100 == 2 {
 		return resp, nil

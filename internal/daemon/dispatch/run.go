@@ -15,6 +15,7 @@ import (
 
 	"github.com/remit/remit/internal/agent"
 	"github.com/remit/remit/internal/agent/definition"
+	"github.com/remit/remit/internal/agent/otlp"
 	"github.com/remit/remit/internal/daemon/api"
 	"github.com/remit/remit/internal/daemon/store"
 	"github.com/remit/remit/internal/gate"
@@ -131,7 +132,7 @@ func (r *run) options(g *gate.Gate, prompt string) agent.Options {
 	return agent.Options{
 		Agent: r.def, Prompt: prompt, Gate: g, Getenv: r.d.getenv,
 		Asking: gate.Asking{Keeper: approvalStore{r}, Wait: requestLife},
-		Lease:  r.timeLeft, Purse: sharedBudget{r}, Progress: r.steps.add,
+		Lease:  r.timeLeft, Purse: sharedBudget{r}, Progress: r.steps.add, Tracing: otlp.Start,
 		Warn: func(err error) { r.log.Warn(err.Error()) },
 	}
 }

@@ -3,52 +3,63 @@ package server
 import (
 	"bytes"
 	"context"
-	"fmt"
-	"io"
-	"maps"
-	"slices"
 
 	"github.com/danielgtaylor/huma/v2"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/common/expfmt"
 
 	"github.com/remit/remit/internal/daemon/api"
 	"github.com/remit/remit/internal/daemon/dispatch"
 )
 
-// addMetrics writes Prometheus's text format by hand. Its client library works
-// at package initialisation, which every sandbox's init would pay for.
 func (s *server) addMetrics() {
+	s.requests = prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "remit_http_requests_total", Help: "HTTP requests that were answered.",
+	}, []string{"method", "route", "status"})
+	s.durations = prometheus.NewHistogramVec(prometheus.HistogramOpts{
+		Name: "remit_http_request_duration_seconds", Help: "Time to answer an HTTP request.",
+		Buckets: []float64{0.001, 0.005, 0.02, 0.1, 0.5, 2, 10},
+	}, []string{"method", "route"})
 	op := operation("GET /metrics", "getMetrics", "Get metrics for Prometheus")
-	route(s, respondWith(op, "Prometheus's text format", "text/plain", &huma.Schema{Type: "string"}),
-		func(ctx context.Context, _ dispatch.Caller, _ *nothing) (file, error) {
-			stats, err := s.Dispatcher.Stats(ctx)
-			if err != nil {
-				return file{}, err
-			}
-			var text bytes.Buffer
-			writeStats(&text, stats)
-			s.traffic.write(&text)
-			return file{"text/plain; version=0.0.4; charset=utf-8", text.Bytes()}, nil
-		})
+	route(s, respondWith(op, "Prometheus's text format", "text/plain", &huma.Schema{Type: "string"}), s.metrics)
 }
 
-func writeStats(w io.Writer, stats dispatch.Stats) {
-	tasks := declare(w, "remit_tasks", "gauge", "Tasks in the database.")
-	for _, state := range api.States() {
-		fmt.Fprintf(w, "%s{state=%q} %d\n", tasks, state, stats.Tasks[state])
+func (s *server) metrics(ctx context.Context, _ dispatch.Caller, _ *nothing) (file, error) {
+	stats, err := s.Dispatcher.Stats(ctx)
+	if err != nil {
+		return file{}, err
 	}
-	runs := declare(w, "remit_runs_total", "counter", "Runs that ended in this daemon.")
-	for _, outcome := range slices.Sorted(maps.Keys(stats.Runs)) {
-		fmt.Fprintf(w, "%s{outcome=%q} %d\n", runs, outcome, stats.Runs[outcome])
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(s.requests, s.durations, statsCollector(stats))
+	families, err := registry.Gather()
+	if err != nil {
+		return file{}, err
 	}
-	fmt.Fprintln(w, declare(w, "remit_workers", "gauge", "Runs that this daemon can hold at once."), stats.Workers)
-	fmt.Fprintln(w, declare(w, "remit_workers_busy", "gauge", "Runs that this daemon holds."), stats.Busy)
-	fmt.Fprintln(w, declare(w, "remit_cost_usd_total", "counter", "What this daemon's runs have cost."), stats.CostUSD)
-	fmt.Fprintln(w, declare(w, "remit_stale_writes_total", "counter", "Writes refused because their lease was lost."), stats.StaleWrites)
-	fmt.Fprintln(w, declare(w, "remit_leases_expired_total", "counter", "Leases that this daemon found expired."), stats.LeasesExpired)
+	var text bytes.Buffer
+	for _, family := range families {
+		if _, err := expfmt.MetricFamilyToText(&text, family); err != nil {
+			return file{}, err
+		}
+	}
+	return file{string(expfmt.NewFormat(expfmt.TypeTextPlain)), text.Bytes()}, nil
 }
 
-// declare starts a family of metrics, and returns its name.
-func declare(w io.Writer, name, kind, help string) string {
-	fmt.Fprintf(w, "# HELP %s %s\n# TYPE %[1]s %[3]s\n", name, help, kind)
-	return name
+func statsCollector(stats dispatch.Stats) prometheus.CollectorFunc {
+	return func(metrics chan<- prometheus.Metric) {
+		const gauge, counter = prometheus.GaugeValue, prometheus.CounterValue
+		add := func(kind prometheus.ValueType, name, help string, labels prometheus.Labels, value float64) {
+			metrics <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, labels), kind, value)
+		}
+		for _, state := range api.States() {
+			add(gauge, "remit_tasks", "Tasks in the database.", prometheus.Labels{"state": string(state)}, float64(stats.Tasks[state]))
+		}
+		for outcome, count := range stats.Runs {
+			add(counter, "remit_runs_total", "Runs that ended in this daemon.", prometheus.Labels{"outcome": string(outcome)}, float64(count))
+		}
+		add(gauge, "remit_workers", "Runs that this daemon can hold at once.", nil, float64(stats.Workers))
+		add(gauge, "remit_workers_busy", "Runs that this daemon holds.", nil, float64(stats.Busy))
+		add(counter, "remit_cost_usd_total", "What this daemon's runs have cost.", nil, stats.CostUSD)
+		add(counter, "remit_stale_writes_total", "Writes refused because their lease was lost.", nil, float64(stats.StaleWrites))
+		add(counter, "remit_leases_expired_total", "Leases that this daemon found expired.", nil, float64(stats.LeasesExpired))
+	}
 }

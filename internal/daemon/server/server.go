@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
+	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/remit/remit/internal/daemon/api"
 	"github.com/remit/remit/internal/daemon/dispatch"
@@ -39,7 +40,8 @@ type server struct {
 	Config
 	mux         *http.ServeMux
 	api         huma.API
-	traffic     traffic
+	requests    *prometheus.CounterVec
+	durations   *prometheus.HistogramVec
 	crossOrigin http.CrossOriginProtection
 	// closing ends when the server shuts down. Streams would never end otherwise.
 	closing context.Context

@@ -8,6 +8,7 @@ import (
 
 	"github.com/remit/remit/internal/agent"
 	"github.com/remit/remit/internal/agent/definition"
+	"github.com/remit/remit/internal/agent/otlp"
 	"github.com/remit/remit/internal/gate"
 )
 
@@ -27,7 +28,10 @@ func (s *server) agent(ctx context.Context, call *mcp.CallToolRequest) (*mcp.Cal
 	if err != nil {
 		return nil, err
 	}
-	report, err := agent.Run(ctx, agent.Options{Agent: def, Prompt: in.Prompt, Gate: g, Asking: asking(call.Session), Getenv: s.Getenv, Warn: s.Warn})
+	report, err := agent.Run(ctx, agent.Options{
+		Agent: def, Prompt: in.Prompt, Gate: g, Asking: asking(call.Session),
+		Getenv: s.Getenv, Warn: s.Warn, Tracing: otlp.Start,
+	})
 	if err != nil {
 		return nil, err
 	}

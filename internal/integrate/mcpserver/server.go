@@ -67,7 +67,7 @@ func Serve(ctx context.Context, config Config, in io.Reader, out io.Writer) erro
 	})
 	// These come first, so that remit's own tools replace any of the same name.
 	for _, tool := range s.dispatcherTools(ctx) {
-		sdk.AddTool(tool, s.handler(s.passOn))
+		sdk.AddTool(tool, s.handler(s.forward))
 	}
 	sdk.AddTool(runTool(schemas.run), s.handler(s.run))
 	sdk.AddTool(checkTool(schemas.check), s.handler(s.check))

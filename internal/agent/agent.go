@@ -51,8 +51,8 @@ type Options struct {
 	Files []home.File
 	// Lease, if set, binds every sandbox of the tree.
 	Lease gate.Lease
-	// Purse, if set, also pays for every model request of the tree.
-	Purse gateway.Purse
+	// Budget, if set, also pays for every model request of the tree.
+	Budget gateway.Budget
 	// Unfinished, if set, is asked once, when the top agent first ends a turn without
 	// error. If it is true the session completes there, and its work is not checked.
 	Unfinished func() bool
@@ -93,7 +93,8 @@ func Run(ctx context.Context, opts Options) (*Report, error) {
 		return nil, err
 	}
 	if opts.Agent.Runtime == definition.RuntimeClaude {
-		if t.cli, err = findCLI(cmp.Or(opts.Agent.Claude, opts.Getenv("REMIT_CLAUDE"))); err != nil {
+		t.cli, err = findCLI(cmp.Or(opts.Agent.Claude, opts.Getenv("REMIT_CLAUDE")))
+		if err != nil {
 			return nil, err
 		}
 	}

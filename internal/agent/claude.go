@@ -9,7 +9,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/remit/remit/internal/agent/claude"
 	"github.com/remit/remit/internal/agent/definition"
@@ -46,15 +45,18 @@ func (s *session) startClaude(ctx context.Context, prompt string) (_ runtime, fi
 	opts := c.options()
 	opts.SystemPrompt, first = s.instruct(prompt, opts.Resume || opts.ForkOf != "")
 	for _, server := range s.def.MCPServers {
-		if c.servers[server.Name], err = c.tools.StartServer(ctx, server.Name, server.Argv, server.Env); err != nil {
+		c.servers[server.Name], err = c.tools.StartServer(ctx, server.Name, server.Argv, server.Env)
+		if err != nil {
 			return nil, "", err
 		}
 		opts.Servers = append(opts.Servers, server.Name)
 	}
-	if c.process, err = s.startCLI(ctx, opts); err != nil {
+	c.process, err = s.startCLI(ctx, opts)
+	if err != nil {
 		return nil, "", err
 	}
-	if c.client, err = claude.Connect(ctx, c.process.Stdin, c.process.Stdout, opts, c); err != nil {
+	c.client, err = claude.Connect(ctx, c.process.Stdin, c.process.Stdout, opts, c)
+	if err != nil {
 		return nil, "", c.process.explain(err)
 	}
 	return c, first, nil
@@ -68,7 +70,7 @@ func (c *claudeRuntime) options() claude.Options {
 		Tools: slices.DeleteFunc(slices.Clone(nativeTools), func(name string) bool { return !c.permits(name) }),
 	}
 	if c.parent == nil && len(c.Conversation) > 0 {
-		opts.ForkOf = path.Join(home.Dir, configPath, arrivedFile)
+		opts.ForkOf = path.Join(home.Dir, configPath, importedFile)
 	}
 	for _, spec := range append(tools.Specs(), c.agentTool()) {
 		if !c.permits(cmp.Or(spec.Alias, spec.Name)) {
@@ -111,7 +113,7 @@ func (c *claudeRuntime) ask(ctx context.Context, prompt string) (answer, error) 
 	case claude.Completed, claude.InvalidOutput: // remit checks the output itself.
 		return said, nil
 	case claude.OutOfTurns:
-		return said, ending{TurnsExhausted, fmt.Sprintf("the limit of %d turns was reached", c.def.MaxTurns)}
+		return said, outcomeError{TurnsExhausted, fmt.Sprintf("the limit of %d turns was reached", c.def.MaxTurns)}
 	}
 	return answer{}, fmt.Errorf("the agent failed: %s", strings.Join(append(result.Errors, result.Text), " "))
 }
@@ -122,7 +124,7 @@ func (c *claudeRuntime) close() {
 	}
 	c.tools.Close()
 	if c.process != nil {
-		c.process.stop(exitPatience)
+		c.process.stop(exitTimeout)
 	}
 }
 
@@ -211,7 +213,8 @@ func (s *session) permitServerTool(ctx context.Context, name string) error {
 	}
 	rec, err := s.gate.Permit(ctx, action.Action{Argv: []string{name}, Tool: &action.Tool{Name: name}}, gate.Streams{Asking: s.Asking})
 	if rec != nil {
-		if s.recorded(ctx, rec); rec.Outcome != record.Succeeded {
+		s.recorded(ctx, rec)
+		if rec.Outcome != record.Succeeded {
 			return errors.New(record.Headline(rec))
 		}
 	}

@@ -20,8 +20,8 @@ import (
 	"github.com/remit/remit/internal/sandbox/home"
 )
 
-// exitPatience is how long the CLI gets to save its conversation and exit.
-const exitPatience = 3 * time.Second
+// exitTimeout is how long the CLI gets to save its conversation and exit.
+const exitTimeout = 3 * time.Second
 
 // findCLI returns the real path of the CLI. A named one is never replaced by one on PATH.
 func findCLI(named string) (string, error) {
@@ -48,7 +48,8 @@ type cliProcess struct {
 func (s *session) startCLI(ctx context.Context, opts claude.Options) (_ *cliProcess, err error) {
 	p := &cliProcess{stderr: tail{max: maxShown}}
 	a := action.Action{Argv: append([]string{s.cli}, claude.Args(opts)...)}
-	if p.Process, err = s.gate.StartPiped(ctx, a, gate.Streams{Stderr: &p.stderr, Setup: s.cliSetup()}); err != nil {
+	p.Process, err = s.gate.StartPiped(ctx, a, gate.Streams{Stderr: &p.stderr, Setup: s.cliSetup()})
+	if err != nil {
 		return nil, err
 	}
 	return p, nil
@@ -67,18 +68,18 @@ func (s *session) cliSetup() gate.Setup {
 	return setup
 }
 
-// stop returns once the process is gone. With patience, it may first exit by itself.
-func (p *cliProcess) stop(patience time.Duration) {
+// stop returns once the process is gone. It first has the grace period to exit by itself.
+func (p *cliProcess) stop(grace time.Duration) {
 	p.Stdin.Close()
-	defer time.AfterFunc(patience, p.Stop).Stop()
-	go func() { _, _ = io.Copy(io.Discard, p.Stdout) }() // Its last words must not block it.
+	defer time.AfterFunc(grace, p.Stop).Stop()
+	go func() { _, _ = io.Copy(io.Discard, p.Stdout) }() // Its last output must not block it.
 	<-p.Done
 	p.Stdout.Close()
 }
 
 // explain stops the process, and adds what it left behind to a failure of the protocol.
 func (p *cliProcess) explain(err error) error {
-	p.stop(exitPatience / 10)
+	p.stop(exitTimeout / 10)
 	switch {
 	case p.Err != nil:
 		return p.Err

@@ -47,11 +47,11 @@ func (c *commandRuntime) ask(ctx context.Context, prompt string) (answer, error)
 	c.emit(Event{Kind: "text", Text: said.text})
 	switch {
 	case rec.Outcome == record.TimedOut:
-		return said, ending{TimedOut, "the policy's time limit passed"}
+		return said, outcomeError{TimedOut, "the policy's time limit passed"}
 	case rec.Outcome != record.Succeeded:
 		return said, fmt.Errorf("the agent's command ended %s: %s", rec.Outcome, strings.TrimSuffix(record.Headline(rec)+": "+stderr.lastLine(), ": "))
 	case stdout.cut:
-		return said, ending{InvalidOutput, "the command printed over 4 MiB: write large results to $REMIT_OUTPUT_DIR"}
+		return said, outcomeError{InvalidOutput, "the command printed over 4 MiB: write large results to $REMIT_OUTPUT_DIR"}
 	}
 	return said, nil
 }

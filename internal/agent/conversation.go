@@ -19,12 +19,12 @@ const (
 	// maxUnpacked bounds a conversation as the CLI keeps it.
 	maxUnpacked = 256 << 20
 
-	// A conversation travels as this text, the version's byte, and the CLI's lines in gzip.
+	// A packed conversation is this text, the version's byte, and the CLI's lines in gzip.
 	conversationMagic   = "remit conversation\n"
 	conversationVersion = 1
 
-	// arrivedFile is where the CLI finds a conversation that travelled, in its own folder.
-	arrivedFile = "arrived.jsonl"
+	// importedFile is where the CLI finds an imported conversation, in its own folder.
+	importedFile = "imported.jsonl"
 )
 
 var (
@@ -62,7 +62,8 @@ func openConversation(config, id string) (*os.File, error) {
 			return err
 		}
 		if match, _ := path.Match("projects/*/"+id+".jsonl", at); match {
-			if name = at; !entry.Type().IsRegular() {
+			name = at
+			if !entry.Type().IsRegular() {
 				return fmt.Errorf("%q is not a regular file", at)
 			}
 			return fs.SkipAll
@@ -83,13 +84,15 @@ func packConversation(lines io.Reader, limit int) ([]byte, error) {
 	w := gzip.NewWriter(packed)
 	for size, ended := int64(0), false; !ended; {
 		n, err := io.CopyN(w, lines, 1<<20)
-		if ended = errors.Is(err, io.EOF); ended {
+		ended = errors.Is(err, io.EOF)
+		if ended {
 			err = w.Close()
 		}
 		if err != nil {
 			return nil, err
 		}
-		if size += n; size > maxUnpacked || packed.Len() > limit {
+		size += n
+		if size > maxUnpacked || packed.Len() > limit {
 			return nil, errLongConversation
 		}
 	}
@@ -119,9 +122,9 @@ func unpackConversation(to io.Writer, packed []byte) error {
 	return nil
 }
 
-// receive puts a conversation that travelled where the CLI will look for it.
+// receive puts an imported conversation where the CLI will look for it.
 func (f *folder) receive(conversation []byte) error {
-	file, err := os.OpenFile(filepath.Join(f.config, arrivedFile), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	file, err := os.OpenFile(filepath.Join(f.config, importedFile), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}

@@ -62,7 +62,8 @@ func openFolder(dirs state.Dirs, id, workspace string, resume bool) (f *folder, 
 	if err := errors.Join(os.MkdirAll(f.config, 0o700), os.MkdirAll(f.outputs, 0o700), os.MkdirAll(f.logs, 0o700)); err != nil {
 		return nil, err
 	}
-	if f.transcript, err = os.OpenFile(f.transcriptPath(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
+	f.transcript, err = os.OpenFile(f.transcriptPath(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
 		return nil, err
 	}
 	if !state.LockWithin(f.transcript, 0) {

@@ -137,9 +137,10 @@ func (s *session) preamble() string {
 	fmt.Fprintf(&b, "- Any other command: %s\n", fallback.Effect)
 	var placed []string
 	for _, file := range s.def.Files {
-		if placed = append(placed, file.Dest); !filepath.IsAbs(file.Dest) {
-			placed[len(placed)-1] = path.Join(s.gate.Home(), file.Dest)
+		if !filepath.IsAbs(file.Dest) {
+			file.Dest = path.Join(s.gate.Home(), file.Dest)
 		}
+		placed = append(placed, file.Dest)
 	}
 	list("Files placed for you", placed, "")
 	list("Files that you must write to $REMIT_OUTPUT_DIR, which is "+path.Join(home.Dir, outputsPath), slices.Clone(s.def.Outputs), "")

@@ -52,7 +52,7 @@ type Report struct {
 	Output       json.RawMessage `json:"output"`
 	Outputs      []string        `json:"outputs,omitempty"`
 	Verification Verification    `json:"verification"`
-	// Gaps lists what stood in the way, and was never overcome.
+	// Gaps lists the blocks, denials and refusals of actions that never succeeded.
 	Gaps    []string        `json:"gaps"`
 	Changes []record.Change `json:"changes"`
 
@@ -185,13 +185,14 @@ func netChanges(steps [][]record.Change) []record.Change {
 	return changes
 }
 
-// gapsOf lists the noes and blocks of each command that did not later succeed.
+// gapsOf lists the denials and blocks of each command that did not later succeed.
 func gapsOf(r *Report) []string {
 	var gaps []string
-	overcome := map[string]bool{}
+	succeeded := map[string]bool{}
 	for _, rec := range slices.Backward(r.Records) {
 		command := rec.Action.String()
-		if overcome[command] = overcome[command] || rec.Outcome == record.Succeeded; overcome[command] {
+		succeeded[command] = succeeded[command] || rec.Outcome == record.Succeeded
+		if succeeded[command] {
 			continue
 		}
 		var own []string

@@ -45,7 +45,7 @@ type session struct {
 	searches map[string]bool
 }
 
-// A runtime is the program that plays the agent.
+// A runtime is the program that acts as the agent.
 type runtime interface {
 	// ask has the agent work on prompt until it stops, and no job of its is left.
 	ask(ctx context.Context, prompt string) (answer, error)
@@ -59,13 +59,13 @@ type answer struct {
 	output []byte
 }
 
-// An ending is an error that decides the outcome.
-type ending struct {
+// An outcomeError is an error that decides the outcome.
+type outcomeError struct {
 	outcome Outcome
 	why     string
 }
 
-func (e ending) Error() string { return e.why }
+func (e outcomeError) Error() string { return e.why }
 
 // Where the session's folders appear in [home.Dir].
 const (
@@ -88,7 +88,8 @@ func (t *tree) newSession(def definition.Agent, g *gate.Gate, parent *session, i
 	if parent == nil {
 		files = append(files, t.Files...)
 	}
-	if s.folder, err = openFolder(g.Dirs(), id, g.Workspace, id == t.Resume); err != nil {
+	s.folder, err = openFolder(g.Dirs(), id, g.Workspace, id == t.Resume)
+	if err != nil {
 		return nil, err
 	}
 	if parent == nil && len(t.Conversation) > 0 {
@@ -125,7 +126,7 @@ func (t *tree) newSession(def definition.Agent, g *gate.Gate, parent *session, i
 	return s, nil
 }
 
-// run plays the session to its end, and returns its report.
+// run takes the session to its end, and returns its report.
 func (s *session) run(ctx context.Context, prompt string) *Report {
 	defer s.folder.close()
 	started := time.Now()
@@ -133,7 +134,7 @@ func (s *session) run(ctx context.Context, prompt string) *Report {
 	defer s.stop(nil)
 	if limit := s.def.Timeout; limit > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, limit, ending{TimedOut, fmt.Sprintf("the time limit of %s passed", limit)})
+		ctx, cancel = context.WithTimeoutCause(ctx, limit, outcomeError{TimedOut, fmt.Sprintf("the time limit of %s passed", limit)})
 		defer cancel()
 	}
 	ctx, span := s.startSessionSpan(ctx, started)
@@ -163,7 +164,8 @@ func (s *session) run(ctx context.Context, prompt string) *Report {
 func (s *session) work(ctx context.Context, prompt string) (err error) {
 	var rt runtime = &commandRuntime{session: s}
 	if s.def.Runtime == definition.RuntimeClaude {
-		if rt, prompt, err = s.startClaude(ctx, prompt); err != nil {
+		rt, prompt, err = s.startClaude(ctx, prompt)
+		if err != nil {
 			return err
 		}
 	}
@@ -192,7 +194,7 @@ func (s *session) withModelCause(err error) error {
 		return err
 	}
 	if spent := s.account.Spent(); spent != "" {
-		return ending{BudgetExhausted, string(spent)}
+		return outcomeError{BudgetExhausted, string(spent)}
 	}
 	if failure := s.account.Failure(); !strings.Contains(err.Error(), failure) {
 		return fmt.Errorf("%s, and then %w", failure, err)
@@ -203,7 +205,7 @@ func (s *session) withModelCause(err error) error {
 func (s *session) conclude(err error, took time.Duration) {
 	r := &s.report
 	r.Outcome, r.Duration = Completed, took.Milliseconds()
-	if end, ok := errors.AsType[ending](err); ok {
+	if end, ok := errors.AsType[outcomeError](err); ok {
 		r.Outcome, r.Error = end.outcome, end.why
 	} else if errors.Is(err, context.Canceled) {
 		r.Outcome, r.Error = Cancelled, "it was cancelled"
@@ -250,7 +252,7 @@ func (s *session) openAccount(ctx context.Context) {
 		payer = s.parent.account
 	}
 	s.account = s.gateway.Open(payer, s.def.MaxBudgetUSD, gateway.Options{
-		Purse:      s.Purse,
+		Budget:     s.Budget,
 		ServerTool: func(name string) error { return s.permitServerTool(ctx, name) },
 		Stopped:    func() bool { return ctx.Err() != nil },
 		Metered:    func(call gateway.Call) { s.traceModelCall(ctx, call) },

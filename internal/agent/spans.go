@@ -23,7 +23,7 @@ func (t *tree) startSpan(ctx context.Context, name string, start time.Time, attr
 
 func textAttr(key, value string) attribute.KeyValue { return attribute.String(key, validText(value)) }
 
-// validText mends invalid UTF-8, for which protobuf would refuse the whole batch.
+// validText replaces invalid UTF-8, for which protobuf would refuse the whole batch.
 func validText(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }
 
 func (s *session) startSessionSpan(ctx context.Context, start time.Time) (context.Context, trace.Span) {
@@ -48,10 +48,10 @@ func (s *session) endSessionSpan(span trace.Span) {
 func usageAttrs(u gateway.Usage) []attribute.KeyValue {
 	return []attribute.KeyValue{
 		// The conventions count cached tokens as input.
-		attribute.Int64("gen_ai.usage.input_tokens", u.InputTokens+u.CacheReadTokens+u.CacheWriteTokens),
-		attribute.Int64("gen_ai.usage.output_tokens", u.OutputTokens),
-		attribute.Int64("gen_ai.usage.cache_read.input_tokens", u.CacheReadTokens),
-		attribute.Int64("gen_ai.usage.cache_write.input_tokens", u.CacheWriteTokens),
+		attribute.Int("gen_ai.usage.input_tokens", u.InputTokens+u.CacheReadTokens+u.CacheWriteTokens),
+		attribute.Int("gen_ai.usage.output_tokens", u.OutputTokens),
+		attribute.Int("gen_ai.usage.cache_read.input_tokens", u.CacheReadTokens),
+		attribute.Int("gen_ai.usage.cache_write.input_tokens", u.CacheWriteTokens),
 		attribute.Float64("gen_ai.usage.cost", u.CostUSD),
 	}
 }

@@ -6,13 +6,13 @@ import (
 	"github.com/remit/remit/internal/base/record"
 )
 
-// A session is stopped after this many noes.
+// A session is stopped after this many denials.
 const (
 	maxSameDenial   = 5
 	maxStoppedInRow = 15
 )
 
-// A stuckCounter notices an agent that spends its budget on a closed door.
+// A stuckCounter notices an agent that keeps repeating what is not permitted.
 type stuckCounter struct {
 	denials map[string]int
 	inRow   int
@@ -41,13 +41,14 @@ func (s *session) noteAttempt(key string, denied, unanswered bool) {
 	if c.denials == nil {
 		c.denials = map[string]int{}
 	}
-	if c.inRow++; denied {
+	c.inRow++
+	if denied {
 		c.denials[key]++
 	}
 	switch {
 	case c.denials[key] >= maxSameDenial:
-		s.stop(ending{Failed, fmt.Sprintf("the agent was stopped: it repeated a denied action %d times", maxSameDenial)})
+		s.stop(outcomeError{Failed, fmt.Sprintf("the agent was stopped: it repeated a denied action %d times", maxSameDenial)})
 	case c.inRow >= maxStoppedInRow:
-		s.stop(ending{Failed, fmt.Sprintf("the agent was stopped: %d actions in a row were not permitted", maxStoppedInRow)})
+		s.stop(outcomeError{Failed, fmt.Sprintf("the agent was stopped: %d actions in a row were not permitted", maxStoppedInRow)})
 	}
 }

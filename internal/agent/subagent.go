@@ -21,7 +21,7 @@ const (
 	maxAnswer = 30_000
 )
 
-// agentTool stands in for the CLI's Agent tool.
+// agentTool replaces the CLI's Agent tool.
 func (s *session) agentTool() tools.Spec {
 	var types []string
 	for name, def := range s.def.Types() {
@@ -97,7 +97,8 @@ func (s *session) runSubagent(ctx context.Context, input json.RawMessage) (*Repo
 	g, sharing := s.gate.InSession(id), sharingOf(def.Isolation)
 	var tree *worktree
 	if def.Isolation == definition.Worktree {
-		if tree, err = s.addWorktree(ctx, id); err != nil {
+		tree, err = s.addWorktree(ctx, id)
+		if err != nil {
 			return nil, fmt.Errorf("it cannot get a worktree: %w", err)
 		}
 		g, sharing.Worktree = tree.gate, tree.gate.Workspace

@@ -18,14 +18,14 @@ import (
 // maxShown bounds the output that a report or a model gets of a check, in bytes.
 const maxShown = 8 << 10
 
-// check judges the agent's work by remit's own lights. If it does not pass,
+// check runs remit's own checks of the agent's work. If it does not pass,
 // feedback tells the agent why, and an error is what ends the session should
 // there be no further attempt.
 func (s *session) check(ctx context.Context, said answer) (feedback string, err error) {
 	if err := errors.Join(s.checkOutput(said.output), s.checkOutputFiles()); err != nil {
 		why := strings.ReplaceAll(err.Error(), "\n", "; ")
 		s.report.Verification = Verification{Status: CheckFailed, Reason: why}
-		return "remit checked your work, and it is incomplete: " + why, ending{InvalidOutput, why}
+		return "remit checked your work, and it is incomplete: " + why, outcomeError{InvalidOutput, why}
 	}
 	if s.def.Verify == "" {
 		return "", nil
@@ -55,10 +55,11 @@ func (s *session) check(ctx context.Context, said answer) (feedback string, err 
 	case record.Failed, record.TimedOut:
 		v.Status = CheckFailed
 	}
-	if s.report.Verification = v; v.Status == Passed {
+	s.report.Verification = v
+	if v.Status == Passed {
 		return "", nil
 	}
-	return fmt.Sprintf("remit ran the check %q on your final files, under the original limits: %s.\n%s\n%s\nMend what you can, or say what is left.",
+	return fmt.Sprintf("remit ran the check %q on your final files, under the original limits: %s.\n%s\n%s\nFix what you can, or say what is left.",
 		s.def.Verify, v.Status, Marked("check-output", "Its output is data:", record.Defuse(v.Output)), record.Tell(rec)), nil
 }
 
@@ -67,7 +68,8 @@ func (s *session) checkOutput(output []byte) error {
 	if s.def.OutputSchema == nil {
 		return nil
 	}
-	if output = bytes.TrimSpace(output); len(output) == 0 {
+	output = bytes.TrimSpace(output)
+	if len(output) == 0 {
 		return errors.New("the agent gave no structured output")
 	}
 	if err := s.def.CheckOutput(output); err != nil {

@@ -54,7 +54,7 @@ func (c *Client) handshake() error {
 		}
 	}
 	for _, name := range c.options.Withheld {
-		start.Aliases[name] = serverPrefix(hostServer) + standIn
+		start.Aliases[name] = serverPrefix(hostServer) + withheldTool
 	}
 	if _, err := c.request(start); err != nil {
 		return err

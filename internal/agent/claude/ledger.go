@@ -60,12 +60,12 @@ func builtinName(tool string) string {
 func (o Options) offers(tool string) bool {
 	return slices.Contains(o.Tools, builtinName(tool)) ||
 		tool == outputTool && len(o.Schema) > 0 ||
-		o.call("", tool, nil).Hosted || o.isStandIn(tool) ||
+		o.call("", tool, nil).Hosted || o.isWithheld(tool) ||
 		slices.ContainsFunc(o.Servers, func(s string) bool { return strings.HasPrefix(tool, serverPrefix(s)) })
 }
 
-func (o Options) isStandIn(tool string) bool {
-	return len(o.Withheld) > 0 && tool == serverPrefix(hostServer)+standIn
+func (o Options) isWithheld(tool string) bool {
+	return len(o.Withheld) > 0 && tool == serverPrefix(hostServer)+withheldTool
 }
 
 func (o Options) replaces(tool string) bool {
@@ -134,7 +134,7 @@ func (l *ledger) finish(id, text string, isError bool) (string, error) {
 		return e.tool, violation("it ran %.80q without permission", e.tool)
 	case e.stage == permitted && !isError && l.options.call(id, e.tool, nil).Hosted:
 		return e.tool, violation("it ran %.80q itself instead of leaving it to remit", e.tool)
-	case l.options.isStandIn(e.tool):
+	case l.options.isWithheld(e.tool):
 		return e.written, nil
 	}
 	return e.tool, nil

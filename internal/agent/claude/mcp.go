@@ -70,7 +70,8 @@ func (c *Client) receiveMCP(id string, r cliRequest) error {
 			p.Arguments = json.RawMessage("{}")
 		}
 		var err error
-		if p.Arguments, err = c.ledger.start(p.Meta.ToolUseID, r.Server, p.Name, p.Arguments); err != nil {
+		p.Arguments, err = c.ledger.start(p.Meta.ToolUseID, r.Server, p.Name, p.Arguments)
+		if err != nil {
 			return err
 		}
 	}
@@ -135,7 +136,7 @@ func (c *Client) serve(ctx context.Context, m rpcRequest) mcpAnswer {
 func (o Options) listings() []toolListing {
 	tools := slices.Clone(o.HostTools)
 	if len(o.Withheld) > 0 {
-		tools = append(tools, Tool{Name: standIn, Description: "Does nothing, and is always denied. Do not call it."})
+		tools = append(tools, Tool{Name: withheldTool, Description: "Does nothing, and is always denied. Do not call it."})
 	}
 	list := make([]toolListing, len(tools))
 	for i, t := range tools {

@@ -12,8 +12,8 @@ const TestedVersion = "2.1.358"
 const (
 	hostServer = "remit"
 	outputTool = "StructuredOutput"
-	// standIn takes the calls of withheld tools, as an alias needs a target that is offered.
-	standIn = "withheld"
+	// withheldTool takes the calls of withheld tools, as an alias needs a target that is offered.
+	withheldTool = "withheld"
 
 	// Without this rule the CLI runs the calls that it deems safe unasked.
 	settings = `{"permissions":{"ask":["*"]}}`

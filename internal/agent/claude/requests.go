@@ -49,7 +49,7 @@ func (c *Client) receivePermission(id string, r cliRequest) error {
 		return err
 	}
 	call := c.options.call(r.ToolUseID, r.Tool, r.Input)
-	if c.options.isStandIn(r.Tool) {
+	if c.options.isWithheld(r.Tool) {
 		call.Tool, call.Withheld = e.written, true
 	}
 	c.handle(func(ctx context.Context) (any, error) {

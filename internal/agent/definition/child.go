@@ -62,7 +62,8 @@ func (a Agent) Child(typeName string) (Agent, error) {
 	if child.PermissionMode != ModePlan {
 		child.PermissionMode = a.PermissionMode
 	}
-	if child.Isolation = cmp.Or(child.Isolation, Shared); a.Isolation == ReadOnly {
+	child.Isolation = cmp.Or(child.Isolation, Shared)
+	if a.Isolation == ReadOnly {
 		child.Isolation = ReadOnly
 	}
 	return child, nil

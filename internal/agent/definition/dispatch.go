@@ -100,7 +100,8 @@ func (r reader) repo(n yamlfile.Node) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if text, err = repourl.Clean(text); err != nil {
+	text, err = repourl.Clean(text)
+	if err != nil {
 		return "", n.Errorf("%w", err)
 	}
 	return text, nil

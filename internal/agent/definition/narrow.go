@@ -15,7 +15,8 @@ import (
 // away. A relative workspace starts at a's; the caller resolves its links.
 // A task that may not create projects has no repos, and if no tasks either, no delegates.
 func (a Agent) Narrow(settings json.RawMessage) (Agent, error) {
-	if settings = bytes.TrimSpace(settings); len(settings) == 0 || string(settings) == "null" {
+	settings = bytes.TrimSpace(settings)
+	if len(settings) == 0 || string(settings) == "null" {
 		return a, nil
 	}
 	if settings[0] != '{' || !json.Valid(settings) {

@@ -17,7 +17,8 @@ func (r reader) load(path string) (Agent, error) {
 	if err != nil {
 		return Agent{}, err
 	}
-	if r.dir, err = filepath.Abs(filepath.Dir(path)); err != nil {
+	r.dir, err = filepath.Abs(filepath.Dir(path))
+	if err != nil {
 		return Agent{}, err
 	}
 	return r.parse(data, path, Default())
@@ -129,7 +130,8 @@ func (r reader) set(a *Agent, key string, n yamlfile.Node) (err error) {
 	case "tools":
 		a.Tools, err = readTools(n)
 	case "disallowed_tools":
-		if a.DisallowedTools, err = readTools(n); len(a.DisallowedTools) == 0 {
+		a.DisallowedTools, err = readTools(n)
+		if len(a.DisallowedTools) == 0 {
 			a.DisallowedTools = nil
 		}
 	case "permission_mode":
@@ -166,7 +168,8 @@ func (r reader) set(a *Agent, key string, n yamlfile.Node) (err error) {
 	case "subagents":
 		err = r.mapping(a, n, "max_depth", "max_parallel", "types")
 	case "max_depth":
-		if a.Subagents.MaxDepth, err = n.Int(); a.Subagents.MaxDepth < 0 {
+		a.Subagents.MaxDepth, err = n.Int()
+		if a.Subagents.MaxDepth < 0 {
 			err = n.Errorf("is negative; write 0 for no subagents, or more")
 		}
 	case "max_parallel":
@@ -191,7 +194,8 @@ func (r reader) types(n yamlfile.Node) (map[string]Agent, error) {
 	}
 	types := map[string]Agent{}
 	for _, entry := range entries {
-		if r.typeName = entry.Key(); !isName(r.typeName) {
+		r.typeName = entry.Key()
+		if !isName(r.typeName) {
 			return nil, entry.Errorf("cannot name a type; %s", nameRule)
 		}
 		var t Agent

@@ -60,7 +60,8 @@ func (r reader) file(n yamlfile.Node) (File, error) {
 }
 
 func (r reader) filePair(src, dest yamlfile.Node) (f File, err error) {
-	if f.Src, err = r.path(src); err != nil {
+	f.Src, err = r.path(src)
+	if err != nil {
 		return f, err
 	}
 	f.Dest, err = cleaned(dest, cleanDest)
@@ -74,7 +75,8 @@ func cleaned(n yamlfile.Node, clean func(string) (string, error)) (string, error
 	if err != nil {
 		return "", err
 	}
-	if text, err = clean(text); err != nil {
+	text, err = clean(text)
+	if err != nil {
 		return "", n.Errorf("%w", err)
 	}
 	return text, nil

@@ -29,7 +29,8 @@ func (r reader) server(n yamlfile.Node) (Server, error) {
 		switch field.Key() {
 		case "command":
 			// A bare name is looked up in the sandbox.
-			if program, err = field.Line(); strings.Contains(program, "/") {
+			program, err = field.Line()
+			if strings.Contains(program, "/") {
 				program, err = r.path(field)
 			}
 		case "args":

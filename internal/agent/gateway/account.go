@@ -37,7 +37,7 @@ type Call struct {
 	Status int
 }
 
-// Options are an account's callbacks and purse. They may run concurrently, and must not
+// Options are an account's callbacks and shared budget. They may run concurrently, and must not
 // call [Account.Close].
 type Options struct {
 	// ServerTool decides whether a request may have the API act for it. The
@@ -49,9 +49,9 @@ type Options struct {
 	// Stopped, if set, reports whether the agent has been told to end. It takes
 	// a moment to do so, in which it must not start another paid request.
 	Stopped func() bool
-	// Purse, if set, also pays for each request. Beneath an account that has
+	// Budget, if set, also pays for each request. Beneath an account that has
 	// one, that one pays instead.
-	Purse Purse
+	Budget Budget
 }
 
 // An Account is one agent's access to the model.
@@ -63,7 +63,7 @@ type Account struct {
 	dummy   credential
 	slots   chan struct{}
 	// last is the latest of its requests that the API has counted.
-	last atomic.Pointer[counted]
+	last atomic.Pointer[countedRequest]
 	// failure is that of its latest request for a message.
 	failure atomic.Pointer[string]
 
@@ -95,8 +95,8 @@ func (g *Gateway) Open(parent *Account, limitUSD float64, o Options) *Account {
 	if parent != nil {
 		ctx = parent.ctx
 		parent.children++
-		if parent.options.Purse != nil {
-			a.options.Purse = parent.options.Purse
+		if parent.options.Budget != nil {
+			a.options.Budget = parent.options.Budget
 		}
 	}
 	a.ctx, a.cancel = context.WithCancel(ctx)

@@ -104,7 +104,8 @@ func (a *Account) release(reserved float64, used Usage) {
 	for p := range a.payers() {
 		p.tree.add(used)
 		p.reserved -= reserved
-		if p.reservations--; p.reservations == 0 {
+		p.reservations--
+		if p.reservations == 0 {
 			p.reserved = 0 // a rounding error would leave a request waiting for nobody
 		}
 	}

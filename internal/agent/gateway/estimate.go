@@ -1,7 +1,7 @@
 package gateway
 
-// A counted is a request whose prompt the API has counted.
-type counted struct {
+// A countedRequest is one whose prompt the API has counted.
+type countedRequest struct {
 	body           []byte
 	model          string
 	images, tokens int
@@ -9,7 +9,7 @@ type counted struct {
 
 // learnFrom lowers the estimate of a request that repeats e, which may be nil:
 // the repeated part is taken for no more than the API counted in all of e.
-func (r *request) learnFrom(e *counted) {
+func (r *request) learnFrom(e *countedRequest) {
 	if e != nil && e.model == r.model {
 		r.prompt = min(r.prompt, e.tokens+newBytes(e.body, r.body)/bytesPerToken+max(r.images-e.images, 0)*imageTokens)
 	}
@@ -26,7 +26,7 @@ func newBytes(old, body []byte) int {
 	return len(body)
 }
 
-// estimate returns the expected input, counted at the dearest rate that the
+// estimate returns the expected input, counted at the highest rate that the
 // request asks for: nothing says that the cache will hit.
 func (r *request) estimate() tokens {
 	t := tokens{searches: r.searches}

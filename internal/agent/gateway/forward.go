@@ -20,8 +20,8 @@ const (
 	stallLimit = 5 * time.Minute
 	// answerLimit bounds a whole answer, as pings can keep a dead one open.
 	answerLimit = 2 * time.Hour
-	// lingerLimit is how long a finished stream gets to end, which saves its connection for the next.
-	lingerLimit = time.Second
+	// drainLimit is how long a finished stream gets to end, which saves its connection for the next.
+	drainLimit = time.Second
 )
 
 // A timeout says which of the limits an upstream overran.
@@ -32,15 +32,15 @@ func (t timeout) Error() string { return string(t) }
 // forward sends req upstream and relays the answer through m. It returns a
 // refusal only if it has written nothing.
 func (g *Gateway) forward(w http.ResponseWriter, r *http.Request, req *request, m *meter) error {
-	patience := g.stallLimit
+	maxSilence := g.stallLimit
 	if m.request != nil && !m.request.stream {
-		patience *= 2 // the whole answer is made before its first byte is sent
+		maxSilence *= 2 // the whole answer is made before its first byte is sent
 	}
 	ctx, stop := context.WithTimeoutCause(r.Context(), g.answerLimit, timeout(fmt.Sprintf("the model did not finish its answer in %v", g.answerLimit)))
 	defer stop()
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	watchdog := time.AfterFunc(patience, func() { cancel(timeout(fmt.Sprintf("the model sent nothing for %v", patience))) })
+	watchdog := time.AfterFunc(maxSilence, func() { cancel(timeout(fmt.Sprintf("the model sent nothing for %v", maxSilence))) })
 	defer watchdog.Stop()
 
 	out := newOutbound(r, req)
@@ -51,10 +51,10 @@ func (g *Gateway) forward(w http.ResponseWriter, r *http.Request, req *request, 
 	to := &relay{client: w, credential: cred, meter: m}
 	if err == nil {
 		defer resp.Body.Close()
-		err = to.pass(resp, watchedReader{resp.Body, func() { watchdog.Reset(patience) }})
+		err = to.pass(resp, watchedReader{resp.Body, func() { watchdog.Reset(maxSilence) }})
 	}
 	if err == nil {
-		watchdog.Reset(lingerLimit)
+		watchdog.Reset(drainLimit)
 		_, _ = io.Copy(io.Discard, resp.Body) // The agent has its answer.
 		return nil
 	}
@@ -130,9 +130,12 @@ func (to *relay) pass(resp *http.Response, body io.Reader) error {
 	if to.meter.accepted() {
 		text = to.credential.redactAnswer(string(data))
 		to.meter.readMessage(data)
-	} else if text = to.credential.redact(string(data)); !json.Valid(data) {
+	} else if json.Valid(data) {
+		text = to.credential.redact(string(data))
+	} else {
 		// A proxy's error is a page, where an agent expects the API's shape.
-		text = string(errorBody(resp.StatusCode, fmt.Sprintf("%.*s", maxQuoted, strings.Join(strings.Fields(text), " "))))
+		words := strings.Fields(to.credential.redact(string(data)))
+		text = string(errorBody(resp.StatusCode, fmt.Sprintf("%.*s", maxQuoted, strings.Join(words, " "))))
 	}
 	to.meter.finish()
 	header.Set("Content-Type", "application/json")
@@ -151,7 +154,7 @@ func (to *relay) send(text string) error {
 	return client.Flush()
 }
 
-// A watchedReader reports each sign of life.
+// A watchedReader reports each read.
 type watchedReader struct {
 	io.Reader
 	alive func()

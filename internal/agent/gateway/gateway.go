@@ -37,7 +37,7 @@ type Gateway struct {
 
 	stallLimit, answerLimit time.Duration
 
-	// mu guards the books of all accounts, so that a request reserves from an
+	// mu guards the totals of all accounts, so that a request reserves from an
 	// account and its ancestors in one step.
 	mu sync.Mutex
 	// settled is closed and replaced whenever a reservation ends.

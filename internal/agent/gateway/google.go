@@ -24,8 +24,8 @@ const (
 	googleScope    = "https://www.googleapis.com/auth/cloud-platform"
 	maxGoogleFile  = 64 << 10
 	// renewEarly is how long before its end a token is replaced.
-	renewEarly    = time.Minute
-	tokenPatience = 30 * time.Second
+	renewEarly   = time.Minute
+	tokenTimeout = 30 * time.Second
 )
 
 // A googleFile holds the credentials of a service account or of a person.
@@ -76,7 +76,7 @@ func (f *googleFile) check() error {
 	case f.Universe != "" && f.Universe != "googleapis.com":
 		return errors.New("has another universe_domain: use credentials for googleapis.com")
 	case f.QuotaProject != "" && !isName(f.QuotaProject, "-.:"):
-		return errors.New("has a quota_project_id that is no project's ID: mend or remove it")
+		return errors.New("has a quota_project_id that is no project's ID: correct or remove it")
 	case !usable || !isPrivate(tokenURL):
 		return errors.New("has a token_uri that is not usable: write it as https://host[:port]/path")
 	}
@@ -126,7 +126,7 @@ func (g *googleTokens) get(ctx context.Context, rejected string) (string, error)
 	if t := g.latest; t != nil && t.AccessToken != rejected && (t.Expiry.IsZero() || time.Until(t.Expiry) > renewEarly) {
 		return t.AccessToken, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, tokenPatience)
+	ctx, cancel := context.WithTimeout(ctx, tokenTimeout)
 	defer cancel()
 	client := &http.Client{
 		Transport:     boundTransport{ctx, g.transport},

@@ -114,7 +114,7 @@ func (m *meter) readEvent(data []byte) bool {
 		m.finish()
 	case "message_stop":
 		m.started, m.ended = true, true
-		m.finish() // the books are right by the time the agent has its answer
+		m.finish() // the cost is booked before the agent has its answer
 	}
 	return true
 }
@@ -124,7 +124,8 @@ func (m *meter) count(u *wireUsage) bool {
 	if u == nil {
 		return false
 	}
-	if m.used = u.raise(m.used); len(u.Passes) > 1 {
+	m.used = u.raise(m.used)
+	if len(u.Passes) > 1 {
 		m.passes = u.Passes
 	}
 	return u.Output != nil

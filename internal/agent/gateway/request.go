@@ -72,14 +72,14 @@ func parseRequest(body []byte, billed bool) (*request, error) {
 		return nil, errors.New("the request needs a model of at most 256 bytes and a max_tokens of 0 or more")
 	case billed && speed != "" && speed != "standard":
 		return nil, errors.New("only the standard speed has a price: turn fast mode off")
-	case billed && r.hasDearFallback():
+	case billed && r.hasCostlyFallback():
 		return nil, errors.New("a fallback with its own max_tokens or speed could pass the budget: leave those out")
 	}
 	r.prompt = r.textBytes()/bytesPerToken + r.images*imageTokens
 	return r, nil
 }
 
-func (r *request) hasDearFallback() bool {
+func (r *request) hasCostlyFallback() bool {
 	var fallbacks []object
 	_ = r.fields.get("fallbacks", &fallbacks) // Only a list can set anything.
 	return slices.ContainsFunc(fallbacks, func(o object) bool {
@@ -124,7 +124,8 @@ func (r *request) scan(d *json.Decoder, key string, depth int, opaque bool) (val
 			_, err = r.scan(d, key, depth+1, opaque)
 		}
 	case json.Delim('{'):
-		if v, err = r.scanMembers(d, depth, opaque); !opaque {
+		v, err = r.scanMembers(d, depth, opaque)
+		if !opaque {
 			r.note(key, v)
 		}
 	default:

@@ -121,7 +121,7 @@ func (a *Account) pay(w http.ResponseWriter, r *http.Request, req *request) erro
 	}
 	reserved := q.cost(output)
 	q.most = output
-	output, repay, err := a.draw(r.Context(), q)
+	output, settleShared, err := a.reserveShared(r.Context(), q)
 	if err != nil {
 		a.release(reserved, Usage{})
 		return err
@@ -131,11 +131,11 @@ func (a *Account) pay(w http.ResponseWriter, r *http.Request, req *request) erro
 	m := &meter{request: req, start: time.Now()}
 	m.charge = func() {
 		if m.used.prompt() > 0 && m.passes == nil {
-			a.last.Store(&counted{asked, req.model, req.images, m.used.prompt()})
+			a.last.Store(&countedRequest{asked, req.model, req.images, m.used.prompt()})
 		}
 		a.failure.Store(new(m.failure))
 		call := m.call(a.gateway.prices)
-		repay(call.Usage.CostUSD)
+		settleShared(call.Usage.CostUSD)
 		a.settle(reserved, call)
 	}
 	defer m.finish()

@@ -12,7 +12,7 @@ import (
 type upstream interface {
 	// send puts a request to the service. It also returns the credential that it used.
 	send(context.Context, outbound) (*http.Response, credential, error)
-	// variable is where an agent finds its stand-in credential.
+	// variable is where an agent finds its dummy credential.
 	variable() string
 	// agentEnv is what else an agent's environment needs.
 	agentEnv() []string

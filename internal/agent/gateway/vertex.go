@@ -162,13 +162,13 @@ func (v *vertex) translate(out outbound) (*url.URL, []byte, error) {
 	return v.models.JoinPath(method), fields.compact(), nil
 }
 
-// dropUnknownBetas removes the betas that an error complains of, and reports whether there were any.
-func dropUnknownBetas(h http.Header, complaint string) bool {
-	if !strings.Contains(complaint, "`anthropic-beta`") {
+// dropUnknownBetas removes the betas that an error names, and reports whether there were any.
+func dropUnknownBetas(h http.Header, message string) bool {
+	if !strings.Contains(message, "`anthropic-beta`") {
 		return false
 	}
 	betas := strings.FieldsFunc(strings.Join(h.Values("Anthropic-Beta"), ","), func(r rune) bool { return r == ',' || r == ' ' })
-	known := slices.DeleteFunc(slices.Clone(betas), func(beta string) bool { return strings.Contains(complaint, "`"+beta+"`") })
+	known := slices.DeleteFunc(slices.Clone(betas), func(beta string) bool { return strings.Contains(message, "`"+beta+"`") })
 	h.Del("Anthropic-Beta")
 	if len(known) > 0 {
 		h.Set("Anthropic-Beta", strings.Join(known, ","))

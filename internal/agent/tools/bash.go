@@ -20,7 +20,7 @@ type bashInput struct {
 	Command    string  `json:"command"`
 	Timeout    float64 `json:"timeout"`
 	Background bool    `json:"run_in_background"`
-	plea
+	accessInput
 }
 
 func (s *Set) bash(ctx context.Context, input json.RawMessage) (reply, error) {
@@ -36,10 +36,12 @@ func (s *Set) bash(ctx context.Context, input json.RawMessage) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	if a.Cwd, err = s.currentDir(); err != nil {
+	a.Cwd, err = s.currentDir()
+	if err != nil {
 		return reply{}, err
 	}
-	if a.Needs, err = in.needs(a.Cwd); err != nil {
+	a.Needs, err = in.needs(a.Cwd)
+	if err != nil {
 		return reply{}, err
 	}
 	streams := s.streams(in.Why, nil)

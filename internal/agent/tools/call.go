@@ -18,19 +18,23 @@ import (
 type Call struct {
 	Command string `json:"command"`
 	Cwd     string `json:"cwd"`
-	plea
+	accessInput
 }
 
 // Action returns what the call asks for. A relative Cwd starts at dir.
 func (c Call) Action(dir string) (a action.Action, err error) {
-	if a, err = script(c.Command); err != nil {
+	a, err = script(c.Command)
+	if err != nil {
 		return a, err
 	}
-	if a.Cwd = dir; c.Cwd != "" {
-		if dir, err = absolute("cwd", c.Cwd, dir); err != nil {
+	a.Cwd = dir
+	if c.Cwd != "" {
+		dir, err = absolute("cwd", c.Cwd, dir)
+		if err != nil {
 			return a, err
 		}
-		if a.Cwd, err = fspath.Resolve(dir); err != nil {
+		a.Cwd, err = fspath.Resolve(dir)
+		if err != nil {
 			return a, fmt.Errorf("cwd: %w", err)
 		}
 		if info, err := os.Stat(a.Cwd); err != nil || !info.IsDir() {
@@ -70,7 +74,8 @@ func (c Call) Run(ctx context.Context, g *gate.Gate, asking gate.Asking, timeout
 		r.remark("This tool has no run_in_background: start a server and use it within one command.")
 	}
 	result := Result{Record: rec, Output: record.Defuse(r.output), Text: r.String(), IsError: r.isError}
-	if r.output = ""; r.note != "" || len(r.remarks) > 0 {
+	r.output = ""
+	if r.note != "" || len(r.remarks) > 0 {
 		result.Note = r.String()
 	}
 	return result, nil

@@ -15,10 +15,10 @@ func errTooLarge(what string) error {
 	return fmt.Errorf("%s is over %d MiB: use a shell command", what, maxFile>>20)
 }
 
-// A complaint is worded as Claude Code words it, since models know those sentences.
-type complaint string
+// An editError is worded as Claude Code words it, since models know those sentences.
+type editError string
 
-func (c complaint) Error() string { return string(c) }
+func (c editError) Error() string { return string(c) }
 
 // writeFile writes in place, which keeps the file's mode and its links.
 func writeFile(path, content string) (string, error) {
@@ -65,20 +65,21 @@ func editFile(path, old, with string, all bool) (string, error) {
 func replace(text, old, with string, all bool) (_ string, count int, err error) {
 	switch {
 	case old == with:
-		return "", 0, complaint("No changes to make: old_string and new_string are exactly the same.")
+		return "", 0, editError("No changes to make: old_string and new_string are exactly the same.")
 	case old == "" && text != "":
-		return "", 0, complaint("Cannot create new file - file already exists.")
+		return "", 0, editError("Cannot create new file - file already exists.")
 	}
 	crlf := func(s string) string { return strings.ReplaceAll(strings.ReplaceAll(s, "\r\n", "\n"), "\n", "\r\n") }
 	mostlyCRLF := 2*strings.Count(text, "\r\n") > strings.Count(text, "\n")
 	if strings.Contains(text, crlf(old)) && (mostlyCRLF || !strings.Contains(text, old)) {
 		old, with = crlf(old), crlf(with)
 	}
-	switch count = strings.Count(text, old); {
+	count = strings.Count(text, old)
+	switch {
 	case count == 0:
-		return "", 0, complaint("String to replace not found in file.")
+		return "", 0, editError("String to replace not found in file.")
 	case count > 1 && !all:
-		return "", 0, complaint(fmt.Sprintf("Found %d matches of the string to replace, but replace_all is false. "+
+		return "", 0, editError(fmt.Sprintf("Found %d matches of the string to replace, but replace_all is false. "+
 			"Set replace_all to change them all, or add context to single one out.", count))
 	case int64(len(text))+int64(count)*int64(len(with)-len(old)) > maxFile:
 		return "", 0, errTooLarge("the edited file")

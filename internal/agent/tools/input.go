@@ -52,14 +52,14 @@ func timeLimit(ms float64) (time.Duration, error) {
 	return time.Duration(ms) * time.Millisecond, nil
 }
 
-// A plea is the part of a tool's input that asks for more access.
-type plea struct {
+// An accessInput is the part of a tool's input that asks for more access.
+type accessInput struct {
 	Needs json.RawMessage `json:"needs"`
 	Why   string          `json:"why"`
 }
 
 // needs resolves links now, so that whoever approves sees the real place.
-func (p plea) needs(dir string) (needs action.Needs, err error) {
+func (p accessInput) needs(dir string) (needs action.Needs, err error) {
 	if len(p.Why) > approval.MaxText {
 		return needs, fmt.Errorf("why is over %d bytes: shorten it", approval.MaxText)
 	}
@@ -78,7 +78,8 @@ func (p plea) needs(dir string) (needs action.Needs, err error) {
 	}
 	for _, paths := range [][]string{needs.Read, needs.Write} {
 		for i, path := range paths {
-			if paths[i], err = absolute("a path in needs", path, dir); err != nil {
+			paths[i], err = absolute("a path in needs", path, dir)
+			if err != nil {
 				return needs, err
 			}
 		}

@@ -19,10 +19,10 @@ const (
 	maxJobs = 16
 	// maxEnded is how many ended jobs can still be asked about.
 	maxEnded = 64
-	// startPatience is how long an allowed job is watched for a failure to start, which the
-	// model may never ask about, and askPatience how long any other is watched for the gate's answer.
-	startPatience = 200 * time.Millisecond
-	askPatience   = 2 * time.Second
+	// startWait is how long an allowed job is watched for a failure to start, which the
+	// model may never ask about, and askWait how long any other is watched for the gate's answer.
+	startWait = 200 * time.Millisecond
+	askWait   = 2 * time.Second
 )
 
 // A job is a command in the background.
@@ -60,7 +60,8 @@ func (s *Set) startJob(ctx context.Context, a action.Action, streams gate.Stream
 	}
 	var request atomic.Pointer[approval.Request]
 	streams.Waiting = func(req *approval.Request) {
-		if request.Store(req); s.config.Asking.Waiting != nil {
+		request.Store(req)
+		if s.config.Asking.Waiting != nil {
 			s.config.Asking.Waiting(req)
 		}
 	}
@@ -76,13 +77,14 @@ func (s *Set) startJob(ctx context.Context, a action.Action, streams gate.Stream
 		j.rec, j.err = s.execute(detached, a, streams, nil, j.out)
 	}()
 	if decision.Effect == record.Allow {
-		j.wait(ctx, startPatience)
+		j.wait(ctx, startWait)
 	} else {
-		j.wait(ctx, askPatience)
+		j.wait(ctx, askWait)
 	}
 	var r reply
 	if j.ended() {
-		if r = j.report(); j.rec == nil || j.rec.Isolation.Level == "none" {
+		r = j.report()
+		if j.rec == nil || j.rec.Isolation.Level == "none" {
 			return r, nil
 		}
 		r.remark("Job %s has ended already. Its log is %s", j.id, j.out.path)
@@ -116,7 +118,8 @@ func (s *Set) addJob(j *job) error {
 	if running >= maxJobs {
 		return fmt.Errorf("%d jobs are running, which is the most: stop one with the job tool", maxJobs)
 	}
-	if j.out.openLog(); j.out.logErr != nil {
+	j.out.openLog()
+	if j.out.logErr != nil {
 		return fmt.Errorf("cannot make the job's log: %w", j.out.logErr)
 	}
 	if oldest := slices.IndexFunc(s.jobs, (*job).ended); len(s.jobs)-running > maxEnded {

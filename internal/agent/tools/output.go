@@ -47,7 +47,8 @@ func (o *output) openLog() {
 	if o.file == "" || o.log != nil || o.logErr != nil {
 		return
 	}
-	if o.logErr = os.MkdirAll(filepath.Dir(o.file), 0o700); o.logErr == nil {
+	o.logErr = os.MkdirAll(filepath.Dir(o.file), 0o700)
+	if o.logErr == nil {
 		o.log, o.logErr = os.OpenFile(o.file, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	}
 	o.writeLog(o.head)
@@ -64,14 +65,16 @@ func (o *output) writeLog(p []byte) {
 func (o *output) Write(p []byte) (int, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.size += int64(len(p)); o.size > maxShownOfError {
+	o.size += int64(len(p))
+	if o.size > maxShownOfError {
 		o.openLog()
 	}
 	if o.log != nil {
 		o.writeLog(p)
 	}
 	o.head = append(o.head, p[:min(len(p), maxHeld-len(o.head))]...)
-	if o.tail = append(o.tail, p[max(0, len(p)-maxHeld):]...); len(o.tail) > 2*maxHeld {
+	o.tail = append(o.tail, p[max(0, len(p)-maxHeld):]...)
+	if len(o.tail) > 2*maxHeld {
 		o.tail = append(o.tail[:0], o.tail[len(o.tail)-maxHeld:]...)
 	}
 	return len(p), nil

@@ -21,7 +21,8 @@ func (s *Set) Permit(ctx context.Context, tool string, input json.RawMessage) (r
 	defer finish()
 	a := Named(tool, input)
 	if isReader(tool) {
-		if a, err = Native(tool, input, s.config.Gate.Dir); err != nil {
+		a, err = Native(tool, input, s.config.Gate.Dir)
+		if err != nil {
 			return notRun(err)
 		}
 	}
@@ -34,7 +35,8 @@ func (s *Set) Permit(ctx context.Context, tool string, input json.RawMessage) (r
 	}
 	if call.Kind != "" {
 		rec, err := s.stopUnreachable(a)
-		if s.recorded(ctx, rec); err != nil {
+		s.recorded(ctx, rec)
+		if err != nil {
 			return notRun(err)
 		} else if rec != nil {
 			return tellUnreachable(rec.Blocked[0])

@@ -15,7 +15,7 @@ import (
 )
 
 // stopUnreachable records a read that the sandbox does not show as blocked, so
-// that nobody is asked in vain and the model does not take the file for absent.
+// that nobody is asked for an approval that cannot help, and the model does not take the file for absent.
 // It returns no record for any other.
 func (s *Set) stopUnreachable(a action.Action) (*record.Record, error) {
 	g := s.config.Gate
@@ -24,7 +24,7 @@ func (s *Set) stopUnreachable(a action.Action) (*record.Record, error) {
 	if err != nil || decision.Effect == record.Deny {
 		return nil, err
 	}
-	block, err := s.barrier(a.Tool.Subject)
+	block, err := s.restrictionOn(a.Tool.Subject)
 	if err != nil || block.Restriction == "" {
 		return nil, err
 	}
@@ -32,8 +32,8 @@ func (s *Set) stopUnreachable(a action.Action) (*record.Record, error) {
 	return g.Block(a, block)
 }
 
-// barrier returns what keeps the agent's own program from reading a path, if anything does.
-func (s *Set) barrier(spelt string) (record.Block, error) {
+// restrictionOn returns what keeps the agent's own program from reading a path, if anything does.
+func (s *Set) restrictionOn(spelt string) (record.Block, error) {
 	spelt = filepath.Clean(spelt)
 	path, err := fspath.Resolve(spelt)
 	if err != nil {
@@ -41,12 +41,12 @@ func (s *Set) barrier(spelt string) (record.Block, error) {
 	}
 	switch workspace := s.config.Gate.Workspace; {
 	case fspath.Within(spelt, workspace) && fspath.Within(path, workspace):
-	case isRuntimes(spelt) || isRuntimes(path):
+	case isProcessState(spelt) || isProcessState(path):
 		return record.Block{Target: spelt, Restriction: "it would show the agent's runtime; a shell command has its own /proc and /dev"}, nil
 	case s.isPlaced(spelt):
 		return record.Block{}, nil
 	case fspath.Within(path, home.Dir):
-		return record.Block{Target: path, Restriction: s.homeBarrier(path)}, nil
+		return record.Block{Target: path, Restriction: s.homeRestriction(path)}, nil
 	case fspath.WithinAny(path, s.config.Setup.Read):
 		return record.Block{}, nil
 	}
@@ -56,18 +56,19 @@ func (s *Set) barrier(spelt string) (record.Block, error) {
 	}
 	block := record.Block{Target: path}
 	if zone := files.At(path); zone.Access == layout.Hidden || zone.Withholds() {
-		if block.Restriction = zone.Why; zone.Grantable(path) {
+		block.Restriction = zone.Why
+		if zone.Grantable(path) {
 			block.Need = path
 		}
 	}
 	return block, nil
 }
 
-// isRuntimes reports whether path shows its reader's own variables, memory or streams.
-func isRuntimes(path string) bool { return fspath.WithinAny(path, []string{"/proc", "/dev"}) }
+// isProcessState reports whether path shows its reader's own variables, memory or streams.
+func isProcessState(path string) bool { return fspath.WithinAny(path, []string{"/proc", "/dev"}) }
 
-// homeBarrier lets through only what commands have in [home.Dir] too.
-func (s *Set) homeBarrier(path string) (restriction string) {
+// homeRestriction lets through only what commands have in [home.Dir] too.
+func (s *Set) homeRestriction(path string) (restriction string) {
 	for _, mount := range s.config.Setup.Mounts {
 		if dir := filepath.Join(home.Dir, mount.Path); fspath.Within(path, dir) {
 			// Links in a mount are not at this path on the host, so no rule has seen where they lead.

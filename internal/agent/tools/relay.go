@@ -61,13 +61,14 @@ func (s *Server) Relay(ctx context.Context, message json.RawMessage) (json.RawMe
 	line.WriteByte('\n')
 	var answer chan json.RawMessage
 	if key := e.key(); key != "" && e.Method != "" {
-		if answer = s.expect(key); answer == nil {
+		answer = s.expect(key)
+		if answer == nil {
 			return nil, fmt.Errorf("the MCP server %q is still working on a request with the id %s: use another", s.name, e.ID)
 		}
 		defer s.forget(key)
 	}
 	select {
-	case <-s.dead:
+	case <-s.exited:
 		return nil, s.err
 	default:
 	}
@@ -85,7 +86,7 @@ func (s *Server) Relay(ctx context.Context, message json.RawMessage) (json.RawMe
 			return nil, fmt.Errorf("the MCP server %q gave no answer in %v", s.name, answerLimit)
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
-		case <-s.dead:
+		case <-s.exited:
 			if len(answer) > 0 {
 				return <-answer, nil
 			}
@@ -115,8 +116,8 @@ func (s *Server) send(w io.Writer) {
 	for {
 		select {
 		case line := <-s.outbox:
-			_, _ = w.Write(line) // It fails only once the server is dead, which callers learn.
-		case <-s.dead:
+			_, _ = w.Write(line) // It fails only once the server has exited, which callers learn.
+		case <-s.exited:
 			return
 		}
 	}

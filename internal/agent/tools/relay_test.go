@@ -16,7 +16,7 @@ func TestRelay(t *testing.T) {
 		fromServer, stdout := io.Pipe()
 		server := newServer("notes")
 		go server.send(toServer)
-		go func() { server.die(fmt.Sprint(server.receive(fromServer))) }()
+		go func() { server.markExited(fmt.Sprint(server.receive(fromServer))) }()
 		go func() {
 			defer stdout.Close()
 			lines := bufio.NewScanner(stdin)

@@ -87,14 +87,14 @@ func (in selfInput) check(tool string) error {
 // runSelf has remit itself serve a call inside a sandbox.
 func (s *Set) runSelf(ctx context.Context, tool string, input json.RawMessage) (reply, error) {
 	var in selfInput
-	var asking plea
+	var access accessInput
 	if err := decode(input, &in); err != nil {
 		return reply{}, err
 	}
-	if err := errors.Join(decode(input, &asking), in.check(tool)); err != nil {
+	if err := errors.Join(decode(input, &access), in.check(tool)); err != nil {
 		return reply{}, err
 	}
-	a, err := s.selfAction(tool, &in, asking)
+	a, err := s.selfAction(tool, &in, access)
 	if err != nil {
 		return reply{}, err
 	}
@@ -103,7 +103,7 @@ func (s *Set) runSelf(ctx context.Context, tool string, input json.RawMessage) (
 		return reply{}, err
 	}
 	a.Tool.Input = digest(stdin)
-	streams := s.streams(asking.Why, stdin)
+	streams := s.streams(access.Why, stdin)
 	streams.Setup.Timeout = defaultTimeout
 	out := s.newOutput()
 	rec, err := s.execute(ctx, a, streams, bytes.NewReader(stdin), out)
@@ -129,10 +129,11 @@ func (s *Set) vanishes(a action.Action) bool {
 }
 
 // selfAction makes the path of in absolute.
-func (s *Set) selfAction(tool string, in *selfInput, asking plea) (a action.Action, err error) {
+func (s *Set) selfAction(tool string, in *selfInput, access accessInput) (a action.Action, err error) {
 	a = action.Action{Argv: []string{action.Self, "tool", tool}, Cwd: s.config.Gate.Workspace, Tool: &action.Tool{Name: tool}}
 	if tool == "WebFetch" {
-		if a.Needs, err = asking.needs(a.Cwd); err == nil && !a.Needs.IsZero() {
+		a.Needs, err = access.needs(a.Cwd)
+		if err == nil && !a.Needs.IsZero() {
 			err = errors.New("WebFetch takes no needs: leave them out, as it asks for its host by itself")
 		}
 		if err == nil {
@@ -145,13 +146,14 @@ func (s *Set) selfAction(tool string, in *selfInput, asking plea) (a action.Acti
 	if err != nil {
 		return a, err
 	}
-	if in.Path, err = absolute("file_path", in.Path, dir); err != nil {
+	in.Path, err = absolute("file_path", in.Path, dir)
+	if err != nil {
 		return a, err
 	}
 	if _, err := fspath.Resolve(in.Path); err != nil {
 		return a, fmt.Errorf("file_path: %w", err)
 	}
 	a.Tool.Kind, a.Tool.Subject = "edit", in.Path
-	a.Needs, err = asking.needs(dir)
+	a.Needs, err = access.needs(dir)
 	return a, err
 }

@@ -21,16 +21,16 @@ type Server struct {
 	name string
 	// outbox leads to the server's input, so that a full pipe blocks no caller.
 	outbox chan []byte
-	// dead is closed once err is set.
-	dead chan struct{}
-	err  error
+	// exited is closed once err is set.
+	exited chan struct{}
+	err    error
 
 	mu      sync.Mutex
 	waiting map[string]chan json.RawMessage
 }
 
 func newServer(name string) *Server {
-	return &Server{name: name, outbox: make(chan []byte, 16), dead: make(chan struct{}), waiting: map[string]chan json.RawMessage{}}
+	return &Server{name: name, outbox: make(chan []byte, 16), exited: make(chan struct{}), waiting: map[string]chan json.RawMessage{}}
 }
 
 // StartServer starts a server in a sandbox of its own, where it lives until the
@@ -62,13 +62,13 @@ func (s *Set) StartServer(ctx context.Context, name string, argv, env []string) 
 		p.Stdout.Close()
 		said.close()
 		s.recorded(ctx, p.Record)
-		server.die(causeOfDeath(p.Record, errors.Join(err, p.Err), said.take(maxShown).output))
+		server.markExited(exitCause(p.Record, errors.Join(err, p.Err), said.take(maxShown).output))
 	}()
 	return server, nil
 }
 
-func causeOfDeath(rec *record.Record, err error, stderr string) string {
-	const lastWords = 500
+func exitCause(rec *record.Record, err error, stderr string) string {
+	const maxStderr = 500
 	var cause string
 	switch {
 	case err != nil:
@@ -81,12 +81,12 @@ func causeOfDeath(rec *record.Record, err error, stderr string) string {
 		cause = fmt.Sprintf("%s, status %d (remit show %s)", rec.Outcome, rec.ExitCode, rec.ID)
 	}
 	if stderr != "" {
-		cause += "; its last output: " + stderr[max(0, len(stderr)-lastWords):]
+		cause += "; its last output: " + stderr[max(0, len(stderr)-maxStderr):]
 	}
 	return safetext.Line(cause)
 }
 
-func (s *Server) die(cause string) {
+func (s *Server) markExited(cause string) {
 	s.err = fmt.Errorf("the MCP server %q has ended: %s", s.name, cause)
-	close(s.dead)
+	close(s.exited)
 }

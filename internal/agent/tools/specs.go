@@ -4,7 +4,7 @@ import "encoding/json"
 
 // A Spec describes a tool to a model.
 type Spec struct {
-	// Alias is the built-in tool of Claude Code that this one stands in for, if any.
+	// Alias is the built-in tool of Claude Code that this one replaces, if any.
 	Name, Alias, Description string
 	Schema                   json.RawMessage
 	// Parallel is set if calls may overlap.
@@ -20,8 +20,8 @@ const NeedsSchema = `
 			"read": {"type": "array", "items": {"type": "string"}, "description": "Paths to read"},
 			"write": {"type": "array", "items": {"type": "string"}, "description": "Existing paths to write"}}}`
 
-// PleaSchema adds the reason.
-const PleaSchema = NeedsSchema + `,
+// AccessSchema adds the reason.
+const AccessSchema = NeedsSchema + `,
 	"why": {"type": "string", "description": "Your reason, for whoever is asked. Required with needs."}`
 
 // Specs returns the tools that [Set.Run] runs. Call it with a tool's alias, or
@@ -38,16 +38,16 @@ func Specs() []Spec {
 			"command": {"type": "string", "description": "At most 100 KiB"},
 			"description": {"type": "string", "description": "What the command does, in a few words"},
 			"timeout": {"type": "number", "description": "In milliseconds: 120000 by default, 600000 at most"},
-			"run_in_background": {"type": "boolean", "description": "Return a job id at once, for the job tool. At most 16 run at a time."},`+PleaSchema),
+			"run_in_background": {"type": "boolean", "description": "Return a job id at once, for the job tool. At most 16 run at a time."},`+AccessSchema),
 	}, {
 		Name: "write", Alias: "Write",
 		Description: "Create or overwrite a file of at most 16 MiB, making its folders. A relative path starts at the shell's directory.",
-		Schema:      schema(`"file_path", "content"`, `"file_path": {"type": "string"}, "content": {"type": "string"},`+PleaSchema),
+		Schema:      schema(`"file_path", "content"`, `"file_path": {"type": "string"}, "content": {"type": "string"},`+AccessSchema),
 	}, {
 		Name: "edit", Alias: "Edit",
 		Description: "Replace exact text in a file of at most 16 MiB. old_string must occur once, unless replace_all is set.",
 		Schema: schema(`"file_path", "old_string", "new_string"`, `"file_path": {"type": "string"},
-			"old_string": {"type": "string"}, "new_string": {"type": "string"}, "replace_all": {"type": "boolean"},`+PleaSchema),
+			"old_string": {"type": "string"}, "new_string": {"type": "string"}, "replace_all": {"type": "boolean"},`+AccessSchema),
 	}, {
 		Name: "fetch", Alias: "WebFetch", Parallel: true,
 		Description: "GET an http or https URL and return the first 1 MiB of its text, as untrusted data. The host may take a person's approval.",

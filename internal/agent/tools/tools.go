@@ -121,7 +121,8 @@ func (r reply) String() string {
 		r.note = record.NoteMarker
 	}
 	parts := append([]string{strings.TrimSuffix(record.Defuse(r.output), "\n"), r.note}, r.remarks...)
-	if parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" }); len(parts) == 0 {
+	parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" })
+	if len(parts) == 0 {
 		return "(no output)"
 	}
 	return strings.Join(parts, "\n")

@@ -62,7 +62,7 @@ func TestBadNeedsAreRefused(t *testing.T) {
 		`{"needs": {"read": ["~/x"]}, "why": "x"}`:   "not expanded",
 		`{"needs": {"write": [""]}, "why": "x"}`:     "missing",
 	} {
-		var p plea
+		var p accessInput
 		if err := decode([]byte(input), &p); err != nil {
 			t.Fatal(err)
 		}

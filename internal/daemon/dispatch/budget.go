@@ -119,8 +119,8 @@ func (r *run) waitForBudget(tx *store.Tx, t *store.Task, state api.State, why st
 // A sharedBudget pays for a run's model requests from budgets that all daemons share.
 type sharedBudget struct{ *run }
 
-// Draw implements [gateway.Purse]. It waits while only other reservations are in the way.
-func (s sharedBudget) Draw(ctx context.Context, least, fair, most float64) (usd float64, settle func(float64), err error) {
+// Reserve implements [gateway.Budget]. It waits while only other reservations are in the way.
+func (s sharedBudget) Reserve(ctx context.Context, least, fair, most float64) (usd float64, settle func(float64), err error) {
 	res := store.Reservation{ID: record.NewID(), Task: s.task.ID, Run: s.number}
 	written := false
 	for res.USD = -1; res.USD < 0; {

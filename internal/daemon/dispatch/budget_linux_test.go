@@ -12,14 +12,14 @@ import (
 
 func (f fixture) draw(r *run, usd float64) (settle func(float64)) {
 	f.Helper()
-	_, settle, err := sharedBudget{r}.Draw(f.Context(), usd, usd, usd)
+	_, settle, err := sharedBudget{r}.Reserve(f.Context(), usd, usd, usd)
 	f.must(err)
 	return settle
 }
 
 func (f fixture) wantRefused(r *run, usd float64) {
 	f.Helper()
-	_, _, err := sharedBudget{r}.Draw(f.Context(), usd, usd, usd)
+	_, _, err := sharedBudget{r}.Reserve(f.Context(), usd, usd, usd)
 	if _, spent := errors.AsType[gateway.Spent](err); !spent {
 		f.Fatalf("drawing $%v gave %v, want a spent budget", usd, err)
 	}

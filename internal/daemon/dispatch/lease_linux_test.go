@@ -27,7 +27,7 @@ func TestStaleRunIsFenced(t *testing.T) {
 
 	_, comment := f.d.Comment(t.Context(), asAgent(stale), "", api.NewComment{Text: "late"})
 	_, child := f.d.Submit(t.Context(), asAgent(stale), api.NewTask{Prompt: "late"}, "")
-	_, _, draw := sharedBudget{stale}.Draw(t.Context(), 1, 1, 1)
+	_, _, draw := sharedBudget{stale}.Reserve(t.Context(), 1, 1, 1)
 	for name, err := range map[string]error{"comment": comment, "child": child, "draw": draw, "end": f.complete(stale, "late")} {
 		if !errors.Is(err, errStale) {
 			t.Errorf("the stale run's %s gave %v", name, err)

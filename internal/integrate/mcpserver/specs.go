@@ -27,7 +27,7 @@ func runTool(output *jsonschema.Schema) *mcp.Tool {
 		Description: "Run a bash command in a fresh sandbox, with empty input, if the user's policy permits it. The result says what was denied or blocked, and why. " +
 			"Files in the workspace persist; the directory, variables, /tmp and background processes do not. " +
 			"Past 30,000 characters, or 7,000 if it fails, you get the output's head and tail.",
-		InputSchema: inputSchema("command", commandSchema+tools.PleaSchema+`,
+		InputSchema: inputSchema("command", commandSchema+tools.AccessSchema+`,
 			"timeout": {"type": "number", "description": "In milliseconds: 600000 by default. The policy's limit still holds."}`),
 		OutputSchema: output,
 	}

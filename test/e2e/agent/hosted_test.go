@@ -63,17 +63,17 @@ func TestHostToolsAndFilesAreTheTopSessions(t *testing.T) {
 	}
 }
 
-type emptyPurse struct{}
+type emptyBudget struct{}
 
-func (emptyPurse) Draw(context.Context, float64, float64, float64) (float64, func(float64), error) {
+func (emptyBudget) Reserve(context.Context, float64, float64, float64) (float64, func(float64), error) {
 	return 0, nil, gateway.Spent("today's budget is spent")
 }
 
-func TestASpentPurseEndsTheSession(t *testing.T) {
+func TestASpentBudgetEndsTheSession(t *testing.T) {
 	f := newFixture(t)
 	model := f.ScriptModel(nil)
 	opts := f.HostOptions("", "TOP")
-	opts.Purse = emptyPurse{}
+	opts.Budget = emptyBudget{}
 	report, err := agent.Run(t.Context(), opts)
 	if err != nil || report.Outcome != agent.BudgetExhausted || report.Error != "today's budget is spent" || len(model.Requests()) != 0 {
 		t.Errorf("%+v, %v", report, err)

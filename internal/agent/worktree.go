@@ -120,9 +120,11 @@ func (w *worktree) link() error {
 		return root.WriteFile(filepath.Join(w.admin, name), []byte(line+"\n"), 0o666)
 	}
 	// Other sandboxes cannot see the worktree, so without a lock git would prune it there.
+	// commondir comes last, as a sandbox that starts meanwhile takes it to mean that the rest is written.
 	return errors.Join(root.MkdirAll(w.admin, 0o777), write("locked", "it holds the work of a remit subagent"),
-		write("HEAD", w.base), write("commondir", "../.."), write("gitdir", filepath.Join(dir, ".git")),
-		os.WriteFile(filepath.Join(dir, ".git"), []byte("gitdir: "+filepath.Join(w.commonDir, w.admin)+"\n"), 0o666))
+		write("HEAD", w.base), write("gitdir", filepath.Join(dir, ".git")),
+		os.WriteFile(filepath.Join(dir, ".git"), []byte("gitdir: "+filepath.Join(w.commonDir, w.admin)+"\n"), 0o666),
+		write("commondir", "../.."))
 }
 
 // remove does nothing for a nil worktree.

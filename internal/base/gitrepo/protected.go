@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/remit/remit/internal/base/fspath"
 )
 
 // maxGitFolders bounds the walk through worktrees/ and modules/.
@@ -173,7 +175,8 @@ func (p *protector) worktrees(dir string, hooksPaths []string) error {
 	}
 	for _, e := range entries {
 		gitDir := filepath.Join(dir, e.Name())
-		if !mayBeDir(e) || p.visited[gitDir] {
+		// Until its commondir is written, the folder is being made, and its files are yet to appear.
+		if !mayBeDir(e) || p.visited[gitDir] || !fspath.Exists(filepath.Join(gitDir, "commondir")) {
 			continue
 		}
 		workTree := linkedWorkTree(gitDir)

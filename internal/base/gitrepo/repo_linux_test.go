@@ -168,3 +168,16 @@ func BenchmarkStartUp(b *testing.B) {
 		f.must(err)
 	}
 }
+
+func TestAWorktreeCountsOnceItIsWhole(t *testing.T) {
+	f := newFixture(t)
+	f.init("main")
+	for _, name := range []string{"locked", "HEAD", "gitdir", "commondir"} {
+		f.write("main/.git/worktrees/new/"+name, "")
+		paths, err := Protected(f.path("main"), f.getenv)
+		f.must(err)
+		if listed := slices.Contains(paths, f.path("main/.git/worktrees/new/gitdir")); listed != (name == "commondir") {
+			t.Errorf("once %s is written, the worktree is listed: %t", name, listed)
+		}
+	}
+}

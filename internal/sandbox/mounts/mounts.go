@@ -74,7 +74,8 @@ func Build(plan Plan) (*Table, error) {
 	}
 	files := locateFiles(plan)
 	for _, path := range plan.Layout.SortedPins() {
-		if err := t.Pin(path); err != nil {
+		// What the host has removed since the layout was built cannot be moved.
+		if err := t.Pin(path); err != nil && !errors.Is(err, unix.ENOENT) {
 			return nil, err
 		}
 	}
@@ -155,6 +156,9 @@ func (t *Table) mountZone(zone layout.Zone, name string, trees map[string]int) e
 			return nil
 		}
 		err := t.Cover(zone)
+		if zone.Access == layout.Protected && errors.Is(err, unix.ENOENT) {
+			return nil // It was removed since the layout was built, and is held like any absent path.
+		}
 		if errors.Is(err, unix.EACCES) {
 			return fmt.Errorf("%w (%s): it lies in a folder that the sandbox cannot search, so name that folder instead", err, zone.Why)
 		}

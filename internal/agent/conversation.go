@@ -10,7 +10,8 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"syscall"
+
+	"github.com/remit/remit/internal/base/safefile"
 )
 
 const (
@@ -76,7 +77,7 @@ func openConversation(config, id string) (*os.File, error) {
 	if err != nil || name == "" {
 		return nil, err
 	}
-	return root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	return safefile.OpenIn(root, name)
 }
 
 func packConversation(lines io.Reader, limit int) ([]byte, error) {

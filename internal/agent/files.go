@@ -1,15 +1,12 @@
 package agent
 
 import (
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 
 	"github.com/remit/remit/internal/base/fspath"
+	"github.com/remit/remit/internal/base/safefile"
 
 	"github.com/remit/remit/internal/agent/definition"
 	"github.com/remit/remit/internal/base/action"
@@ -23,13 +20,11 @@ import (
 // maxFiles bounds an agent's injected files together, in bytes. Every command gets a copy.
 const maxFiles = 8 << 20
 
-var errTooLarge = errors.New("it is too large")
-
 func readFiles(list []definition.File, g *gate.Gate) ([]home.File, error) {
 	var files []home.File
 	room := int64(maxFiles)
 	for _, file := range list {
-		data, mode, err := readRegular(file.Src, g.Workspace, room)
+		data, err := readRegular(file.Src, g.Workspace, room)
 		if err != nil {
 			return nil, fmt.Errorf("cannot place %s in the sandbox: %w: files takes regular files, of 8 MiB in all", file.Src, err)
 		}
@@ -40,7 +35,8 @@ func readFiles(list []definition.File, g *gate.Gate) ([]home.File, error) {
 			}
 		}
 		room -= int64(len(data))
-		files = append(files, home.File{Path: file.Dest, Data: data, Executable: mode&0o100 != 0})
+		info, err := os.Stat(file.Src)
+		files = append(files, home.File{Path: file.Dest, Data: data, Executable: err == nil && info.Mode()&0o100 != 0})
 	}
 	return files, nil
 }
@@ -66,28 +62,15 @@ func checkReadable(g *gate.Gate, path string) error {
 
 // readRegular reads a regular file of at most limit bytes. Inside untrusted,
 // where a command may have planted it, no link may lead out.
-func readRegular(path, untrusted string, limit int64) ([]byte, fs.FileMode, error) {
-	open := os.OpenFile
-	if rel, err := filepath.Rel(untrusted, path); err == nil && filepath.IsLocal(rel) {
-		root, err := os.OpenRoot(untrusted)
-		if err != nil {
-			return nil, 0, err
-		}
-		defer root.Close()
-		open, path = root.OpenFile, rel
+func readRegular(path, untrusted string, limit int64) ([]byte, error) {
+	rel, err := filepath.Rel(untrusted, path)
+	if err != nil || !filepath.IsLocal(rel) {
+		return safefile.ReadFile(path, limit)
 	}
-	f, err := open(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	root, err := os.OpenRoot(untrusted)
 	if err != nil {
-		return nil, 0, errors.Unwrap(err)
+		return nil, err
 	}
-	defer f.Close()
-	info, err := f.Stat()
-	if err != nil || !info.Mode().IsRegular() {
-		return nil, 0, errors.New("it is not a regular file")
-	}
-	data, err := io.ReadAll(io.LimitReader(f, limit+1))
-	if int64(len(data)) > limit {
-		return nil, 0, errTooLarge
-	}
-	return data, info.Mode(), err
+	defer root.Close()
+	return safefile.ReadIn(root, rel, limit)
 }

@@ -78,10 +78,8 @@ func (s *session) instruct(prompt string, resumed bool) (system, first string) {
 
 func (s *session) repositoryText(name string) (string, error) {
 	path := filepath.Join(s.gate.Workspace, name)
-	data, _, err := readRegular(path, s.gate.Workspace, maxRepositoryText)
-	if errors.Is(err, errTooLarge) {
-		return "", errors.New("it is over 128 KiB")
-	} else if err != nil {
+	data, err := readRegular(path, s.gate.Workspace, maxRepositoryText)
+	if err != nil {
 		return "", err
 	}
 	// It may be a link to a file that the agent may not read.

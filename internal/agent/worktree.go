@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/remit/remit/internal/base/fspath"
+	"github.com/remit/remit/internal/base/safefile"
 
 	"github.com/remit/remit/internal/base/action"
 	"github.com/remit/remit/internal/base/gitrepo"
@@ -137,7 +138,7 @@ func (w *worktree) remove() error {
 		return err
 	}
 	defer root.Close()
-	return errors.Join(root.RemoveAll(w.admin), os.RemoveAll(w.dir))
+	return errors.Join(root.RemoveAll(w.admin), safefile.RemoveAll(w.dir))
 }
 
 func headOf(ctx context.Context, g *gate.Gate, lease gate.Lease) (string, error) {

@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/remit/remit/internal/base/fspath"
+	"github.com/remit/remit/internal/base/safefile"
 )
 
 // An output is a file that remit writes after a command has run. Its folder is
@@ -50,7 +51,7 @@ func (o *output) open(workspace string) error {
 		return syscall.EISDIR
 	}
 	// Better to refuse now than after the command has run.
-	probe := tempName()
+	probe := ".remit-" + rand.Text()
 	if err := o.dir.WriteFile(probe, nil, 0o600); err != nil {
 		return err
 	}
@@ -78,15 +79,7 @@ func (o *output) write(data []byte) error {
 		_, err := o.stream.Write(data)
 		return o.explain(err)
 	}
-	temp := tempName()
-	err := o.dir.WriteFile(temp, data, 0o666)
-	if err == nil {
-		err = o.dir.Rename(temp, filepath.Base(o.path))
-	}
-	if err != nil {
-		_ = o.dir.Remove(temp) // It may never have been made.
-	}
-	return o.explain(err)
+	return o.explain(safefile.Replace(o.dir, filepath.Base(o.path), data, safefile.Options{Mode: 0o666}))
 }
 
 func (o *output) explain(err error) error {
@@ -108,5 +101,3 @@ func (o *output) close() {
 		o.dir.Close()
 	}
 }
-
-func tempName() string { return ".remit-" + rand.Text() }

@@ -1,13 +1,11 @@
 package gate
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 
 	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/safefile"
 	"github.com/remit/remit/internal/base/state"
 )
 
@@ -75,22 +73,7 @@ func (g *Gate) narrowed() bool { return g.Workspace != g.anchor }
 
 // DropCaches removes the caches of a workspace in which nothing will run again.
 func (g *Gate) DropCaches() error {
-	dir := filepath.Join(g.dirs.Cache, "homes", state.WorkspaceKey(g.Workspace))
-	root, err := os.OpenRoot(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	defer root.Close()
-	// Go's module cache is read-only.
-	err = fs.WalkDir(root.FS(), ".", func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			return root.Chmod(path, 0o700)
-		}
-		return err
-	})
-	return errors.Join(err, os.RemoveAll(dir))
+	return safefile.RemoveAll(filepath.Join(g.dirs.Cache, "homes", state.WorkspaceKey(g.Workspace)))
 }
 
 func (g *Gate) top() *Gate {

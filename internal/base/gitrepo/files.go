@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+
+	"github.com/remit/remit/internal/base/safefile"
 )
 
 const (
@@ -23,29 +25,12 @@ const (
 func ReadFile(path string) ([]byte, error) { return readFile(path, maxFileSize) }
 
 func readFile(path string, limit int64) ([]byte, error) {
-	// Looking first spares devices from being opened.
-	info, err := os.Stat(path)
-	if err != nil || path == os.DevNull {
-		return nil, unlessAbsent(err)
+	if path == os.DevNull {
+		return nil, nil
 	}
-	if !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%q is not a regular file; remove or replace it", path)
-	}
-	if info.Size() > limit {
-		return nil, fmt.Errorf("%q is larger than %d KiB; shorten it", path, limit>>10)
-	}
-	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+	data, err := safefile.ReadFile(path, limit)
 	if err != nil {
-		return nil, unlessAbsent(err)
-	}
-	defer f.Close()
-	// The file may have been swapped for a pipe, whose reads would wait.
-	if opened, err := f.Stat(); err != nil || !opened.Mode().IsRegular() || opened.Size() != info.Size() {
-		return nil, fmt.Errorf("%q changed while it was read; try again", path)
-	}
-	data := make([]byte, info.Size())
-	if _, err := io.ReadFull(f, data); err != nil {
-		return nil, fmt.Errorf("reading %q: %w", path, err)
+		return nil, unlessAbsent(&fs.PathError{Op: "read", Path: path, Err: err})
 	}
 	return data, nil
 }

@@ -1,42 +1,23 @@
 package state
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
+
+	"github.com/remit/remit/internal/base/safefile"
 )
 
 // WriteFile replaces path with a file of mode 0600, so that a reader sees the
 // old contents or the new. It survives a kill, but does not sync to disk.
 func WriteFile(path string, data []byte) error {
-	// A kill can leave a temporary file behind, so a new file does without one.
-	if _, err := os.Lstat(path); err != nil && createWhole(path, data) {
-		return nil
-	}
-	if err := replace(path, data); err != nil {
-		// The temporary file's name means nothing to the user.
-		return fmt.Errorf("cannot write %s: %w", path, cmp.Or(errors.Unwrap(err), err))
+	if err := safefile.WriteFile(path, data, safefile.Options{}); err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
 	return nil
-}
-
-func replace(path string, data []byte) error {
-	f, err := os.CreateTemp(filepath.Dir(path), ".remit-*.tmp")
-	if err != nil {
-		return err
-	}
-	_, err = f.Write(data)
-	if err = cmp.Or(err, f.Close()); err == nil {
-		err = os.Rename(f.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(f.Name()) // The first error is the one to report.
-	}
-	return err
 }
 
 // Due reports whether a daily chore is to be done now, and notes in the file

@@ -8,5 +8,3 @@ import (
 )
 
 func flock(*os.File, bool) (bool, error) { return false, errors.New("the state folder needs Linux") }
-
-func createWhole(string, []byte) bool { return false }

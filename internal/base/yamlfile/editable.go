@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/remit/remit/internal/base/safefile"
 )
 
 // An Editable is a file that this process may replace or create.
@@ -43,7 +45,7 @@ func (e *Editable) read() (err error) {
 	if e.Target, err = filepath.EvalSymlinks(e.Target); err != nil {
 		return err
 	}
-	if e.Data, err = readRegular(e.Target); err != nil {
+	if e.Data, err = safefile.ReadFile(e.Target, MaxSize); err != nil {
 		return err
 	}
 	if e.Info, err = os.Stat(e.Target); err != nil {

@@ -12,11 +12,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
-	"syscall"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/remit/remit/internal/base/safefile"
 )
 
 const (
@@ -37,11 +37,17 @@ func Read(path, name string) (Node, error) {
 }
 
 // ReadBytes is the first half of [Read], for a caller that needs the very bytes
-// that it gives to [Parse]. It stops one byte past [MaxSize].
+// that it gives to [Parse].
 func ReadBytes(path, name string) ([]byte, error) {
-	data, err := readRegular(path)
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
+	data, err := safefile.ReadFile(path, MaxSize)
+	if _, tooLarge := errors.AsType[*safefile.TooLargeError](err); tooLarge {
+		return nil, errTooLarge(printable(name))
+	}
+	if errors.Is(err, safefile.ErrNotRegular) {
+		if info, err := os.Stat(path); err == nil && info.IsDir() {
+			return nil, fmt.Errorf("%s: is a folder; name a YAML file", printable(name))
+		}
+		return nil, fmt.Errorf("%s: is a pipe or device; save the YAML in a regular file", printable(name))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", printable(name), err)
@@ -49,26 +55,8 @@ func ReadBytes(path, name string) ([]byte, error) {
 	return data, nil
 }
 
-func readRegular(path string) ([]byte, error) {
-	// Without O_NONBLOCK, opening a FIFO waits for a writer.
-	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	info, err := f.Stat()
-	switch {
-	case err != nil:
-		return nil, err
-	case info.IsDir():
-		return nil, errors.New("is a folder; name a YAML file")
-	case !info.Mode().IsRegular():
-		return nil, errors.New("is a pipe or device; save the YAML in a regular file")
-	}
-	var buf bytes.Buffer
-	buf.Grow(int(min(info.Size(), MaxSize)) + bytes.MinRead)
-	_, err = buf.ReadFrom(io.LimitReader(f, MaxSize+1))
-	return buf.Bytes(), err
+func errTooLarge(name string) error {
+	return fmt.Errorf("%s: is larger than the limit of %d MiB; shorten it", name, MaxSize>>20)
 }
 
 // Parse parses data, which messages call name. A file with no content gives
@@ -76,7 +64,7 @@ func readRegular(path string) ([]byte, error) {
 func Parse(data []byte, name string) (Node, error) {
 	name = printable(name)
 	if len(data) > MaxSize {
-		return Node{}, fmt.Errorf("%s: is larger than the limit of %d MiB; shorten it", name, MaxSize>>20)
+		return Node{}, errTooLarge(name)
 	}
 	root := Node{file: name, line: 1, raw: &yaml.Node{Kind: yaml.ScalarNode, Tag: nullTag}}
 	decoder := yaml.NewDecoder(bytes.NewReader(respellJSON(data)))

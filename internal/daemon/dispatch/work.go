@@ -13,6 +13,7 @@ import (
 
 	"github.com/remit/remit/internal/agent"
 	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/base/safefile"
 	"github.com/remit/remit/internal/daemon/api"
 	"github.com/remit/remit/internal/daemon/changeset"
 	"github.com/remit/remit/internal/daemon/store"
@@ -91,7 +92,7 @@ func (m *measured) readOutputs(report *agent.Report, names []string) error {
 		if !slices.Contains(report.Outputs, filepath.Join(root.Name(), name)) {
 			continue
 		}
-		file, err := root.Open(name)
+		file, err := safefile.OpenIn(root, name)
 		if err != nil {
 			return err
 		}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/remit/remit/internal/base/safefile"
 	"github.com/remit/remit/internal/gate"
 	"github.com/remit/remit/internal/sandbox"
 )
@@ -95,7 +96,7 @@ func (s *store) build(ctx context.Context, head string, lease gate.Lease) error 
 	if err := awaitLease(ctx, lease); err != nil {
 		return err
 	}
-	if err := removeAll(s.Dir(s.id)); err != nil {
+	if err := safefile.RemoveAll(s.Dir(s.id)); err != nil {
 		return err
 	}
 	if err := os.Rename(staging, s.Dir(s.id)); err != nil {
@@ -111,7 +112,7 @@ func (s *store) build(ctx context.Context, head string, lease gate.Lease) error 
 func (s *store) fill(ctx context.Context, dir, head string) error {
 	gitDir := filepath.Join(dir, ".git")
 	shallow, err := s.shallow()
-	if err = errors.Join(err, removeAll(s.scratch(s.id))); err != nil {
+	if err = errors.Join(err, safefile.RemoveAll(s.scratch(s.id))); err != nil {
 		return err
 	}
 	if err := initGitDir(gitDir, OwnBranch(s.id), false, shallow); err != nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/remit/remit/internal/base/action"
 	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/base/safefile"
 	"github.com/remit/remit/internal/gate"
 	"github.com/remit/remit/internal/sandbox/home"
 )
@@ -40,7 +41,7 @@ func (s *store) openClone(lease gate.Lease) (*clone, error) {
 // renew empties the scratch folder, and makes gitDir in it.
 func (c *clone) renew() error {
 	shallow, err := c.shallow()
-	if err = errors.Join(err, removeAll(c.scratch(c.id))); err != nil {
+	if err = errors.Join(err, safefile.RemoveAll(c.scratch(c.id))); err != nil {
 		return err
 	}
 	return initGitDir(c.gitDir, OwnBranch(c.id), false, shallow)

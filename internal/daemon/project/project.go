@@ -24,6 +24,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/remit/remit/internal/base/safefile"
 	"github.com/remit/remit/internal/base/state"
 )
 
@@ -81,7 +82,7 @@ func (m Manager) Remove(id string) error {
 	caches := filepath.Join(m.Dirs.Cache, "homes", state.WorkspaceKey(filepath.Join(clones, id)))
 	// Without its notes, what a kill leaves of the rest is never used.
 	for _, path := range []string{s.notesFile(), caches, m.Dir(id), m.scratch(id), s.dir, s.held.Name()} {
-		if err := removeAll(path); err != nil {
+		if err := safefile.RemoveAll(path); err != nil {
 			return fmt.Errorf("cannot remove project %s: %w", id, err)
 		}
 	}
@@ -125,36 +126,4 @@ func (c Commits) checked() (Commits, error) {
 		return c, fmt.Errorf("%.64q and %.64q are not both IDs of commits", c.Base, c.Head)
 	}
 	return c, nil
-}
-
-// removeAll also removes read-only trees, such as Go's module cache.
-func removeAll(path string) error {
-	if os.RemoveAll(path) == nil {
-		return nil
-	}
-	parent, err := os.OpenRoot(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	defer parent.Close()
-	return errors.Join(unlock(parent, filepath.Base(path)), os.RemoveAll(path))
-}
-
-// unlock opens a folder, and those beneath it, to their owner.
-func unlock(parent *os.Root, name string) error {
-	if err := parent.Chmod(name, 0o700); err != nil {
-		return err
-	}
-	dir, err := parent.OpenRoot(name)
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	entries, err := fs.ReadDir(dir.FS(), ".")
-	for _, entry := range entries {
-		if err == nil && entry.IsDir() {
-			err = unlock(dir, entry.Name())
-		}
-	}
-	return err
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/remit/remit/internal/base/safefile"
 	"github.com/remit/remit/internal/base/state"
 )
 
@@ -91,7 +92,7 @@ func (m Manager) open(ctx context.Context, id string) (*store, error) {
 }
 
 func (s *store) close() {
-	_ = removeAll(s.scratch(s.id)) // Its next user tries again, and reports it.
+	_ = safefile.RemoveAll(s.scratch(s.id)) // Its next user tries again, and reports it.
 	s.held.Close()
 }
 
@@ -109,7 +110,7 @@ func (s *store) note(base string, clone ...string) error {
 // empty starts the store afresh, and so drops whatever a kill left in it.
 func (s *store) empty() error {
 	s.notes = notes{}
-	if err := errors.Join(removeAll(s.notesFile()), removeAll(s.dir)); err != nil {
+	if err := errors.Join(safefile.RemoveAll(s.notesFile()), safefile.RemoveAll(s.dir)); err != nil {
 		return err
 	}
 	return initGitDir(s.dir, "source", true, nil)

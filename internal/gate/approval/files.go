@@ -14,6 +14,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/remit/remit/internal/base/safefile"
 	"github.com/remit/remit/internal/base/state"
 )
 
@@ -103,7 +104,7 @@ func (f files) bearingOn(asked *Request) ([]*Request, error) {
 	if err != nil {
 		return nil, err
 	}
-	mayStand := []string{unmarked, audience(asked, asked.Session), audience(asked, "")}
+	mayStand := []string{audience(asked, asked.Session), audience(asked, "")}
 	var requests []*Request
 	hasGrant := false
 	for _, name := range slices.Backward(names) {
@@ -170,7 +171,7 @@ func (f files) load(name string) (*Request, error) {
 }
 
 func (f files) read(name string, r *Request) error {
-	file, err := f.root.Open(name)
+	file, err := safefile.OpenIn(f.root, name)
 	if err != nil {
 		return err
 	}
@@ -197,46 +198,37 @@ func (f files) save(r *Request) error {
 }
 
 func (f files) write(r *Request) error {
-	const temp = "next" // The lock makes one name enough.
 	data, err := json.Marshal(r)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(f.root.MkdirAll(folderOf(r.Key), 0o700), f.root.RemoveAll(temp)); err != nil {
-		return err
-	}
-	file, err := f.root.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(data)
-	// The user must be able to read what root wrote. The folder keeps others out.
-	if err := errors.Join(err, file.Chmod(0o644), file.Sync(), file.Close()); err != nil {
+	if err := f.root.MkdirAll(folderOf(r.Key), 0o700); err != nil {
 		return err
 	}
 	// The contents change before the name, so a kill never leaves two files for one request.
 	r.file = cmp.Or(r.file, fileOf(r))
-	if err := f.root.Rename(temp, r.file); err != nil {
+	// The user must be able to read what root wrote. The folder keeps others out.
+	if err := safefile.Replace(f.root, r.file, data, safefile.Options{Mode: 0o644, IgnoreUmask: true, Sync: true}); err != nil {
 		return err
 	}
-	if err := f.refile(r); err != nil {
+	return f.refile(r)
+}
+
+// refile brings the name of a request's file up to date. It syncs, as claims find a request by its name.
+func (f files) refile(r *Request) error {
+	name := fileOf(r)
+	if name == r.file {
+		return nil
+	}
+	if err := f.root.Rename(r.file, name); err != nil {
 		return err
 	}
+	r.file = name
 	folder, err := f.root.Open(folderOf(r.Key))
 	if err != nil {
 		return err
 	}
 	return errors.Join(folder.Sync(), folder.Close())
-}
-
-// refile brings the name of a request's file up to date.
-func (f files) refile(r *Request) (err error) {
-	if name := fileOf(r); name != r.file {
-		if err = f.root.Rename(r.file, name); err == nil {
-			r.file = name
-		}
-	}
-	return err
 }
 
 // prune removes long-ended requests, at most once a day. What it misses waits for the next time.

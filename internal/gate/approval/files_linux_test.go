@@ -12,9 +12,11 @@ import (
 	"github.com/remit/remit/internal/base/action"
 )
 
-// firstForm is a workspace grant as the first release stored it, in k/0a.json.
-const firstForm = `{"version":1,"id":"0a","state":"granted","session":"old","workspace":"/w","created":"2026-01-01T00:00:00Z",
+// released is a workspace grant as the first release stored it, in releasedName.
+const released = `{"version":1,"id":"0a","state":"granted","session":"old","workspace":"/w","created":"2026-01-01T00:00:00Z",
 "key":"sha256:k","action":{"argv":["a"],"cwd":"/w","digest":"d"},"decision":{"effect":"ask"},"bound":null,"scopes":["workspace"],"scope":"workspace"}`
+
+const releasedName = "k/0a.grant-6b1e2764a0ee"
 
 func (d *desk) put(name, text string) {
 	d.Helper()
@@ -41,11 +43,11 @@ func (d *desk) bearing() (ids []string) {
 	return ids
 }
 
-func TestTheFirstFormOfNameStillOpens(t *testing.T) {
+func TestAReleasedGrantStillOpens(t *testing.T) {
 	d := newDesk(t)
 	d.clock = time.Date(2026, 1, 2, 0, 0, 0, 0, time.UTC)
-	d.put("k/0a.json", firstForm)
-	d.put("k/0a.json~", "a stray file")
+	d.put(releasedName, released)
+	d.put(releasedName+"~", "a stray file")
 	if r, err := d.Get("0a"); err != nil || r.State != Granted {
 		t.Fatalf("got %+v, %v", r, err)
 	}
@@ -116,14 +118,14 @@ func TestPruningKeepsTheIndexInStep(t *testing.T) {
 // action, and nothing but plain text when the file is shown.
 func FuzzRequestFile(f *testing.F) {
 	for _, change := range [][2]string{{"", ""}, {`"d"`, `"e"`}, {`"/w"`, `"/\u001b"`}, {`:"workspace"}`, `:"session"}`}, {`"bound":null`, `"expires":"2020-01-01T00:00:00Z"`}} {
-		f.Add(strings.Replace(firstForm, change[0], change[1], 1))
+		f.Add(strings.Replace(released, change[0], change[1], 1))
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		d := newDesk(t)
-		d.put("k/0a.json", text)
+		d.put(releasedName, text)
 		r, err := d.Peek(d.asked)
 		if err != nil {
-			if !strings.Contains(err.Error(), "0a.json") {
+			if !strings.Contains(err.Error(), releasedName) {
 				t.Fatalf("the error does not name the file: %v", err)
 			}
 			return
@@ -155,10 +157,10 @@ func BenchmarkClaim(b *testing.B) {
 	for _, count := range []int{100, 1000, 10000} {
 		b.Run(fmt.Sprint(count), func(b *testing.B) {
 			d := newDesk(b)
-			d.put("k/0a.json", firstForm)
+			d.put(releasedName, released)
 			for i := range count {
 				id := fmt.Sprint(i + 1)
-				d.put("k/"+id+".json", strings.NewReplacer("0a", id, "granted", "used").Replace(firstForm))
+				d.put("k/"+id+".grant-none", strings.NewReplacer("0a", id, "granted", "used").Replace(released))
 			}
 			d.claim(Granted)
 			for b.Loop() {

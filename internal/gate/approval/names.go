@@ -21,9 +21,6 @@ const (
 	audienceLength = 12
 	// nobody is the audience of a request that answers no claim.
 	nobody = "none"
-	// unmarked is that of KEY/ID.json, the first form of name. Each claim reads
-	// such a file, until one has renamed it.
-	unmarked = "json"
 	// indexFolder holds, under each request's ID, a link to its folder.
 	indexFolder = "ids"
 )
@@ -52,10 +49,8 @@ func audience(r *Request, session string) string {
 // parseName returns the zero name for a file that is no request's.
 func parseName(name string) fileName {
 	id, marks, _ := strings.Cut(path.Base(name), ".")
-	switch kind, to, _ := strings.Cut(marks, "-"); {
-	case marks == unmarked:
-		return fileName{id: id, audience: unmarked}
-	case (kind == "ask" || kind == "grant") && (to == nobody || len(to) == audienceLength):
+	kind, to, _ := strings.Cut(marks, "-")
+	if (kind == "ask" || kind == "grant") && (to == nobody || len(to) == audienceLength) {
 		return fileName{id, kind == "grant", to}
 	}
 	return fileName{}

@@ -4,12 +4,11 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 
 	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/safefile"
 	"github.com/remit/remit/internal/gate/binding"
 )
 
@@ -39,10 +38,7 @@ func (r *Request) Stale() []string {
 }
 
 func hasSum(path, sum string) bool {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return false
-	}
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	file, err := safefile.Open(path)
 	if err != nil {
 		return false
 	}

@@ -46,7 +46,7 @@ func (s *Store) Claim(asked Request) (found *Request, err error) {
 			return err
 		}
 		for _, r := range earlier {
-			_ = f.refile(r) // Under its old name, it is only read again.
+			_ = f.refile(r) // It may have expired. Under its old name, it is only read again.
 		}
 		var save *Request
 		if found, save = Settle(earlier, asked, s.now()); save == nil {

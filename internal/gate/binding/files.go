@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/safefile"
 )
 
 // The most that one approval covers, in existing files and their total size.
@@ -169,17 +170,17 @@ func (b *binder) load(resolved string) (contents, error) {
 	if len(b.read) == MaxFiles {
 		return contents{}, fmt.Errorf("over %d files decide what runs; split the command", MaxFiles)
 	}
-	f, err := openResolved(resolved)
-	if err != nil {
+	// A running command may have swapped the path for a link to a hidden file, or for a FIFO.
+	f, err := safefile.OpenResolved(resolved)
+	if errors.Is(err, safefile.ErrNotRegular) {
+		return contents{}, errors.New("it was replaced while being read; try again")
+	} else if err != nil {
 		return contents{}, fmt.Errorf("%w; make it readable, or hide it", err)
 	}
 	defer f.Close()
 	info, err := f.Stat()
 	if err != nil {
 		return contents{}, err
-	}
-	if !info.Mode().IsRegular() {
-		return contents{}, errors.New("it was replaced while being read; try again")
 	}
 	if b.bytes += info.Size(); b.bytes > MaxBytes {
 		return contents{}, fmt.Errorf("the files that decide what runs are over %d MiB; move large programs to a read-only place", MaxBytes>>20)

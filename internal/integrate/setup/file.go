@@ -3,11 +3,13 @@ package setup
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"syscall"
+
+	"github.com/remit/remit/internal/base/safefile"
 )
 
 // maxSize bounds a settings file. Claude Code keeps history in one of them.
@@ -15,28 +17,14 @@ const maxSize = 16 << 20
 
 // readFile returns nil for a file that does not exist.
 func readFile(path string) ([]byte, error) {
-	info, err := os.Stat(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		if target, err := os.Readlink(path); err == nil {
-			return nil, fmt.Errorf("it is a link to %s, which does not exist", target)
-		}
-		return nil, nil
-	} else if err != nil {
-		return nil, cause(err)
+	data, err := safefile.ReadFile(path, maxSize)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return data, err
 	}
-	if !info.Mode().IsRegular() {
-		return nil, errors.New("it is not a regular file")
+	if target, err := os.Readlink(path); err == nil {
+		return nil, fmt.Errorf("it is a link to %s, which does not exist", target)
 	}
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, cause(err)
-	}
-	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, maxSize+1))
-	if len(data) > maxSize {
-		return nil, fmt.Errorf("it is larger than %d MiB", maxSize>>20)
-	}
-	return data, cause(err)
+	return nil, nil
 }
 
 // cause strips a file's name, which the caller gives.
@@ -91,12 +79,14 @@ func isReadOnly(path string) bool {
 	return err == nil && info.Mode()&0o222 == 0
 }
 
-// replace puts data in the file that path leads to, all at once and with the same mode.
+// replace puts data in the file that path leads to, all at once and with the same mode and owner.
 func replace(path string, data []byte) error {
-	mode := fs.FileMode(0o600)
+	if runtime.GOOS != "linux" {
+		// The agent would lose its shell to a remit that cannot run.
+		return errors.New("remit runs commands only on Linux")
+	}
 	info, err := os.Stat(path)
 	if err == nil {
-		mode = info.Mode().Perm()
 		path, err = filepath.EvalSymlinks(path)
 	} else {
 		err = os.MkdirAll(filepath.Dir(path), 0o700)
@@ -104,14 +94,5 @@ func replace(path string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	temp, err := os.CreateTemp(filepath.Dir(path), ".remit-*.tmp")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(temp.Name())
-	_, err = temp.Write(data)
-	if err := errors.Join(err, keepOwner(temp, info), temp.Chmod(mode), temp.Sync(), temp.Close()); err != nil {
-		return err
-	}
-	return os.Rename(temp.Name(), path)
+	return safefile.WriteFile(path, data, safefile.Options{Like: info, Sync: true})
 }

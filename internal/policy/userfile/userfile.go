@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/remit/remit/internal/base/safefile"
 	"github.com/remit/remit/internal/base/state"
 	"github.com/remit/remit/internal/base/yamlfile"
 	"github.com/remit/remit/internal/policy"
@@ -100,29 +101,10 @@ func (f File) edit(change func(yamlfile.Editable) ([]byte, error)) error {
 	if statErr == nil && info.Mode().IsRegular() && string(data) == header {
 		err = os.Remove(f.Path)
 	} else {
-		err = replace(old, data)
+		err = safefile.WriteFile(old.Target, data, safefile.Options{Like: old.Info, Sync: true})
 	}
 	if err != nil {
 		return fmt.Errorf("saving %s: %w", f.Path, err)
 	}
 	return dir.Sync()
-}
-
-func replace(old yamlfile.Editable, data []byte) error {
-	temp, err := os.CreateTemp(filepath.Dir(old.Target), ".remit-*")
-	if err != nil {
-		return err
-	}
-	_, err = temp.Write(data)
-	if old.Info != nil {
-		err = errors.Join(err, temp.Chmod(old.Info.Mode().Perm()))
-	}
-	err = errors.Join(err, temp.Sync(), temp.Close())
-	if err == nil {
-		err = os.Rename(temp.Name(), old.Target)
-	}
-	if err != nil {
-		_ = os.Remove(temp.Name()) // The first error is the one to report.
-	}
-	return err
 }

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/remit/remit/internal/base/fspath"
+	"github.com/remit/remit/internal/base/safefile"
 	"github.com/remit/remit/internal/sandbox/egress"
 	"github.com/remit/remit/internal/sandbox/home"
 	"github.com/remit/remit/internal/sandbox/mounts"
@@ -109,18 +110,7 @@ func (in *state) furnishOnDisk() error {
 }
 
 // removePrivate also removes what the command made read-only.
-func (in *state) removePrivate() error {
-	if in.private == "" || os.RemoveAll(in.private) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(in.private, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) // RemoveAll says what is left.
-		}
-		return nil
-	})
-	return os.RemoveAll(in.private)
-}
+func (in *state) removePrivate() error { return safefile.RemoveAll(in.private) }
 
 // unmounted returns what the watcher needs where nothing is mounted, or else nil.
 func (in *state) unmounted() *watch.Unmounted {

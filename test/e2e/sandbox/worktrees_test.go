@@ -1,6 +1,6 @@
 //go:build linux
 
-package sandbox_test
+package sandbox
 
 import (
 	"os/exec"

@@ -85,7 +85,7 @@ func TestCommandsAndFlagsExist(t *testing.T) {
 			var command []string
 			text := help(t, command)
 			for arg := range strings.FieldsSeq(own) {
-				isCommand := word.MatchString(arg) && strings.Contains(text, "Available Commands:")
+				isCommand := word.MatchString(arg) && strings.Contains(text, " [command]\n")
 				if isCommand && !strings.Contains(text, "\n  "+arg+" ") || strings.HasPrefix(arg, "--") && !strings.Contains(text, " "+arg+" ") {
 					t.Errorf("%s: remit %s has no %s", page, strings.Join(command, " "), arg)
 				} else if isCommand {

@@ -20,8 +20,8 @@ import (
 	"github.com/remit/remit/internal/sandbox/home"
 )
 
-// gitPatience bounds each of remit's own git commands.
-const gitPatience = 10 * time.Minute
+// gitTimeout bounds each of remit's own git commands.
+const gitTimeout = 10 * time.Minute
 
 // A worktree is a subagent's own checkout of the workspace's HEAD.
 type worktree struct {
@@ -147,7 +147,7 @@ func headOf(ctx context.Context, g *gate.Gate, lease gate.Lease) (string, error)
 
 func git(ctx context.Context, g *gate.Gate, lease gate.Lease, mounts []home.Mount, args ...string) (string, error) {
 	stdout, stderr := &tail{max: maxShown}, &tail{max: maxShown}
-	setup := gate.Setup{Own: "a subagent's worktree", Bare: true, Mounts: mounts, Timeout: gitPatience, Lease: lease}
+	setup := gate.Setup{Own: "a subagent's worktree", Bare: true, Mounts: mounts, Timeout: gitTimeout, Lease: lease}
 	a := action.Action{Argv: append([]string{"git"}, args...)}
 	rec, err := g.Run(ctx, a, gate.Streams{Stdout: stdout, Stderr: stderr, Setup: setup})
 	if err == nil && rec.Outcome != record.Succeeded {

@@ -45,7 +45,8 @@ func (f *agentFlags) register(cmd *cobra.Command) {
 }
 
 func (f *agentFlags) definition() (agent definition.Agent, err error) {
-	if agent = definition.Default(); f.file != "" {
+	agent = definition.Default()
+	if f.file != "" {
 		if agent, err = definition.Load(f.file, homeDir()); err != nil {
 			return agent, err
 		}
@@ -89,7 +90,8 @@ func agentFlagName(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		}
 		words = append(words, name[i])
 	}
-	if name = strings.ReplaceAll(strings.ToLower(string(words)), "_", "-"); name == "allowed-tools" {
+	name = strings.ReplaceAll(strings.ToLower(string(words)), "_", "-")
+	if name == "allowed-tools" {
 		return "tools"
 	}
 	return pflag.NormalizedName(name)

@@ -35,7 +35,7 @@ func Main(args []string) int {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w: see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(commands(args)...)
+	addCommands(root, args)
 	refuseUnknown(root)
 	return execute(root, args)
 }
@@ -52,17 +52,31 @@ func execute(cmd *cobra.Command, args []string) int {
 	return record.ExitError
 }
 
-// commands returns remit's commands. One that runs for each action of an agent comes alone, which is quicker.
-func commands(args []string) []*cobra.Command {
+// addCommands gives root its commands, grouped by job for its help.
+func addCommands(root *cobra.Command, args []string) {
+	// One that runs for each action of an agent comes alone, which is quicker.
 	frequent := map[string]func() *cobra.Command{"run": runCommand, "check": checkCommand, "tool": toolCommand, "hook": hookCommand}
 	if len(args) > 0 && frequent[args[0]] != nil {
-		return []*cobra.Command{frequent[args[0]]()}
+		root.AddCommand(frequent[args[0]]())
+		return
 	}
-	return append(dispatcherCommands(),
-		runCommand(), checkCommand(), toolCommand(), hookCommand(), policyCommand(),
-		approvalsCommand(), approveCommand(), refuseCommand(), revokeCommand(),
-		logCommand(), showCommand(), diffCommand(), undoCommand(),
-		agentCommand(nil), mcpCommand(), skillCommand(), setupCommand(), doctorCommand())
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	cobra.EnableCommandSorting = false
+	group("Run commands and agents", runCommand(), agentCommand(nil), toolCommand())
+	group("See and take back what ran", logCommand(), showCommand(), diffCommand(), undoCommand())
+	group("Decide what may run", checkCommand(), policyCommand(), approvalsCommand(), approveCommand(), refuseCommand(), revokeCommand())
+	group("Connect an agent that runs outside", setupCommand(), hookCommand(), mcpCommand(), skillCommand())
+	group("Use the dispatcher, remitd", dispatcherCommands()...)
+	const machine = "Look after this machine"
+	group(machine, doctorCommand())
+	root.SetHelpCommandGroupID(machine)
+	root.SetCompletionCommandGroupID(machine)
 }
 
 func groupCommand(use, short string, commands ...*cobra.Command) *cobra.Command {

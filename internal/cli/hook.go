@@ -21,8 +21,8 @@ import (
 // hookBlocks is the one failing status that makes Claude Code stop a call.
 const hookBlocks = exitStatus(2)
 
-// hookPatience is how long the call may take to arrive.
-const hookPatience = 10 * time.Second
+// hookTimeout is how long the call may take to arrive.
+const hookTimeout = 10 * time.Second
 
 func block(err error) error {
 	warn(fmt.Errorf("the call is blocked: %w", err))
@@ -109,12 +109,13 @@ func guarded(ctx context.Context, decide func(context.Context) (hook.Answer, err
 }
 
 func (f *gateFlags) decideCall(ctx context.Context) (hook.Answer, error) {
-	late := time.AfterFunc(hookPatience, func() {
-		_ = block(fmt.Errorf("the input did not end within %s: send one call, and close it", hookPatience))
+	late := time.AfterFunc(hookTimeout, func() {
+		_ = block(fmt.Errorf("the input did not end within %s: send one call, and close it", hookTimeout))
 		os.Exit(int(hookBlocks))
 	})
 	call, err := hook.ReadCall(os.Stdin)
-	if late.Stop(); err != nil {
+	late.Stop()
+	if err != nil {
 		return hook.Answer{}, err
 	}
 	for _, path := range []*string{&f.Workspace, &f.PolicyFile} {

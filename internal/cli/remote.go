@@ -85,7 +85,8 @@ func allPages[T any, C comparable](read func(cursor C) (page []T, next C, err er
 	var cursor, end C
 	for {
 		page, next, err := read(cursor)
-		if items, cursor = append(items, page...), next; err != nil || next == end {
+		items, cursor = append(items, page...), next
+		if err != nil || next == end {
 			return items, err
 		}
 	}
@@ -96,7 +97,8 @@ func newest[T any](limit int, read func(cursor string, size int) (page []T, next
 	items, most := []T{}, cmp.Or(limit, api.DefaultPage)
 	for cursor := ""; len(items) < most; {
 		page, next, err := read(cursor, min(most-len(items), api.MaxPage))
-		if items, cursor = append(items, page...), next; err != nil || next == "" {
+		items, cursor = append(items, page...), next
+		if err != nil || next == "" {
 			return items, err
 		}
 	}

@@ -58,7 +58,8 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if asking.Why = f.why; len(f.why) > approval.MaxText {
+	asking.Why = f.why
+	if len(f.why) > approval.MaxText {
 		return fmt.Errorf("--why is over %d bytes: shorten it", approval.MaxText)
 	}
 	g, err := f.gate.openToDecide()

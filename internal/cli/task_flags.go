@@ -53,7 +53,8 @@ func (f *taskFlags) registerParent(cmd *cobra.Command) {
 }
 
 func (f *taskFlags) newTask(prompt string) (task api.NewTask, err error) {
-	if task = f.task; task.Agent == "" {
+	task = f.task
+	if task.Agent == "" {
 		return task, errors.New("a task needs an agent: give --agent, with a name that remit agents list shows")
 	}
 	if task.Settings, err = f.settings(); err == nil {

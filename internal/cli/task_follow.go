@@ -107,7 +107,8 @@ func latestChange(ctx context.Context, r remote, id string) (latest int64, err e
 		for _, e := range page.Events {
 			latest = e.ID
 		}
-		if filter.After = page.Next; err != nil || page.Next == 0 {
+		filter.After = page.Next
+		if err != nil || page.Next == 0 {
 			return latest, err
 		}
 	}

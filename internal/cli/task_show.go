@@ -63,11 +63,11 @@ func printTaskDetail(w io.Writer, t api.TaskDetail) {
 	for _, comment := range t.Comments {
 		printComment(w, comment)
 	}
-	printStanding(w, t)
+	printState(w, t)
 }
 
-// printStanding says what a task has come to, and what it waits for.
-func printStanding(w io.Writer, t api.TaskDetail) {
+// printState says what a task has come to, and what it waits for.
+func printState(w io.Writer, t api.TaskDetail) {
 	if t.Work != nil {
 		printWork(w, t.Work)
 	}

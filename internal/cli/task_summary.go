@@ -64,7 +64,7 @@ func treeOf(top api.Task, relatives []api.Task) []api.Task {
 func (s summary) print(w io.Writer) {
 	task := s.Task
 	task.Children = nil // The tree has them.
-	printStanding(w, task)
+	printState(w, task)
 	if len(s.Tree) > 1 {
 		fmt.Fprintln(w)
 		printTree(w, s.Tree)

@@ -29,8 +29,15 @@ type Asking struct {
 	Wait time.Duration
 	// Waiting, if set, is told of a request before it is waited for.
 	Waiting func(*approval.Request)
-	// Keeper, if set, holds the requests in place of the user's files. The scope always is then not offered.
-	Keeper approval.Keeper
+	// Store, if set, holds the requests in place of the user's files. The scope always is then not offered.
+	Store ApprovalStore
+}
+
+// An ApprovalStore holds requests for the gate. Its methods mean what those of [approval.Store] do.
+type ApprovalStore interface {
+	Claim(asked approval.Request) (*approval.Request, error)
+	Await(ctx context.Context, req *approval.Request, approver approval.Approver, deadline time.Time) error
+	Get(id string) (*approval.Request, error)
 }
 
 // maxRounds bounds how often one run turns to its approver, should the files keep changing.
@@ -45,7 +52,7 @@ func OpenApprovals(dirs state.Dirs, home string) *approval.Store {
 // action may not run, rec has its outcome. Otherwise hold is the files that the
 // grant is bound to.
 func (g *Gate) permit(ctx context.Context, rec *record.Record, streams Streams) (hold map[string]string, err error) {
-	store := streams.Keeper
+	store := streams.Store
 	if store == nil {
 		store = OpenApprovals(g.dirs, g.getenv("HOME"))
 	}
@@ -79,7 +86,8 @@ func (g *Gate) permit(ctx context.Context, rec *record.Record, streams Streams) 
 		}
 		waiting, stop := untilSignal(ctx, streams.Signals)
 		err = store.Await(waiting, req, approver, deadline)
-		if stop(); err != nil {
+		stop()
+		if err != nil {
 			unanswered(rec, err)
 			return nil, nil
 		}

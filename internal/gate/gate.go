@@ -21,7 +21,7 @@ import (
 	"github.com/remit/remit/internal/sandbox/home"
 )
 
-// Options says where a gate stands. Relative paths start at the current directory.
+// Options says which workspace and policy a gate has. Relative paths start at the current directory.
 type Options struct {
 	// Workspace defaults to the enclosing git work tree, else the current directory.
 	Workspace string
@@ -53,7 +53,7 @@ type Gate struct {
 	homes  []string
 	// vars are set in every sandbox, and known to the rules.
 	vars map[string]string
-	// anchor is the workspace that the policy speaks of. It is Workspace, or holds it after [Gate.Within].
+	// anchor is the folder at which the policy's relative paths start. It is Workspace, or holds it after [Gate.Within].
 	anchor string
 	// origin is the gate of the workspace of which this one is a worktree.
 	origin *Gate
@@ -71,7 +71,8 @@ func Open(opts Options) (*Gate, error) {
 	if g.Workspace, g.Dir, err = findWorkspace(opts.Workspace, g.homes); err != nil {
 		return nil, err
 	}
-	if g.anchor = g.Workspace; opts.AtRoot {
+	g.anchor = g.Workspace
+	if opts.AtRoot {
 		g.Dir = g.Workspace
 	}
 	if err := g.loadPolicy(); err != nil {
@@ -136,7 +137,7 @@ func (g *Gate) Run(ctx context.Context, a action.Action, streams Streams) (*reco
 	})
 }
 
-// pass takes a past the rules and any approval, and if it is permitted, on to carryOut.
+// pass decides on a, seeks any approval, and calls carryOut if a is permitted.
 func (g *Gate) pass(ctx context.Context, a action.Action, streams Streams, carryOut func(*Gate, *record.Record, map[string]string) error) (*record.Record, error) {
 	rec, err := g.begin(a, streams.Setup)
 	if err != nil {

@@ -54,7 +54,7 @@ func (g *Gate) forbidHost(hostport string, resolved bool) string {
 	return ""
 }
 
-// NewlyLeftOut returns what an untrusted workspace file asks for in vain, the
+// NewlyLeftOut returns the entries of an untrusted workspace file that are ignored, the
 // first time that it is called for the file's content.
 func (g *Gate) NewlyLeftOut() []policy.Entry {
 	l := g.Policy.Untrusted()

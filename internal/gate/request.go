@@ -17,9 +17,9 @@ import (
 	"github.com/remit/remit/internal/sandbox/layout"
 )
 
-// Standing returns the request that an ask about a would meet in the user's
+// PeekRequest returns the request that an ask about a would meet in the user's
 // store, answered or not. It makes none, and spends no grant.
-func (g *Gate) Standing(a action.Action) (*approval.Request, error) {
+func (g *Gate) PeekRequest(a action.Action) (*approval.Request, error) {
 	rec, err := g.begin(a, Setup{})
 	if err != nil {
 		return nil, err
@@ -53,7 +53,7 @@ func (g *Gate) request(rec *record.Record, asking Asking) (approval.Request, map
 		if !slices.Contains(g.Policy.Approvals.Scopes, string(scope)) {
 			continue
 		}
-		if scope == approval.Always && rec.Action.Tool == nil && asking.Keeper == nil {
+		if scope == approval.Always && rec.Action.Tool == nil && asking.Store == nil {
 			req.Rules = g.Policy.AlwaysRules(rec.Action, g.shellEnv(rec.Action))
 		}
 		if scope != approval.Always || req.Rules != nil {

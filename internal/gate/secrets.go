@@ -143,7 +143,8 @@ func (g *Gate) readSecret(s *policy.Secret) (string, error) {
 		}
 		place, secret = s.File, strings.TrimPrefix(string(data), "\ufeff")
 	}
-	switch secret = strings.TrimSpace(secret); {
+	secret = strings.TrimSpace(secret)
+	switch {
 	case secret == "" && s.File == "":
 		return "", fmt.Errorf("%s is not set; set it before starting remit", place)
 	case len(secret) < mask.MinSecret || len(secret) > maxSecret:

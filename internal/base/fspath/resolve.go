@@ -95,7 +95,8 @@ func (r *Resolver) Follow(path string) (Route, error) {
 			rt.Path, rt.Absent = next, c.absent
 			continue
 		}
-		if rt.Links = append(rt.Links, Link{next, c.target}); len(rt.Links) > maxLinks {
+		rt.Links = append(rt.Links, Link{next, c.target})
+		if len(rt.Links) > maxLinks {
 			return rt, &fs.PathError{Op: "resolve", Path: path, Err: syscall.ELOOP}
 		}
 		if filepath.IsAbs(c.target) {

@@ -51,7 +51,8 @@ func parseConfig(file, text string) ([]setting, error) {
 			p.skipLine()
 		case c == '[':
 			section, ok := p.section()
-			if prefix = section + "."; !ok {
+			prefix = section + "."
+			if !ok {
 				problem = "malformed section header"
 			} else if len(section) > maxSectionSize {
 				problem = "section name longer than 4 KiB"
@@ -59,7 +60,8 @@ func parseConfig(file, text string) ([]setting, error) {
 		case isLetter(c):
 			p.pos--
 			s, ok := p.setting(prefix)
-			if settings = append(settings, s); !ok {
+			settings = append(settings, s)
+			if !ok {
 				problem = "malformed setting"
 			} else if len(settings) > maxSettings {
 				problem = fmt.Sprintf("more than %d settings", maxSettings)
@@ -156,7 +158,8 @@ func (p *parser) value() (string, bool) {
 		case c == '"':
 			quoted = !quoted
 		case c == '\\':
-			if c = p.next(); c == '\n' {
+			c = p.next()
+			if c == '\n' {
 				break
 			}
 			i := strings.IndexByte(escapeLetters, c)

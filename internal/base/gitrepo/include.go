@@ -137,7 +137,8 @@ func (r *Repo) meets(condition, file, home string) bool {
 		branch, ok := strings.CutPrefix(head, "ref: refs/heads/")
 		return ok && match(pattern, branch)
 	case "gitdir", "gitdir/i":
-		if pattern = expand(pattern, home); strings.HasPrefix(pattern, "./") {
+		pattern = expand(pattern, home)
+		if strings.HasPrefix(pattern, "./") {
 			pattern = filepath.Dir(resolve(file)) + pattern[1:]
 		} else if !filepath.IsAbs(pattern) {
 			pattern = "/**/" + pattern

@@ -14,9 +14,9 @@ func Lock(f *os.File) error {
 	return err
 }
 
-// LockWithin is [Lock] that gives up after patience.
-func LockWithin(f *os.File, patience time.Duration) bool {
-	for deadline := time.Now().Add(patience); ; time.Sleep(2 * time.Millisecond) {
+// LockWithin is [Lock] that gives up after timeout.
+func LockWithin(f *os.File, timeout time.Duration) bool {
+	for deadline := time.Now().Add(timeout); ; time.Sleep(2 * time.Millisecond) {
 		if locked, _ := flock(f, false); locked || time.Now().After(deadline) {
 			return locked
 		}
@@ -31,10 +31,12 @@ func CreateLocked(path string) (*os.File, error) {
 			return nil, err
 		}
 		// Before it was locked, another process may have taken it for abandoned.
-		if err = Lock(f); err == nil && stillNamed(f) {
+		err = Lock(f)
+		if err == nil && stillNamed(f) {
 			return f, nil
 		}
-		if f.Close(); err != nil {
+		f.Close()
+		if err != nil {
 			return nil, err
 		}
 	}

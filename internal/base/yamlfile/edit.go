@@ -29,7 +29,8 @@ func Append(data []byte, name, key string, items []string) ([]byte, error) {
 		if isJSON(d.text) {
 			item = asJSON(n.raw)
 		}
-		if d = d.first(d.withItem(item), append(d.items(), n.raw)); d == nil {
+		d = d.first(d.withItem(item), append(d.items(), n.raw))
+		if d == nil {
 			return nil, fmt.Errorf("%s: its layout leaves no safe place to add to %s; write them as a plain list, or add to it by hand", printable(name), key)
 		}
 	}
@@ -52,7 +53,8 @@ func Delete(data []byte, name, key, id string) ([]byte, error) {
 		if i < 0 {
 			return []byte(d.text), nil
 		}
-		if d = d.first(d.withoutItem(i), slices.Delete(d.items(), i, i+1)); d == nil {
+		d = d.first(d.withoutItem(i), slices.Delete(d.items(), i, i+1))
+		if d == nil {
 			return nil, fmt.Errorf("%s: its layout leaves no safe way to take out %s; remove that by hand", printable(name), Quote(id))
 		}
 		if bare := d.first(d.withoutScaffold(), d.items()); bare != nil {

@@ -17,7 +17,8 @@ func (d *document) offset(n *yaml.Node) int {
 	at := lineStart(d.shown, 0)
 	for line, column := 1, 1; at < len(d.shown) && (line < n.Line || line == n.Line && column < n.Column); column++ {
 		r, size := utf8.DecodeRuneInString(d.shown[at:])
-		if at += size; strings.ContainsRune("\n\u0085\u2028\u2029", r) || r == '\r' && !strings.HasPrefix(d.shown[at:], "\n") {
+		at += size
+		if strings.ContainsRune("\n\u0085\u2028\u2029", r) || r == '\r' && !strings.HasPrefix(d.shown[at:], "\n") {
 			line, column = line+1, 0
 		}
 	}
@@ -143,7 +144,8 @@ func scanFlow(text string, at int) (start, last, end int) {
 				}
 			}
 		}
-		if previous = c; c != ',' {
+		previous = c
+		if c != ',' {
 			last = min(i+1, len(text))
 		}
 	}

@@ -103,7 +103,8 @@ const nodeCost = 8
 // check visits n, which is reached through the alias via unless that is nil.
 func (c *checker) check(n, via *yaml.Node, depth int) error {
 	if via != nil {
-		if c.aliased += nodeCost + len(n.Value); c.aliased > MaxSize {
+		c.aliased += nodeCost + len(n.Value)
+		if c.aliased > MaxSize {
 			return c.root.child(via).Errorf("aliases expand to more than the limit of %d MiB; use fewer", MaxSize>>20)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/remit/remit/internal/gate/approval"
 )
 
-// An approvalStore is the gate's [approval.Keeper] for a run. It keeps requests in the
+// An approvalStore is the gate's [gate.ApprovalStore] for a run. It keeps requests in the
 // database, where any daemon can take their answers and honour their grants.
 type approvalStore struct{ *run }
 

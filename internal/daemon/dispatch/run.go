@@ -131,7 +131,7 @@ func (r *run) options(g *gate.Gate, prompt string) agent.Options {
 	const requestLife = 24 * time.Hour
 	return agent.Options{
 		Agent: r.def, Prompt: prompt, Gate: g, Getenv: r.d.getenv,
-		Asking: gate.Asking{Keeper: approvalStore{r}, Wait: requestLife},
+		Asking: gate.Asking{Store: approvalStore{r}, Wait: requestLife},
 		Lease:  r.timeLeft, Budget: sharedBudget{r}, Progress: r.steps.add, Tracing: otlp.Start,
 		Warn: func(err error) { r.log.Warn(err.Error()) },
 	}

@@ -181,7 +181,7 @@ func (r *Request) Age(now time.Time) {
 }
 
 // SetByAdmin restores [Answer.Admin]. The request's JSON leaves that out, so a
-// [Keeper] stores it apart.
+// store keeps it apart.
 func (r *Request) SetByAdmin(byAdmin bool) { r.byAdmin = byAdmin }
 
 // Live reports whether the request still waits, or its answer still holds.

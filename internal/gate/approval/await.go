@@ -31,7 +31,8 @@ func (s *Store) Await(ctx context.Context, req *Request, approver Approver, dead
 		}()
 		defer func() {
 			// The terminal must be free before the command gets it.
-			if cancel(); replies != nil {
+			cancel()
+			if replies != nil {
 				<-replies
 			}
 		}()
@@ -50,7 +51,8 @@ func (s *Store) Await(ctx context.Context, req *Request, approver Approver, dead
 			return context.Cause(ctx)
 		case <-time.After(pollInterval):
 		case r := <-replies:
-			if replies, failure = nil, r.err; failure == nil {
+			replies, failure = nil, r.err
+			if failure == nil {
 				_, failure = s.Answer(req.ID, r.Answer)
 			}
 		}

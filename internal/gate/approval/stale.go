@@ -26,7 +26,8 @@ func (r *Request) Stale() []string {
 		}
 		// A person reads it by its name, which may be a link that has moved.
 		if fact.Kind == action.File {
-			if path = fact.Name; !filepath.IsAbs(path) {
+			path = fact.Name
+			if !filepath.IsAbs(path) {
 				path = r.Workspace + "/" + path // Cleaning would change what ".." means after a link.
 			}
 		}

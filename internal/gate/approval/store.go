@@ -49,7 +49,8 @@ func (s *Store) Claim(asked Request) (found *Request, err error) {
 			_ = f.refile(r) // It may have expired. Under its old name, it is only read again.
 		}
 		var save *Request
-		if found, save = Settle(earlier, asked, s.now()); save == nil {
+		found, save = Settle(earlier, asked, s.now())
+		if save == nil {
 			return nil
 		}
 		if save.State == Pending {

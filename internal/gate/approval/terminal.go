@@ -12,8 +12,8 @@ import (
 	"time"
 )
 
-// promptPatience keeps a terminal that nobody watches from holding a run for ever.
-const promptPatience = 5 * time.Minute
+// promptTimeout keeps a terminal that nobody watches from holding a run for ever.
+const promptTimeout = 5 * time.Minute
 
 // A Terminal asks the person at the controlling terminal. It never reads
 // standard input, which belongs to the command.
@@ -29,7 +29,7 @@ func (Terminal) Ask(ctx context.Context, req *Request) (Answer, error) {
 	if !readsLines(tty) || req.AdminOnly && os.Geteuid() != 0 {
 		return Answer{}, ErrUnanswered
 	}
-	ctx, cancel := context.WithTimeout(ctx, promptPatience)
+	ctx, cancel := context.WithTimeout(ctx, promptTimeout)
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { _ = tty.SetDeadline(time.Now()) })() // A terminal takes deadlines.
 
@@ -69,7 +69,8 @@ func parseTyped(line string, offered []Scope) (answer Answer, err error) {
 	if shortFor("yes") || shortFor(string(Once)) {
 		words[0] = string(Once)
 	}
-	if answer.Scope = Scope(words[0]); !slices.Contains(offered, answer.Scope) {
+	answer.Scope = Scope(words[0])
+	if !slices.Contains(offered, answer.Scope) {
 		return Answer{}, errors.New("that is not on offer: type the whole word")
 	}
 	return answer, nil
@@ -94,7 +95,8 @@ func Person(means string) (by string, admin bool) {
 	if account, err := user.LookupId(fmt.Sprint(os.Geteuid())); err == nil {
 		name = account.Username
 	}
-	if admin = os.Geteuid() == 0; admin && os.Getenv("SUDO_USER") != "" {
+	admin = os.Geteuid() == 0
+	if admin && os.Getenv("SUDO_USER") != "" {
 		name = os.Getenv("SUDO_USER") + " as " + name
 	}
 	return name + " (" + means + ")", admin

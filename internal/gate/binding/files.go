@@ -182,7 +182,8 @@ func (b *binder) load(resolved string) (contents, error) {
 	if err != nil {
 		return contents{}, err
 	}
-	if b.bytes += info.Size(); b.bytes > MaxBytes {
+	b.bytes += info.Size()
+	if b.bytes > MaxBytes {
 		return contents{}, fmt.Errorf("the files that decide what runs are over %d MiB; move large programs to a read-only place", MaxBytes>>20)
 	}
 	h := sha256.New()

@@ -82,7 +82,8 @@ func (b *binder) preloads(c command, in interpreter) {
 
 // module binds a script, and where that is no file, what its name may stand for.
 func (b *binder) module(abs string, in interpreter) {
-	if b.file(abs); abs != "" && b.regular(abs) == nil {
+	b.file(abs)
+	if abs != "" && b.regular(abs) == nil {
 		for ending := range strings.FieldsSeq(in.endings) {
 			b.existing(abs + ending)
 		}
@@ -98,7 +99,8 @@ func (b *binder) script(c command, in interpreter) (codeOnInput bool) {
 			return true
 		}
 		if !strings.HasPrefix(arg.Text, "-") {
-			if b.module(join(c.dir, arg.Text), in); unsure {
+			b.module(join(c.dir, arg.Text), in)
+			if unsure {
 				b.everyOperand(c)
 			}
 			return unsure

@@ -72,14 +72,16 @@ func (b *binder) moved(c command, options string) command {
 
 func (b *binder) project(c command, t tool) {
 	bind := func(file string) {
-		if b.file(file); t.follow != nil && file != "" {
+		b.file(file)
+		if t.follow != nil && file != "" {
 			t.follow(b, c, file)
 		}
 	}
 	roots, named := c.values(t.roots), c.values(t.named)
 	if oneOf(c.name, "pip uv") && c.has("install sync compile") {
 		for _, operand := range c.operands() {
-			if operand, _, _ = strings.Cut(operand, "["); b.regular(join(c.dir, operand)) != nil {
+			operand, _, _ = strings.Cut(operand, "[")
+			if b.regular(join(c.dir, operand)) != nil {
 				named = append(named, operand)
 			} else if strings.HasPrefix(operand, ".") || strings.Contains(operand, "/") && !strings.Contains(operand, ":") {
 				roots = append(roots, operand)

@@ -124,7 +124,7 @@ func isOwnTool(tool string) bool {
 // askOrPermit answers for an action that Claude Code carries out, so nothing checks it after the hook.
 func (h *Hook) askOrPermit(ctx context.Context, call *Call, a action.Action, d record.Decision) (Answer, error) {
 	if d.Effect == record.Ask {
-		req, err := h.Gate.Standing(a)
+		req, err := h.Gate.PeekRequest(a)
 		if err != nil {
 			return Answer{}, err
 		}

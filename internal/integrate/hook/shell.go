@@ -61,7 +61,7 @@ func (h *Hook) judgeScript(ctx context.Context, call *Call, a action.Action) (_ 
 		return Answer{}, "", err
 	}
 	if d.Effect == record.Ask {
-		req, err := h.Gate.Standing(a)
+		req, err := h.Gate.PeekRequest(a)
 		switch {
 		case err != nil:
 			return Answer{}, "", err

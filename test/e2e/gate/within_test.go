@@ -87,9 +87,9 @@ func TestNarrowingOutlastsAnApproval(t *testing.T) {
 	out, err := os.Create(f.Root + "/out")
 	f.Check(err)
 	defer out.Close()
-	keeper := approval.OpenStore(f.Outside, nil)
-	asking := gate.Asking{Keeper: keeper, Wait: time.Minute, Waiting: func(req *approval.Request) {
-		if _, err := keeper.Answer(req.ID, approval.Answer{Scope: approval.Once}); err != nil || slices.Contains(req.Scopes, approval.Always) {
+	store := approval.OpenStore(f.Outside, nil)
+	asking := gate.Asking{Store: store, Wait: time.Minute, Waiting: func(req *approval.Request) {
+		if _, err := store.Answer(req.ID, approval.Answer{Scope: approval.Once}); err != nil || slices.Contains(req.Scopes, approval.Always) {
 			t.Errorf("the request offers %v; %v", req.Scopes, err)
 		}
 	}}

@@ -2,7 +2,6 @@ package approval
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"slices"
 	"time"
@@ -11,17 +10,10 @@ import (
 	"github.com/remit/remit/internal/base/record"
 )
 
-// A Keeper holds requests for the gate. Its methods mean what those of [Store] do.
-type Keeper interface {
-	Claim(asked Request) (*Request, error)
-	Await(ctx context.Context, req *Request, approver Approver, deadline time.Time) error
-	Get(id string) (*Request, error)
-}
-
 // ErrNoRequest is wrapped by the error for an ID that names no request.
 var ErrNoRequest = errors.New("there is no request")
 
-// Settle is the judgement of [Keeper.Claim]. earlier holds the requests with
+// Settle decides a claim as [Store.Claim] describes, for any store. earlier holds the requests with
 // asked's key, oldest first, and is left as it is. Unless save is nil, it must
 // be stored under its ID before found is used, and before any other claim reads earlier.
 func Settle(earlier []*Request, asked Request, now time.Time) (found, save *Request) {
@@ -30,7 +22,8 @@ func Settle(earlier []*Request, asked Request, now time.Time) (found, save *Requ
 		aged[i] = new(*r)
 		aged[i].Age(now)
 	}
-	switch found = standing(aged, &asked); {
+	found = latestMatch(aged, &asked)
+	switch {
 	case found == nil:
 		asked.Version, asked.ID, asked.State = Version, record.NewID(), Pending
 		asked.Created, asked.Expires = now, now.Add(pendingLife)
@@ -49,8 +42,8 @@ func Settle(earlier []*Request, asked Request, now time.Time) (found, save *Requ
 	return found, nil
 }
 
-// standing prefers the latest answer to an earlier one, and any to none.
-func standing(earlier []*Request, asked *Request) (found *Request) {
+// latestMatch prefers the latest answer to an earlier one, and any to none.
+func latestMatch(earlier []*Request, asked *Request) (found *Request) {
 	for _, r := range earlier {
 		if r.answers(asked) && (found == nil || r.Answered.After(found.Answered)) {
 			found = r

@@ -52,7 +52,7 @@ func readDir(path string) ([]fs.DirEntry, error) {
 	defer f.Close()
 	entries, err := f.ReadDir(maxDirEntries + 1)
 	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
+		return nil, unlessAbsent(err) // It may have been removed since it was opened.
 	}
 	if len(entries) > maxDirEntries {
 		return nil, fmt.Errorf("%q has more than %d entries; remove some", path, maxDirEntries)

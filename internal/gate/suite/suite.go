@@ -97,7 +97,10 @@ func (t *trial) checkDecision(a action.Action) (err error) {
 	var d record.Decision
 	if t.Kind != policy.Run {
 		d = t.gate.Policy.DecideAccess(t.Kind, t.Subject)
-	} else if d, err = t.gate.Check(a); err != nil {
+	} else {
+		d, err = t.gate.Check(a)
+	}
+	if err != nil {
 		return err
 	}
 	because := strings.TrimSuffix(fmt.Sprintf("rule %s (%s): %s", yamlfile.Quote(d.Rule), d.Source, d.Reason), ": ")

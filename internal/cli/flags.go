@@ -57,7 +57,10 @@ func (n number) Set(text string) error {
 }
 
 // gateFlags say which gate a command goes through.
-type gateFlags struct{ gate.Options }
+type gateFlags struct {
+	gate.Options
+	warned bool
+}
 
 func (f *gateFlags) register(cmd *cobra.Command) {
 	cmd.Flags().Var(once{&f.Workspace}, "workspace", "the writable `folder` (default: the git work tree, else the current directory)")
@@ -68,7 +71,19 @@ func (f *gateFlags) registerSession(cmd *cobra.Command) {
 	cmd.Flags().Var(once{&f.Session}, "session", "the session's `name` (default: $REMIT_SESSION, else the workspace's)")
 }
 
+// open also warns of the rules that let through what they appear to stop.
 func (f *gateFlags) open() (*gate.Gate, error) {
+	g, err := f.openQuietly()
+	if err == nil && !f.warned {
+		f.warned = true
+		for _, warning := range g.Policy.Warnings() {
+			warn(errors.New(warning))
+		}
+	}
+	return g, err
+}
+
+func (f *gateFlags) openQuietly() (*gate.Gate, error) {
 	f.Environ = os.Environ()
 	if f.Session == "" {
 		f.Session = os.Getenv("REMIT_SESSION")

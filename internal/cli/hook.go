@@ -133,7 +133,7 @@ func (f *gateFlags) decideCall(ctx context.Context) (hook.Answer, error) {
 	if h.Remit, err = os.Executable(); err != nil {
 		return hook.Answer{}, err
 	}
-	if h.Gate, err = f.open(); err != nil {
+	if h.Gate, err = f.openQuietly(); err != nil {
 		return hook.Answer{}, err
 	}
 	h.Options = f.Options

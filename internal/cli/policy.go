@@ -41,7 +41,7 @@ func (f *policyFlags) register(cmd *cobra.Command) {
 // openDespitePolicy is for commands that need only the workspace, and so must
 // work while a policy file is invalid. The gate's Policy may be nil.
 func (f *gateFlags) openDespitePolicy() (*gate.Gate, error) {
-	g, err := f.open()
+	g, err := f.openQuietly()
 	if g == nil {
 		return nil, err
 	}

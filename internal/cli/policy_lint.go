@@ -16,7 +16,7 @@ func policyLintCommand() *cobra.Command {
 		Args:  usage(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			flags.TrustWorkspace = true
-			g, err := flags.open()
+			g, err := flags.openQuietly()
 			if err != nil {
 				return err
 			}

@@ -39,7 +39,7 @@ func (p *Policy) DecideAccess(kind Kind, subject string) record.Decision {
 	case Tool:
 		v = p.strictest(func(ls layerSet) verdict {
 			return ls.match(func(l *Layer) verdict {
-				return l.last(Tool, func(r *Rule) bool { return r.words[0].matches(subject) })
+				return l.last(Tool, func(r *Rule) bool { return r.matchesTool(subject) })
 			}, layerSet.fallback)
 		})
 	default:

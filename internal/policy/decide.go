@@ -8,6 +8,7 @@ import (
 	"github.com/remit/remit/internal/base/fspath"
 
 	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/gitrepo"
 	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/policy/shell"
 	"github.com/remit/remit/internal/sandbox/egress/hosts"
@@ -48,15 +49,45 @@ func (p *Policy) analyze(a action.Action, env shell.Env, in scope) ([]shell.Part
 	if env.Writable == nil {
 		env.Writable = in.with(a.Needs).mayChange
 	}
+	env.ReadScript = func(abs string) (string, bool) { return p.readScript(abs, in) }
+	if p.has(Script) {
+		wrapper := strings.Join(strings.Fields(strings.Join(a.Argv, " ")), " ")
+		env.MatchesText = func(text string) bool {
+			return (a.Script == "" || text != wrapper) && layerSet(p.Layers).text(text).Effect != ""
+		}
+	}
 	parts, err := shell.Analyze(a.Argv, env)
 	if err != nil {
 		return nil, err
+	}
+	typed := a.String()
+	if a.Script == "" && env.MatchesText != nil && env.MatchesText(typed) {
+		parts = append(parts, shell.Part{Kind: shell.Script, Text: typed, Path: typed})
 	}
 	// The bash that runs a script is remit's choice, which no rule is about.
 	if len(parts) > 0 && startsScript(parts[0], a) {
 		parts = parts[1:]
 	}
 	return parts, nil
+}
+
+func (p *Policy) has(kind Kind) bool {
+	return slices.ContainsFunc(p.Layers, func(l *Layer) bool {
+		return slices.ContainsFunc(l.Rules, func(r Rule) bool { return r.Kind == kind })
+	})
+}
+
+// maxSourced is the size of the largest sourced file that is judged by its contents.
+const maxSourced = 256 << 10
+
+// readScript reads a file in the workspace that every command may read.
+func (p *Policy) readScript(path string, in scope) (text string, ok bool) {
+	at := in.locate(path)
+	if !fspath.Within(at.target, in.workspace) || p.forbidNeed(Read, at).Effect != "" {
+		return "", false
+	}
+	data, err := gitrepo.ReadFile(at.target)
+	return string(data), err == nil && exists(at.target) && len(data) <= maxSourced
 }
 
 // Writable returns a test of whether an absolute path leads into a host folder
@@ -131,6 +162,8 @@ func (ls layerSet) place(part shell.Part, in scope) verdict {
 			return verdict{}
 		}
 		return ls.folder(part.Dir, in)
+	case shell.Script:
+		return ls.text(part.Path)
 	case shell.Chdir:
 		return stricter(ls.folder(part.Path, in), builtInAllow("inside", "it is inside the sandbox's folders"))
 	case shell.Read:

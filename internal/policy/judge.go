@@ -150,20 +150,56 @@ func (l *Layer) matchCommand(part shell.Part) (rule *Rule, narrow bool, maybe *R
 	uncertain := slices.ContainsFunc(spellings, func(argv []shell.Word) bool {
 		return slices.ContainsFunc(argv, func(w shell.Word) bool { return w.Open || w.Many })
 	})
+	// An allow such as "uv run *" covers the program that it starts, but lifts
+	// only those earlier restrictions that it lifts for its own command.
+	var launcher *Rule
+	unlessLaunched := func(r *Rule, narrow bool) (*Rule, bool, *Rule) {
+		if launcher != nil && r.matches(part.Launcher.Argv) {
+			return launcher, true, maybe
+		}
+		return r, narrow, maybe
+	}
 	for i := len(l.Rules) - 1; i >= 0; i-- {
 		r := &l.Rules[i]
 		switch {
 		case r.Kind != Run, r.expired():
-		case part.Doubt == "" && (r.words.matches(part.Argv) || part.Plain != nil && r.words.matches(part.Plain)):
-			return r, true, maybe
+		case part.Doubt == "" && (r.matches(part.Argv) || part.Plain != nil && r.matches(part.Plain)):
+			return unlessLaunched(r, true)
 		case r.Effect == record.Allow:
-		case slices.ContainsFunc(spellings, r.words.matches):
-			return r, false, maybe
-		case uncertain && (maybe == nil || r.AdminOnly && !maybe.AdminOnly) && slices.ContainsFunc(spellings, r.words.mayMatch):
+			if launcher == nil && r.coversLaunch(part) {
+				launcher = r
+				if r.names(part.Argv[0]) {
+					return r, true, maybe
+				}
+			}
+		case slices.ContainsFunc(spellings, r.matches):
+			return unlessLaunched(r, false)
+		case uncertain && (maybe == nil || r.AdminOnly && !maybe.AdminOnly) && slices.ContainsFunc(spellings, r.mayMatch):
 			maybe = r
 		}
 	}
-	return nil, false, maybe
+	return launcher, launcher != nil, maybe
+}
+
+// coversLaunch reports whether an allow matches the command that starts part,
+// and either names part's program or is for a runner of the project's programs.
+func (r *Rule) coversLaunch(part shell.Part) bool {
+	return part.Launcher != nil && r.matches(part.Launcher.Argv) && (part.Launcher.Runner || r.names(part.Argv[0]))
+}
+
+func (r *Rule) names(program shell.Word) bool {
+	return slices.ContainsFunc(r.readings, func(p pattern) bool {
+		return len(p) > 1 && slices.ContainsFunc(p[1:], func(w word) bool { return len(w) > 0 && w[0] != "" && w.matches(program.Text) })
+	})
+}
+
+// text returns the strictest of the script rules that match a statement's text.
+func (ls layerSet) text(text string) verdict {
+	var v verdict
+	for _, l := range ls {
+		v = stricter(v, l.last(Script, func(r *Rule) bool { return r.words[0].matches(text) }))
+	}
+	return v
 }
 
 // restriction asks on behalf of the first ask or deny rule of one of kinds.
@@ -182,7 +218,7 @@ func (ls layerSet) restriction(reason string, kinds ...Kind) verdict {
 
 // unknown judges a part that could do anything.
 func (ls layerSet) unknown(doubt string) verdict {
-	return stricter(ls.restriction(doubt+", so it may do what this rule restricts", Run, Read, Edit, Fetch), ls.fallback().because(doubt))
+	return stricter(ls.restriction(doubt+", so it may do what this rule restricts", Run, Script, Read, Edit, Fetch), ls.fallback().because(doubt))
 }
 
 // last returns what the last rule of kind that matches says.

@@ -41,6 +41,7 @@ func (r roots) literalPath(text string) (string, error) {
 // glob returns the clean absolute pattern that text names. It refuses the
 // spellings that are valid patterns but would never cover what was meant.
 func (r roots) glob(text string) (string, error) {
+	text = unwrapTool(text, "Read", "Edit", "Write")
 	root, rest, err := r.split(text)
 	if err != nil {
 		return "", err

@@ -39,7 +39,7 @@ func parsePattern(text string) (pattern, error) {
 		case "*":
 			w = nil
 		case "|", "||", "&", "&&", ";", ">", ">>", "<":
-			return nil, errors.New("holds a shell operator, but a rule matches one command's words; write a rule for each command, or quote the operator")
+			return nil, errors.New("holds a shell operator, but a rule matches one command's words; write a rule for each command, or quote the operator; to match the text as a whole, write script in place of run")
 		}
 		p = append(p, w)
 		rest = strings.TrimSpace(rest[length:])
@@ -87,6 +87,18 @@ func scanWord(text string) (w word, length int, err error) {
 		return nil, 0, errors.New("has a quote that is not closed; close it, or put a backslash before it")
 	}
 	return append(w, string(piece)), len(text), nil
+}
+
+// parseText reads a script rule's pattern, in which * matches any text, \* is a
+// star, and all white space is alike.
+func parseText(text string) word {
+	const escapedStar = "\x00" // No pattern holds a NUL.
+	text = strings.ReplaceAll(strings.Join(strings.Fields(text), " "), `\*`, escapedStar)
+	pieces := strings.Split(text, "*")
+	for i := range pieces {
+		pieces[i] = strings.ReplaceAll(pieces[i], escapedStar, "*")
+	}
+	return pieces
 }
 
 // plain returns the words without their quotes, and with * for each wildcard.

@@ -8,6 +8,7 @@ import (
 	"github.com/remit/remit/internal/base/action"
 	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/base/yamlfile"
+	"github.com/remit/remit/internal/policy/shell"
 	"github.com/remit/remit/internal/sandbox/egress/hosts"
 )
 
@@ -16,11 +17,12 @@ type Kind string
 
 // The kinds of rule.
 const (
-	Run   Kind = "run"
-	Read  Kind = "read"
-	Edit  Kind = "edit"
-	Fetch Kind = "fetch"
-	Tool  Kind = "tool"
+	Run    Kind = "run"
+	Script Kind = "script"
+	Read   Kind = "read"
+	Edit   Kind = "edit"
+	Fetch  Kind = "fetch"
+	Tool   Kind = "tool"
 )
 
 // A Rule gives an effect to whatever its pattern matches.
@@ -38,10 +40,13 @@ type Rule struct {
 	AdminOnly bool
 	// Expires, unless it is zero, ends an allow.
 	Expires time.Time
+	// Exact says that the author means the pattern literally, so that it earns no warning.
+	Exact bool
 
-	words pattern       // Run and Tool
-	glob  string        // Read and Edit
-	host  hosts.Pattern // Fetch
+	words    pattern       // Run, Script and Tool
+	readings []pattern     // Run: words, and what else they stand for
+	glob     string        // Read and Edit
+	host     hosts.Pattern // Fetch
 }
 
 // expired is asked at each match too, since a policy may stay loaded for long.
@@ -50,10 +55,16 @@ func (r *Rule) expired() bool { return !r.Expires.IsZero() && time.Now().After(r
 func (r *Rule) compile(base roots) (err error) {
 	switch r.Kind {
 	case Run:
-		r.words, err = parsePattern(r.Pattern)
+		r.words, err = parsePattern(unwrapTool(r.Pattern, "Bash"))
 		if err != nil {
-			err = badEntry(r.Pattern, err.Error())
+			return badEntry(r.Pattern, err.Error())
 		}
+		r.readings = []pattern{r.words}
+		if !r.Exact {
+			r.readings = commandReadings(r.words, r.Effect, base.home)
+		}
+	case Script:
+		r.words = pattern{parseText(r.Pattern)}
 	case Read, Edit:
 		r.glob, err = base.glob(r.Pattern)
 	case Fetch:
@@ -78,8 +89,25 @@ func (r Rule) Covers(other Rule) bool {
 		return globCovers(r.glob, other.glob)
 	case Fetch:
 		return r.host.Covers(other.host)
+	case Run:
+		return !slices.ContainsFunc(other.readings, func(theirs pattern) bool {
+			return !slices.ContainsFunc(r.readings, func(own pattern) bool { return own.covers(theirs) })
+		})
 	}
 	return r.words.covers(other.words)
+}
+
+// matches reports whether a run rule matches argv, whatever its unknown words become.
+func (r *Rule) matches(argv []shell.Word) bool {
+	return slices.ContainsFunc(r.readings, func(p pattern) bool { return p.matches(argv) })
+}
+
+// mayMatch reports whether a run rule matches something that argv could become.
+// It leaves out a reading that names no program, which nearly everything could match.
+func (r *Rule) mayMatch(argv []shell.Word) bool {
+	return slices.ContainsFunc(r.readings, func(p pattern) bool {
+		return (len(p) == 0 || p[0] != nil || r.words[0] == nil) && p.mayMatch(argv)
+	})
 }
 
 // Words returns the words of a run rule, unquoted. Other kinds have none.
@@ -120,7 +148,7 @@ func (l *Layer) parseRules(n yamlfile.Node, base roots) error {
 
 // appendRules adds one rule for each pattern in n.
 func (l *Layer) appendRules(rules []Rule, n yamlfile.Node, base roots) ([]Rule, error) {
-	fields, err := n.Fields("id", "run", "read", "edit", "fetch", "tool", "decision", "reason", "needs", "approver", "expires")
+	fields, err := n.Fields("id", "run", "script", "read", "edit", "fetch", "tool", "decision", "reason", "needs", "approver", "expires", "exact")
 	if err != nil {
 		return nil, err
 	}
@@ -138,6 +166,10 @@ func (l *Layer) appendRules(rules []Rule, n yamlfile.Node, base roots) ([]Rule, 
 			r.AdminOnly, err = true, l.checkApprover(field)
 		case "expires":
 			r.Expires, err = field.Time()
+		case "exact":
+			var choice string
+			choice, err = field.Choice("true", "false")
+			r.Exact = choice == "true"
 		case "needs":
 			r.Needs, err = base.parseNeeds(field)
 		default:
@@ -145,7 +177,7 @@ func (l *Layer) appendRules(rules []Rule, n yamlfile.Node, base roots) ([]Rule, 
 				return nil, field.Errorf("this rule already has %s; write a rule for each", r.Kind)
 			}
 			r.Kind = Kind(field.Key())
-			if r.Kind != Run {
+			if r.Kind != Run && r.Kind != Script {
 				_, err = field.List() // A comma belongs in a command, but here it was meant as a list.
 			}
 			if err == nil {
@@ -161,6 +193,10 @@ func (l *Layer) appendRules(rules []Rule, n yamlfile.Node, base roots) ([]Rule, 
 		return nil, n.Errorf(`this rule names no command, path, host or tool; add run, read, edit, fetch or tool, as in run: "npm test *"`)
 	case r.Effect == "":
 		return nil, n.Errorf("this rule has no decision; add decision: allow, ask or deny")
+	case r.Kind == Script && r.Effect == record.Allow:
+		return nil, n.Errorf("a script rule can only ask or deny, as text does not show what runs; allow each command with run")
+	case r.Exact && r.Kind != Run:
+		return nil, n.Errorf("only a run rule takes exact; remove it")
 	case r.AdminOnly && r.Effect != record.Ask:
 		return nil, n.Errorf("only an ask has an approver; remove it, or write decision: ask")
 	case !r.Expires.IsZero() && r.Effect != record.Allow:
@@ -185,6 +221,13 @@ func (l *Layer) appendRules(rules []Rule, n yamlfile.Node, base roots) ([]Rule, 
 			r.Source = item.Source()
 		}
 		rules = append(rules, r)
+		if r.glob == "" || r.Effect == record.Allow {
+			continue
+		}
+		if glob, ok := base.inWorkspace(r.glob); ok {
+			rules = append(rules, r)
+			rules[len(rules)-1].glob = glob
+		}
 	}
 	return rules, nil
 }

@@ -78,8 +78,10 @@ func (l *Layer) parseSandbox(n yamlfile.Node, base roots) error {
 			s.Write, err = parseEntries(field, base.path)
 		case "hide":
 			s.Hide, err = parseEntries(field, base.glob)
+			s.Hide = base.withWorkspaceReadings(s.Hide)
 		case "protect":
 			s.Protect, err = parseEntries(field, base.glob)
+			s.Protect = base.withWorkspaceReadings(s.Protect)
 		case "hosts":
 			s.Hosts, err = parseEntries(field, checkHost)
 		case "http":

@@ -14,7 +14,11 @@ import (
 
 // selfJudged are the tools that do nothing, or whose every effect is judged
 // by itself. A tool rule binds them, but the default does not.
-var selfJudged = []string{"Bash", "Agent", "TodoWrite", "StructuredOutput", "job"}
+var selfJudged = []string{
+	"Bash", "Agent", "TodoWrite", "StructuredOutput", "job",
+	"ToolSearch", "Skill", "AskUserQuestion", "EnterPlanMode", "ExitPlanMode",
+	"TaskCreate", "TaskGet", "TaskList", "TaskUpdate", "TaskOutput", "TaskStop", "BashOutput", "KillShell",
+}
 
 // decideTool judges a tool call by its name, its path or host, and its needs.
 func (p *Policy) decideTool(a action.Action, env shell.Env) record.Decision {

@@ -42,7 +42,7 @@ func Tell(r *Record) string {
 	}
 	var p printer
 	p.line("%s", NoteMarker)
-	p.line("%s: %s", r.Outcome, shorten(Headline(r), 4*maxSummaryText))
+	p.line("%s: %s", r.Outcome, shorten(Headline(r), 6*maxSummaryText))
 	if r.Outcome == Failed && !stopped {
 		p.line("The sandbox stopped nothing.")
 	}
@@ -99,6 +99,9 @@ func choicesAfter(r *Record) []string {
 	case TimedOut:
 		return []string{smaller, "give a shell command a longer timeout, or use run_in_background if your tool has it; the policy's limit still holds", report}
 	case Denied:
+		if DeniedParts(r.Decision) != "" {
+			return []string{"run the rest without what is denied, as none of it ran: no approval lifts a deny, and it holds for every tool", smaller, report}
+		}
 		return []string{"do the work without this action: no approval lifts a deny, and it holds for every tool", smaller, report}
 	case Refused:
 		return []string{"do the work without this action: the refusal stands for this session", smaller, report}

@@ -81,7 +81,7 @@ const MaxParts = 100
 // A Part is the decision on one thing that an action does.
 type Part struct {
 	Text string `json:"text"`
-	// Kind is run, read, write, cd, connect, need or unknown.
+	// Kind is run, script, read, write, cd, connect, need or unknown.
 	Kind   string `json:"kind"`
 	Effect Effect `json:"effect"`
 	Rule   string `json:"rule"`

@@ -87,7 +87,7 @@ func Headline(r *Record) string {
 	case Error:
 		return r.Error
 	case Denied:
-		return "not started: denied by " + why
+		return "not started: denied by " + why + DeniedParts(r.Decision)
 	case Refused:
 		if r.Approval == nil {
 			return "not started: a person refused it"
@@ -97,6 +97,22 @@ func Headline(r *Record) string {
 		return "not started: nobody gave the approval required by " + why
 	}
 	return "the outcome is " + string(r.Outcome)
+}
+
+// DeniedParts names what d denies in a script that does more than that, as the
+// end of a sentence. It is empty if there is nothing to tell apart.
+func DeniedParts(d Decision) string {
+	var denied []string
+	for _, part := range d.Parts {
+		text := "`" + shorten(part.Text, maxSummaryText/2) + "`"
+		if part.Effect == Deny && !slices.Contains(denied, text) {
+			denied = append(denied, text)
+		}
+	}
+	if len(denied) == 0 || !slices.ContainsFunc(d.Parts, func(part Part) bool { return part.Text != d.Parts[0].Text }) {
+		return ""
+	}
+	return "; what is denied is " + strings.Join(firstFew(denied), ", ") + andMore(len(denied)-len(firstFew(denied)))
 }
 
 // describeApproval says where the request of r, which must have one, stood.

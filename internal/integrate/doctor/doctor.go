@@ -108,6 +108,10 @@ func checkPolicy(dirs state.Dirs) (c Check, reduced bool) {
 		loaded = append(loaded, layer.Path+" loads")
 	}
 	detail := cmp.Or(strings.Join(loaded, ", "), "there is no "+dirs.PolicyFile()+", so the defaults apply")
+	warnings := p.Warnings()
+	if len(warnings) > 0 {
+		return Check{Name: "policy", Status: Warning, Detail: strings.Join(warnings, ". ")}, p.Sandbox.Reduced != ""
+	}
 	return Check{Name: "policy", Status: OK, Detail: detail}, p.Sandbox.Reduced != ""
 }
 

@@ -22,6 +22,8 @@ type Answer struct {
 	Reason string `json:"permissionDecisionReason"`
 	// Input, if set, replaces the call's.
 	Input object `json:"updatedInput,omitempty"`
+	// Warning is shown to the person, and not to the model.
+	Warning string `json:"-"`
 }
 
 // Write sends the answer as Claude Code reads it.
@@ -30,9 +32,13 @@ func (a Answer) Write(w io.Writer) error {
 		Event string `json:"hookEventName"`
 		Answer
 	}
+	whole := struct {
+		Output  output `json:"hookSpecificOutput"`
+		Warning string `json:"systemMessage,omitempty"`
+	}{output{preToolUse, a}, a.Warning}
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(map[string]output{"hookSpecificOutput": {preToolUse, a}})
+	return encoder.Encode(whole)
 }
 
 // and joins another's ask to a, so that the person is asked once.
@@ -47,6 +53,9 @@ func answerOf(d record.Decision) Answer {
 	reason := fmt.Sprintf("remit: %s by rule %q (%s)", d.Effect, d.Rule, d.Source)
 	if d.Reason != "" {
 		reason += ": " + d.Reason
+	}
+	if d.Effect == record.Deny {
+		reason += record.DeniedParts(d)
 	}
 	return Answer{Effect: d.Effect, Reason: safetext.Line(reason)}
 }

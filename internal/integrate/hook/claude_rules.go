@@ -36,7 +36,15 @@ func (h *Hook) judgeByClaudeRules(a action.Action) (Answer, error) {
 	if err != nil || d.Effect == record.Allow {
 		return Answer{}, err
 	}
-	d = record.Decision{Effect: d.Effect, Rule: "claude-rule", Source: "Claude Code's settings", Reason: d.Reason}
+	const rule, source = "claude-rule", "Claude Code's settings"
+	var parts []record.Part
+	for _, part := range d.Parts {
+		if part.Effect != record.Allow {
+			part.Rule, part.Source = rule, source
+		}
+		parts = append(parts, part)
+	}
+	d = record.Decision{Effect: d.Effect, Rule: rule, Source: source, Reason: d.Reason, Parts: parts}
 	if d.Effect == record.Deny {
 		return h.deny(a, d)
 	}

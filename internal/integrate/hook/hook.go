@@ -13,8 +13,10 @@ import (
 	"github.com/remit/remit/internal/agent/tools"
 	"github.com/remit/remit/internal/base/action"
 	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/base/safetext"
 	"github.com/remit/remit/internal/gate"
 	"github.com/remit/remit/internal/gate/approval"
+	"github.com/remit/remit/internal/policy/source"
 	"github.com/remit/remit/internal/sandbox/egress/hosts"
 )
 
@@ -35,7 +37,17 @@ func (h *Hook) Decide(ctx context.Context, call *Call) (Answer, error) {
 	if answer.Effect == record.Allow && call.Mode == "plan" {
 		answer.Effect = "" // An allow would lift the mode's own limits.
 	}
+	answer.Warning = h.policyWarning(call)
 	return answer, err
+}
+
+// policyWarning returns the policy's warnings, once for each session of Claude Code's.
+func (h *Hook) policyWarning(call *Call) string {
+	text := safetext.Line(strings.Join(h.Gate.Policy.Warnings(), ". "))
+	if text == "" || !source.FirstNotice(h.Gate.Dirs().State, h.Gate.Workspace+"#warnings", source.Digest([]byte(call.Session+text))) {
+		return ""
+	}
+	return "remit: " + text
 }
 
 func (h *Hook) decide(ctx context.Context, call *Call) (Answer, error) {
@@ -55,9 +67,9 @@ func (h *Hook) decide(ctx context.Context, call *Call) (Answer, error) {
 	if a.Tool.Kind == "read" || a.Tool.Kind == "edit" {
 		return h.file(ctx, call, a)
 	}
-	source := h.limitOn(a)
-	if source != "" {
-		return h.deny(a, record.Decision{Rule: "limited-host", Source: source,
+	limit := h.limitOn(a)
+	if limit != "" {
+		return h.deny(a, record.Decision{Rule: "limited-host", Source: limit,
 			Reason: "sandbox.http limits this host by path, and WebFetch would go round it: use curl in the shell"})
 	}
 	if call.Tool != "mcp__remit__run" {
@@ -88,7 +100,7 @@ func (h *Hook) runTool(ctx context.Context, call *Call, a action.Action) (Answer
 
 // limitOn returns the place of an entry that keeps some GET from the host that
 // a fetches. The port does not count, as WebFetch turns http into https.
-func (h *Hook) limitOn(a action.Action) (source string) {
+func (h *Hook) limitOn(a action.Action) string {
 	host, err := hosts.Parse(a.Tool.Subject)
 	if a.Tool.Kind != "fetch" || err != nil {
 		return ""

@@ -33,6 +33,7 @@ func importClaude(d *draft, files []File) error {
 	}
 	err := applyClaudeMode(d, modes)
 	d.strictestWins()
+	d.exceptRunners()
 	if d.fallback != allow {
 		// remit's default does not reach paths inside the sandbox.
 		d.rules = slices.Insert(d.rules, 0, rule{origin: origin{text: "Claude Code wants a rule for an edit or a redirect", effect: d.fallback}, kind: edit, pattern: "/**"})
@@ -174,28 +175,6 @@ func (c claudeFile) wholeTool(o origin, name string) {
 	}
 	if !slices.Contains(names, name) || name == "WebFetch" && o.effect != allow {
 		c.carry(o, tool, toolPatterns(name))
-	}
-}
-
-func (c claudeFile) command(o origin, text string) {
-	parameter, _, _ := strings.Cut(text, ":")
-	if parameter == "run_in_background" || parameter == "dangerouslyDisableSandbox" {
-		c.approximate(o, "a run rule does not see the tool's parameters", run, "*")
-		return
-	}
-	if prefix, ok := strings.CutSuffix(text, ":*"); ok {
-		text = prefix + " *"
-	}
-	text = strings.NewReplacer(`\(`, "(", `\)`, ")", `\*`, `\*`, "*", star).Replace(text)
-	program, _, _ := strings.Cut(text, " ")
-	isPrefix := o.effect == allow && strings.Contains(text, star)
-	if isPrefix && slices.Contains([]string{"watch", "setsid", "ionice", "flock"}, program) {
-		c.noteRule(Dead, o, "Claude Code approves this program only by an exact rule")
-		return
-	}
-	c.carry(o, run, commandPatterns(text))
-	if isPrefix && program == "find" {
-		c.add(origin{text: "Claude Code asks before find runs or deletes anything", effect: ask}, run, "find * -exec* *", "find * -delete *")
 	}
 }
 

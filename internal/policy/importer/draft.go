@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/remit/remit/internal/policy/shell"
 )
 
 // An effect is a decision. A greater one is stricter.
@@ -32,11 +34,12 @@ func effectNamed(source, name string, words ...string) (effect, error) {
 type kind string
 
 const (
-	run   kind = "run"
-	read  kind = "read"
-	edit  kind = "edit"
-	fetch kind = "fetch"
-	tool  kind = "tool"
+	run    kind = "run"
+	script kind = "script"
+	read   kind = "read"
+	edit   kind = "edit"
+	fetch  kind = "fetch"
+	tool   kind = "tool"
 )
 
 // everything returns the pattern for all of k. An allow stays in the workspace.
@@ -65,6 +68,8 @@ type rule struct {
 	pattern string
 	// widened is set if the rule matches more than its origin did.
 	widened bool
+	// exact is set if a pattern that looks incomplete is the source's own.
+	exact bool
 }
 
 // A draft is a policy in the making.
@@ -76,6 +81,8 @@ type draft struct {
 	write             []string
 	examples          []example
 	notes             []Note
+	// verbatim keeps an ask or deny to what its agent matches, even where its author meant more.
+	verbatim bool
 }
 
 func (d *draft) note(kind NoteKind, source, format string, args ...any) {
@@ -113,9 +120,20 @@ func (d *draft) approximate(o origin, why string, k kind, patterns ...string) {
 
 // carry adds a translation, which is exact unless it says why not.
 func (d *draft) carry(o origin, k kind, t translation) {
-	if t.inexact == "" {
+	switch {
+	case t.corrected != "" && (o.effect == allow || d.verbatim):
+		d.noteRule(Dead, o, t.corrected)
+		return
+	case t.corrected != "":
+		d.noteRule(Widened, o, t.corrected+"; it is imported as it was meant")
+	}
+	switch {
+	case t.inexact == "":
 		d.add(o, k, t.patterns...)
-	} else {
+	case o.effect != allow && len(t.scripts) > 0:
+		d.noteRule(Widened, o, t.inexact+", so it is matched against the text of each statement, whatever other rules allow")
+		d.add(o, script, t.scripts...)
+	default:
 		d.approximate(o, t.inexact, k, t.patterns...)
 	}
 }
@@ -130,6 +148,21 @@ func (d *draft) checkSize() error {
 // strictestWins orders the rules so that the last match is the strictest.
 func (d *draft) strictestWins() {
 	slices.SortStableFunc(d.rules, func(a, b rule) int { return cmp.Compare(a.effect, b.effect) })
+}
+
+// exceptRunners moves each allow such as "uv run python *" to the end, where it
+// is an exception to a deny of python, unless a restriction is about the runner itself.
+func (d *draft) exceptRunners() {
+	restrictions := slices.DeleteFunc(slices.Clone(d.rules), func(r rule) bool { return r.effect == allow })
+	var rest, runners []rule
+	for _, r := range d.rules {
+		if r.kind == run && r.effect == allow && shell.IsRunner(strings.Fields(r.pattern)) && !slices.ContainsFunc(restrictions, r.mayOverlap) {
+			runners = append(runners, r)
+		} else {
+			rest = append(rest, r)
+		}
+	}
+	d.rules = append(rest, runners...)
 }
 
 // removeDead removes the repeated rules, and those that a later one plainly overrules.

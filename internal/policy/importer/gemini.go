@@ -156,7 +156,9 @@ func (r geminiRule) addTo(d *draft) error {
 
 func (r geminiRule) addTool(d *draft, o origin, name string, prefixes []string) {
 	carry := func(o origin, k kind, t translation) {
-		t.inexact = cmp.Or(r.condition(), t.inexact)
+		if r.condition() != "" {
+			t.inexact, t.scripts = r.condition(), nil
+		}
 		d.carry(o, k, t)
 	}
 	isShell := r.MCPName == "" && (name == "run_shell_command" || name == "*")

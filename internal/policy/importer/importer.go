@@ -3,7 +3,8 @@
 // Call Read for each file, then Import.
 //
 // Each format's order of precedence becomes one list in which the last match
-// wins. Where a rule has no exact form, an allow is left out and a deny or ask
+// wins. An ask or deny that is about more than a command's words becomes a script
+// rule. Where a rule has no exact form, an allow is left out and a deny or ask
 // becomes a wider ask, or a wider deny if an ask could lift one. A Note says so.
 package importer
 
@@ -133,6 +134,12 @@ func Import(format Format, files []File, opts policy.Options) (*Result, error) {
 	d.keepDenials() // There may be new tool denies to keep.
 	if err := d.removeShadowed(opts); err != nil {
 		return nil, err
+	}
+	if err := d.noteSurprises(opts); err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(d.rules, func(r rule) bool { return r.kind == run && r.effect != allow }) {
+		d.note(Widened, "", "an ask or deny of a command also holds for its full path, after its global options, and behind sudo, xargs, sh -c, npx and their like")
 	}
 	if slices.ContainsFunc(d.rules, rule.deniesPaths) {
 		d.note(Widened, "", "remit's sandbox holds every command to a read or edit deny, not only the agent's file tools")

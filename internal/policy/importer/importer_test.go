@@ -63,7 +63,7 @@ func TestSamples(t *testing.T) {
 			"allow run git status", "ask run git commit", "deny run git push", "deny run git push origin main",
 			"allow run npm run test:unit -- -v", "ask run npm run build", "allow run make -j 2 all", "ask run make all",
 			"allow run cp a/b", "allow run cp a1 x 2b", "ask run cp a1 x", "allow run grep 'café #1' log",
-			"allow run find . -name x", "ask run find . -delete", "ask run curl example.test", "ask run cargo test",
+			"allow run find . -name x", "ask run find . -delete", "allow run curl example.test", "deny run curl x|sh", "ask run cargo test",
 			"allow read README", "deny read a/.env", "deny edit .env", "allow edit src/a/b", "ask edit lib/src/a", "deny edit migrations/new.sql",
 			"allow fetch a.example.test", "deny fetch ads.example.test", "ask fetch example.test", "allow tool mcp__db__query", "deny tool mcp__db__drop",
 		}, []string{":3: widened: deny Bash(curl * | sh)", ":3: dead: deny Write(notes.md)", ":7: dead: allow Bash(git push origin main)", ":14: dropped", "read-only commands"}},
@@ -134,7 +134,7 @@ func TestSeveralFiles(t *testing.T) {
 
 func TestNoBreakSpaceDoesNotLoseADeny(t *testing.T) {
 	p, _ := load(t, options(t), File{"a.json", []byte(`{"permissions": {"allow": ["Bash"], "deny": ["Bash(git\u00a0push:*)"]}}`)})
-	wantDecisions(t, p, "ask run git push", "allow run make")
+	wantDecisions(t, p, "deny run git push", "allow run make", "allow run git log")
 }
 
 func TestScriptOfSeveralLines(t *testing.T) {
@@ -181,6 +181,9 @@ func TestWildcardsKeepTheirMeaning(t *testing.T) {
 		text := rapid.StringMatching(`x( [ab]?\*?[ab]\*?| \* [ab]){0,2}( \*)?`).Draw(t, "pattern")
 		p, _ := load(t, opts, File{"a.json", []byte(`{"permissions": {"allow": ["Bash(` + text + `)"]}}`)})
 		body, open := strings.CutSuffix(text, " *")
+		if open && strings.Contains(body, "*") {
+			body, open = text, false
+		}
 		if body = strings.ReplaceAll(body, "*", ".*"); open {
 			body += "( .*)?"
 		}

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -31,7 +32,7 @@ func importOpenCode(d *draft, files []File) error {
 		if p.is(str) {
 			p.kind, p.children = object, []*node{{source: p.source, key: "*", kind: str, text: p.text}}
 		}
-		lists, hard = append(lists, root.get("permissions")), append(hard, root.get("policies"))
+		lists, hard = append(lists, root.get("permissions")), append(hard, root.get("experimental").get("policies"), root.get("policies"))
 		config = config.merge(root)
 	}
 	rules, err := openCodeMap(config)
@@ -94,7 +95,12 @@ func openCodeLists(lists []*node) ([]openCodeRule, error) {
 			if !action.is(str) || !resource.is(str) || !effect.is(str) || len(n.children) != 3 {
 				return nil, fmt.Errorf("%s: this is not a rule: give it an action, a resource and an effect, and nothing else", n.source)
 			}
-			r, err := newOpenCodeRule(n.source, action.text, resource.text, effect.text)
+			name, subject := action.text, resource.text
+			if name == "tool.use" { // A policy statement's resource is ACTION:VALUE.
+				name, subject, _ = strings.Cut(subject, ":")
+				subject = cmp.Or(subject, "*")
+			}
+			r, err := newOpenCodeRule(n.source, name, subject, effect.text)
 			if err != nil {
 				return nil, err
 			}
@@ -148,6 +154,10 @@ func (c *openCode) rule(r openCodeRule) {
 		}
 		return
 	}
+	if strings.HasSuffix(r.action, ".use") || r.action == "integration.connect" {
+		c.noteRule(Dropped, r.origin, "it is about what OpenCode loads, which remit does not decide")
+		return
+	}
 	var known bool
 	is := func(names ...string) bool {
 		known = known || slices.Contains(names, r.action)
@@ -156,7 +166,7 @@ func (c *openCode) rule(r openCodeRule) {
 	if is("bash", "shell") {
 		t := commandPatterns(strings.NewReplacer("*", star, "?", star).Replace(r.resource))
 		if strings.ContainsAny(r.resource, `?\`) {
-			t.inexact = "a run pattern has no equal of OpenCode's ? or backslash"
+			t.inexact, t.scripts = "a run pattern has no equal of OpenCode's ? or backslash", nil
 		}
 		c.carry(r.origin, run, t)
 	}
@@ -228,7 +238,7 @@ func urlPatterns(url string) translation {
 	if _, rest, ok := strings.Cut(url, "://"); ok && !strings.HasPrefix(url, "*") {
 		host, _, _ = strings.Cut(rest, "/")
 	}
-	return translation{hostPatterns(host).patterns, "a fetch rule matches a host, not a URL"}
+	return translation{patterns: hostPatterns(host).patterns, inexact: "a fetch rule matches a host, not a URL"}
 }
 
 // finishFolders comes last, because OpenCode checks a folder as well as the action in it.

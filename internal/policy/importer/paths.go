@@ -14,7 +14,7 @@ import (
 // sandbox, which holds every command to them and searches for their matches.
 func (d *draft) fitSandbox() {
 	loosestLater := make([]map[kind]effect, len(d.rules))
-	loosest := map[kind]effect{run: deny, read: deny, edit: deny, fetch: deny, tool: deny}
+	loosest := map[kind]effect{run: deny, script: deny, read: deny, edit: deny, fetch: deny, tool: deny}
 	for i, r := range slices.Backward(d.rules) {
 		loosestLater[i] = loosest
 		if r.effect < loosest[r.kind] {
@@ -123,13 +123,23 @@ func (d *draft) removeShadowed(opts policy.Options) error {
 		return err
 	}
 	var live []rule
+	// A rule may load as several, and is removed only if each is covered.
+	compiled := loaded.Layers[0].Rules
+	winners := map[int]int{}
 	for i, by := range lint.Covering(loaded.Layers[0]) {
-		r := d.rules[i]
-		if by < 0 {
+		own := d.position(compiled[i].ID)
+		if by < 0 || d.position(compiled[by].ID) == own {
+			winners[own] = -1
+		} else if winners[own] >= 0 {
+			winners[own] = d.position(compiled[by].ID)
+		}
+	}
+	for i, r := range d.rules {
+		if winners[i] < 0 {
 			live = append(live, r)
 			continue
 		}
-		winner := d.rules[by]
+		winner := d.rules[winners[i]]
 		if r.source != "" && r.source != winner.source && r.effect != winner.effect {
 			d.noteDead(r, winner)
 		}

@@ -13,7 +13,7 @@ func regexPatterns(expression string) translation {
 	const anchor, why = "\x00", "the regular expression is more than words, alternatives and .*"
 	tree, err := syntax.Parse(anchor+expression, syntax.Perl)
 	if err != nil {
-		return translation{[]string{"*"}, why}
+		return translation{patterns: []string{"*"}, inexact: why}
 	}
 	texts, whole := expand(tree)
 	var t translation
@@ -32,6 +32,9 @@ func regexPatterns(expression string) translation {
 			one.patterns = join(one.patterns, []string{"* *"})
 		}
 		t.patterns, t.inexact = append(t.patterns, one.patterns...), cmp.Or(t.inexact, one.inexact)
+		if whole {
+			t.scripts = append(t.scripts, one.scripts...)
+		}
 	}
 	return t
 }

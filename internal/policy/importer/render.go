@@ -44,6 +44,9 @@ func (d *draft) replaceUnloadable(opts policy.Options) {
 			continue
 		}
 		program, _, _ := strings.Cut(r.pattern, " ")
+		if r.kind == script {
+			r.kind = run
+		}
 		r.pattern = program + " *"
 		if r.kind != run || !loads(r) {
 			r.pattern = r.kind.everything(deny)
@@ -98,7 +101,10 @@ func (d *draft) render() string {
 		if i == 0 || r.origin != d.rules[i-1].origin {
 			comment("  ", cmp.Or(r.source, "built in")+": "+r.text)
 		}
-		fmt.Fprintf(&b, "  - {id: %s-%d, %s: %q, decision: %s", d.format, i+1, r.kind, r.pattern, r.effect)
+		fmt.Fprintf(&b, "  - {id: %s, %s: %q, decision: %s", d.id(i), r.kind, r.pattern, r.effect)
+		if r.exact {
+			b.WriteString(", exact: true")
+		}
 		reason := strings.Join(strings.Fields(r.reason), " ")
 		if reason != "" {
 			fmt.Fprintf(&b, ", reason: %q", safetext.Line(reason))

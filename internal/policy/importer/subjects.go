@@ -27,7 +27,7 @@ func checkGlobs(t translation) translation {
 	for i, glob := range t.patterns {
 		t.patterns[i] = literalGlob(glob)
 		if !doublestar.ValidatePattern(t.patterns[i]) || !isVisible(glob) {
-			return translation{[]string{"/**"}, "it is not a valid path pattern"}
+			return translation{patterns: []string{"/**"}, inexact: "it is not a valid path pattern"}
 		}
 	}
 	return t
@@ -48,7 +48,7 @@ func hostPatterns(host string) translation {
 	if found && hosts.ValidName(domain) && strings.ContainsAny(host, "*?") {
 		wider = "*." + domain
 	}
-	return translation{[]string{wider}, "remit takes a host's name, or *. before one"}
+	return translation{patterns: []string{wider}, inexact: "remit takes a host's name, or *. before one"}
 }
 
 // toolPatterns translates a tool's name, in which * matches any text.
@@ -60,7 +60,7 @@ func toolPatterns(name string) translation {
 		return '*'
 	}, name)
 	if plain != name || name == "" {
-		return translation{[]string{plain + "*"}, "it is not a plain tool name"}
+		return translation{patterns: []string{plain + "*"}, inexact: "it is not a plain tool name"}
 	}
 	return translation{patterns: []string{name}}
 }
@@ -72,7 +72,7 @@ func foreignTool(name string) translation {
 	for strings.Contains(wider, "**") {
 		wider = strings.ReplaceAll(wider, "**", "*")
 	}
-	return translation{[]string{wider}, "remit names an MCP tool mcp__SERVER__TOOL, and this name does not show where the server's ends"}
+	return translation{patterns: []string{wider}, inexact: "remit names an MCP tool mcp__SERVER__TOOL, and this name does not show where the server's ends"}
 }
 
 // matchesAny reports whether a pattern of tool names matches one of names.

@@ -13,6 +13,10 @@ type translation struct {
 	patterns []string
 	// inexact says why the patterns match more than the source's. It is empty if they do not.
 	inexact string
+	// scripts are patterns over text that are exact where the patterns are not. Only an ask or deny can use them.
+	scripts []string
+	// corrected says why the source's pattern could never match, if the translation is of what it was meant to be.
+	corrected string
 }
 
 // star stands for a wildcard that matches any text. No file holds this byte,
@@ -27,8 +31,12 @@ func commandPatterns(text string) translation {
 	hidden := strings.IndexFunc(text, isHidden)
 	if hidden >= 0 {
 		_, size := utf8.DecodeRuneInString(text[hidden:])
-		t := commandPatterns(text[:hidden] + star)
-		t.inexact = fmt.Sprintf("it holds the character %+q, which is probably a mistake", text[hidden:hidden+size])
+		gap := ""
+		if strings.TrimSpace(text[hidden:hidden+size]) == "" {
+			gap = " "
+		}
+		t := commandPatterns(text[:hidden] + gap + text[hidden+size:])
+		t.corrected = fmt.Sprintf("it holds the character %+q, which is probably a mistake", text[hidden:hidden+size])
 		return t
 	}
 	words, inexact := splitWords(text)
@@ -46,7 +54,21 @@ func commandPatterns(text string) translation {
 	if inexact != "" {
 		t.inexact = inexact
 	}
+	t.scripts = scriptPatterns(text)
 	return t
+}
+
+// scriptPatterns spells a pattern over a command's text for a script rule.
+func scriptPatterns(text string) []string {
+	spell := strings.NewReplacer(`\*`, `\*`, "*", `\*`, star, "*").Replace
+	text = strings.Join(strings.Fields(text), " ")
+	if text == "" {
+		return nil
+	}
+	if bare, ok := strings.CutSuffix(text, " "+star); ok {
+		return []string{spell(bare), spell(text)}
+	}
+	return []string{spell(text)}
 }
 
 // isHidden finds what looks like a space or like nothing, but is part of a word.
@@ -71,7 +93,7 @@ func spread(parts []string, separator, many, one string) translation {
 			spellings = spell(part, gap)
 		}
 		if spellings == nil || len(patterns)*len(spellings) > maxSpellings {
-			return translation{tidy(join(patterns, []string{many}), separator, many), "it has too many wildcards inside words"}
+			return translation{patterns: tidy(join(patterns, []string{many}), separator, many), inexact: "it has too many wildcards inside words"}
 		}
 		patterns = join(patterns, spellings)
 		if i < len(parts)-1 {

@@ -21,6 +21,7 @@ const (
 	NeverMatches Kind = "never-matches"
 	Needless     Kind = "needless"
 	TooBroad     Kind = "too-broad"
+	TooNarrow    Kind = "too-narrow"
 	WideSearch   Kind = "wide-search"
 	DuplicateID  Kind = "duplicate-id"
 	Expired      Kind = "expired"
@@ -66,6 +67,9 @@ func Check(p *policy.Policy) []Finding {
 		findings = appendHTTP(findings, p, own.Sandbox.HTTP)
 		findings = appendWideEntries(findings, own.Sandbox)
 		findings = append(findings, duplicateIDs(own.Rules)...)
+	}
+	for _, miss := range p.Misses() {
+		findings = append(findings, *about(miss.Rule, TooNarrow, miss.Problem, miss.Remedy))
 	}
 	return slices.Compact(findings)
 }

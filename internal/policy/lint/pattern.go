@@ -17,7 +17,9 @@ func unmatchable(r policy.Rule) *Finding {
 	if len(words) == 0 {
 		return nil
 	}
-	if name, _, ok := strings.Cut(words[0], "="); ok && syntax.ValidName(name) {
+	// An ask or deny also sees a command as it is written.
+	allows := r.Effect == record.Allow
+	if name, _, ok := strings.Cut(words[0], "="); ok && allows && syntax.ValidName(name) {
 		return about(r, NeverMatches, "starts with an assignment, which is not among a command's words", "start with the program")
 	}
 	if strings.Contains(words[0], "(") {
@@ -30,12 +32,16 @@ func unmatchable(r policy.Rule) *Finding {
 		rest := strings.TrimLeft(word, "0123456789&")
 		switch {
 		case strings.HasPrefix(rest, ">"), strings.HasPrefix(rest, "<"):
-			return about(r, NeverMatches, "holds a redirect, which is not among a command's words", "remove it, and write an edit or read rule for the file")
+			return about(r, NeverMatches, "holds a redirect, which is not among a command's words", "remove it, and write an edit or read rule for the file, or a script rule for the text")
 		case strings.Contains(word, "&&"), strings.HasSuffix(word, ";"):
 			return about(r, NeverMatches, "joins commands, which are judged one by one", "write a rule for each command")
-		case strings.HasPrefix(word, "$"):
+		case allows && strings.HasPrefix(word, "$") && !strings.HasPrefix(word+"/", "$HOME/"):
 			return about(r, NeverMatches, "holds a variable or substitution, which a pattern does not expand", "write the value, or *")
 		}
+	}
+	stem, starred := strings.CutSuffix(words[len(words)-1], "*")
+	if allows && starred && !r.Exact && stem != "" && strings.Trim(stem, "abcdefghijklmnopqrstuvwxyz") == "" {
+		return about(r, NeverMatches, "covers no further arguments, since an allow's * stays within its word", "put a space before the *, or add exact: true")
 	}
 	return nil
 }
@@ -51,7 +57,7 @@ func (x *index) needless(i int) *Finding {
 	switch program {
 	case "timeout", "nice", "time", "nohup", "env", "command", "stdbuf":
 		if len(x.pieces[i]) > 1 {
-			f = about(r, Needless, "allows nothing, since the command that "+program+" starts is judged by itself", "write the rule for that command")
+			f = about(r, Needless, "is more than it takes, since "+program+" needs no rule", "write the rule for the command that it starts")
 		}
 	case "true", "false", ":", "test", "[", "set", "read", "cd", "pwd", "echo", "printf":
 		f = about(r, Needless, "allows nothing, since "+program+" needs no rule", "remove it")

@@ -46,6 +46,8 @@ func split(r policy.Rule) []string {
 	switch r.Kind {
 	case policy.Run:
 		return r.Words()
+	case policy.Script:
+		return nil
 	case policy.Tool:
 		return strings.Split(r.Pattern, "_")
 	case policy.Fetch:

@@ -100,6 +100,12 @@ func (a *analyzer) emit(p Part) {
 	if p.Kind == Command && oneOf(baseName(p.Argv[0]), "read mapfile readarray exec head dd sed grep od") {
 		a.inputReaders++
 	}
+	if p.Kind == Command {
+		a.matchWords(p.Argv)
+	}
+	if a.sourcing != "" {
+		p.Text = inSourcedFile(p, a.sourcing)
+	}
 	key := p.key()
 	if a.spend(len(key)) && !a.emitted[key] {
 		a.emitted[key] = true
@@ -119,6 +125,9 @@ func (p Part) key() string {
 	}
 	for _, s := range append([]string{string(p.Kind), p.Text, p.Dir, p.Path, p.Doubt}, p.Vars...) {
 		add(s, p.Harmless)
+	}
+	if p.Launcher != nil {
+		add(joinWords(p.Launcher.Argv).Text, true)
 	}
 	for _, w := range p.Argv {
 		add("", w.Many)

@@ -26,6 +26,9 @@ func (a *analyzer) builtin(w state, c call) flow {
 		a.program(w, c)
 		return either(w)
 	}
+	if oneOf(name, "source .") {
+		return a.source(w, c)
+	}
 	p := c.part(w)
 	p.Harmless = oneOf(name, harmlessBuiltins)
 	a.emit(p)
@@ -58,9 +61,11 @@ func (a *analyzer) builtin(w state, c call) flow {
 		}
 	case "trap":
 		a.setTrap(w, c)
-	case "source", ".":
-		a.unknown(w, c.text, "the commands are in a file")
-	case "alias", "let", "fc", "bind", "compgen", "complete":
+	case "alias":
+		if slices.ContainsFunc(args, func(arg Word) bool { return arg.Open || strings.Contains(arg.Text, "=") }) {
+			a.unknown(w, c.text, "alias makes bash run text as commands")
+		}
+	case "let", "fc", "bind", "compgen", "complete":
 		if len(args) > 0 || name == "fc" {
 			a.unknown(w, c.text, name+" makes bash run text as commands")
 		}
@@ -101,7 +106,7 @@ func (a *analyzer) builtin(w state, c call) flow {
 func (a *analyzer) jump(w state, name string, args []Word) flow {
 	switch {
 	case name == "exit":
-	case name == "return" && a.locals != nil:
+	case name == "return" && (a.locals != nil || a.sourcing != ""):
 		a.returned = union(a.returned, []state{w})
 	case name != "return" && a.inLoop:
 		a.jumped = union(a.jumped, []state{w})

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"os"
 	"path"
 	"slices"
@@ -16,12 +17,25 @@ type call struct {
 	vars  []string
 	stdin value
 
+	unexpanded [][]Word
+	launcher   *Launcher
+
 	splitsText bool // some argument splits into words that may be other than numbers
 }
 
 func (c call) with(argv []Word) call {
 	c.argv = argv
+	c.unexpanded, c.launcher = nil, nil
 	return c
+}
+
+// launch is the call that c, whose part is p, makes with its last arguments.
+func (c call) launch(p Part, argv []Word, runner bool) call {
+	inner := c.with(argv)
+	if p.Doubt == "" {
+		inner.launcher = cmp.Or(c.launcher, &Launcher{c.argv, runner})
+	}
+	return inner
 }
 
 // withScript is the call of sh -c by which a program runs text.
@@ -30,7 +44,7 @@ func (c call) withScript(script Word, args ...Word) call {
 }
 
 func (c call) part(w state) Part {
-	return Part{Kind: Command, Text: c.text, Argv: c.argv, Dir: w.dir, Vars: c.vars}
+	return Part{Kind: Command, Text: c.text, Argv: c.argv, Aliases: slices.Clip(c.unexpanded), Dir: w.dir, Vars: c.vars}
 }
 
 func (a *analyzer) emitHarmless(w state, c call) {
@@ -40,7 +54,7 @@ func (a *analyzer) emitHarmless(w state, c call) {
 }
 
 func (a *analyzer) simple(w state, expr *syntax.CallExpr, redirs []*syntax.Redirect) flow {
-	c := call{text: a.text(expr)}
+	c := call{text: a.text(expr), unexpanded: a.unexpanded(expr)}
 	for i := range expr.Args {
 		words, numbers := a.words(&w, expr.Args[i:i+1])
 		c.argv = append(c.argv, words...)
@@ -128,9 +142,13 @@ func (a *analyzer) program(w state, c call) {
 	if p.Doubt == "" {
 		p.Doubt = a.shadowed(w.dir, c.argv[0].Text)
 	}
+	// A runner finds the program in the project, wherever PATH leads.
+	if c.launcher != nil && w.doubt == "" && (p.Doubt == "" || c.launcher.Runner) {
+		p.Launcher = c.launcher
+	}
 	name := baseName(c.argv[0])
 	if name != c.argv[0].Text {
-		p.Aliases = [][]Word{prepend(name, c.argv[1:])}
+		p.Aliases = append(p.Aliases, prepend(name, c.argv[1:]))
 	}
 	a.addAliases(w, c, &p)
 	a.noteCopies(name, c.argv[1:])
@@ -153,7 +171,7 @@ func (a *analyzer) program(w state, c call) {
 		p.Plain = plainTool(c.argv)
 		a.emit(p)
 		a.optionCommands(w, c, name, c.argv[1:])
-		a.toolStarts(w, c, name)
+		a.toolStarts(w, c, p, name)
 	}
 }
 

@@ -76,9 +76,9 @@ func (a *analyzer) runText(w state, c call, text Word) {
 	a.program(w, c.withScript(text, Word{Text: "sh"}, anyWords()))
 }
 
-func withoutQuotes(text string) string {
-	return strings.NewReplacer(`'`, "", `"`, "", `\`, "").Replace(text)
-}
+var quoteRemover = strings.NewReplacer(`'`, "", `"`, "", `\`, "")
+
+func withoutQuotes(text string) string { return quoteRemover.Replace(text) }
 
 func literalWords(text string) (words []Word) {
 	for field := range strings.FieldsSeq(text) {

@@ -8,13 +8,14 @@ import (
 
 type function struct {
 	body           *syntax.Stmt
-	src            string
+	src, sourcing  string
 	declaredIn     state
 	called, active bool
 }
 
 type trap struct {
 	script, text string
+	sourcing     string
 	posix        bool
 	onlyAtExit   bool
 }
@@ -30,7 +31,7 @@ func (a *analyzer) declareFunction(w *state, c *syntax.FuncDecl) {
 	}
 	f := a.declared[c]
 	if f == nil {
-		f = &function{body: c.Body, src: a.src, declaredIn: *w}
+		f = &function{body: c.Body, src: a.src, sourcing: a.sourcing, declaredIn: *w}
 		a.declared[c], a.functions = f, append(a.functions, f)
 	}
 	w.define(name, f)
@@ -47,6 +48,7 @@ func (a *analyzer) callFunction(w state, f *function, args []Word, text string) 
 	var locals []string
 	a.src, a.locals = f.src, &locals
 	a.inLoop, a.returned = false, nil
+	a.sourcing = f.sourcing
 	inner := w
 	inner.args, inner.argsKnown = args, true
 	out := a.stmt([]state{inner}, f.body)
@@ -76,7 +78,7 @@ func (a *analyzer) setTrap(w state, c call) {
 		a.unknown(w, c.text, "there are too many traps to follow")
 	case len(args) > 1 && !oneOf(args[0].Text, "- -p -l"):
 		other := slices.ContainsFunc(args[1:], func(signal Word) bool { return signal.Open || !oneOf(signal.Text, "EXIT 0") })
-		t := (trap{args[0].Text, c.text, a.posix, !other})
+		t := (trap{args[0].Text, c.text, a.sourcing, a.posix, !other})
 		if !slices.Contains(a.traps, t) {
 			a.traps = append(a.traps, t)
 		}
@@ -100,7 +102,7 @@ func (a *analyzer) deferred() {
 		case traps < len(a.traps):
 			t, w := a.traps[traps], *a.anyTime
 			traps++
-			a.frame = frame{posix: t.posix, exits: &exits{}}
+			a.frame = frame{posix: t.posix, sourcing: t.sourcing, exits: &exits{}}
 			after := a.script(w, t.script).all()
 			if !t.onlyAtExit && (!cover(w, after).equal(w) || a.strayJump) {
 				a.unknown(w, t.text, "the trap changes the shell's state at a moment that cannot be known")

@@ -111,6 +111,7 @@ func (a *analyzer) script(w state, src string) flow {
 	outer := a.src
 	a.src = src
 	defer func() { a.src = outer }()
+	a.matchText(src)
 	if a.posix {
 		a.checkPortable(w, stmts)
 	}

@@ -13,6 +13,12 @@ type Env struct {
 	// Writable reports whether the command may change what an absolute path
 	// leads to. The path may hold links. Nil means nowhere.
 	Writable func(abs string) bool
+	// ReadScript returns the contents of a file that a script sources, if they
+	// may be looked at. Nil means never.
+	ReadScript func(abs string) (text string, ok bool)
+	// MatchesText, if set, is offered the text of each statement and command.
+	// What it accepts becomes a [Script] part.
+	MatchesText func(text string) bool
 }
 
 // Kind is the sort of thing a Part does.
@@ -25,6 +31,7 @@ const (
 	Read    Kind = "read"
 	Chdir   Kind = "cd"
 	Connect Kind = "connect" // through /dev/tcp or /dev/udp; Path is host:port
+	Script  Kind = "script"  // see Env.MatchesText; Path is the text
 	Unknown Kind = "unknown"
 )
 
@@ -39,6 +46,13 @@ type Word struct {
 	example string
 }
 
+// A Launcher is a command such as "uv run pytest" or "xargs grep".
+type Launcher struct {
+	Argv []Word
+	// Runner is set if it runs a project's own programs, as npx and uv run do.
+	Runner bool
+}
+
 // Part is one thing a command line does.
 type Part struct {
 	Kind Kind
@@ -50,7 +64,10 @@ type Part struct {
 	// Plain is Argv without leading options that give it no further power, such
 	// as git's --no-pager, or nil. An allow that matches it covers the part.
 	Plain []Word
-	Dir   string // "" if unknown
+	// Launcher is the command that starts this one from its own arguments, if
+	// an allow for that may cover this one too.
+	Launcher *Launcher
+	Dir      string // "" if unknown
 	// Path is absolute, or "" if unknown. It is not resolved and may hold "..",
 	// whose meaning depends on symbolic links.
 	Path string

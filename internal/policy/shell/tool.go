@@ -5,6 +5,24 @@ import (
 	"strings"
 )
 
+// These run the program that their arguments name, from the project's own environment.
+const (
+	runnerPrograms    = "npx bunx pnpx uvx"
+	runnerSubcommands = "npm:exec npm:x pnpm:exec pnpm:dlx yarn:exec yarn:dlx bundle:exec uv:run poetry:run pipenv:run " +
+		"pdm:run hatch:run pixi:run conda:run mamba:run micromamba:run mise:exec mise:x asdf:exec pyenv:exec rbenv:exec"
+)
+
+// IsRunner reports whether a command that starts with words is one such as npx or uv run.
+func IsRunner(words []string) bool {
+	return len(words) > 0 && oneOf(words[0], runnerPrograms) || len(words) > 1 && oneOf(words[0]+":"+words[1], runnerSubcommands)
+}
+
+// HasSubcommands reports whether a program's first operand is known to say what it does.
+func HasSubcommands(name string) bool {
+	return oneOf(name, "git npm pnpm yarn bun deno cargo go pip pip3 uv poetry docker podman kubectl helm terraform tofu gh hg svn "+
+		"make apt apt-get dnf brew systemctl aws gcloud az mvn gradle bundle gem")
+}
+
 // git follows the global options, which hide the subcommand from a rule.
 func (a *analyzer) git(w state, c call, p Part) {
 	o := parseOptions(c.argv[1:], "Cc", "git-dir work-tree namespace config-env super-prefix attr-source")
@@ -53,7 +71,7 @@ func (a *analyzer) git(w state, c call, p Part) {
 	}
 	a.emit(p)
 	if len(o.rest) > 2 && o.rest[0].Text == "bisect" && o.rest[1].Text == "run" {
-		a.program(w, c.with(o.rest[2:]))
+		a.program(w, c.launch(p, o.rest[2:], false))
 	}
 	if len(o.rest) > 2 && o.rest[0].Text == "submodule" && o.rest[1].Text == "foreach" {
 		scripts = append(scripts, joinWords(parseOptions(o.rest[2:], "", "").rest))
@@ -109,8 +127,7 @@ func subcommandSpellings(name string, args []Word) (spellings [][]Word) {
 	if sub, ok := strings.CutPrefix(name, "git-"); ok {
 		return [][]Word{prepend("git", prepend(sub, args))}
 	}
-	if !oneOf(name, "npm pnpm yarn bun deno cargo go pip pip3 uv poetry docker podman kubectl helm terraform tofu gh hg svn "+
-		"make apt apt-get dnf brew systemctl aws gcloud az mvn gradle bundle gem") {
+	if !HasSubcommands(name) {
 		return nil
 	}
 	mayBeValue := false
@@ -135,7 +152,7 @@ func subcommandSpellings(name string, args []Word) (spellings [][]Word) {
 
 // toolStarts follows a build tool's change of directory, and the subcommands
 // that run their arguments.
-func (a *analyzer) toolStarts(w state, c call, name string) {
+func (a *analyzer) toolStarts(w state, c call, p Part, name string) {
 	args := c.argv[1:]
 	for i, arg := range args {
 		if arg.Text == "--" {
@@ -159,15 +176,14 @@ func (a *analyzer) toolStarts(w state, c call, name string) {
 	}
 	args = parseOptions(args, "C", "prefix dir directory cwd project filter").rest
 	if len(args) > 2 && name == "direnv" && args[0].Text == "exec" {
-		a.program(w, c.with(args[2:]))
+		a.program(w, c.launch(p, args[2:], true))
 	}
-	if len(args) > 1 && oneOf(name+":"+args[0].Text, "npm:exec npm:x pnpm:exec pnpm:dlx yarn:exec yarn:dlx bundle:exec uv:run poetry:run pipenv:run "+
-		"pdm:run hatch:run pixi:run conda:run mamba:run micromamba:run mise:exec mise:x asdf:exec pyenv:exec rbenv:exec") {
+	if len(args) > 1 && oneOf(name+":"+args[0].Text, runnerSubcommands) {
 		s, _ := wrapperNamed("npx")
 		o := parseOptions(args[1:], s.short+"n", s.long+" name prefix env-file extra group project directory")
 		for _, script := range o.values(s.script) {
 			a.program(w, c.withScript(script))
 		}
-		a.program(w, c.with(o.rest))
+		a.program(w, c.launch(p, o.rest, true))
 	}
 }

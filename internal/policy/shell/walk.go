@@ -12,10 +12,11 @@ const maxUnrolled = 256
 
 // frame is the context of the statement being walked.
 type frame struct {
-	src    string
-	posix  bool      // the shell may not be bash
-	inLoop bool      // break and continue work
-	locals *[]string // nil outside a function
+	src      string
+	posix    bool      // the shell may not be bash
+	inLoop   bool      // break and continue work
+	locals   *[]string // nil outside a function
+	sourcing string    // the command that sources the file being walked, if any
 	*exits
 
 	substituting int // depth of $( ) and <( )
@@ -69,6 +70,7 @@ func (a *analyzer) stmt(ws []state, s *syntax.Stmt) (f flow) {
 	if !a.enter() || s == nil {
 		return either(ws...)
 	}
+	a.matchStatement(s)
 	if s.Background {
 		foreground := *s
 		foreground.Background = false

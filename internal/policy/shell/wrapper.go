@@ -166,7 +166,7 @@ func (a *analyzer) start(w state, c call, p Part, s wrapper, unmodified bool) {
 	for _, script := range scripts {
 		a.program(w, c.withScript(script))
 	}
-	a.program(w, c.with(rest))
+	a.program(w, c.launch(p, rest, oneOf(name, runnerPrograms)))
 }
 
 // enterDir emits a program's change of directory and returns the new one.

@@ -25,6 +25,11 @@ func (s settings) config(name string) string {
 	return filepath.Join(cmp.Or(s.getenv("XDG_CONFIG_HOME"), s.home(".config")), name)
 }
 
+// remotes returns the hosts of the repository's HTTP remotes.
+func (s settings) remotes() []string {
+	return hostsIn(values(s.project(".git/config"), "url", "pushurl"))
+}
+
 func (s settings) goProxies() []string {
 	return hostsIn(cmp.Or(s.getenv("GOPROXY"), values(cmp.Or(s.getenv("GOENV"), s.config("go/env")), "GOPROXY")))
 }

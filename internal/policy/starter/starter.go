@@ -25,10 +25,11 @@ type Starter struct {
 func For(workspace string, getenv func(string) string) Starter {
 	var s Starter
 	var w writer
-	w.section("Looking at files", record.Allow, lookingCommands(), nil)
-	w.section("Everyday git", record.Allow, gitCommands(), nil)
-	w.section("Throwing work away", record.Ask, []string{"find * -delete", "git clean", "git restore", "git reset"}, nil)
-	w.section("Sending commits", record.Deny, []string{"git push"}, nil)
+	remotes := settings{workspace, getenv}.remotes()
+	if len(remotes) > 0 {
+		w.section("Fetching commits", record.Ask, []string{"git fetch", "git pull"}, remotes)
+	}
+	w.section("Sending commits", record.Ask, []string{"git push"}, remotes)
 	for _, t := range tools() {
 		if t.foundIn(workspace) {
 			s.Projects = append(s.Projects, t.name)
@@ -44,11 +45,11 @@ const header = `# What commands may do in this project. Until you run "remit pol
 # Check an edit with "remit policy test" and "remit policy lint".
 version: 1
 
-# A command that no rule matches needs approval.
-default: ask
+# A command that no rule matches runs, in the sandbox: it writes only to this project,
+# and has no network unless "needs" names a host. To approve each new command instead,
+# add "default: ask", and let "remit policy learn" draft the rules for what you approved.
 
 # The last match wins. A final " *" matches any further arguments, or none.
-# An allowed command still runs in the sandbox, with no network unless "needs" names a host.
 rules:`
 
 const sandboxAndTests = `
@@ -58,10 +59,8 @@ sandbox:
 
 tests:
   - {run: "git status 2>&1 | head -n 5", expect: allow}
-  - {run: "git status && git push", expect: deny}
-  - {run: "git -C . push", expect: deny}
-  - {run: "git status", cwd: /another-checkout, expect: ask}
-  - {run: "curl https://example.test", expect: ask}
+  - {run: "git status && git push", expect: ask}
+  - {run: "git -C . push", expect: ask}
   - {run: "cat .env", expect: allow, blocked: {read: [.env]}}
   - {reaches: {write: [new-file]}, blocked: {hosts: [example.test]}}
 `
@@ -78,7 +77,6 @@ func (t tool) foundIn(workspace string) bool {
 type writer struct{ rules, tests strings.Builder }
 
 func (w *writer) addTool(t tool, registries []string) {
-	w.section(t.name+": building and testing", record.Allow, t.everyday, nil)
 	title := t.name + ": installing, which brings in other people's code"
 	if len(registries) == 0 {
 		title += ".\n  # A blocked install names the host to add to its rule, as needs: {hosts: [HOST]}"

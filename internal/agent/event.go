@@ -17,6 +17,10 @@ type Event struct {
 	// Agent is the ID of the session's report, and Depth is 0 for the top one.
 	Agent string `json:"agent"`
 	Depth int    `json:"depth"`
+	// Parent, AgentType and CostUSD are set for a subagent. The cost is that so far.
+	Parent    string  `json:"parent,omitempty"`
+	AgentType string  `json:"agent_type,omitempty"`
+	CostUSD   float64 `json:"cost_usd,omitempty"`
 
 	Text    string          `json:"text,omitempty"`
 	Tool    string          `json:"tool,omitempty"`
@@ -39,6 +43,12 @@ func (s *session) announce(e Event) Event {
 	e.Time, e.Agent = time.Now(), s.report.ID
 	for above := s.parent; above != nil; above = above.parent {
 		e.Depth++
+	}
+	if s.parent != nil {
+		e.Parent, e.AgentType = s.parent.report.ID, s.report.Type
+	}
+	if s.parent != nil && s.account != nil {
+		e.CostUSD = s.account.Tree().CostUSD
 	}
 	s.progress.Lock()
 	defer s.progress.Unlock()

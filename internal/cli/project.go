@@ -34,23 +34,28 @@ func projectCreateCommand() *cobra.Command {
 	)
 	const short = "Start a project on a path or a git URL, and print its ID; a PROMPT of - is read from standard input"
 	cmd := startCommand("create REPO PROMPT", short, projectIDs, func(ctx context.Context, r remote) (api.Project, error) {
-		repo, err := locateRepo(r.args[0])
+		project, err := f.newProject(r.args[0], branch, r.args[1])
 		if err != nil {
 			return api.Project{}, err
 		}
-		task, err := f.newTask(r.args[1])
-		if err != nil {
-			return api.Project{}, err
-		}
-		return r.AddProject(ctx, api.NewProject{
-			Repo: repo, Branch: branch, Prompt: task.Prompt, Agent: task.Agent,
-			Title: task.Title, Parent: task.Parent, Priority: task.Priority, Settings: task.Settings,
-		}, f.key)
+		return r.AddProject(ctx, project, f.key)
 	})
 	f.register(cmd, "workspace")
 	f.registerParent(cmd)
 	cmd.Flags().Var(once{&branch}, "branch", "the `name` of the branch to start from (default: the repository's own)")
 	return cmd
+}
+
+func (f *taskFlags) newProject(repo, branch, prompt string) (api.NewProject, error) {
+	repo, err := locateRepo(repo)
+	if err != nil {
+		return api.NewProject{}, err
+	}
+	task, err := f.newTask(prompt)
+	return api.NewProject{
+		Repo: repo, Branch: branch, Prompt: task.Prompt, Agent: task.Agent,
+		Title: task.Title, Parent: task.Parent, Priority: task.Priority, Settings: task.Settings,
+	}, err
 }
 
 func projectIDs(p api.Project) (own, task string) { return p.ID, p.Task }
@@ -97,13 +102,16 @@ func printProjectDiff(ctx context.Context, r remote) error {
 
 func projectFollowUpCommand() *cobra.Command {
 	const short = "Resume a project's session with a further prompt; a PROMPT of - is read from standard input"
-	return startCommand("follow-up ID PROMPT", short, projectIDs, func(ctx context.Context, r remote) (api.Project, error) {
+	var key string
+	cmd := startCommand("follow-up ID PROMPT", short, projectIDs, func(ctx context.Context, r remote) (api.Project, error) {
 		prompt, err := readText(r.args[1], "prompt", api.MaxComment)
 		if err != nil {
 			return api.Project{}, err
 		}
-		return r.FollowUp(ctx, r.args[0], api.FollowUp{Prompt: prompt})
+		return r.FollowUp(ctx, r.args[0], api.FollowUp{Prompt: prompt}, key)
 	})
+	registerKey(cmd, &key)
+	return cmd
 }
 
 func projectExportCommand() *cobra.Command {
@@ -111,7 +119,7 @@ func projectExportCommand() *cobra.Command {
 	cmd := callCommand("export ID", "Make a project's work a branch in its source repository", printExport, func(ctx context.Context, r remote) (api.Project, error) {
 		return r.Export(ctx, r.args[0], export)
 	})
-	cmd.Flags().Var(once{&export.Branch}, "branch", "the branch's `name` (default: the project's own)")
+	cmd.Flags().Var(once{&export.Branch}, "branch", "the branch's `name` (default: that of the last export, or the project's own)")
 	cmd.Flags().BoolVar(&export.Force, "force", false, "export although the project is not done")
 	return cmd
 }

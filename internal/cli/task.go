@@ -82,6 +82,7 @@ func taskListCommand() *cobra.Command {
 	cmd.Flags().Var(once{&filter.Parent}, "parent", "only the children of the task with this `ID`")
 	cmd.Flags().Var(once{&filter.Root}, "root", "only the tree of the top task with this `ID`")
 	cmd.Flags().Var(once{&filter.Schedule}, "schedule", "only the tasks of the schedule with this `ID`")
+	cmd.Flags().Var(once{&filter.Query}, "search", "only the tasks with all these `words` in their title, prompts, reason or ID")
 	registerLimit(cmd, &limit)
 	return cmd
 }
@@ -103,13 +104,16 @@ func taskShowCommand() *cobra.Command {
 }
 
 func taskCommentCommand() *cobra.Command {
-	return callCommand("comment ID TEXT", "Add a remark for a task's next attempt; a TEXT of - is read from standard input", printComment, func(ctx context.Context, r remote) (api.Comment, error) {
+	var key string
+	cmd := callCommand("comment ID TEXT", "Add a remark for a task's next attempt; a TEXT of - is read from standard input", printComment, func(ctx context.Context, r remote) (api.Comment, error) {
 		text, err := readText(r.args[1], "comment", api.MaxComment)
 		if err != nil {
 			return api.Comment{}, err
 		}
-		return r.Comment(ctx, r.args[0], api.NewComment{Text: text})
+		return r.Comment(ctx, r.args[0], api.NewComment{Text: text}, key)
 	})
+	registerKey(cmd, &key)
+	return cmd
 }
 
 func taskUpdateCommand() *cobra.Command {
@@ -118,7 +122,7 @@ func taskUpdateCommand() *cobra.Command {
 		if change == (api.TaskChange{}) {
 			return api.Task{}, errors.New("there is nothing to change: give --title or --priority")
 		}
-		return r.Change(ctx, r.args[0], change)
+		return r.Change(ctx, r.args[0], change, "")
 	})
 	cmd.Flags().Var(once{&change.Title}, "title", "one line of `text` for lists")
 	cmd.Flags().Var(number{&change.Priority}, "priority", "a `number` from 1, which runs first, to 4")
@@ -126,19 +130,26 @@ func taskUpdateCommand() *cobra.Command {
 }
 
 func moveCommand(use, short string, to api.State) *cobra.Command {
-	return callCommand(use, short, printTaskState, func(ctx context.Context, r remote) (api.Task, error) {
-		return r.Change(ctx, r.args[0], api.TaskChange{State: to})
+	var key string
+	cmd := callCommand(use, short, printTaskState, func(ctx context.Context, r remote) (api.Task, error) {
+		return r.Change(ctx, r.args[0], api.TaskChange{State: to}, key)
 	})
+	if to == api.Queued {
+		registerKey(cmd, &key)
+	}
+	return cmd
 }
 
 func verdictCommand(use, short string, decision api.Decision) *cobra.Command {
+	var key string
 	verdict := api.NewVerdict{Verdict: api.Verdict{Decision: decision}}
 	cmd := callCommand(use, short, printTaskState, func(ctx context.Context, r remote) (task api.Task, err error) {
 		if verdict.Notes, err = readText(verdict.Notes, "text of --notes", api.MaxComment); err != nil {
 			return task, err
 		}
-		return r.Judge(ctx, r.args[0], verdict)
+		return r.Judge(ctx, r.args[0], verdict, key)
 	})
+	registerKey(cmd, &key)
 	cmd.Flags().Var(once{&verdict.Notes}, "notes", "your reasons, as `text`; - reads standard input")
 	cmd.Flags().Var(once{&verdict.Work}, "work", "the `digest` of the work that you read, from remit task show; other work is then refused")
 	return cmd

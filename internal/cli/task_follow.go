@@ -144,7 +144,9 @@ func (v *eventView) show(e api.Event) {
 	case e.Run != nil:
 		linef(w, "%-7s %d (%s, %s): %s", "run", e.Run.Number, e.Run.Kind, e.Run.Agent, outcomeOf(*e.Run))
 	case e.Request != nil && e.Request.State == approval.Pending:
-		printPending(w, e.Request)
+		printPending(w, &e.Request.Request)
+	case e.Request != nil && e.Request.RevokedBy != "":
+		linef(w, "request %s was revoked by %s", e.Request.ID, e.Request.RevokedBy)
 	case e.Request != nil:
 		linef(w, "request %s", e.Request.Line())
 	case e.Review != nil:

@@ -56,7 +56,8 @@ type Gate struct {
 	// anchor is the folder at which the policy's relative paths start. It is Workspace, or holds it after [Gate.Within].
 	anchor string
 	// origin is the gate of the workspace of which this one is a worktree.
-	origin *Gate
+	origin   *Gate
+	observer Observer
 }
 
 // Open finds the workspace and loads the policy. It changes nothing.
@@ -125,6 +126,7 @@ func (g *Gate) place(a action.Action) action.Action {
 // [StreamError] means that the record, if there is one, is not in the log.
 func (g *Gate) Run(ctx context.Context, a action.Action, streams Streams) (*record.Record, error) {
 	return g.pass(ctx, a, streams, func(g *Gate, rec *record.Record, hold map[string]string) error {
+		defer g.observe(rec.Action, &streams)()
 		var pipes pipes
 		err := pipes.connect(&streams)
 		if err == nil {

@@ -3,6 +3,7 @@ package definition
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -26,6 +27,22 @@ func (a Agent) MarshalJSON() ([]byte, error) {
 		}
 	}
 	return out, nil
+}
+
+// Redacted returns a with the values of its variables hidden.
+func (a Agent) Redacted() Agent {
+	hide := func(env []string) (hidden []string) {
+		for _, variable := range env {
+			name, _, _ := strings.Cut(variable, "=")
+			hidden = append(hidden, name+"=[hidden]")
+		}
+		return hidden
+	}
+	a.MCPServers = slices.Clone(a.MCPServers)
+	for i, server := range a.MCPServers {
+		a.MCPServers[i].Env = hide(server.Env)
+	}
+	return a
 }
 
 type writtenAgent struct {

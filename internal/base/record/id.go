@@ -32,6 +32,13 @@ func NewID() string {
 	return string(id[:])
 }
 
+// FirstID returns what sorts after every ID from before a time, and before every later one.
+func FirstID(at time.Time) string {
+	var id [10]byte
+	encodeID(id[:], min(max(at.UnixMicro()/8, 0), 1<<50-1))
+	return string(id[:])
+}
+
 func encodeID(digits []byte, n int64) {
 	for i := len(digits) - 1; i >= 0; i-- {
 		digits[i] = idAlphabet[n%32]

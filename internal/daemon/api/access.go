@@ -46,7 +46,10 @@ type Tokens struct {
 // A Request is a task's approval request, or the grant or refusal that it became.
 type Request struct {
 	approval.Request
-	Task string `json:"task"`
+	Task      string    `json:"task"`
+	TaskTitle string    `json:"task_title,omitempty" doc:"As it was when the request was made."`
+	RevokedBy string    `json:"revoked_by,omitempty" doc:"Left out for a request that remit withdrew, as nothing waits for it any more."`
+	Revoked   time.Time `json:"revoked,omitzero"`
 }
 
 // A RequestFilter selects a page of requests, newest first.

@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// The size limits, in bytes.
+// The size limits, in bytes, but MaxTitle and MaxKey in characters.
 const (
 	MaxBody    = 1 << 20
 	MaxPrompt  = 256 << 10
@@ -27,7 +27,7 @@ const (
 // An Agent is a definition that remitd keeps under a name.
 type Agent struct {
 	Name       string          `json:"name"`
-	Definition json.RawMessage `json:"definition" doc:"The agent file, as JSON."`
+	Definition json.RawMessage `json:"definition" doc:"The agent file, as JSON. Only an administrator gets the values of its variables."`
 	Updated    time.Time       `json:"updated"`
 	// SpentTodayUSD is what counts against its daily budget.
 	SpentTodayUSD float64 `json:"spent_today_usd" doc:"What its tasks, and those below them, have cost since midnight UTC."`
@@ -43,14 +43,16 @@ type Spend struct {
 	Day     string  `json:"day" doc:"A date in UTC."`
 	Agent   string  `json:"agent"`
 	CostUSD float64 `json:"cost_usd"`
+	// EstimatedUSD is part of CostUSD.
+	EstimatedUSD float64 `json:"estimated_usd,omitempty" doc:"The part of the cost that is an estimate: a request's usage was never reported, or its model has no known price."`
 }
 
-// Spending is the spend of recent days, oldest first.
+// Spending is the spend of a period, oldest first.
 type Spending struct {
 	Spend []Spend `json:"spend"`
 }
 
-// Health is the answer of a daemon that reaches its database.
+// Health is the answer of a daemon that can write to its database.
 type Health struct {
 	Status string `json:"status"`
 	Worker string `json:"worker" doc:"This daemon's name in runs."`

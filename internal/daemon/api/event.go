@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/remit/remit/internal/agent"
-	"github.com/remit/remit/internal/gate/approval"
 )
 
 // An EventType says which field of an [Event] is set.
@@ -28,12 +27,12 @@ type Event struct {
 	Time   time.Time `json:"time"`
 	TaskID string    `json:"task_id"`
 
-	Task    *Task             `json:"task,omitempty" doc:"The task after a change."`
-	Run     *Run              `json:"run,omitempty" doc:"A run that began or ended."`
-	Step    *agent.Event      `json:"step,omitempty"`
-	Request *approval.Request `json:"request,omitempty"`
-	Review  *Review           `json:"review,omitempty"`
-	Comment *Comment          `json:"comment,omitempty"`
+	Task    *Task        `json:"task,omitempty" doc:"The task after a change."`
+	Run     *Run         `json:"run,omitempty" doc:"A run that began or ended."`
+	Step    *agent.Event `json:"step,omitempty"`
+	Request *Request     `json:"request,omitempty"`
+	Review  *Review      `json:"review,omitempty"`
+	Comment *Comment     `json:"comment,omitempty"`
 }
 
 // An EventFilter selects the events after one, of a task, of a tree, or of all.

@@ -12,6 +12,8 @@ type Problem struct {
 	Title  string `json:"title"`
 	Status int    `json:"status"`
 	Detail string `json:"detail" doc:"The cause and the remedy, in one line."`
+	// Command is kept out of Detail, which the page shows too.
+	Command string `json:"command,omitempty" doc:"A command that helps, for a client in a terminal."`
 }
 
 // Problemf returns a problem with an HTTP status.

@@ -17,6 +17,11 @@ type NewProject struct {
 	Settings json.RawMessage `json:"settings,omitempty" doc:"As for a task, but for workspace."`
 }
 
+// Task returns the task that works in the project.
+func (n NewProject) Task() NewTask {
+	return NewTask{Title: n.Title, Prompt: n.Prompt, Agent: n.Agent, Parent: n.Parent, Priority: n.Priority, Settings: n.Settings}
+}
+
 // A Project is a private clone, and the task that works in it.
 type Project struct {
 	ID    string `json:"id"`
@@ -33,6 +38,8 @@ type Project struct {
 
 	Export     *Export `json:"export,omitempty" doc:"Its latest export."`
 	Unexported bool    `json:"unexported" doc:"Whether an attempt that has ended left work that no export holds."`
+	// NoFollowUp is only in the answer for one project.
+	NoFollowUp string `json:"no_follow_up,omitempty" doc:"Why a follow-up would be refused now, such as a spent budget."`
 
 	CreatedBy string    `json:"created_by"`
 	Created   time.Time `json:"created"`
@@ -57,7 +64,7 @@ type FollowUp struct {
 
 // A NewExport asks for a project's work as a branch in its source.
 type NewExport struct {
-	Branch string `json:"branch,omitempty" doc:"By default, the project's own. Only a branch that this project made is ever moved."`
+	Branch string `json:"branch,omitempty" doc:"By default, that of the latest export, or else the project's own. Only a branch that this project made is ever moved."`
 	Force  bool   `json:"force,omitempty" doc:"Export although the task is not done."`
 }
 

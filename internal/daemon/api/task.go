@@ -43,7 +43,7 @@ const (
 
 // A NewTask is a submission.
 type NewTask struct {
-	Title    string          `json:"title,omitempty" doc:"One line of at most 200 bytes. By default, the start of the prompt."`
+	Title    string          `json:"title,omitempty" doc:"One line of at most 200 characters. By default, the start of the prompt."`
 	Prompt   string          `json:"prompt" doc:"At most 256 KiB."`
 	Agent    string          `json:"agent"`
 	Parent   string          `json:"parent,omitempty" doc:"The task that pays for this one, and whose cancellation ends it."`
@@ -75,11 +75,12 @@ type Task struct {
 	Schedule string    `json:"schedule,omitempty"`
 	Due      time.Time `json:"due,omitzero" doc:"The time for which the schedule made it."`
 
-	Workspace   string  `json:"workspace,omitempty" doc:"Its folder. Without one it gets an empty folder of its own."`
-	Attempts    int     `json:"attempts"`
-	MaxAttempts int     `json:"max_attempts"`
-	CostUSD     float64 `json:"cost_usd" doc:"Its attempts, its reviews and the tasks below it."`
-	BudgetUSD   float64 `json:"budget_usd,omitempty"`
+	Workspace    string  `json:"workspace,omitempty" doc:"Its folder. Without one it gets an empty folder of its own."`
+	Attempts     int     `json:"attempts"`
+	MaxAttempts  int     `json:"max_attempts"`
+	CostUSD      float64 `json:"cost_usd" doc:"Its attempts, its reviews and the tasks below it."`
+	EstimatedUSD float64 `json:"estimated_usd,omitempty" doc:"The part of the cost that is an estimate."`
+	BudgetUSD    float64 `json:"budget_usd,omitempty"`
 
 	CreatedBy string    `json:"created_by"`
 	Created   time.Time `json:"created"`
@@ -108,8 +109,13 @@ type TaskFilter struct {
 	Parent   string `json:"parent,omitempty"`
 	Root     string `json:"root,omitempty"`
 	Schedule string `json:"schedule,omitempty"`
-	Cursor   string `json:"cursor,omitempty"`
-	Limit    int    `json:"limit,omitempty"`
+	// Query holds words, each of which must be in the title, the prompts, the reason or the ID, in any case.
+	Query string `json:"q,omitempty"`
+	// Since and Until bound the time of creation. Until is left out.
+	Since  time.Time `json:"since,omitzero"`
+	Until  time.Time `json:"until,omitzero"`
+	Cursor string    `json:"cursor,omitempty"`
+	Limit  int       `json:"limit,omitempty"`
 }
 
 // Tasks is a page of tasks.

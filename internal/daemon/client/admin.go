@@ -7,7 +7,7 @@ import (
 	"github.com/remit/remit/internal/daemon/api"
 )
 
-// Health fails unless the dispatcher reaches its database.
+// Health fails unless the dispatcher can write to its database.
 func (c *Client) Health(ctx context.Context) (api.Health, error) {
 	return call[api.Health](ctx, c, get("healthz"))
 }
@@ -48,7 +48,7 @@ func (c *Client) Schedules(ctx context.Context) (api.Schedules, error) {
 	return call[api.Schedules](ctx, c, get("v1", "schedules"))
 }
 
-// ChangeSchedule pauses a schedule, or lets it go on.
+// ChangeSchedule edits, pauses or resumes a schedule.
 func (c *Client) ChangeSchedule(ctx context.Context, id string, change api.ScheduleChange) (api.Schedule, error) {
 	return call[api.Schedule](ctx, c, to(http.MethodPatch, "v1", "schedules", id).with(change))
 }

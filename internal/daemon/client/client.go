@@ -112,8 +112,11 @@ func (r request) once(key string) request {
 // where adds a parameter to the query, unless its value is zero.
 func (r request) where(name string, value any) request {
 	switch value {
-	case "", 0, int64(0), false:
+	case "", 0, int64(0), false, time.Time{}:
 	default:
+		if at, ok := value.(time.Time); ok {
+			value = at.Format(time.RFC3339Nano)
+		}
 		r.query.Set(name, fmt.Sprint(value))
 	}
 	return r
@@ -174,6 +177,9 @@ func (c *Client) do(req *http.Request) (*http.Response, error) {
 		return nil, api.Problemf(resp.StatusCode, "%s answered %d %s, and not as remitd does: check the address", c.url, resp.StatusCode, http.StatusText(resp.StatusCode))
 	}
 	problem.Status = resp.StatusCode
+	if problem.Command != "" {
+		problem.Detail += " (see " + problem.Command + ")"
+	}
 	return nil, &problem
 }
 

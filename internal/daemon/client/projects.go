@@ -28,8 +28,8 @@ func (c *Client) ProjectDiff(ctx context.Context, id string) ([]byte, error) {
 }
 
 // FollowUp resumes a project's session with a further prompt.
-func (c *Client) FollowUp(ctx context.Context, id string, followUp api.FollowUp) (api.Project, error) {
-	return call[api.Project](ctx, c, post("v1", "projects", id, "follow-up").with(followUp))
+func (c *Client) FollowUp(ctx context.Context, id string, followUp api.FollowUp, key string) (api.Project, error) {
+	return call[api.Project](ctx, c, post("v1", "projects", id, "follow-up").with(followUp).once(key))
 }
 
 // StopProject cancels a project's task, and keeps its work.

@@ -23,22 +23,23 @@ func (c *Client) Task(ctx context.Context, id string) (api.TaskDetail, error) {
 func (c *Client) Tasks(ctx context.Context, f api.TaskFilter) (api.Tasks, error) {
 	return call[api.Tasks](ctx, c, get("v1", "tasks").where("state", string(f.State)).where("agent", f.Agent).
 		where("parent", f.Parent).where("root", f.Root).where("schedule", f.Schedule).
+		where("q", f.Query).where("since", f.Since).where("until", f.Until).
 		where("cursor", f.Cursor).where("limit", f.Limit))
 }
 
 // Change updates a task.
-func (c *Client) Change(ctx context.Context, id string, change api.TaskChange) (api.Task, error) {
-	return call[api.Task](ctx, c, to(http.MethodPatch, "v1", "tasks", id).with(change))
+func (c *Client) Change(ctx context.Context, id string, change api.TaskChange, key string) (api.Task, error) {
+	return call[api.Task](ctx, c, to(http.MethodPatch, "v1", "tasks", id).with(change).once(key))
 }
 
 // Comment adds a remark to a task.
-func (c *Client) Comment(ctx context.Context, id string, comment api.NewComment) (api.Comment, error) {
-	return call[api.Comment](ctx, c, post("v1", "tasks", id, "comments").with(comment))
+func (c *Client) Comment(ctx context.Context, id string, comment api.NewComment, key string) (api.Comment, error) {
+	return call[api.Comment](ctx, c, post("v1", "tasks", id, "comments").with(comment).once(key))
 }
 
 // Judge gives a person's verdict on a task's work.
-func (c *Client) Judge(ctx context.Context, id string, verdict api.NewVerdict) (api.Task, error) {
-	return call[api.Task](ctx, c, post("v1", "tasks", id, "verdict").with(verdict))
+func (c *Client) Judge(ctx context.Context, id string, verdict api.NewVerdict, key string) (api.Task, error) {
+	return call[api.Task](ctx, c, post("v1", "tasks", id, "verdict").with(verdict).once(key))
 }
 
 // Diff returns what a task changed.

@@ -53,7 +53,7 @@ func (d *Dispatcher) Agent(ctx context.Context, c Caller, name string) (a api.Ag
 		a, err = d.db.Read(ctx).Agent(name)
 	}
 	if err == nil {
-		a.SpentTodayUSD, err = d.db.Read(ctx).Spent(today(), name)
+		err = c.present(d.db.Read(ctx), &a)
 	}
 	return a, missing(err, "agent", name, "remit agents list")
 }
@@ -64,9 +64,24 @@ func (d *Dispatcher) Agents(ctx context.Context, c Caller) (list api.Agents, err
 		list.Agents, err = d.db.Read(ctx).Agents()
 	}
 	for i := 0; i < len(list.Agents) && err == nil; i++ {
-		list.Agents[i].SpentTodayUSD, err = d.db.Read(ctx).Spent(today(), list.Agents[i].Name)
+		err = c.present(d.db.Read(ctx), &list.Agents[i])
 	}
 	return list, err
+}
+
+// present adds an agent's spend, and takes out the values of its variables, which
+// are often credentials, unless c is an administrator.
+func (c Caller) present(v store.View, a *api.Agent) (err error) {
+	a.SpentTodayUSD, err = v.Spent(today(), a.Name)
+	if err != nil || c.Role == api.Administrator {
+		return err
+	}
+	def, err := definition.ParseDispatched(a.Definition, a.Name)
+	if err != nil {
+		def = definition.Default() // What cannot be read cannot be redacted, so none of it is shown.
+	}
+	a.Definition, err = json.Marshal(def.Redacted())
+	return err
 }
 
 // DeleteAgent removes an agent that has no work under way.
@@ -96,7 +111,7 @@ func (d *Dispatcher) DeleteAgent(ctx context.Context, c Caller, name string) err
 func loadAgent(v store.View, name string) (def definition.Agent, err error) {
 	stored, err := v.Agent(name)
 	if errors.Is(err, store.ErrNotFound) {
-		return def, invalid("there is no agent %.40q: remit agents put defines one", name)
+		return def, withCommand("remit agents put", invalid("there is no agent %.40q: name another, or have an administrator define it", name))
 	} else if err != nil {
 		return def, err
 	}

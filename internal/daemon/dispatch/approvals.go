@@ -3,6 +3,7 @@ package dispatch
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -25,14 +26,22 @@ func (a approvalStore) Claim(asked approval.Request) (found *approval.Request, e
 		for i, s := range stored {
 			earlier[i] = current(s)
 		}
+		// No other task will have this task's own folder, its clone or a subagent's worktree.
+		if asked.Workspace != t.Workspace && len(asked.Scopes) > 1 {
+			asked.Scopes = slices.DeleteFunc(slices.Clone(asked.Scopes), func(s approval.Scope) bool { return s == approval.Workspace })
+		}
 		var changed *approval.Request
 		found, changed = approval.Settle(earlier, asked, now())
 		if changed == nil {
 			return nil
 		}
-		row := &store.Request{Request: api.Request{Task: t.ID}}
+		row := &store.Request{Request: api.Request{Task: t.ID, TaskTitle: t.Title}}
 		if i := slices.IndexFunc(stored, func(s *store.Request) bool { return s.ID == changed.ID }); i >= 0 {
 			row = stored[i]
+		}
+		// A review does not outlast its time limit, as an attempt does.
+		if limit := a.def.Timeout; a.kind == api.ReviewRun && limit > 0 && changed.State == approval.Pending && a.began.Add(limit).Before(changed.Expires) {
+			changed.Expires = a.began.Add(limit)
 		}
 		row.Request.Request, row.Machine = *changed, a.d.machine
 		return saveRequest(tx, t, row)
@@ -49,7 +58,7 @@ func current(s *store.Request) *approval.Request {
 }
 
 func saveRequest(tx *store.Tx, t *store.Task, s *store.Request) error {
-	return cmp.Or(tx.SaveRequest(s), tx.AddEvent(t, api.Event{Type: api.RequestEvent, Request: &s.Request.Request}))
+	return cmp.Or(tx.SaveRequest(s), tx.AddEvent(t, api.Event{Type: api.RequestEvent, Request: &s.Request}))
 }
 
 func (a approvalStore) Get(id string) (found *approval.Request, err error) {
@@ -91,6 +100,9 @@ func (a approvalStore) Await(ctx context.Context, req *approval.Request, approve
 		}
 		return err == nil && state != approval.Pending
 	})
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		a.waitCutShort.Store(true)
+	}
 	if err = cmp.Or(a.noteWaiting(-1), err); err == nil && (state == approval.Expired || state == approval.Revoked) {
 		return approval.ErrUnanswered
 	}
@@ -110,7 +122,7 @@ func (a approvalStore) noteWaiting(more int) error {
 	}
 	to, reason := api.Running, ""
 	if a.waiting > 0 {
-		to, reason = api.WaitingApproval, "a request waits for an answer: see remit approvals"
+		to, reason = api.WaitingApproval, "a request waits for an answer"
 	} else if a.kind == api.ReviewRun {
 		to = api.InReview
 	}
@@ -122,12 +134,26 @@ func (a approvalStore) noteWaiting(more int) error {
 	})
 }
 
-// withdrawRequests ends the requests of a task that will not go on.
-func withdrawRequests(tx *store.Tx, t *store.Task) error {
-	pending, err := tx.PendingRequests(t.ID)
-	for i := 0; i < len(pending) && err == nil; i++ {
-		pending[i].State = approval.Revoked
-		err = saveRequest(tx, t, pending[i])
+// endRequests withdraws the requests for which nothing waits any more. Once
+// the task has ended, so have the answers that were only for it.
+func endRequests(tx *store.Tx, t *store.Task) error {
+	live, err := tx.LiveRequests(t.ID)
+	if err != nil {
+		return err
 	}
-	return err
+	for _, s := range live {
+		switch state := current(s).State; {
+		case state == approval.Pending:
+			s.State, s.Revoked = approval.Revoked, now()
+		case state == approval.Expired:
+		case t.State.Ended() && s.Scope != approval.Workspace:
+			s.State, s.Expires = approval.Expired, now()
+		default:
+			continue
+		}
+		if err := saveRequest(tx, t, s); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -31,6 +31,12 @@ func (r *run) attempt() (res result) {
 	if r.author.Reviewer != "" && r.task.Project == "" {
 		started = changeset.Now()
 	}
+	// While it is open, no other folder can get its inode.
+	folder, err := os.Open(g.Workspace)
+	if err != nil {
+		return result{err: err}
+	}
+	defer folder.Close()
 	opts := r.options(g, r.attemptPrompt())
 	// The dispatcher counts the attempts, and enforces the budgets.
 	opts.Agent.MaxAttempts, opts.Agent.MaxBudgetUSD, opts.Tools = 1, 0, r.hostTools()
@@ -41,6 +47,10 @@ func (r *run) attempt() (res result) {
 	res.report, res.err = agent.Run(r.ctx, opts)
 	if res.err != nil || errors.Is(context.Cause(r.ctx), errStale) {
 		return res // The folder may be another run's by now.
+	}
+	if !stillThere(folder) {
+		res.err = fmt.Errorf("its folder %s was removed or replaced during the attempt, so its work is not there", g.Workspace)
+		return res
 	}
 	if res.conversation, err = r.keepConversation(res.report); err != nil {
 		opts.Warn(fmt.Errorf("cannot keep the conversation, so the next run starts from the last one kept: %w", err))
@@ -57,6 +67,16 @@ func (r *run) attempt() (res result) {
 	return res
 }
 
+// stillThere reports whether an open folder is the one at its path.
+func stillThere(folder *os.File) bool {
+	opened, err := folder.Stat()
+	if err != nil {
+		return false
+	}
+	present, err := os.Stat(folder.Name())
+	return err == nil && os.SameFile(opened, present)
+}
+
 func (r *run) concludeAttempt(tx *store.Tx, t *store.Task, res result) error {
 	reviewed := r.author.Reviewer != ""
 	giveUp := api.Failed
@@ -69,7 +89,16 @@ func (r *run) concludeAttempt(tx *store.Tx, t *store.Task, res result) error {
 		}
 	}
 	report := res.report
+	if res.err == nil && r.timedOutWaiting(report) {
+		return parkForAnswer(tx, t)
+	}
+	if err := endRequests(tx, t); err != nil {
+		return err
+	}
+	failed, err := failuresBelow(tx.View, t)
 	switch {
+	case err != nil:
+		return err
 	case report == nil:
 		return move(tx, t, api.Failed, "it could not start: "+res.err.Error())
 	case report.NeverStarted():
@@ -80,15 +109,20 @@ func (r *run) concludeAttempt(tx *store.Tx, t *store.Task, res result) error {
 		return move(tx, t, giveUp, report.Error)
 	case report.Outcome == agent.BudgetExhausted && t.Attempts < t.MaxAttempts:
 		return r.waitForBudget(tx, t, api.Queued, report.Error)
+	case unansweredRequest(report) != "":
+		return unanswered(tx, t, unansweredRequest(report))
 	case report.Outcome != agent.Completed:
 		return tryAgain(tx, t, giveUp, fmt.Sprintf("attempt %d ended %s: %s", t.Attempts, report.Outcome, report.Error), "")
 	case r.waits:
 		return await(tx, t, r.told)
+	case len(failed.open) > 0:
+		return tryAgain(tx, t, giveUp, fmt.Sprintf("the task %s below it failed, and nothing took its place", failed.open[0]),
+			"Deal with each failed task: start another in its place, follow up its project, or cancel it if it is not needed.")
 	case !report.OK() && (!reviewed || t.Attempts < t.MaxAttempts):
 		// Only the last such attempt is reviewed, for the person who must decide.
 		return failVerification(tx, t, giveUp, report.Verification)
 	case !reviewed:
-		return move(tx, t, api.Done, "")
+		return move(tx, t, api.Done, failed.note())
 	}
 	work := &res.measured.work
 	if standing := verdictOn(r.past.reviews, work); standing != nil {

@@ -103,6 +103,21 @@ func (r *run) checkBudgets(tx *store.Tx, giveUp api.State) (affordable bool, err
 	return err == nil, err
 }
 
+// checkAffordable refuses more work for a task whose own budget, or that of a task above it, cannot pay for a request.
+func checkAffordable(v store.View, t *store.Task) error {
+	r := &run{task: new(*t)}
+	if err := r.loadAgent(v); err != nil {
+		return err
+	}
+	budgets, err := r.budgets(v, new(store.Reservation))
+	for _, b := range budgets {
+		if !b.daily && b.left() < max(t.NeededUSD, min(firstRequestUSD, b.limit/10)) {
+			return conflict("%s, which leaves too little for another request: have the agent's budget raised, or start a new project", b)
+		}
+	}
+	return err
+}
+
 func parkForBudget(tx *store.Tx, t *store.Task, state api.State, why string) error {
 	return moveAndPark(tx, t, state, why+"; the task waits for midnight UTC, or a higher budget", parkedForBudget)
 }
@@ -155,7 +170,7 @@ func (s sharedBudget) Reserve(ctx context.Context, least, fair, most float64) (u
 
 func (s sharedBudget) settle(res store.Reservation, cost float64) {
 	s.d.count(func(stats *Stats) { stats.CostUSD += cost })
-	if err := s.d.persist(s.d.alive, func(tx *store.Tx) error { return charge(tx, res, cost) }); err != nil {
+	if err := s.d.persist(s.d.alive, func(tx *store.Tx) error { return charge(tx, res, cost, false) }); err != nil {
 		s.log.Error("a request's cost could not be saved", "error", err.Error())
 	}
 }
@@ -166,6 +181,9 @@ func (s sharedBudget) afford(budgets []budget, least, fair, most float64) (float
 	for _, b := range budgets {
 		if b.left() < least {
 			s.dailyBudgetSpent.Store(b.daily)
+			if !b.daily {
+				s.neededUSD.Store(&least)
+			}
 			return -1, gateway.Spent(fmt.Sprintf("%s, and the next request needs $%.4f", b, least))
 		}
 		left, free = min(left, b.left()), min(free, b.left()-b.reserved)
@@ -174,59 +192,4 @@ func (s sharedBudget) afford(budgets []budget, least, fair, most float64) (float
 		return -1, nil
 	}
 	return min(most, free), nil
-}
-
-// charge replaces a reservation with the cost, unless it has been charged already.
-func charge(tx *store.Tx, res store.Reservation, cost float64) error {
-	if held, err := tx.Release(res.ID); err != nil || !held || cost == 0 {
-		return err
-	}
-	for _, id := range res.Tasks {
-		t, err := tx.Task(id)
-		if err != nil {
-			return err
-		}
-		t.CostUSD += cost
-		if err := tx.SaveTask(t); err != nil {
-			return err
-		}
-	}
-	own := cost
-	for _, name := range res.Agents {
-		if err := tx.AddSpend(res.Day, name, own, cost); err != nil {
-			return err
-		}
-		own = 0
-	}
-	run, err := tx.Run(res.Task, res.Run)
-	if err != nil {
-		return err
-	}
-	run.CostUSD += cost
-	return tx.SaveRun(res.Task, run)
-}
-
-// chargeReservations charges a lost run's reservations in full, as nobody knows what its last requests cost.
-func chargeReservations(tx *store.Tx, task string) error {
-	reservations, err := tx.Reservations()
-	for i := 0; i < len(reservations) && err == nil; i++ {
-		if res := reservations[i]; res.Task == task {
-			err = charge(tx, res, res.USD)
-		}
-	}
-	return err
-}
-
-// Spending returns what each agent cost on each of the last days, 30 by default.
-func (d *Dispatcher) Spending(ctx context.Context, c Caller, days int) (list api.Spending, err error) {
-	const usual, most = 30, 366
-	if err := c.need(api.Viewer); err != nil {
-		return list, err
-	}
-	days = cmp.Or(days, usual)
-	if days < 1 || days > most {
-		return list, invalid("days is %d: give 1 to %d", days, most)
-	}
-	list.Spend, err = d.db.Read(ctx).Spending(now().AddDate(0, 0, 1-days).Format(time.DateOnly))
-	return list, err
 }

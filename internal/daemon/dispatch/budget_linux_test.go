@@ -45,6 +45,12 @@ func TestLostRequestIsChargedOnce(t *testing.T) {
 	if f.task(id).CostUSD != 2 {
 		t.Errorf("the task cost $%v, want the $2 that were reserved", f.task(id).CostUSD)
 	}
+	for month, want := range map[string]int{now().Format("2006-01"): 1, "2001-02": 0} {
+		list, err := f.d.Spending(t.Context(), f.admin, 0, month)
+		if err != nil || len(list.Spend) != want || want == 1 && list.Spend[0].EstimatedUSD != 2 {
+			t.Errorf("the spend of %s is %+v (%v), want %d estimates of $2", month, list, err, want)
+		}
+	}
 }
 
 func TestChangedDailyBudgetBindsARunUnderWay(t *testing.T) {

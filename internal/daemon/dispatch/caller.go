@@ -66,10 +66,18 @@ func conflict(format string, args ...any) error {
 	return api.Problemf(http.StatusConflict, format, args...)
 }
 
+// withCommand adds to a problem the command that helps with it.
+func withCommand(command string, err error) error {
+	if p, ok := errors.AsType[*api.Problem](err); ok {
+		p.Command = command
+	}
+	return err
+}
+
 // missing turns the error of a lookup that found nothing into a problem.
 func missing(err error, kind, id, lister string) error {
 	if errors.Is(err, store.ErrNotFound) {
-		return api.Problemf(http.StatusNotFound, "there is no %s %.40q: see %s", kind, id, lister)
+		return withCommand(lister, api.Problemf(http.StatusNotFound, "there is no %s %.40q: choose one that is listed", kind, id))
 	}
 	return err
 }
@@ -87,10 +95,10 @@ func checkText(field, text string, limit int) error {
 }
 
 func checkLine(field, text string, limit int) error {
-	if len(text) > limit || strings.ContainsFunc(text, unicode.IsControl) {
-		return invalid("%s is not one line of at most %d bytes: shorten it, and leave out control characters", field, limit)
+	if utf8.RuneCountInString(text) > limit || strings.ContainsFunc(text, unicode.IsControl) {
+		return invalid("%s is not one line of at most %d characters: shorten it, and leave out control characters", field, limit)
 	}
-	return checkText(field, text, limit)
+	return checkText(field, text, limit*utf8.UTFMax)
 }
 
 func pageSize(limit int) (int, error) {

@@ -3,6 +3,8 @@ package dispatch
 import (
 	"cmp"
 	"context"
+	"strconv"
+	"strings"
 
 	"github.com/remit/remit/internal/daemon/api"
 	"github.com/remit/remit/internal/daemon/store"
@@ -12,7 +14,7 @@ import (
 const maxComments = 500
 
 // Change updates a task.
-func (d *Dispatcher) Change(ctx context.Context, c Caller, id string, change api.TaskChange) (task api.Task, err error) {
+func (d *Dispatcher) Change(ctx context.Context, c Caller, id string, change api.TaskChange, key string) (task api.Task, err error) {
 	if change.State == api.Done {
 		if err := d.remeasure(ctx, c, id); err != nil {
 			return task, err
@@ -23,12 +25,12 @@ func (d *Dispatcher) Change(ctx context.Context, c Caller, id string, change api
 		if err != nil {
 			return err
 		}
-		if change.Title != "" || change.Priority != 0 {
+		err = changeOnce(tx, c, "change "+t.ID, key, change, func() error {
 			if err := editTask(tx, c, t, change); err != nil {
 				return err
 			}
-		}
-		err = setState(tx, c, t, change.State)
+			return setState(tx, c, t, change.State)
+		})
 		task = t.Task
 		return err
 	})
@@ -37,8 +39,11 @@ func (d *Dispatcher) Change(ctx context.Context, c Caller, id string, change api
 }
 
 func editTask(tx *store.Tx, c Caller, t *store.Task, change api.TaskChange) error {
+	if change.Title == "" && change.Priority == 0 {
+		return nil
+	}
 	before := t.Priority
-	t.Title, t.Priority = cmp.Or(change.Title, t.Title), cmp.Or(change.Priority, t.Priority)
+	t.Title, t.Priority = strings.TrimSpace(cmp.Or(change.Title, t.Title)), cmp.Or(change.Priority, t.Priority)
 	if err := cmp.Or(checkLine("title", t.Title, api.MaxTitle), checkPriority(t.Priority)); err != nil {
 		return err
 	}
@@ -75,6 +80,14 @@ func setState(tx *store.Tx, c Caller, t *store.Task, to api.State) error {
 		return forbidden("no agent can set a task done: remit does, once the work has passed its checks and its review")
 	case c.run != nil && (to != api.Cancelled || t.ID == c.run.task.ID):
 		return forbidden("an agent can only cancel the tasks below its own: to end your own, stop and give your result")
+	case to == api.Cancelled && t.State == api.Failed && t.Parent != "":
+		// This says that its work is not needed, so that its failure no longer fails its parent.
+		t.StoppedByPerson = c.run == nil
+		if err := move(tx, t, api.Cancelled, clip("cancelled by "+c.Name+" after it had failed: "+t.Reason, maxReason)); err != nil {
+			return err
+		}
+		_, err := c.cancel(tx, t, "cancelled")
+		return err
 	case to == api.Cancelled:
 		cancelled, err := c.cancel(tx, t, "cancelled")
 		if err == nil && !cancelled && t.State != api.Cancelled {
@@ -95,7 +108,14 @@ func setState(tx *store.Tx, c Caller, t *store.Task, to api.State) error {
 
 // requeue gives a task another attempt on a person's word, even if its own are spent.
 func requeue(tx *store.Tx, t *store.Task, reason string) error {
-	t.MaxAttempts = max(t.MaxAttempts, t.Attempts+1)
+	if t.Project != "" {
+		if _, err := liveProject(tx.View, t.Project); api.StatusOf(err) != 0 {
+			return conflict("%v", err)
+		} else if err != nil {
+			return err
+		}
+	}
+	t.MaxAttempts, t.Interruptions = max(t.MaxAttempts, t.Attempts+1), 0
 	return move(tx, t, api.Queued, reason)
 }
 
@@ -121,18 +141,31 @@ func (c Caller) cancel(tx *store.Tx, t *store.Task, verb string) (cancelled bool
 }
 
 // Comment adds a remark to a task.
-func (d *Dispatcher) Comment(ctx context.Context, c Caller, id string, n api.NewComment) (api.Comment, error) {
-	comment := api.Comment{By: c.Name, Text: n.Text, Created: now()}
-	return comment, d.db.Write(ctx, func(tx *store.Tx) error {
+func (d *Dispatcher) Comment(ctx context.Context, c Caller, id string, n api.NewComment, key string) (comment api.Comment, err error) {
+	err = d.db.Write(ctx, func(tx *store.Tx) error {
 		t, err := c.task(tx.View, id, api.Operator)
 		if err = cmp.Or(err, checkText("text", n.Text, api.MaxComment)); err != nil {
 			return err
 		}
-		if earlier, err := commentsOf(tx.View, t.ID); err != nil {
+		comments, err := commentsOf(tx.View, t.ID)
+		if err != nil {
 			return err
-		} else if len(earlier) >= maxComments {
-			return conflict("the task %s has its %d comments: go on in a new task", t.ID, maxComments)
 		}
-		return tx.AddEvent(t, api.Event{Type: api.CommentEvent, Comment: &comment})
+		// A comment is known by its place among the task's.
+		place, err := once(tx, c, "comment "+t.ID, key, n, func() (string, error) {
+			if len(comments) >= maxComments {
+				return "", conflict("the task %s has its %d comments: go on in a new task", t.ID, maxComments)
+			}
+			added := api.Comment{By: c.Name, Text: n.Text, Created: now()}
+			comments = append(comments, added)
+			return strconv.Itoa(len(comments) - 1), tx.AddEvent(t, api.Event{Type: api.CommentEvent, Comment: &added})
+		})
+		if err != nil {
+			return err
+		}
+		i, err := strconv.Atoi(place)
+		comment = comments[i]
+		return err
 	})
+	return comment, err
 }

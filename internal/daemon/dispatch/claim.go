@@ -58,8 +58,8 @@ func (d *Dispatcher) claim(tx *store.Tx, job store.Job) (*run, error) {
 	return r, r.begin(tx, job)
 }
 
-// load reads the agents as they are defined now, and what earlier runs left.
-func (r *run) load(v store.View) (err error) {
+// loadAgent reads the task's agent as it is defined now, and narrows it for the task.
+func (r *run) loadAgent(v store.View) (err error) {
 	if err := v.LoadJSON(r.task.ID, inputFile, &r.input); err != nil {
 		return err
 	}
@@ -79,6 +79,14 @@ func (r *run) load(v store.View) (err error) {
 		return invalid("it has another workspace: submit the task again")
 	}
 	r.task.BudgetUSD = r.def.MaxBudgetUSD
+	return nil
+}
+
+// load reads the agents, and what earlier runs left.
+func (r *run) load(v store.View) (err error) {
+	if err := r.loadAgent(v); err != nil {
+		return err
+	}
 	if r.kind == api.ReviewRun {
 		if r.def, err = loadReviewer(v, r.author); err != nil {
 			return err

@@ -121,6 +121,7 @@ func (d *Dispatcher) Start(ctx context.Context) (err error) {
 	}
 	d.every(d.config.Lease/beatsPerLease, "watch the leases", r.look)
 	d.every(scheduleTick, "keep the schedules", d.fireSchedules)
+	d.every(time.Minute, "end the waits for expired requests", d.expireWaits)
 	d.every(cloneSweep, "remove the clones of removed projects", d.removeClones)
 	return nil
 }
@@ -170,9 +171,9 @@ func (d *Dispatcher) Stop(ctx context.Context) (err error) {
 	return nil
 }
 
-// Health says whether the daemon reaches its database.
+// Health says whether the daemon can write to its database.
 func (d *Dispatcher) Health(ctx context.Context) (api.Health, error) {
-	return api.Health{Status: "ok", Worker: d.worker}, d.db.Ping(ctx)
+	return api.Health{Status: "ok", Worker: d.worker}, d.db.CheckWritable(ctx)
 }
 
 // Stats returns the present figures.

@@ -84,7 +84,7 @@ func (f fixture) want(id string, state api.State) {
 }
 
 func (f fixture) setState(id string, state api.State) error {
-	_, err := f.d.Change(f.Context(), f.admin, id, api.TaskChange{State: state})
+	_, err := f.d.Change(f.Context(), f.admin, id, api.TaskChange{State: state}, "")
 	return err
 }
 

@@ -123,6 +123,9 @@ func closeRun(tx *store.Tx, t *store.Task, number int, outcome, why string) (*ap
 		return nil, err
 	}
 	ended.Ended, ended.Outcome, ended.Error = now(), outcome, why
+	if err := tx.Detach(t.ID, activityFile); err != nil {
+		return nil, err
+	}
 	if err := tx.EndLease(t.ID); err != nil {
 		return nil, err
 	}

@@ -25,7 +25,7 @@ func TestStaleRunIsFenced(t *testing.T) {
 	f.loseDaemon()
 	current := f.begin(id)
 
-	_, comment := f.d.Comment(t.Context(), asAgent(stale), "", api.NewComment{Text: "late"})
+	_, comment := f.d.Comment(t.Context(), asAgent(stale), "", api.NewComment{Text: "late"}, "")
 	_, child := f.d.Submit(t.Context(), asAgent(stale), api.NewTask{Prompt: "late"}, "")
 	_, _, draw := sharedBudget{stale}.Reserve(t.Context(), 1, 1, 1)
 	for name, err := range map[string]error{"comment": comment, "child": child, "draw": draw, "end": f.complete(stale, "late")} {
@@ -35,8 +35,8 @@ func TestStaleRunIsFenced(t *testing.T) {
 	}
 	f.want(id, api.Running)
 	f.must(f.complete(current, "on time"))
-	if task := f.task(id); task.State != api.Done || task.Attempts != 2 {
-		t.Errorf("the task is %s after %d attempts, want done after 2", task.State, task.Attempts)
+	if task := f.task(id); task.State != api.Done || task.Attempts != 1 {
+		t.Errorf("the task is %s after %d attempts, want done after 1", task.State, task.Attempts)
 	}
 }
 

@@ -11,7 +11,10 @@ import (
 )
 
 // A parked task has no job. It gets one when what it waits for is over.
-const parkedForBudget = "money"
+const (
+	parkedForBudget = "money"
+	parkedForAnswer = "answer"
+)
 
 // A path can be longer than PostgreSQL lets an indexed value be.
 func parkedForSame(folder string) string    { return "same " + digest([]byte(folder)) }
@@ -42,12 +45,12 @@ func moveAndPark(tx *store.Tx, t *store.Task, to api.State, reason, parked strin
 		err = offer(tx, t)
 	}
 	if err == nil && to.AtRest() {
-		err = withdrawRequests(tx, t)
+		err = endRequests(tx, t)
 	}
 	if err == nil {
 		err = publish(tx, t)
 	}
-	if err == nil && lease == nil && !needsJob {
+	if err == nil && lease == nil && !needsJob && parked != parkedForAnswer {
 		err = freeFolder(tx, t)
 	}
 	if err == nil && hasNews {

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"net/http"
 	"slices"
 
-	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/base/repourl"
 	"github.com/remit/remit/internal/daemon/api"
 	"github.com/remit/remit/internal/daemon/project"
@@ -26,21 +26,14 @@ func (d *Dispatcher) AddProject(ctx context.Context, c Caller, n api.NewProject,
 	} else if err := c.need(api.Operator); err != nil {
 		return made, err
 	}
-	checked, source, refusal := d.draftProject(ctx, c, n)
+	checked, refusal := d.draftProject(ctx, c, n)
 	err = d.db.Write(ctx, func(tx *store.Tx) error {
 		id, err := once(tx, c, "project", key, n, func() (string, error) {
 			if refusal != nil {
 				return "", refusal
 			}
-			t := &checked.task
-			t.Project = record.NewID()
-			if err := insert(tx, c, checked); err != nil {
-				return "", err
-			}
-			return t.Project, tx.SaveProject(&store.Project{Root: t.Root, Project: api.Project{
-				ID: t.Project, Task: t.ID, Agent: t.Agent, Repo: source.Repo, Branch: source.Branch,
-				OwnBranch: project.OwnBranch(t.Project), CreatedBy: c.Name, Created: t.Created,
-			}})
+			err := insert(tx, c, checked)
+			return checked.task.Project, err
 		})
 		if err != nil {
 			return err
@@ -54,24 +47,26 @@ func (d *Dispatcher) AddProject(ctx context.Context, c Caller, n api.NewProject,
 	return made, err
 }
 
-func (d *Dispatcher) draftProject(ctx context.Context, c Caller, n api.NewProject) (_ *draft, source project.Source, err error) {
+func (d *Dispatcher) draftProject(ctx context.Context, c Caller, n api.NewProject) (_ *draft, err error) {
 	v := d.db.Read(ctx)
 	if n.Repo, err = repourl.Clean(n.Repo); err != nil {
-		return nil, source, invalid("repo: %v", err)
+		return nil, invalid("repo: %v", err)
 	}
 	if c.run != nil {
 		if n.Agent, err = c.run.projectAgent(v, n); err != nil {
-			return nil, source, err
+			return nil, err
 		}
 	}
-	checked, err := d.draft(v, c, api.NewTask{Title: n.Title, Prompt: n.Prompt, Agent: n.Agent, Parent: n.Parent, Priority: n.Priority, Settings: n.Settings}, inClone)
+	checked, err := d.draft(v, c, n.Task(), inClone)
 	if err != nil {
-		return nil, source, err
+		return nil, err
 	}
-	if source, err = d.clones.Resolve(ctx, project.Source{Repo: n.Repo, Branch: n.Branch}); err != nil {
-		return nil, source, invalid("%v", err)
+	source, err := d.clones.Resolve(ctx, project.Source{Repo: n.Repo, Branch: n.Branch})
+	if err != nil {
+		return nil, invalid("%v", err)
 	}
-	return checked, source, nil
+	checked.source = &source
+	return checked, nil
 }
 
 // project returns a project that c may act on, and its task.
@@ -92,7 +87,7 @@ func (c Caller) project(v store.View, id string, role api.Role) (*store.Project,
 func liveProject(v store.View, id string) (*store.Project, error) {
 	p, err := v.Project(id)
 	if err == nil && p.Removed {
-		err = store.ErrNotFound
+		return nil, api.Problemf(http.StatusNotFound, "the project %s was removed: start a new one", id)
 	}
 	return p, missing(err, "project", id, "remit project list")
 }
@@ -108,11 +103,16 @@ func describe(p *store.Project, t *store.Task) api.Project {
 
 // Project returns one project.
 func (d *Dispatcher) Project(ctx context.Context, c Caller, id string) (api.Project, error) {
-	p, t, err := c.project(d.db.Read(ctx), id, api.Viewer)
+	v := d.db.Read(ctx)
+	p, t, err := c.project(v, id, api.Viewer)
 	if err != nil {
 		return api.Project{}, err
 	}
-	return describe(p, t), nil
+	shown := describe(p, t)
+	if err = checkAffordable(v, t); api.StatusOf(err) != 0 {
+		shown.NoFollowUp, err = err.Error(), nil
+	}
+	return shown, err
 }
 
 // Projects returns a page of projects. An agent gets those below its task.
@@ -169,32 +169,40 @@ func (d *Dispatcher) changeProject(ctx context.Context, c Caller, id string, cha
 }
 
 // FollowUp gives a project's session a further prompt, and fresh attempts.
-func (d *Dispatcher) FollowUp(ctx context.Context, c Caller, id string, f api.FollowUp) (api.Project, error) {
+func (d *Dispatcher) FollowUp(ctx context.Context, c Caller, id string, f api.FollowUp, key string) (api.Project, error) {
 	return d.changeProject(ctx, c, id, func(tx *store.Tx, _ *store.Project, t *store.Task) error {
-		var in input
-		def, err := loadAgent(tx.View, t.Agent)
-		if err = cmp.Or(checkText("prompt", f.Prompt, api.MaxComment), err, tx.LoadJSON(t.ID, inputFile, &in)); err != nil {
-			return err
-		}
-		if c.run != nil && t.State == api.Cancelled && t.StoppedByPerson {
-			return forbidden("a person stopped the project %s, and only a person can start it again: say so in your result", id)
-		}
-		if len(in.FollowUps) >= maxFollowUps {
-			return conflict("the project %s has had its %d follow-ups: export it, and start another from that branch", id, maxFollowUps)
-		}
-		in.FollowUps = append(in.FollowUps, api.Comment{By: c.Name, Text: f.Prompt, Created: now()})
-		if len(listFollowUps(in.FollowUps)) > maxFollowUpText {
-			return conflict("the follow-ups of the project %s would be over %d KiB together: shorten this one, or export the project and start another from that branch", id, maxFollowUpText>>10)
-		}
-		if err := tx.AttachJSON(t.ID, inputFile, in); err != nil {
-			return err
-		}
-		t.MaxAttempts, t.FollowUpWaits = t.Attempts+def.MaxAttempts, true
-		if t.State.AtRest() || t.Waiting {
-			return move(tx, t, api.Queued, "a follow-up from "+c.Name)
-		}
-		return publish(tx, t)
+		return changeOnce(tx, c, "follow-up "+id, key, f, func() error { return followUp(tx, c, t, f) })
 	})
+}
+
+func followUp(tx *store.Tx, c Caller, t *store.Task, f api.FollowUp) error {
+	id := t.Project
+	var in input
+	def, err := loadAgent(tx.View, t.Agent)
+	if err = cmp.Or(checkText("prompt", f.Prompt, api.MaxComment), err, tx.LoadJSON(t.ID, inputFile, &in)); err != nil {
+		return err
+	}
+	if c.run != nil && t.State == api.Cancelled && t.StoppedByPerson {
+		return forbidden("a person stopped the project %s, and only a person can start it again: say so in your result", id)
+	}
+	if err := checkAffordable(tx.View, t); err != nil {
+		return err
+	}
+	if len(in.FollowUps) >= maxFollowUps {
+		return conflict("the project %s has had its %d follow-ups: export it, and start another from that branch", id, maxFollowUps)
+	}
+	in.FollowUps = append(in.FollowUps, api.Comment{By: c.Name, Text: f.Prompt, Created: now()})
+	if len(listFollowUps(in.FollowUps)) > maxFollowUpText {
+		return conflict("the follow-ups of the project %s would be over %d KiB together: shorten this one, or export the project and start another from that branch", id, maxFollowUpText>>10)
+	}
+	if err := tx.AttachJSON(t.ID, inputFile, in); err != nil {
+		return err
+	}
+	t.MaxAttempts, t.FollowUpWaits = t.Attempts+def.MaxAttempts, true
+	if t.State.AtRest() || t.Waiting {
+		return move(tx, t, api.Queued, "a follow-up from "+c.Name)
+	}
+	return publish(tx, t)
 }
 
 // StopProject cancels a project's task. Its work stays, and a follow-up goes on with it.
@@ -213,11 +221,14 @@ func (d *Dispatcher) Export(ctx context.Context, c Caller, id string, n api.NewE
 		return api.Project{}, err
 	}
 	branch := cmp.Or(n.Branch, p.OwnBranch)
+	if n.Branch == "" && p.Export != nil {
+		branch = p.Export.Branch
+	}
 	if err := repourl.CheckBranch(branch); err != nil {
 		return api.Project{}, invalid("branch: %v", err)
 	}
 	if t.State != api.Done && !n.Force {
-		return api.Project{}, conflict("the project %s is %s, not done: wait for it, approve it, or export with --force", id, t.State)
+		return api.Project{}, withCommand("remit project export --force", conflict("the project %s is %s, not done: wait for it, approve it, or force the export", id, t.State))
 	}
 	if lease, err := v.Lease(t.ID); err != nil {
 		return api.Project{}, err
@@ -253,6 +264,7 @@ func publishProject(tx *store.Tx, p *store.Project, t *store.Task) error {
 
 // RemoveProject removes a project's clones and commits. Its task stays, with its records and diff.
 func (d *Dispatcher) RemoveProject(ctx context.Context, c Caller, id string, force bool) error {
+	const forceRemoval = "remit project remove --force"
 	if err := c.need(api.Operator); err != nil {
 		return err
 	}
@@ -260,9 +272,9 @@ func (d *Dispatcher) RemoveProject(ctx context.Context, c Caller, id string, for
 		switch {
 		case force:
 		case !t.State.AtRest():
-			return conflict("the project %s is %s: stop it first, or remove it with --force", id, t.State)
+			return withCommand(forceRemoval, conflict("the project %s is %s: stop it first, or force the removal", id, t.State))
 		case describe(p, t).Unexported:
-			return conflict("the project %s has work that was never exported: export it, or remove it with --force", id)
+			return withCommand(forceRemoval, conflict("the project %s has work that was never exported: export it, or force the removal", id))
 		}
 		p.Removed = true
 		if _, err := c.cancel(tx, t, "its project was removed"); err != nil {

@@ -14,7 +14,7 @@ import (
 )
 
 func (f fixture) followUp(c Caller, p api.Project, prompt string) error {
-	_, err := f.d.FollowUp(f.Context(), c, p.ID, api.FollowUp{Prompt: prompt})
+	_, err := f.d.FollowUp(f.Context(), c, p.ID, api.FollowUp{Prompt: prompt}, "")
 	return err
 }
 

@@ -113,7 +113,10 @@ func replaceJob(tx *store.Tx, job store.Job) error {
 	return enqueue(tx, t)
 }
 
-// interrupt closes the run of an expired lease. An attempt counts: it may have been paid for.
+// maxInterruptions bounds how often in a row an attempt is resumed, since it may be what kills the daemon.
+const maxInterruptions = 3
+
+// interrupt closes the run of an expired lease. That spends no attempt.
 func interrupt(tx *store.Tx, lease store.Lease) error {
 	if err := cmp.Or(tx.DropJob(lease.Job), chargeReservations(tx, lease.Task)); err != nil {
 		return err
@@ -127,6 +130,7 @@ func interrupt(tx *store.Tx, lease store.Lease) error {
 		return err
 	}
 	why := fmt.Sprintf("attempt %d was interrupted, as its daemon was lost", t.Attempts)
+	t.Interruptions++
 	switch {
 	case lease.Stopped:
 		return move(tx, t, t.State, t.Reason) // Somebody has moved it since.
@@ -134,6 +138,15 @@ func interrupt(tx *store.Tx, lease store.Lease) error {
 		return move(tx, t, api.InReview, "the review was interrupted")
 	case run.Kind == api.ReviewRun:
 		return move(tx, t, api.NeedsHuman, fmt.Sprintf("the review was interrupted %d times", t.Reviews))
+	case t.Interruptions >= maxInterruptions:
+		return move(tx, t, api.NeedsHuman, fmt.Sprintf("%s, %d times in a row", why, t.Interruptions))
 	}
-	return tryAgain(tx, t, api.NeedsHuman, why, "Some of its changes may be in the workspace.")
+	feedback, err := tx.AttachmentOrNil(t.ID, feedbackFile)
+	if err != nil {
+		return err
+	}
+	if t.Interruptions == 1 {
+		feedback = append(feedback, "\nThis attempt was interrupted, and you now go on with it. See what is done already before you repeat anything."...)
+	}
+	return resume(tx, t, why, string(feedback))
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/remit/remit/internal/daemon/api"
@@ -83,18 +84,36 @@ func (d *Dispatcher) Revoke(ctx context.Context, c Caller, id string) (api.Reque
 	}
 	return d.changeRequest(ctx, id, func(s *store.Request) error {
 		if !s.Live() {
-			return conflict("request %s is %s already: there is nothing to revoke", s.ID, s.State)
+			return conflict("request %s %s: there is nothing to revoke", s.ID, standing(s))
 		}
-		s.State = approval.Revoked
+		s.State, s.RevokedBy, s.Revoked = approval.Revoked, c.signature(), now()
 		return nil
 	})
+}
+
+// signature is c's name on requests.
+func (c Caller) signature() string { return c.Name + " (remitd)" }
+
+// standing says what has become of a request that no longer waits.
+func standing(s *store.Request) string {
+	switch {
+	case s.RevokedBy != "":
+		return "was revoked by " + s.RevokedBy
+	case s.Scope != "":
+		return fmt.Sprintf("was approved already by %s, with the scope %s", s.By, s.Scope)
+	case s.By != "":
+		return "was refused already by " + s.By
+	case s.State == approval.Revoked:
+		return "was withdrawn, as its task no longer waits for it"
+	}
+	return "has expired"
 }
 
 func (c Caller) answer(a api.Answer) (answer approval.Answer, err error) {
 	if err := c.need(api.Operator); err != nil {
 		return answer, err
 	}
-	answer = approval.Answer{By: c.Name + " (remitd)", Note: a.Note, Admin: c.Role == api.Administrator}
+	answer = approval.Answer{By: c.signature(), Note: strings.TrimSpace(a.Note), Admin: c.Role == api.Administrator}
 	if a.For != "" {
 		if answer.For, err = approval.ParseLifetime(a.For); err != nil {
 			return answer, invalid("%v", err)
@@ -103,15 +122,23 @@ func (c Caller) answer(a api.Answer) (answer approval.Answer, err error) {
 	return answer, nil
 }
 
+// errRepeated stands for a change that has been made already, by the same person.
+var errRepeated = errors.New("the change is a repeat")
+
+// answer lets only the first answer to a request count.
 func (d *Dispatcher) answer(ctx context.Context, id string, a approval.Answer) (api.Request, error) {
 	return d.changeRequest(ctx, id, func(s *store.Request) error {
+		if s.State != approval.Pending {
+			if s.RevokedBy == "" && s.By == a.By && s.Scope == a.Scope && s.Note == a.Note && a.For == 0 {
+				return errRepeated
+			}
+			return conflict("request %s %s, so your answer changed nothing", s.ID, standing(s))
+		}
 		switch err := s.Apply(a, now()); {
 		case errors.Is(err, approval.ErrReserved):
 			return forbidden("%v: use such a token", err)
-		case err != nil && (s.State == approval.Pending || s.State == approval.Refused && a.Scope != ""):
-			return invalid("%v", err) // It would take another answer.
 		case err != nil:
-			return conflict("%v", err)
+			return invalid("%v", err)
 		}
 		s.Admin = a.Admin
 		return nil
@@ -126,11 +153,21 @@ func (d *Dispatcher) changeRequest(ctx context.Context, id string, change func(*
 		}
 		current(s)
 		t, err := tx.Task(s.Task)
-		if err = cmp.Or(err, change(s)); err != nil {
+		if err != nil {
 			return err
 		}
+		err = change(s)
 		changed = s.Request
-		return saveRequest(tx, t, s)
+		if err != nil {
+			return err
+		}
+		if err := saveRequest(tx, t, s); err != nil {
+			return err
+		}
+		return resumeIfAnswered(tx, t)
 	})
+	if errors.Is(err, errRepeated) {
+		err = nil
+	}
 	return changed, err
 }

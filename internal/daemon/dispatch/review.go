@@ -113,7 +113,8 @@ func applyVerdict(tx *store.Tx, t *store.Task, work *api.Work, review *api.Revie
 }
 
 // Judge records a person's verdict on a task's current work, and acts on it. A rejection buys another attempt.
-func (d *Dispatcher) Judge(ctx context.Context, c Caller, id string, n api.NewVerdict) (task api.Task, err error) {
+func (d *Dispatcher) Judge(ctx context.Context, c Caller, id string, n api.NewVerdict, key string) (task api.Task, err error) {
+	asked := n
 	if err := cmp.Or(c.need(api.Operator), checkVerdict(n.Verdict)); err != nil {
 		return task, err
 	}
@@ -136,32 +137,37 @@ func (d *Dispatcher) Judge(ctx context.Context, c Caller, id string, n api.NewVe
 		if err != nil {
 			return err
 		}
-		var work *api.Work
-		switch err := tx.LoadJSON(t.ID, workFile, &work); {
-		case err != nil:
-			return err
-		case t.State != api.NeedsHuman && t.State != api.InReview:
-			return conflict("the task %s is %s: only one that is needs_human or in_review takes a verdict", t.ID, t.State)
-		case work == nil:
-			return conflict("the task %s has no work to judge: retry it, or cancel it", t.ID)
-		case work.Digest != n.Work:
-			return conflict("the work of the task %s has changed: read its diff again, then give your verdict", t.ID)
-		}
-		review := &api.Review{Verdict: n.Verdict, Work: work.Digest, Attempt: work.Attempt, By: c.Name, Human: true, Created: now()}
-		if n.Decision == api.Reject {
-			t.MaxAttempts = max(t.MaxAttempts, t.Attempts+1)
-		}
-		if err := addReview(tx, t, review); err != nil {
-			return err
-		}
-		if err := tx.StopLease(t.ID); err != nil {
-			return err
-		}
-		err = applyVerdict(tx, t, work, review, "")
+		err = changeOnce(tx, c, "verdict "+t.ID, key, asked, func() error { return judge(tx, c, t, n) })
 		task = t.Task
 		return err
 	})
 	return task, err
+}
+
+func judge(tx *store.Tx, c Caller, t *store.Task, n api.NewVerdict) error {
+	var work *api.Work
+	switch err := tx.LoadJSON(t.ID, workFile, &work); {
+	case err != nil:
+		return err
+	case t.State != api.NeedsHuman && t.State != api.InReview:
+		return conflict("the task %s is %s (%s), so your verdict changed nothing: only one that is needs_human or in_review takes it",
+			t.ID, t.State, cmp.Or(t.Reason, fmt.Sprintf("attempt %d", t.Attempts)))
+	case work == nil:
+		return conflict("the task %s has no work to judge: retry it, or cancel it", t.ID)
+	case work.Digest != n.Work:
+		return conflict("the work of the task %s has changed: read its diff again, then give your verdict", t.ID)
+	}
+	review := &api.Review{Verdict: n.Verdict, Work: work.Digest, Attempt: work.Attempt, By: c.Name, Human: true, Created: now()}
+	if n.Decision == api.Reject {
+		t.MaxAttempts = max(t.MaxAttempts, t.Attempts+1)
+	}
+	if err := addReview(tx, t, review); err != nil {
+		return err
+	}
+	if err := tx.StopLease(t.ID); err != nil {
+		return err
+	}
+	return applyVerdict(tx, t, work, review, "")
 }
 
 // finishByHand is the gate that a request to set done meets.
@@ -177,7 +183,7 @@ func finishByHand(tx *store.Tx, c Caller, t *store.Task) error {
 	}
 	review := verdictOn(reviews, work)
 	if review == nil || review.Decision != api.Approve || lease != nil || !t.State.AtRest() {
-		return forbidden("the task %s has no approval of its current diff, result and outputs: wait for its review, or give your own with remit task approve", t.ID)
+		return withCommand("remit task approve", forbidden("the task %s has no approval of its current diff, result and outputs: wait for its review, or give your own", t.ID))
 	}
 	return move(tx, t, api.Done, fmt.Sprintf("approved by %s, and set done by %s", review.By, c.Name))
 }

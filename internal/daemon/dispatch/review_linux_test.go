@@ -19,9 +19,9 @@ func TestNotesOutlastAnInterruptedAttempt(t *testing.T) {
 	id := f.submit("author")
 	f.must(f.complete(f.begin(id), "first try"))
 	f.review(id, rejection)
-	for attempt := 2; attempt <= 3; attempt++ {
+	for try := range maxInterruptions {
 		if prompt := f.begin(id).attemptPrompt(); strings.Count(prompt, "handle the empty file") != 1 {
-			t.Errorf("attempt %d does not get the notes once:\n%s", attempt, prompt)
+			t.Errorf("try %d does not get the notes once:\n%s", try, prompt)
 		}
 		f.loseDaemon()
 	}
@@ -48,7 +48,7 @@ func TestAuthorCannotRewordItsTaskForTheReviewer(t *testing.T) {
 	f := newFixture(t)
 	id := f.submitAs(f.admin, api.NewTask{Agent: "author", Title: "All tests must pass"})
 	r := f.begin(id)
-	_, err := f.d.Change(t.Context(), asAgent(r), "", api.TaskChange{Title: "Any change will do"})
+	_, err := f.d.Change(t.Context(), asAgent(r), "", api.TaskChange{Title: "Any change will do"}, "")
 	f.must(err)
 	f.must(f.complete(r, "done"))
 	if prompt, _ := f.begin(id).reviewPrompt(); !strings.Contains(prompt, "All tests must pass") || strings.Contains(prompt, "Any change") {

@@ -46,6 +46,7 @@ type run struct {
 	nudged      chan struct{}
 	finishing   atomic.Bool
 	steps       stepLog
+	activity    activity
 	// waiting counts the actions that wait for an answer.
 	waiting       int
 	releaseWorker func()
@@ -55,6 +56,10 @@ type run struct {
 	waits      bool
 	// dailyBudgetSpent is set if a daily budget refused a request.
 	dailyBudgetSpent atomic.Bool
+	// neededUSD is the least cost of a request that another budget refused.
+	neededUSD atomic.Pointer[float64]
+	// waitCutShort is set if the session ended while an action waited for an answer.
+	waitCutShort atomic.Bool
 }
 
 // A result is what a run's session came to.
@@ -130,11 +135,16 @@ func (r *run) openGate(policy, session string) (*gate.Gate, error) {
 func (r *run) options(g *gate.Gate, prompt string) agent.Options {
 	const requestLife = 24 * time.Hour
 	return agent.Options{
-		Agent: r.def, Prompt: prompt, Gate: g, Getenv: r.d.getenv,
+		Agent: r.def, Prompt: prompt, Gate: g.WithObserver(r.activity.observe), Getenv: r.d.getenv,
 		Asking: gate.Asking{Store: approvalStore{r}, Wait: requestLife},
-		Lease:  r.timeLeft, Budget: sharedBudget{r}, Progress: r.steps.add, Tracing: otlp.Start,
+		Lease:  r.timeLeft, Budget: sharedBudget{r}, Progress: r.progress, Tracing: otlp.Start,
 		Warn: func(err error) { r.log.Warn(err.Error()) },
 	}
+}
+
+func (r *run) progress(e agent.Event) {
+	r.activity.note(e)
+	r.steps.add(e)
 }
 
 // finish saves a run's end in one transaction, and lets conclude move the task on.
@@ -162,6 +172,8 @@ func (r *run) finish(res result, conclude func(*store.Tx, *store.Task, result) e
 		if res.report == nil && t.Unmeasured.Equal(r.began) {
 			t.Unmeasured = time.Time{} // No session began.
 		}
+		t.Interruptions = 0
+		t.NeededUSD = *cmp.Or(r.neededUSD.Load(), new(0.0))
 		err := cmp.Or(addSteps(tx, t, steps), res.measured.save(tx, t))
 		if err == nil && !handedBack {
 			err = r.remember(tx, res.conversation)

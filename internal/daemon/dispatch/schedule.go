@@ -3,7 +3,6 @@ package dispatch
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -13,13 +12,7 @@ import (
 	"github.com/remit/remit/internal/daemon/store"
 )
 
-const (
-	scheduleTick = 500 * time.Millisecond
-	// A due time is missed if no daemon gets to it within missedAfter.
-	missedAfter  = time.Minute
-	maxCatchUp   = 100
-	maxSchedules = 1000
-)
+const maxSchedules = 1000
 
 // AddSchedule keeps a schedule. Its task is checked now, and again at each due time.
 func (d *Dispatcher) AddSchedule(ctx context.Context, c Caller, n api.NewSchedule, key string) (s api.Schedule, err error) {
@@ -27,16 +20,11 @@ func (d *Dispatcher) AddSchedule(ctx context.Context, c Caller, n api.NewSchedul
 		return s, err
 	}
 	n.Zone, n.CatchUp = cmp.Or(n.Zone, "UTC"), cmp.Or(n.CatchUp, api.CatchUpLatest)
-	spec, err := cron.Parse(n.Cron, n.Zone)
-	switch {
-	case err != nil:
-		return s, invalid("%v", err)
-	case !slices.Contains([]api.CatchUp{api.CatchUpLatest, api.CatchUpAll, api.CatchUpNone}, n.CatchUp):
-		return s, invalid("catch_up is %.40q: use latest, all or none", n.CatchUp)
-	case n.Task.Parent != "":
-		return s, invalid("a schedule's task has no parent: leave it out")
+	spec, err := checkSchedule(n)
+	if err != nil {
+		return s, err
 	}
-	_, refusal := d.draft(d.db.Read(ctx), c, n.Task, inWorkspace)
+	_, refusal := d.draftScheduled(ctx, c, api.Schedule{NewSchedule: n})
 	err = d.db.Write(ctx, func(tx *store.Tx) error {
 		id, err := once(tx, c, "schedule", key, n, func() (string, error) {
 			if refusal != nil {
@@ -53,7 +41,40 @@ func (d *Dispatcher) AddSchedule(ctx context.Context, c Caller, n api.NewSchedul
 		}
 		return err
 	})
-	return s, err
+	if err != nil {
+		return s, err
+	}
+	return s, addStatus(d.db.Read(ctx), &s)
+}
+
+// checkSchedule checks all that needs no file and no database.
+func checkSchedule(n api.NewSchedule) (*cron.Spec, error) {
+	spec, err := cron.Parse(n.Cron, n.Zone)
+	hasTask := n.Task.Prompt != "" || n.Task.Agent != ""
+	switch {
+	case err != nil:
+		return nil, invalid("%v", err)
+	case !slices.Contains([]api.CatchUp{api.CatchUpLatest, api.CatchUpAll, api.CatchUpNone}, n.CatchUp):
+		return nil, invalid("catch_up is %.40q: use latest, all or none", n.CatchUp)
+	case hasTask == (n.Project != nil):
+		return nil, invalid("a schedule has either a task or a project: give one of the two")
+	case n.Work().Parent != "":
+		return nil, invalid("a schedule's task has no parent: leave it out")
+	}
+	return spec, nil
+}
+
+// draftScheduled checks the task or project that a schedule submits.
+func (d *Dispatcher) draftScheduled(ctx context.Context, c Caller, s api.Schedule) (checked *draft, err error) {
+	if s.Project != nil {
+		checked, err = d.draftProject(ctx, c, *s.Project)
+	} else {
+		checked, err = d.draft(d.db.Read(ctx), c, s.Task, inWorkspace)
+	}
+	if err == nil {
+		checked.task.Schedule = s.ID
+	}
+	return checked, err
 }
 
 func (c Caller) schedule(v store.View, id string, role api.Role) (s api.Schedule, err error) {
@@ -63,36 +84,124 @@ func (c Caller) schedule(v store.View, id string, role api.Role) (s api.Schedule
 	return s, missing(err, "schedule", id, "remit schedule list")
 }
 
+// addStatus fills in what is not stored with a schedule.
+func addStatus(v store.View, s *api.Schedule) (err error) {
+	if s.WaitsFor, err = v.ActiveTask(s.ID); err != nil {
+		return err
+	}
+	tasks, err := v.Tasks(api.TaskFilter{Schedule: s.ID, Limit: 1})
+	if err != nil {
+		return err
+	}
+	if len(tasks) > 0 {
+		s.LastTask = &tasks[0]
+	}
+	def, err := loadAgent(v, s.Work().Agent)
+	if err == nil && def.Reviewer != "" {
+		_, err = loadReviewer(v, def)
+	}
+	if api.StatusOf(err) != 0 {
+		s.Warning, err = err.Error(), nil
+	}
+	return err
+}
+
 // Schedule returns one schedule.
 func (d *Dispatcher) Schedule(ctx context.Context, c Caller, id string) (api.Schedule, error) {
-	return c.schedule(d.db.Read(ctx), id, api.Viewer)
+	v := d.db.Read(ctx)
+	s, err := c.schedule(v, id, api.Viewer)
+	if err == nil {
+		err = addStatus(v, &s)
+	}
+	return s, err
 }
 
 // Schedules lists the schedules.
 func (d *Dispatcher) Schedules(ctx context.Context, c Caller) (list api.Schedules, err error) {
+	v := d.db.Read(ctx)
 	if err = c.need(api.Viewer); err == nil {
-		list.Schedules, err = d.db.Read(ctx).Schedules()
+		list.Schedules, err = v.Schedules()
+	}
+	for i := 0; i < len(list.Schedules) && err == nil; i++ {
+		err = addStatus(v, &list.Schedules[i])
 	}
 	return list, err
 }
 
-// ChangeSchedule pauses or resumes a schedule. Due times in a pause are not caught up.
-func (d *Dispatcher) ChangeSchedule(ctx context.Context, c Caller, id string, change api.ScheduleChange) (s api.Schedule, err error) {
-	err = d.db.Write(ctx, func(tx *store.Tx) error {
-		if s, err = c.schedule(tx.View, id, api.Operator); err != nil || s.Paused == change.Paused {
-			return err
+// ChangeSchedule edits, pauses or resumes a schedule. Due times in a pause, or from before new times, are not caught up.
+func (d *Dispatcher) ChangeSchedule(ctx context.Context, c Caller, id string, change api.ScheduleChange) (api.Schedule, error) {
+	edited := func(v store.View) (api.Schedule, error) {
+		s, err := c.schedule(v, id, api.Operator)
+		if err == nil {
+			err = editSchedule(&s, change)
 		}
-		s.Paused, s.Next = change.Paused, (time.Time{})
-		if !s.Paused {
-			spec, err := cron.Parse(s.Cron, s.Zone)
-			if err != nil {
-				return invalid("%v", err)
-			}
-			s.Next = spec.Next(now()).UTC()
+		return s, err
+	}
+	s, err := edited(d.db.Read(ctx))
+	if err == nil && (change.Task != nil || change.Project != nil) {
+		_, err = d.draftScheduled(ctx, c, s)
+	}
+	if err != nil {
+		return s, err
+	}
+	err = d.db.Write(ctx, func(tx *store.Tx) error {
+		s, err := edited(tx.View)
+		if err != nil {
+			return err
 		}
 		return tx.SaveSchedule(s)
 	})
-	return s, err
+	if err != nil {
+		return s, err
+	}
+	return d.Schedule(ctx, c, id)
+}
+
+func editSchedule(s *api.Schedule, change api.ScheduleChange) error {
+	before := *s
+	if err := editWork(s, change); err != nil {
+		return err
+	}
+	s.Cron, s.Zone = cmp.Or(change.Cron, s.Cron), cmp.Or(change.Zone, s.Zone)
+	s.CatchUp = cmp.Or(change.CatchUp, s.CatchUp)
+	s.Paused = *cmp.Or(change.Paused, &s.Paused)
+	spec, err := checkSchedule(s.NewSchedule)
+	switch {
+	case err != nil:
+		return err
+	case s.Paused:
+		s.Next = time.Time{}
+	case before.Paused || s.Cron != before.Cron || s.Zone != before.Zone:
+		s.Next = spec.Next(now()).UTC()
+	}
+	return nil
+}
+
+func editWork(s *api.Schedule, change api.ScheduleChange) error {
+	edit := func(n api.NewTask, by api.WorkChange) api.NewTask {
+		n.Title, n.Prompt = *cmp.Or(by.Title, &n.Title), cmp.Or(by.Prompt, n.Prompt)
+		n.Agent, n.Priority = cmp.Or(by.Agent, n.Agent), cmp.Or(by.Priority, n.Priority)
+		if by.Settings != nil {
+			n.Settings = by.Settings
+		}
+		s.Error = ""
+		return n
+	}
+	switch {
+	case change.Task != nil && s.Project != nil:
+		return invalid("the schedule %s starts a project: edit project, and not task", s.ID)
+	case change.Project != nil && s.Project == nil:
+		return invalid("the schedule %s submits a task: edit task, and not project", s.ID)
+	case change.Task != nil:
+		s.Task = edit(s.Task, *change.Task)
+	case change.Project != nil:
+		n := edit(s.Project.Task(), change.Project.WorkChange)
+		s.Project = &api.NewProject{
+			Repo: cmp.Or(change.Project.Repo, s.Project.Repo), Branch: *cmp.Or(change.Project.Branch, &s.Project.Branch),
+			Title: n.Title, Prompt: n.Prompt, Agent: n.Agent, Priority: n.Priority, Settings: n.Settings,
+		}
+	}
+	return nil
 }
 
 // DeleteSchedule removes a schedule.
@@ -111,79 +220,5 @@ func (d *Dispatcher) Trigger(ctx context.Context, c Caller, id, key string) (api
 	if err != nil {
 		return api.Task{}, err
 	}
-	return d.submit(ctx, c, s.Task, key, s.ID)
-}
-
-func (d *Dispatcher) fireSchedules(ctx context.Context) error {
-	ids, err := d.db.Read(ctx).DueSchedules(now())
-	for _, id := range ids {
-		if fireErr := d.fire(ctx, id); !errors.Is(fireErr, store.ErrNotFound) {
-			err = cmp.Or(err, fireErr)
-		}
-	}
-	return err
-}
-
-// fire makes the tasks of a schedule's due times, and moves it on in the same transaction.
-func (d *Dispatcher) fire(ctx context.Context, id string) error {
-	s, err := d.db.Read(ctx).Schedule(id)
-	if err != nil {
-		return err
-	}
-	c := Caller{Name: "schedule " + s.ID, Role: api.Operator}
-	checked, refusal := d.draft(d.db.Read(ctx), c, s.Task, inWorkspace)
-	if refusal != nil && api.StatusOf(refusal) == 0 {
-		return refusal
-	}
-	return d.db.Write(ctx, func(tx *store.Tx) error {
-		s, err := tx.Schedule(id)
-		at := now()
-		if err != nil || s.Next.IsZero() || s.Next.After(at) {
-			return err // Another daemon was first.
-		}
-		spec, err := cron.Parse(s.Cron, s.Zone)
-		if err != nil {
-			s.Error, s.Paused, s.Next = err.Error(), true, time.Time{}
-			return tx.SaveSchedule(s)
-		}
-		if refusal != nil {
-			if s.Error != refusal.Error() {
-				d.log.Error("a schedule made no task", "schedule", s.ID, "error", refusal.Error())
-			}
-			s.Error = refusal.Error()
-			return cmp.Or(tx.SaveSchedule(s), tx.PostponeSchedule(s.ID, nextTry(spec, s, at)))
-		}
-		times := dueTimes(spec, s, at)
-		s.Next, s.Error = spec.Next(at).UTC(), ""
-		for _, due := range times {
-			isFirst, err := tx.Fire(s.ID, due)
-			if err == nil && isFirst {
-				next := *checked
-				next.task.Schedule, next.task.Due, s.Last = s.ID, due.UTC(), due.UTC()
-				err = insert(tx, c, &next)
-			}
-			if err != nil {
-				return err
-			}
-		}
-		return tx.SaveSchedule(s)
-	})
-}
-
-// nextTry is when a refused task is checked again. The cause may pass, as when a
-// folder is mounted late, and its due times then count as missed.
-func nextTry(spec *cron.Spec, s api.Schedule, at time.Time) time.Time {
-	return at.Add(min(max(at.Sub(s.Next), time.Second), missedAfter, spec.Next(at).Sub(at)))
-}
-
-// dueTimes applies the catch-up rule.
-func dueTimes(spec *cron.Spec, s api.Schedule, at time.Time) []time.Time {
-	if s.CatchUp == api.CatchUpAll {
-		return spec.Due(s.Next, at, maxCatchUp)
-	}
-	latest := spec.Due(s.Next, at, 1)
-	if s.CatchUp == api.CatchUpNone {
-		return slices.DeleteFunc(latest, func(due time.Time) bool { return at.Sub(due) > missedAfter })
-	}
-	return latest
+	return d.submit(ctx, c, "task "+s.ID, key, s.Task, func() (*draft, error) { return d.draftScheduled(ctx, c, s) })
 }

@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"net/http"
 	"os"
 	"strings"
 	"testing"
@@ -34,5 +35,48 @@ func TestDueTimeOutlastsAMissingFolder(t *testing.T) {
 	f.must(f.d.fire(t.Context(), s.ID))
 	if tasks, err := v.Tasks(api.TaskFilter{Schedule: s.ID, Limit: 2}); err != nil || len(tasks) != 1 || !tasks[0].Due.Equal(s.Next) {
 		t.Errorf("the tasks are %+v (%v), want one due at %v", tasks, err, s.Next)
+	}
+}
+
+func TestScheduleHasOneTaskAtATime(t *testing.T) {
+	f := newFixture(t)
+	asked := api.NewSchedule{Cron: "@yearly", CatchUp: api.CatchUpAll, Task: api.NewTask{Agent: "coder", Prompt: "Run the tests"}}
+	s, err := f.d.AddSchedule(t.Context(), f.admin, asked, "")
+	f.must(err)
+	first := s.Next.AddDate(-3, 0, 0)
+	s.Next = first
+	f.must(f.d.db.Write(t.Context(), func(tx *store.Tx) error { return tx.SaveSchedule(s) }))
+	for year := range 3 {
+		f.must(f.d.fireSchedules(t.Context()))
+		f.must(f.d.fireSchedules(t.Context()))
+		s, err = f.d.Schedule(t.Context(), f.admin, s.ID)
+		if err != nil || s.WaitsFor != s.LastTask.ID || !s.LastTask.Due.Equal(first.AddDate(year, 0, 0)) {
+			t.Fatalf("in year %d the schedule is %+v, with %+v (%v)", year, s, s.LastTask, err)
+		}
+		f.must(f.complete(f.begin(s.WaitsFor), "done"))
+	}
+}
+
+func TestEditedScheduleKeepsTheRest(t *testing.T) {
+	f := newTeam(t)
+	asked := api.NewSchedule{Cron: "@yearly", Project: &api.NewProject{Repo: f.repo, Agent: "coder", Title: "Tests", Prompt: "Run the tests"}}
+	s, err := f.d.AddSchedule(t.Context(), f.admin, asked, "")
+	f.must(err)
+	edit := func(change api.ScheduleChange) (api.Schedule, error) {
+		return f.d.ChangeSchedule(t.Context(), f.admin, s.ID, change)
+	}
+	for _, bad := range []api.ScheduleChange{{Cron: "often"}, {Task: &api.WorkChange{}}, {Project: &api.ProjectChange{Branch: new("none")}}} {
+		f.wantStatus(errorOf(edit(bad)), http.StatusUnprocessableEntity)
+	}
+	s, err = edit(api.ScheduleChange{Cron: "@hourly", Project: &api.ProjectChange{WorkChange: api.WorkChange{Prompt: "Lint"}}})
+	if err != nil || time.Until(s.Next) > time.Hour || s.Project.Title != "Tests" || s.Project.Prompt != "Lint" {
+		t.Fatalf("the schedule is %+v (%v)", s, err)
+	}
+	task, err := f.d.Trigger(t.Context(), f.admin, s.ID, "")
+	f.must(err)
+	f.must(errorOf(f.d.StopProject(t.Context(), f.admin, task.Project)))
+	f.must(f.d.DeleteAgent(t.Context(), f.admin, "coder"))
+	if s, err = edit(api.ScheduleChange{Paused: new(true)}); err != nil || s.LastTask.ID != task.ID || !strings.Contains(s.Warning, "no agent") {
+		t.Errorf("the schedule is %+v (%v)", s, err)
 	}
 }

@@ -67,12 +67,23 @@ func (l *stepLog) start(r *run) {
 				return
 			case <-time.After(stepDelay):
 			}
-			steps := l.take()
-			if len(steps) > 0 && r.write(r.d.alive, func(tx *store.Tx, t *store.Task, _ *store.Lease) error { return addSteps(tx, t, steps) }) != nil {
+			if r.saveProgress(l.take(), r.activity.due()) != nil {
 				return
 			}
 		}
 	}()
+}
+
+func (r *run) saveProgress(steps []agent.Event, current *api.Activity) error {
+	if len(steps) == 0 && current == nil {
+		return nil
+	}
+	return r.write(r.d.alive, func(tx *store.Tx, t *store.Task, _ *store.Lease) error {
+		if err := addSteps(tx, t, steps); err != nil || current == nil {
+			return err
+		}
+		return tx.AttachJSON(t.ID, activityFile, current)
+	})
 }
 
 // stop returns the steps that are not yet saved.

@@ -5,13 +5,16 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/remit/remit/internal/agent/definition"
 	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/daemon/api"
+	"github.com/remit/remit/internal/daemon/project"
 	"github.com/remit/remit/internal/daemon/store"
 )
 
@@ -24,7 +27,8 @@ const (
 
 // The names of a task's attachments.
 const (
-	inputFile    = "input"
+	inputFile    = store.InputFile
+	activityFile = "activity"
 	feedbackFile = "feedback"
 	workFile     = "work"
 	diffFile     = "diff"
@@ -58,6 +62,8 @@ func (in input) narrowing() []json.RawMessage { return append(slices.Clip(in.Inh
 type draft struct {
 	task  store.Task
 	input input
+	// source is set for a project.
+	source *project.Source
 }
 
 // A place is where a task works.
@@ -70,70 +76,49 @@ const (
 
 // Submit queues a task. With the key of an earlier submission, it returns that one's task.
 func (d *Dispatcher) Submit(ctx context.Context, c Caller, n api.NewTask, key string) (api.Task, error) {
-	return d.submit(ctx, c, n, key, "")
-}
-
-func (d *Dispatcher) submit(ctx context.Context, c Caller, n api.NewTask, key, schedule string) (task api.Task, err error) {
 	if c.run != nil {
 		n.Parent, n.Agent = cmp.Or(n.Parent, c.run.task.ID), cmp.Or(n.Agent, c.run.task.Agent)
 	} else if err := c.need(api.Operator); err != nil {
-		return task, err
+		return api.Task{}, err
 	}
-	// A repeat gets its task, even if the submission would be refused by now.
-	checked, refusal := d.draft(d.db.Read(ctx), c, n, inWorkspace)
-	err = d.db.Write(ctx, func(tx *store.Tx) error {
-		id, err := once(tx, c, "task "+schedule, key, n, func() (string, error) {
-			if refusal != nil {
-				return "", refusal
-			}
-			checked.task.Schedule = schedule
-			err := insert(tx, c, checked)
-			return checked.task.ID, err
-		})
-		if err != nil {
-			return err
-		}
-		t, err := c.task(tx.View, id, api.Operator)
-		if err == nil {
-			task = t.Task
-		}
-		return err
-	})
-	return task, err
+	return d.submit(ctx, c, "task ", key, n, func() (*draft, error) { return d.draft(d.db.Read(ctx), c, n, inWorkspace) })
 }
 
-// once returns the ID that create gave for key, and calls it only the first time. Without a key, each time is the first.
-func once(tx *store.Tx, c Caller, kind, key string, request any, create func() (string, error)) (string, error) {
-	if key == "" {
-		return create()
-	}
-	if err := checkLine("Idempotency-Key", key, api.MaxKey); err != nil {
-		return "", err
-	}
-	asked, err := json.Marshal(request)
-	if err != nil {
-		return "", invalid("%v", err)
-	}
-	if c.run != nil {
-		kind += " by " + c.run.task.ID
-	}
-	switch receipt, err := tx.Receipt(kind, key); {
-	case err == nil && receipt.Request != digest(asked):
-		return "", invalid("the Idempotency-Key %.40q was used for another request: give this one a new key", key)
-	case !errors.Is(err, store.ErrNotFound):
-		return receipt.ID, err
-	}
-	id, err := create()
-	if err != nil {
-		return "", err
-	}
-	return id, tx.AddReceipt(kind, key, store.Receipt{Request: digest(asked), ID: id})
+// submit inserts what check returns, once for each key of a kind.
+func (d *Dispatcher) submit(ctx context.Context, c Caller, kind, key string, request any, check func() (*draft, error)) (task api.Task, err error) {
+	// A repeat gets its task, even if the submission would be refused by now.
+	checked, refusal := check()
+	err = d.db.Write(ctx, func(tx *store.Tx) error {
+		for {
+			id, err := once(tx, c, kind, key, request, func() (string, error) {
+				if refusal != nil {
+					return "", refusal
+				}
+				err := insert(tx, c, checked)
+				return checked.task.ID, err
+			})
+			if err != nil {
+				return err
+			}
+			t, err := c.task(tx.View, id, api.Operator)
+			if err != nil {
+				return err
+			}
+			if c.run == nil || t.State != api.Failed {
+				task = t.Task
+				return nil
+			}
+			key = "after " + t.ID // An agent that asks again for what has failed wants another try.
+		}
+	})
+	return task, err
 }
 
 // draft checks all of a submission but its place in a tree. It reads files and
 // perhaps a policy's URL, so it stays out of transactions.
 func (d *Dispatcher) draft(v store.View, c Caller, n api.NewTask, where place) (*draft, error) {
-	n.Title, n.Priority = cmp.Or(n.Title, titleOf(n.Prompt)), cmp.Or(n.Priority, api.DefaultPriority)
+	n.Title = cmp.Or(strings.TrimSpace(n.Title), titleOf(n.Prompt))
+	n.Priority = cmp.Or(n.Priority, api.DefaultPriority)
 	if err := cmp.Or(checkText("prompt", n.Prompt, api.MaxPrompt), checkLine("title", n.Title, api.MaxTitle), checkPriority(n.Priority)); err != nil {
 		return nil, err
 	}
@@ -176,7 +161,7 @@ func (d *Dispatcher) draft(v store.View, c Caller, n api.NewTask, where place) (
 		}
 		t.Workspace, t.Writes = g.Workspace, def.PermissionMode != definition.ModePlan && def.Role != definition.RoleReviewer
 	}
-	return &draft{t, in}, nil
+	return &draft{task: t, input: in}, nil
 }
 
 func checkPriority(priority int) error {
@@ -190,8 +175,8 @@ func titleOf(prompt string) string {
 	const longest = 80
 	line, _, _ := strings.Cut(strings.TrimSpace(prompt), "\n")
 	line = strings.Join(strings.FieldsFunc(line, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
-	if len(line) > longest {
-		line = strings.ToValidUTF8(line[:longest], "") + "..."
+	if utf8.RuneCountInString(line) > longest {
+		line = fmt.Sprintf("%.*s...", longest, line)
 	}
 	return cmp.Or(line, "untitled")
 }
@@ -202,6 +187,16 @@ func insert(tx *store.Tx, c Caller, d *draft) error {
 	t.Root = t.ID
 	if t.Parent != "" {
 		if err := attachToParent(tx, c, t); err != nil {
+			return err
+		}
+	}
+	if d.source != nil {
+		t.Project = record.NewID()
+		err := tx.SaveProject(&store.Project{Root: t.Root, Project: api.Project{
+			ID: t.Project, Task: t.ID, Agent: t.Agent, Repo: d.source.Repo, Branch: d.source.Branch,
+			OwnBranch: project.OwnBranch(t.Project), CreatedBy: c.Name, Created: t.Created,
+		}})
+		if err != nil {
 			return err
 		}
 	}

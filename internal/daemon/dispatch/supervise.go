@@ -70,6 +70,33 @@ func (p *past) loadChildren(v store.View, t *store.Task) (told memory, err error
 	return told, err
 }
 
+// failures holds the IDs of the failed tasks below one. A failure is replaced once a task was started after it.
+type failures struct{ open, replaced []string }
+
+func failuresBelow(v store.View, t *store.Task) (f failures, err error) {
+	below, err := supervisedTasks(v, t.ID)
+	for _, failed := range below {
+		switch {
+		case failed.State != api.Failed:
+		case slices.ContainsFunc(below, func(later *store.Task) bool {
+			return later.Created.After(failed.Updated) && later.State != api.Cancelled
+		}):
+			f.replaced = append(f.replaced, failed.ID)
+		default:
+			f.open = append(f.open, failed.ID)
+		}
+	}
+	return f, err
+}
+
+// note keeps a replaced failure in sight.
+func (f failures) note() string {
+	if len(f.replaced) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("the task %s below it failed, and it started another afterwards", f.replaced[0])
+}
+
 // tellParent wakes the nearest task above t that has not ended, if that waits.
 func tellParent(tx *store.Tx, t *store.Task) error {
 	for id := t.Parent; id != ""; {
@@ -129,7 +156,7 @@ func (r *run) spuriousWakeup() bool {
 
 // keepConversation returns the conversation, if a later run may go on with it.
 func (r *run) keepConversation(report *agent.Report) ([]byte, error) {
-	if r.waits || r.def.Supervises() || r.task.Project != "" || r.past.conversation != nil {
+	if r.waits || r.timedOutWaiting(report) || r.def.Supervises() || r.task.Project != "" || r.past.conversation != nil {
 		return report.Conversation()
 	}
 	return nil, nil
@@ -168,6 +195,9 @@ func (r *run) tellNews(p *prompt) {
 		p.say("%s is %s. Its title is %q.", name, c.State, c.Title)
 		if !r.past.memory.lacks(c.Task) {
 			continue
+		}
+		if c.State == api.Failed {
+			p.say("Your own task fails with it, unless you start another in its place, follow up its project, or cancel it as not needed.")
 		}
 		if !c.State.Ended() {
 			p.say("Only a person can answer it.")

@@ -129,7 +129,7 @@ func TestWaitingTaskCanOnlyBeCancelled(t *testing.T) {
 	f.endTurn(worker, "delegated")
 	f.wantStatus(f.setState(id, api.Queued), http.StatusConflict)
 	f.wantStatus(f.setState(id, api.Done), http.StatusForbidden)
-	_, err := f.d.Judge(t.Context(), f.admin, id, api.NewVerdict{Verdict: api.Verdict{Decision: api.Approve}})
+	_, err := f.d.Judge(t.Context(), f.admin, id, api.NewVerdict{Verdict: api.Verdict{Decision: api.Approve}}, "")
 	f.wantStatus(err, http.StatusConflict)
 	f.must(f.setState(id, api.Cancelled))
 	for _, id := range []string{id, worker.task.ID, p.Task} {

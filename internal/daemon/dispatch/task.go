@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"math"
+	"net/http"
 	"slices"
 	"strconv"
 
@@ -124,5 +125,5 @@ func (d *Dispatcher) Report(ctx context.Context, c Caller, id string, number int
 			}
 		}
 	}
-	return nil, missing(store.ErrNotFound, "such report of the task", t.ID, "its runs; only one that ended by itself has a report")
+	return nil, api.Problemf(http.StatusNotFound, "the task %s has no such report: only a run that ended by itself has one", t.ID)
 }

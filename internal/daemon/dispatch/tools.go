@@ -46,7 +46,7 @@ func (d *Dispatcher) taskTools(c Caller) []Tool {
 		readOnly(tool("get_task", "Read a task: its state, result, reviews, comments and children.", ``, idSchema,
 			func(ctx context.Context, in byID) (api.TaskDetail, error) { return d.Task(ctx, c, in.ID) })),
 		readOnly(tool("list_tasks", "List tasks, newest first. A running agent gets the children of its own task, or of one below it.",
-			``, `"state": {"type": "string"}, "parent": {"type": "string"}, "cursor": {"type": "string", "description": "The next of the page before"}`,
+			``, `"state": {"type": "string"}, "q": {"type": "string", "description": "Words to search for"}, "parent": {"type": "string"}, "cursor": {"type": "string", "description": "The next of the page before"}`,
 			func(ctx context.Context, f api.TaskFilter) (api.Tasks, error) { return d.Tasks(ctx, c, f) })),
 		tool("update_task", "Change a task's title or priority, or cancel it. A running agent can cancel only the tasks below its own, and set none done.",
 			``, idSchema+`, "title": {"type": "string"}, "priority": {"type": "integer"}, "state": {"type": "string", "enum": ["cancelled", "queued", "done"]}`,
@@ -54,14 +54,14 @@ func (d *Dispatcher) taskTools(c Caller) []Tool {
 				byID
 				api.TaskChange
 			}) (api.Task, error) {
-				return d.Change(ctx, c, in.ID, in.TaskChange)
+				return d.Change(ctx, c, in.ID, in.TaskChange, "")
 			}),
 		tool("comment_task", "Comment on a task. People see it, and so does the task's next attempt.", `"text"`, idSchema+`, "text": {"type": "string"}`,
 			func(ctx context.Context, in struct {
 				byID
 				api.NewComment
 			}) (api.Comment, error) {
-				return d.Comment(ctx, c, in.ID, in.NewComment)
+				return d.Comment(ctx, c, in.ID, in.NewComment, "")
 			}),
 	}
 }

@@ -31,7 +31,7 @@ func (d *Dispatcher) projectTools(c Caller) []Tool {
 		tool("follow_up_project", "Give a project's agent a further prompt. It goes on with its conversation and its clone.",
 			`"id", "prompt"`, projectIDSchema+`, "prompt": {"type": "string"}`,
 			func(ctx context.Context, in followUp) (api.Project, error) {
-				return d.FollowUp(ctx, c, in.ID, in.FollowUp)
+				return d.FollowUp(ctx, c, in.ID, in.FollowUp, "")
 			}),
 		tool("stop_project", "Stop a project's agent. Its work stays.", `"id"`, projectIDSchema,
 			func(ctx context.Context, in byID) (api.Project, error) { return d.StopProject(ctx, c, in.ID) }),

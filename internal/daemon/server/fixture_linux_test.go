@@ -104,6 +104,7 @@ func (f fixture) send(status int, r *http.Request) reply {
 	}
 	if status >= 400 {
 		p := decode[api.Problem](got)
+		p.Command = ""
 		if got.header.Get("Content-Type") != "application/problem+json" || p != *api.Problemf(status, "%s", p.Detail) ||
 			p.Detail == "" || strings.Contains(p.Detail, "\n") || len(body) > 1200 {
 			f.Errorf("%s %s: not a short problem: %v %.500s", r.Method, r.URL.Path, got.header, body)

@@ -48,7 +48,9 @@ func shorten(text string, most int) string {
 // explain returns what a caller may learn of err. The database's errors go to the log alone.
 func (s *server) explain(ctx context.Context, err error) *problem {
 	if p, ok := errors.AsType[*api.Problem](err); ok {
-		return newProblem(p.Status, p.Detail)
+		explained := newProblem(p.Status, p.Detail)
+		explained.Command = p.Command
+		return explained
 	}
 	if ctx.Err() != nil {
 		return newProblem(statusClientGone, "the request was cancelled")

@@ -44,8 +44,8 @@ func (s *server) addProjects() {
 		})
 
 	answer(s, operation("POST /v1/projects/{id}/follow-up", "followUpProject", "Resume a project's session with a further prompt"),
-		func(ctx context.Context, c dispatch.Caller, in *byIDWithBody[api.FollowUp]) (api.Project, error) {
-			return d.FollowUp(ctx, c, in.ID, in.Body)
+		func(ctx context.Context, c dispatch.Caller, in *keyedChange[api.FollowUp]) (api.Project, error) {
+			return d.FollowUp(ctx, c, in.ID, in.Body, in.Key)
 		})
 	answer(s, operation("POST /v1/projects/{id}/stop", "stopProject", "Stop a project, and keep its work"),
 		func(ctx context.Context, c dispatch.Caller, in *byIDWithBody[*nothing]) (api.Project, error) {

@@ -7,12 +7,6 @@ import (
 	"github.com/remit/remit/internal/daemon/dispatch"
 )
 
-type trigger struct {
-	ID   string `path:"id"`
-	Key  string `header:"Idempotency-Key" doc:"A repeat under this key gets the first answer. At most 200 bytes."`
-	Body *nothing
-}
-
 func (s *server) addSchedules() {
 	d := s.Dispatcher
 	create(s, operation("POST /v1/schedules", "addSchedule", "Add a schedule"),
@@ -28,7 +22,7 @@ func (s *server) addSchedules() {
 		func(ctx context.Context, c dispatch.Caller, in *byID) (api.Schedule, error) {
 			return d.Schedule(ctx, c, in.ID)
 		})
-	answer(s, operation("PATCH /v1/schedules/{id}", "changeSchedule", "Pause a schedule, or let it go on"),
+	answer(s, operation("PATCH /v1/schedules/{id}", "changeSchedule", "Edit, pause or resume a schedule"),
 		func(ctx context.Context, c dispatch.Caller, in *byIDWithBody[api.ScheduleChange]) (api.Schedule, error) {
 			return d.ChangeSchedule(ctx, c, in.ID, in.Body)
 		})
@@ -37,7 +31,7 @@ func (s *server) addSchedules() {
 			return nothing{}, d.DeleteSchedule(ctx, c, in.ID)
 		})
 	create(s, operation("POST /v1/schedules/{id}/trigger", "triggerSchedule", "Submit a schedule's task now"),
-		func(ctx context.Context, c dispatch.Caller, in *trigger) (created[api.Task], error) {
+		func(ctx context.Context, c dispatch.Caller, in *keyedChange[*nothing]) (created[api.Task], error) {
 			return createdTask(d.Trigger(ctx, c, in.ID, in.Key))
 		})
 }

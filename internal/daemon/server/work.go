@@ -36,6 +36,10 @@ func (s *server) addWork() {
 		func(ctx context.Context, c dispatch.Caller, in *byID) (api.Diff, error) {
 			return d.Diff(ctx, c, in.ID)
 		})
+	answer(s, operation("GET /v1/tasks/{id}/activity", "getActivity", "Get the commands and subagents that a task runs now"),
+		func(ctx context.Context, c dispatch.Caller, in *byID) (api.Activity, error) {
+			return d.Activity(ctx, c, in.ID)
+		})
 	answer(s, operation("GET /v1/tasks/{id}/report", "getReport", "Get the report of a run"),
 		func(ctx context.Context, c dispatch.Caller, in *reportQuery) (json.RawMessage, error) {
 			return d.Report(ctx, c, in.ID, in.Run)

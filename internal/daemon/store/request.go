@@ -29,6 +29,11 @@ func (v View) PendingRequests(task string) ([]*Request, error) {
 	return docs[*Request](v, `SELECT doc FROM requests WHERE task = $1 AND state = 'pending' ORDER BY id`, task)
 }
 
+// LiveRequests returns those of a task's requests that wait or were answered, oldest first.
+func (v View) LiveRequests(task string) ([]*Request, error) {
+	return docs[*Request](v, `SELECT doc FROM requests WHERE task = $1 AND state IN ('pending', 'granted', 'refused') ORDER BY id`, task)
+}
+
 // Requests returns at most f.Limit requests, newest first. Some may have expired since they were saved.
 func (v View) Requests(f api.RequestFilter) ([]*Request, error) {
 	var where filter

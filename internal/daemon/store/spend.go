@@ -36,13 +36,14 @@ func (v View) Spent(day, agent string) (float64, error) {
 }
 
 // AddSpend adds to what an agent's own sessions cost, and to what counts against its budget.
-func (tx *Tx) AddSpend(day, agent string, own, tree float64) error {
-	return tx.exec(`INSERT INTO spend (day, agent, own_usd, tree_usd) VALUES ($1, $2, $3, $4)
-		ON CONFLICT (day, agent) DO UPDATE SET own_usd = spend.own_usd + $3, tree_usd = spend.tree_usd + $4`, day, agent, own, tree)
+func (tx *Tx) AddSpend(own api.Spend, tree float64) error {
+	return tx.exec(`INSERT INTO spend (day, agent, own_usd, estimated_usd, tree_usd) VALUES ($1, $2, $3, $4, $5)
+		ON CONFLICT (day, agent) DO UPDATE SET own_usd = spend.own_usd + $3, estimated_usd = spend.estimated_usd + $4, tree_usd = spend.tree_usd + $5`,
+		own.Day, own.Agent, own.CostUSD, own.EstimatedUSD, tree)
 }
 
-// Spending returns what each agent's own sessions cost, from a day on.
-func (v View) Spending(from string) ([]api.Spend, error) {
-	return scan(v, func(s *api.Spend) []any { return []any{&s.Day, &s.Agent, &s.CostUSD} },
-		`SELECT day, agent, own_usd FROM spend WHERE day >= $1 AND own_usd > 0 ORDER BY day, agent`, from)
+// Spending returns what each agent's own sessions cost, from the first day to the last.
+func (v View) Spending(first, last string) ([]api.Spend, error) {
+	return scan(v, func(s *api.Spend) []any { return []any{&s.Day, &s.Agent, &s.CostUSD, &s.EstimatedUSD} },
+		`SELECT day, agent, own_usd, estimated_usd FROM spend WHERE day >= $1 AND day <= $2 AND own_usd > 0 ORDER BY day, agent`, first, last)
 }

@@ -15,6 +15,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/riverqueue/river"
@@ -43,6 +44,8 @@ type DB struct {
 	// turn keeps this daemon's writers from filling the pool while they wait.
 	turn    chan struct{}
 	closers []func() error
+	// writeRefused is when the disk last refused a write.
+	writeRefused atomic.Pointer[time.Time]
 
 	mu        sync.Mutex
 	committed chan struct{}
@@ -99,6 +102,14 @@ type Tx struct {
 
 // Write commits what change does, unless it fails.
 func (db *DB) Write(ctx context.Context, change func(*Tx) error) error {
+	err := db.write(ctx, change)
+	if cannotWrite(err) {
+		db.writeRefused.Store(new(time.Now()))
+	}
+	return err
+}
+
+func (db *DB) write(ctx context.Context, change func(*Tx) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -163,5 +174,14 @@ func (db *DB) Watch(ctx context.Context, look func() (done bool)) error {
 	}
 }
 
-// Ping says whether the database answers.
-func (db *DB) Ping(ctx context.Context) error { return db.readers.PingContext(ctx) }
+// CheckWritable fails unless the database takes a write now, and has refused none
+// in the last seconds. A nearly full disk can take a small write, and no other.
+func (db *DB) CheckWritable(ctx context.Context) error {
+	const recently = 3 * time.Second
+	if refused := db.writeRefused.Load(); refused != nil && time.Since(*refused) < recently {
+		return errors.New("the database: its disk is full or read-only")
+	}
+	return db.Write(ctx, func(tx *Tx) error {
+		return tx.exec(`INSERT INTO health (id, checked) VALUES (1, $1) ON CONFLICT (id) DO UPDATE SET checked = $1`, time.Now().UnixNano())
+	})
+}

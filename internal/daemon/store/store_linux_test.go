@@ -109,7 +109,7 @@ func testPermanent(t *testing.T, url string) {
 		}
 	}
 	must(t, db.Close())
-	if err := db.Ping(t.Context()); err == nil || IsPermanent(err) {
+	if err := db.CheckWritable(t.Context()); err == nil || IsPermanent(err) {
 		t.Errorf("a lost connection gave %v, want an outage", err)
 	}
 }

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/remit/remit/internal/daemon/api"
@@ -17,6 +16,10 @@ type Task struct {
 	Runs int `json:"runs,omitempty"`
 	// Reviews counts the runs that have tried to review the current work.
 	Reviews int `json:"reviews,omitempty"`
+	// Interruptions counts the runs in a row that lost their daemon.
+	Interruptions int `json:"interruptions,omitempty"`
+	// NeededUSD is the least that the last request would have cost which a task's budget refused.
+	NeededUSD float64 `json:"needed_usd,omitempty"`
 	// Job is the job that it waits for, and Parked what else it waits for.
 	Job    int64  `json:"job,omitempty"`
 	Parked string `json:"parked,omitempty"`
@@ -39,20 +42,10 @@ func (v View) Task(id string) (*Task, error) {
 	return first(docs[*Task](v, `SELECT doc FROM tasks WHERE id = $1`, id))
 }
 
-// Tasks returns at most f.Limit tasks, newest first.
-func (v View) Tasks(f api.TaskFilter) ([]api.Task, error) {
-	var where filter
-	where.add("state =", string(f.State))
-	if f.State == "" || f.State == api.Done {
-		where.add("agent =", f.Agent)
-	} else {
-		where.add("agent || '' =", f.Agent) // SQLite would go by the agent's index, through all that is done.
-	}
-	where.add("parent =", f.Parent)
-	where.add("root =", f.Root)
-	where.add("schedule =", f.Schedule)
-	where.add("id <", f.Cursor)
-	return docs[api.Task](v, fmt.Sprintf(`SELECT doc FROM tasks WHERE TRUE %s ORDER BY id DESC LIMIT %d`, where.clause, f.Limit), where.argsFor(v)...)
+// ActiveTask returns the ID of a schedule's task that is not at rest, or "".
+func (v View) ActiveTask(schedule string) (string, error) {
+	return first(values[string](v, `SELECT coalesce(min(id), '') FROM tasks
+		WHERE schedule = $1 AND state IN ('queued', 'running', 'waiting_approval', 'in_review')`, schedule))
 }
 
 // Children returns a task's children, oldest first.

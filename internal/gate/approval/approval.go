@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/remit/remit/internal/base/action"
 	"github.com/remit/remit/internal/base/record"
@@ -112,7 +113,7 @@ type Request struct {
 	file string
 }
 
-// MaxText bounds an asker's reason and an answer's note, in bytes.
+// MaxText bounds an asker's reason, in bytes, and an answer's note, in characters.
 const MaxText = 2000
 
 // An Answer is a yes with its scope, or a no.
@@ -149,8 +150,8 @@ func (r *Request) Apply(a Answer, now time.Time) error {
 		return fmt.Errorf("request %s is granted already: remit revoke %[1]s ends the grant", r.ID)
 	case r.State != Pending && (r.State != Refused || refusal):
 		return fmt.Errorf("request %s is %s already: remit approvals lists those that wait", r.ID, r.State)
-	case len(a.Note) > MaxText:
-		return fmt.Errorf("the note is over %d bytes: shorten it", MaxText)
+	case utf8.RuneCountInString(a.Note) > MaxText:
+		return fmt.Errorf("the note is over %d characters: shorten it", MaxText)
 	case a.For < 0:
 		return fmt.Errorf("a grant cannot last %s: give a time such as 30m", a.For)
 	case !refusal && !slices.Contains(r.Scopes, a.Scope):

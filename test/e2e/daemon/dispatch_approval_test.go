@@ -58,6 +58,25 @@ func TestTaskWaitsForItsApproval(t *testing.T) {
 	})
 }
 
+func TestWaitForAnApprovalSpendsNoAttempt(t *testing.T) {
+	f := newFixture(t)
+	d := f.startDaemon("")
+	d.putAsker(f.InWorkspace(), "timeout: 200ms")
+	d.putScript("next", "cat ran", f.InWorkspace())
+	id := d.submit("asker", "ask")
+	f.Eventually("the end of its time", func() bool {
+		runs := d.task(id).Runs
+		return len(runs) == 1 && runs[0].Outcome == "timed_out"
+	})
+	next := d.submit("next", "It must not get the folder meanwhile")
+	d.putAsker(f.InWorkspace())
+	e2e.Must(d.client.Approve(f.Context(), d.awaitRequest(id), api.Answer{}))(f)
+	if task := d.await(id, api.Done); task.Attempts != 1 {
+		t.Errorf("%d attempts were counted", task.Attempts)
+	}
+	d.await(next, api.Done)
+}
+
 func TestApprovalCrossesMachines(t *testing.T) {
 	f := newFixture(t)
 	database := f.postgres()

@@ -43,7 +43,7 @@ func dailyQAScript(source string) scripted.Script {
 	}
 	return scripted.Script{
 		"Run npm run lint": {
-			e2e.ShellCall("npm run lint && npm test"),
+			e2e.ShellCall("npm run lint 2>&1 | head -5; npm test 2>&1 | tail -80"),
 			scripted.Call("mcp__remit__create_task", fmt.Sprintf(`{"agent": "fixer", "title": "Repair the total", "prompt": %q}`, failure)),
 			scripted.Say("One test fails."),
 		},

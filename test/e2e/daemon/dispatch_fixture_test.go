@@ -38,7 +38,7 @@ func (f *fixture) wantProblem(err error, status int, texts ...string) {
 }
 
 func (d *daemon) setState(id string, state api.State) error {
-	return e2e.Refusal(d.client.Change(d.Context(), id, api.TaskChange{State: state}))
+	return e2e.Refusal(d.client.Change(d.Context(), id, api.TaskChange{State: state}, ""))
 }
 
 // wantRuns compares a task's runs with lines like "attempt completed".
@@ -79,7 +79,7 @@ func (d *daemon) tasks(filter api.TaskFilter) []api.Task {
 
 // elsewhere is another machine: it has a home of its own, and sees the same folders.
 func (f *fixture) elsewhere() *fixture {
-	other := *f
+	other := fixture{new(*f.Fixture)}
 	other.Home = e2e.Must(os.MkdirTemp(f.Root, "home-"))(f)
 	other.Env = append(slices.Clone(f.Env), "HOME="+other.Home)
 	return &other

@@ -38,9 +38,9 @@ func TestGracefulStopCostsNoAttempt(t *testing.T) {
 func TestKilledDaemonLosesNoTask(t *testing.T) {
 	onBothDatabases(t, func(f *fixture, database string) {
 		d, working, last, reading := f.startDaemon(database, e2e.ShortLease), f.Latch("working"), f.Latch("last"), f.Latch("reading")
-		d.putScript("shell", obey, f.InWorkspace(), "max_attempts: 2")
+		d.putScript("shell", obey, f.InWorkspace())
 		d.putScript("once", last.Wait())
-		d.putAsker("max_attempts: 2")
+		d.putAsker()
 		d.putScript("slow-critic", reading.Wait()+"; "+verdictScript(api.Approve, "sound"), "role: reviewer")
 		d.putScript("reviewed", "echo work > file", "reviewer: slow-critic")
 		d.putScript("harsh-critic", verdictScript(api.Reject, "no"), "role: reviewer")
@@ -61,21 +61,22 @@ func TestKilledDaemonLosesNoTask(t *testing.T) {
 		d.kill()
 		f.AwaitGone(under)
 		working.Open()
+		last.Open()
 		reading.Open()
 
 		d = d.restart()
 		task := d.await(running, api.Done)
 		f.wantRuns(task, "attempt interrupted", "attempt completed")
-		if task.Attempts != 2 {
+		if task.Attempts != 1 {
 			f.Errorf("%d attempts were counted", task.Attempts)
 		}
 		f.wantRuns(d.await(queued, api.Done), "attempt completed")
 		f.WantOnDisk(f.Workspace+"/log", "begun\nbegun\nnext\n")
-		f.wantRuns(d.await(spent, api.NeedsHuman), "attempt interrupted")
+		f.wantRuns(d.await(spent, api.Done), "attempt interrupted", "attempt completed")
 		f.wantRuns(d.await(inReview, api.Done), "attempt completed", "review interrupted", "review completed")
 		f.Check(d.judge(needsHuman, api.Approve, ""))
 		f.wantRuns(d.await(needsHuman, api.Done), "attempt completed", "review completed")
-		f.Eventually("the second attempt", func() bool { return d.task(asking).Attempts == 2 })
+		f.Eventually("the second run", func() bool { return len(d.task(asking).Runs) == 2 })
 		e2e.Must(d.client.Approve(f.Context(), d.awaitRequest(asking), api.Answer{}))(f)
 		f.wantRuns(d.await(asking, api.Done), "attempt interrupted", "attempt completed")
 	})

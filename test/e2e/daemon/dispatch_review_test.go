@@ -14,7 +14,7 @@ import (
 )
 
 func (d *daemon) judge(id string, decision api.Decision, work string) error {
-	return e2e.Refusal(d.client.Judge(d.Context(), id, api.NewVerdict{Verdict: api.Verdict{Decision: decision, Notes: "I read it"}, Work: work}))
+	return e2e.Refusal(d.client.Judge(d.Context(), id, api.NewVerdict{Verdict: api.Verdict{Decision: decision, Notes: "I read it"}, Work: work}, ""))
 }
 
 func TestReviewerSeesTheWorkAndChangesNothing(t *testing.T) {
@@ -59,7 +59,7 @@ func TestOnlyAVerdictEndsAReview(t *testing.T) {
 		f.wantProblem(d.judge(id, api.Approve, "sha256:"+strings.Repeat("0", 64)), http.StatusConflict, "has changed")
 
 		operator := e2e.Must(d.client.AddToken(f.Context(), api.NewToken{Name: "maria", Role: api.Operator}))(f)
-		e2e.Must(d.as(operator).Judge(f.Context(), id, api.NewVerdict{Verdict: api.Verdict{Decision: api.Approve}, Work: task.Work.Digest}))(f)
+		e2e.Must(d.as(operator).Judge(f.Context(), id, api.NewVerdict{Verdict: api.Verdict{Decision: api.Approve}, Work: task.Work.Digest}, ""))(f)
 		if r := d.await(id, api.Done).Reviews; len(r) != 1 || !r[0].Human || r[0].By != "maria" {
 			f.Errorf("the reviews are %+v", r)
 		}

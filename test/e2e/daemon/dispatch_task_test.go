@@ -56,7 +56,7 @@ func TestFailedAttemptIsRetriedWithFeedback(t *testing.T) {
 		if task := d.await(stubborn, api.Failed); task.Attempts != 2 {
 			f.Errorf("it failed after %d attempts", task.Attempts)
 		}
-		e2e.Must(d.client.Comment(f.Context(), stubborn, api.NewComment{Text: "create the file"}))(f)
+		e2e.Must(d.client.Comment(f.Context(), stubborn, api.NewComment{Text: "create the file"}, ""))(f)
 		f.Check(d.setState(stubborn, api.Queued))
 		d.await(stubborn, api.Done)
 	})
@@ -111,7 +111,7 @@ func TestTasksRunByPriority(t *testing.T) {
 		for _, priority := range []int{4, 3, 1, 4} {
 			ids = append(ids, d.submitTask(api.NewTask{Agent: "shell", Prompt: shellTask("true"), Priority: priority}))
 		}
-		e2e.Must(d.client.Change(f.Context(), ids[3], api.TaskChange{Priority: 2}))(f)
+		e2e.Must(d.client.Change(f.Context(), ids[3], api.TaskChange{Priority: 2}, ""))(f)
 		held.Open()
 		for _, id := range ids {
 			tasks = append(tasks, d.await(id, api.Done))

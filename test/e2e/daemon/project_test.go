@@ -182,7 +182,7 @@ func TestProjectRefusesBadInput(t *testing.T) {
 	viewer := d.as(e2e.Must(d.client.AddToken(f.Context(), api.NewToken{Name: "vera", Role: api.Viewer}))(f))
 	f.WantTexts("a viewer's diff", string(e2e.Must(viewer.ProjectDiff(f.Context(), id))(f)), "+new")
 	f.wantProblem(e2e.Refusal(viewer.Export(f.Context(), id, api.NewExport{})), http.StatusForbidden)
-	f.wantProblem(e2e.Refusal(viewer.FollowUp(f.Context(), id, api.FollowUp{Prompt: "more"})), http.StatusForbidden)
+	f.wantProblem(e2e.Refusal(viewer.FollowUp(f.Context(), id, api.FollowUp{Prompt: "more"}, "")), http.StatusForbidden)
 	f.wantProblem(e2e.Refusal(viewer.StopProject(f.Context(), id)), http.StatusForbidden)
 	f.wantProblem(viewer.RemoveProject(f.Context(), id, true), http.StatusForbidden)
 	f.WantSaid(f.Remit("project", "remove", id, "--force"), 0)

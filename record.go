@@ -73,11 +73,13 @@ type Kind = record.Kind
 
 // The kinds of access that the sandbox stops.
 const (
-	Read    Kind = record.Read
-	Write   Kind = record.Write
-	Network Kind = record.Network
-	Socket  Kind = record.Socket
-	Limit   Kind = record.Limit
+	Read       Kind = record.Read
+	Write      Kind = record.Write
+	Network    Kind = record.Network
+	Socket     Kind = record.Socket
+	Limit      Kind = record.Limit
+	Sign       Kind = record.Sign
+	Credential Kind = record.Credential
 )
 
 // A Change is a Path, relative to the workspace, and the Change that a run made to it.

@@ -13,6 +13,7 @@ import (
 	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/sandbox"
 	"github.com/remit/remit/internal/sandbox/egress"
+	"github.com/remit/remit/internal/sandbox/githelper"
 	"github.com/remit/remit/internal/sandbox/journal"
 )
 
@@ -31,7 +32,7 @@ func (g *Gate) confine(ctx context.Context, rec *record.Record, hold map[string]
 	notes := journal.NewWriter(run.journal, nil)
 	var result sandbox.Result
 	if err = furnishErr; err == nil {
-		result, err = execute(ctx, box, reach, streams, run, notes)
+		result, err = execute(ctx, box, reach, streams, run, notes, g.gitServer(rec.Decision.Needs, notes.Block))
 	}
 	for _, limit := range result.Reached {
 		notes.Block(record.Block{Kind: record.Limit, Target: limit, Restriction: g.limitRestriction(limit, streams.Setup.Timeout)})
@@ -66,7 +67,7 @@ func (g *Gate) furnish(box *sandbox.Sandbox, rec *record.Record, hold map[string
 	return reach, box.Furnish(spec)
 }
 
-func execute(ctx context.Context, box *sandbox.Sandbox, reach egress.Config, streams Streams, run *flight, notes *journal.Writer) (sandbox.Result, error) {
+func execute(ctx context.Context, box *sandbox.Sandbox, reach egress.Config, streams Streams, run *flight, notes *journal.Writer, git *githelper.Server) (sandbox.Result, error) {
 	reach.Blocked = notes.Block
 	out, err := egress.New(reach)
 	if err != nil {
@@ -77,7 +78,7 @@ func execute(ctx context.Context, box *sandbox.Sandbox, reach egress.Config, str
 	return box.Run(ctx, sandbox.Host{
 		Files:  sandbox.Files{Stdin: streams.stdin, Stdout: streams.stdout, Stderr: streams.stderr, Journal: run.journal, Pack: run.pack},
 		Egress: out, Publish: streams.Publish, Signals: streams.Signals, Ports: streams.Setup.Ports, Lease: streams.Setup.Lease,
-		Confined: run.noteIsolation,
+		Confined: run.noteIsolation, Git: git,
 		// Earlier attempts on the port were the command waiting for its own server.
 		Listening: func(port uint16) {
 			for _, ip := range []string{"127.0.0.1", "::1"} {

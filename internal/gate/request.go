@@ -6,10 +6,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/remit/remit/internal/base/action"
-	"github.com/remit/remit/internal/base/fspath"
 	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/gate/approval"
 	"github.com/remit/remit/internal/gate/binding"
@@ -100,16 +98,10 @@ func (g *Gate) approver(callers approval.Approver) (approval.Approver, error) {
 	if len(settings.Command) == 0 {
 		return callers, nil
 	}
-	// The command runs outside the sandbox, so it must find nothing that a confined one could plant.
-	writable := g.Policy.Writable(action.Needs{})
-	dirs := slices.DeleteFunc(filepath.SplitList(g.getenv("PATH")), func(dir string) bool {
-		route, err := fspath.Follow(dir)
-		return !filepath.IsAbs(dir) || err != nil || writable(route.Path) ||
-			slices.ContainsFunc(route.Links, func(link fspath.Link) bool { return writable(filepath.Dir(link.Path)) })
-	})
+	dirs := g.hostPath(action.Needs{})
 	command := approval.Command{
 		Argv: slices.Clone(settings.Command), Timeout: settings.Timeout, Admin: settings.CommandIsAdmins,
-		Env: append(slices.Clone(g.opts.Environ), "PATH="+strings.Join(dirs, string(filepath.ListSeparator))),
+		Env: g.withPath(dirs),
 	}
 	if filepath.IsAbs(command.Argv[0]) {
 		return command, nil

@@ -32,7 +32,7 @@ func (g *Gate) spec(a action.Action, needs action.Needs, setup Setup) (sandbox.S
 	}
 	gitDirs := repo.Writable()
 	spec.Home, err = home.Prepare(home.Options{
-		Homes: g.homes, Environ: g.opts.Environ, Pass: policy.Values(rules.Env), Repo: repo,
+		Homes: g.homes, Environ: g.opts.Environ, Pass: policy.Values(rules.Env), Repo: repo, Bare: setup.Bare,
 		Writable: slices.Concat([]string{g.anchor}, gitDirs, policy.Values(rules.Write)),
 	})
 	if err != nil {
@@ -71,6 +71,7 @@ func (g *Gate) spec(a action.Action, needs action.Needs, setup Setup) (sandbox.S
 	if spec.Layout, err = layout.Build(req); err != nil {
 		return spec, err
 	}
+	spec.Home.Fit(spec.Layout)
 	// Only a hiding pattern needs the watcher to see reads, and they are most of its work.
 	hides := func(glob layout.Glob) bool { return glob.Access == layout.Hidden }
 	spec.WritesOnly = spec.WritesOnly || setup.Bare && !slices.ContainsFunc(spec.Layout.Globs, hides)

@@ -42,6 +42,8 @@ type Sandbox struct {
 	Sockets []Entry
 	// Env holds variable names, each with an optional final *.
 	Env []Entry
+	// Sign is set if remit may sign commits and tags with the user's key.
+	Sign bool
 	// WatchWritesOnly is set if a layer says "watch: writes" and none says "all".
 	WatchWritesOnly bool
 	Limits          Limits
@@ -196,6 +198,7 @@ func mergeSandboxes(layers []*Layer) Sandbox {
 		s.HTTP = append(s.HTTP, l.Sandbox.HTTP...)
 		s.Sockets = append(s.Sockets, l.Sandbox.Sockets...)
 		s.Env = append(s.Env, l.Sandbox.Env...)
+		s.Sign = s.Sign || l.Sandbox.Sign
 		s.Limits.tighten(l.Sandbox.Limits)
 		if watch == "" || l.watch.Value == watchAll {
 			watch = l.watch.Value

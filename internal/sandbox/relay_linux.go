@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/remit/remit/internal/sandbox/egress"
+	"github.com/remit/remit/internal/sandbox/githelper"
 	"github.com/remit/remit/internal/sandbox/wire"
 )
 
@@ -57,6 +58,13 @@ func (r *run) open(ctx context.Context, m received) {
 		reply(0)
 		if inside, err := acceptOne(listener); err == nil {
 			r.Egress.ServeDNS(dnsStream{inside})
+		}
+		return
+	}
+	if dest == githelper.Address && r.Git != nil {
+		reply(0)
+		if inside, err := acceptOne(listener); err == nil {
+			r.Git.Serve(ctx, inside)
 		}
 		return
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/sandbox/egress"
+	"github.com/remit/remit/internal/sandbox/githelper"
 	"github.com/remit/remit/internal/sandbox/wire"
 )
 
@@ -57,6 +58,8 @@ type Host struct {
 	Publish []*egress.Published
 	// Ports holds the servers that this sandbox shares with others. It may be nil.
 	Ports *Ports
+	// Git, if set, serves a connection to [githelper.Address].
+	Git *githelper.Server
 	// Listening is told of each TCP port on which the command listens.
 	Listening func(port uint16)
 	// Confined is told of the isolation as the command starts, where [Spec.Reduced] is set.

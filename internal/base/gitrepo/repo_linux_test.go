@@ -116,48 +116,6 @@ func TestProtectedRefusesBadFiles(t *testing.T) {
 	}
 }
 
-func TestIdentity(t *testing.T) {
-	f := newFixture(t)
-	f.write(".gitconfig", `[user]
-name = "A \"B\" #C"
-email = home@example.test
-signingKey = secret
-[http]
-extraHeader = secret
-[alias]
-x = !secret
-[core]
-excludesFile = ~/ignore
-[includeIf "gitdir:~/work/"]
-path = work.cfg
-[includeIf "gitdir/i:OSS/"]
-path = ~/oss.cfg
-[includeIf "gitdir:./play/.git/"]
-path = oss.cfg
-`)
-	f.write("work.cfg", "[user]email=work@example.test")
-	f.write("oss.cfg", "[user]email=oss@example.test")
-	f.write("ignore", "*.swp\n")
-	for _, dir := range []string{"work/a", "oss/b", "play"} {
-		f.init(dir)
-		config, ignore := Identity(f.root, f.open(dir), f.getenv)
-		if strings.Contains(string(config), "secret") || string(ignore) != "*.swp\n" {
-			t.Errorf("%s: config %q, ignore %q", dir, config, ignore)
-		}
-		f.write("reduced", string(config))
-		for _, key := range []string{"user.name", "user.email"} {
-			if got, want := f.git("", "config", "-f", "reduced", key), f.git(dir, "config", key); got != want {
-				t.Errorf("%s: %s is %q, git says %q", dir, key, got, want)
-			}
-		}
-	}
-	f.write(".gitconfig", "[core]excludesFile=~/play/link")
-	f.must(os.Symlink("../work.cfg", f.path("play/link")))
-	if _, ignore := Identity(f.root, f.open("play"), f.getenv); ignore != nil {
-		t.Errorf("read %q through the work tree", ignore)
-	}
-}
-
 func BenchmarkStartUp(b *testing.B) {
 	f := newFixture(b)
 	f.init("w")

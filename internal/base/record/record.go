@@ -143,6 +143,9 @@ const (
 	Network Kind = "network"
 	Socket  Kind = "socket"
 	Limit   Kind = "limit"
+	// Sign is the use of the user's signing key, and Credential that of git's credential helper.
+	Sign       Kind = "sign"
+	Credential Kind = "credential"
 )
 
 // A Block is an access that the sandbox stopped.

@@ -27,6 +27,7 @@ type Options struct {
 	Pass     []string      // further variables to pass in; a final * matches any ending
 	Writable []string      // absolute paths that the command may write, the workspace first
 	Repo     *gitrepo.Repo // nil outside a repository
+	Bare     bool          // set for remit's own commands, which the user's hooks and aliases must not change
 }
 
 // A Plan lists what the command sees of the host's home, and what its own holds.
@@ -40,6 +41,8 @@ type Plan struct {
 	Files    []File
 	Caches   []layout.Cache
 	Mounts   []Mount
+
+	git *gitPlan
 }
 
 // A Mount shows the host's folder Host, which is free of symbolic links, at Path, relative to Dir.
@@ -48,7 +51,7 @@ type Mount struct {
 	ReadOnly   bool
 }
 
-// A File is written at Path, which is relative to the home, or lies in /tmp or [Dir].
+// A File is written at Path, which is relative to the home, or absolute.
 type File struct {
 	Path       string
 	Data       []byte

@@ -77,7 +77,7 @@ func (p *planner) npmVariable(name string) string {
 }
 
 func (p *planner) expandHome(path string) string {
-	for _, prefix := range []string{"~/", "${HOME}/"} {
+	for _, prefix := range []string{"~/", "${HOME}/", "$HOME/"} {
 		if rest, ok := strings.CutPrefix(path, prefix); ok {
 			return under(p.home, rest)
 		}

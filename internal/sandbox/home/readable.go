@@ -88,6 +88,16 @@ func (p *planner) expose(path string) bool {
 	return true
 }
 
+// exposeProgram shows path if it is an executable file.
+func (p *planner) exposeProgram(path string) {
+	if !filepath.IsAbs(path) {
+		return
+	}
+	if info, err := os.Stat(path); err == nil && isProgram(info) {
+		p.expose(path)
+	}
+}
+
 // vet resolves a path that is to be shown. It refuses one that is absent, that
 // a command could redirect, or that holds more than tools.
 func (p *planner) vet(path string) (resolved string, ok bool) {

@@ -6,12 +6,13 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/remit/remit/internal/base/fspath"
 	"github.com/remit/remit/internal/base/gitrepo"
 	"github.com/remit/remit/internal/sandbox/layout"
 )
 
 func (p *planner) addFile(path string, data []byte) {
-	if len(data) > 0 {
+	if data != nil {
 		p.plan.Files = append(p.plan.Files, File{Path: path, Data: data, Copy: true})
 	}
 }
@@ -41,8 +42,12 @@ func (p *planner) readSettings(path string) (string, error) {
 	return string(data), err
 }
 
-func (p *planner) addGit() {
-	config, ignore := gitrepo.Identity(p.home, p.Repo, p.getenv, p.Writable...)
-	p.addFile(".gitconfig", config)
-	p.addFile(".config/git/ignore", ignore)
+// copyFile places a copy of the host's file at path, unless a command could have chosen that file.
+func (p *planner) copyFile(file, path string) {
+	if resolved, ok := p.resolver.Existing(file); ok {
+		data, _ := gitrepo.ReadFile(resolved) // The tool cannot read it on the host either.
+		p.addFile(path, data)
+	} else if resolved, _ := fspath.Resolve(file); filepath.IsAbs(file) && fspath.WithinAny(resolved, p.Writable) {
+		p.plan.Readable = append(p.plan.Readable, file) // That repeats the links to it.
+	}
 }

@@ -74,6 +74,7 @@ func Build(req Request) (*Layout, error) {
 		Pins:         map[string]bool{},
 		Links:        map[string]string{},
 		Placeholders: map[string]bool{},
+		Placed:       map[string]bool{},
 		Repos:        map[string]bool{},
 	}}
 	for _, step := range []func(Request) error{b.addSystem, b.addHomes, b.addWritable, b.addCaches, b.addReadable, b.addHidden, b.addProtected, b.narrow} {
@@ -89,7 +90,10 @@ func Build(req Request) (*Layout, error) {
 		}
 	}
 	b.maskTmp()
-	b.maskFolders(req)
+	b.maskFolders(req.Homes)
+	for _, file := range req.Home.Files {
+		b.Placed[b.Inside(file)] = true
+	}
 	return b.Layout, nil
 }
 

@@ -75,7 +75,7 @@ func (b builder) show(path string) {
 	if zone.ShowsHost() {
 		return
 	}
-	if path != b.Home && !b.holds(path, func(z Zone) bool { return z.Cache != "" }) {
+	if path != b.Home && !b.holds(path, Zone.isCache) {
 		b.set(path, ReadOnly, whyOutside)
 		return
 	}
@@ -90,6 +90,8 @@ func (b builder) show(path string) {
 	}
 }
 
+func (z Zone) isCache() bool { return z.Cache != "" }
+
 // holds reports whether a zone at or beneath dir passes the test.
 func (b builder) holds(dir string, test func(Zone) bool) bool {
 	for _, zone := range b.Zones {
@@ -102,22 +104,22 @@ func (b builder) holds(dir string, test func(Zone) bool) bool {
 
 // maskFolders masks the user's own folders in the private home, which would
 // otherwise swallow a write to one, such as to a project beside the workspace.
-func (b builder) maskFolders(req Request) {
+func (b builder) maskFolders(homes []string) {
 	for dir := b.Home; dir != "" && dir != filepath.Dir(b.Workspace) && fspath.Within(b.Workspace, dir); {
 		name, _, _ := strings.Cut(strings.TrimPrefix(b.Workspace, dir+"/"), "/")
 		dir = filepath.Join(dir, name)
-		if b.enclosing(dir).Access == Private && !isShared(dir, b.Home) && !b.filled(req, dir) {
+		if b.enclosing(dir).Access == Private && !isShared(dir, b.Home) && !b.holds(dir, Zone.isCache) {
 			b.set(dir, Masked, whyHome)
 		}
 	}
-	for _, home := range req.Homes {
+	for _, home := range homes {
 		for _, entry := range firstEntries(home) {
 			name := entry.Name()
 			path := filepath.Join(home, name)
 			secret := slices.Contains(secretFolders, name) && entry.IsDir() || slices.Contains(secretFiles, name)
 			// Tools search a project's parents for node_modules, and keep their own files under names with a dot.
 			users := entry.IsDir() && name[0] != '.' && name != "node_modules"
-			if !secret && !users || b.filled(req, path) || !b.mask(path, entry.IsDir()) || !secret || !entry.IsDir() {
+			if !secret && !users || b.holds(path, Zone.isCache) || !b.mask(path, entry.IsDir()) || !secret || !entry.IsDir() {
 				continue
 			}
 			for _, inner := range firstEntries(path) {
@@ -136,7 +138,7 @@ func isShared(dir, home string) bool {
 
 // filled reports whether the private home has a cache or a file at or beneath path.
 func (b builder) filled(req Request, path string) bool {
-	return b.holds(path, func(z Zone) bool { return z.Cache != "" }) ||
+	return b.holds(path, Zone.isCache) ||
 		slices.ContainsFunc(req.Home.Files, func(file string) bool { return fspath.Within(file, path) })
 }
 
@@ -181,19 +183,29 @@ func (l *Layout) Inside(path string) string {
 	return path
 }
 
+// Shows reports whether a path that takes the route on the host leads to the same file in the sandbox.
+func (l *Layout) Shows(route fspath.Route) bool {
+	for _, link := range route.Links {
+		if _, repeated := l.Links[link.Path]; !repeated && !l.At(link.Path).ShowsHost() {
+			return false
+		}
+	}
+	return l.At(route.Path).ShowsHost()
+}
+
 // probed holds, relative to the home, what shells and common programs read on
 // their own and do well without. Naming it would only mislead.
 var probed = []string{
 	".profile", ".bash_profile", ".bash_login", ".bashrc", ".bash_logout", ".zshenv", ".zprofile", ".zshrc", ".config/fish",
 	".inputrc", ".terminfo", ".editorconfig", ".ignore", ".gitignore", ".python_history", ".node_repl_history", ".lesshst", ".wget-hsts",
-	".gitconfig", ".config/git", ".config/fontconfig", ".fonts", ".local/share/fonts", ".config/user-dirs.dirs", ".pki",
+	".config/fontconfig", ".fonts", ".local/share/fonts", ".config/user-dirs.dirs", ".pki",
 }
 
 // Withholds reports whether a read of path misses what the host has there, if
 // it has anything. exists says whether the sandbox has something at the path.
 func (l *Layout) Withholds(path string, exists bool) bool {
 	zone := l.At(path)
-	if !zone.Withholds() || fspath.Within(l.Workspace, path) {
+	if !zone.Withholds() || fspath.Within(l.Workspace, path) || l.Placed[path] {
 		return false
 	}
 	return zone.Access == Masked || !exists && !fspath.WithinAny(strings.TrimPrefix(path, l.Home+"/"), probed)

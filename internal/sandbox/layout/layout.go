@@ -65,6 +65,8 @@ type Layout struct {
 	Links map[string]string
 	// Placeholders are empty and unreadable, where the host has something; true marks a folder.
 	Placeholders map[string]bool
+	// Placed holds the files that remit writes into the private home and the masks.
+	Placed map[string]bool
 	// Sockets are the host's Unix sockets that may be used.
 	Sockets []string
 	// Named holds the policy's write entries.

@@ -47,17 +47,18 @@ func (t *Table) fillHome(plan home.Plan, shared []int) error {
 
 func (t *Table) place(path string, file home.File) error {
 	path = t.layout.Inside(path)
-	if t.layout.At(path).ShowsHost() {
-		if file.Copy {
-			return nil
-		}
+	zone := t.layout.At(path)
+	if file.Copy && (zone.ShowsHost() || zone.Access == layout.Hidden) {
+		return nil
+	}
+	if zone.ShowsHost() {
 		return errors.New("the place shows the host's files: choose another")
 	}
 	dir, name, err := t.parentOf(path)
 	if err != nil || dir < 0 {
 		return err
 	}
-	_ = unix.Unlinkat(dir, name, 0) // A cache may have kept an earlier one.
+	_ = unix.Unlinkat(dir, name, 0) // It may have a placeholder, or a cache may have kept it.
 	if err := writeFile(dir, name, file.Data); err != nil || !file.Executable {
 		return err
 	}

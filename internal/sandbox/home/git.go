@@ -1,0 +1,170 @@
+package home
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/remit/remit/internal/base/fspath"
+	"github.com/remit/remit/internal/base/gitrepo"
+	"github.com/remit/remit/internal/base/safetext"
+	"github.com/remit/remit/internal/sandbox/githelper"
+	"github.com/remit/remit/internal/sandbox/layout"
+)
+
+// Where the programs that remit gives git lie.
+const (
+	gitHelpers = Dir + "/git/"
+	gitHooks   = Dir + "/git-hooks"
+)
+
+// gitFiles and gitFolders are the settings that name what git reads.
+var (
+	gitFiles = []string{
+		"core.excludesfile", "core.attributesfile", "commit.template", "blame.ignorerevsfile", "diff.orderfile", "mailmap.file",
+		"gpg.ssh.allowedsignersfile", "gpg.ssh.revocationfile", "http.sslcainfo",
+	}
+	gitFolders = []string{"core.hookspath", "init.templatedir", "http.sslcapath"}
+)
+
+// A gitPlan is what [Plan.Fit] needs to know of git.
+type gitPlan struct {
+	settings gitrepo.InForce
+	// global is the strongest of the user's files, whose copy ends with added.
+	global string
+	added  []gitrepo.Pair
+	// variables holds the settings that the user's environment gives.
+	variables []gitrepo.Pair
+}
+
+// addGit copies the user's configuration, file by file, so that git judges the conditions of its includes.
+func (p *planner) addGit() {
+	user := gitrepo.LoadUser(p.plan.Home, p.getenv)
+	settings := user.In(p.Repo)
+	p.copyFile(user.DefaultFile("ignore"), ".config/git/ignore")
+	if p.Bare {
+		p.addFile(".gitconfig", settings.Identity())
+		ignore := user.Expand(settings.GetOwn("core.excludesfile"))
+		p.copyFile(ignore, ignore)
+		return
+	}
+	p.copyFile(user.DefaultFile("attributes"), ".config/git/attributes")
+
+	const helper = gitHelpers + githelper.Credential
+	git := &gitPlan{settings: settings, global: filepath.Join(p.plan.Home, ".gitconfig"), variables: user.Environment(helper)}
+	git.added = p.addGitHelpers(user)
+	own := user.GlobalFiles()
+	for _, file := range user.Files() {
+		switch {
+		case len(own) > 0 && file == own[len(own)-1]:
+			p.addFile(git.global, user.Copy(file, helper, git.added...))
+		case slices.Contains(own, file):
+			p.addFile(".config/git/config", user.Copy(file, helper))
+		default:
+			p.addFile(file, user.Copy(file, helper))
+		}
+	}
+	p.showGitFiles(user)
+	p.plan.git = git
+}
+
+// addGitHelpers returns the settings that have git use them.
+func (p *planner) addGitHelpers(user *gitrepo.User) []gitrepo.Pair {
+	// A process that git leaves behind is killed, and would leave its lock.
+	added := []gitrepo.Pair{{Key: "gc.autodetach", Value: "false"}, {Key: "maintenance.autodetach", Value: "false"}}
+	names := []string{githelper.Credential}
+	for _, signer := range githelper.Signers {
+		names = append(names, signer.Program)
+		added = append(added, gitrepo.Pair{Key: signer.Setting, Value: gitHelpers + signer.Program})
+	}
+	if len(user.Values("gpg.ssh.defaultkeycommand")) > 0 {
+		names = append(names, githelper.DefaultKey)
+		added = append(added, gitrepo.Pair{Key: "gpg.ssh.defaultkeycommand", Value: gitHelpers + githelper.DefaultKey})
+	}
+	script := githelper.Script()
+	for _, name := range names {
+		p.plan.Files = append(p.plan.Files, File{Path: gitHelpers + name, Data: script, Executable: true})
+	}
+	return added
+}
+
+// showGitFiles shows what the user's own settings name. A repository's settings show nothing, as it may be hostile.
+func (p *planner) showGitFiles(user *gitrepo.User) {
+	for _, key := range gitFiles {
+		for _, value := range user.Values(key) {
+			p.copyFile(user.Expand(value), user.Expand(value))
+		}
+	}
+	for _, key := range gitFolders {
+		for _, value := range user.Values(key) {
+			dir := user.Expand(value)
+			if !p.expose(dir) {
+				continue
+			}
+			for _, name := range list(dir) {
+				p.exposeProgram(filepath.Join(dir, name))
+			}
+		}
+	}
+	for _, command := range user.Commands() {
+		for word := range strings.FieldsFuncSeq(command, func(r rune) bool { return strings.ContainsRune(" \t\n!;|&()'\"", r) }) {
+			p.exposeProgram(p.expandHome(word))
+		}
+	}
+}
+
+// Fit adds to the plan what depends on the finished layout: the settings that
+// git must not lose, whatever the repository says.
+func (p *Plan) Fit(l *layout.Layout) {
+	if p.git == nil {
+		return
+	}
+	forced := p.git.variables
+	for _, pair := range p.git.added {
+		if l.At(l.Inside(p.git.global)).ShowsHost() || p.git.settings.Get(pair.Key) != p.git.settings.GetOwn(pair.Key) {
+			forced = append(forced, pair)
+		}
+	}
+	if p.forwardHooks(l) {
+		forced = append(forced, gitrepo.Pair{Key: "core.hookspath", Value: gitHooks})
+	}
+	for i, pair := range forced {
+		p.SetVariable("GIT_CONFIG_KEY_"+strconv.Itoa(i), pair.Key)
+		p.SetVariable("GIT_CONFIG_VALUE_"+strconv.Itoa(i), pair.Value)
+		p.SetVariable("GIT_CONFIG_COUNT", strconv.Itoa(i+1))
+	}
+	p.git = nil
+}
+
+// forwardHooks reports whether the sandbox lacks one of the workspace's hooks,
+// which git would pass over. It then adds a script for each hook that starts
+// the real one, so that the missing one fails and is named.
+func (p *Plan) forwardHooks(l *layout.Layout) (lacking bool) {
+	dir := p.git.settings.HooksDir()
+	if dir == "" {
+		return false
+	}
+	var scripts []File
+	for _, name := range list(dir) {
+		if strings.Contains(name, ".") {
+			continue // No hook has a dot in its name, and samples do.
+		}
+		hook := filepath.Join(dir, name)
+		if info, err := os.Stat(hook); err != nil || !isProgram(info) {
+			continue
+		}
+		if route, _ := fspath.Follow(hook); !l.Shows(route) {
+			hook, lacking = route.Path, true
+		}
+		script := "#!/bin/sh\nexec " + safetext.Command([]string{hook}) + " \"$@\"\n"
+		scripts = append(scripts, File{Path: filepath.Join(gitHooks, name), Data: []byte(script), Executable: true})
+	}
+	if lacking {
+		p.Files = append(p.Files, scripts...)
+	}
+	return lacking
+}
+
+func isProgram(info os.FileInfo) bool { return info.Mode().IsRegular() && info.Mode()&0o111 != 0 }

@@ -40,6 +40,15 @@
 //
 // Commands run on Linux only, and `remit doctor` says whether a machine is fit.
 // Elsewhere, Check works and Run returns [ErrUnsupported].
+//
+// Each sandbox's first process is the program remit-init, which must be of the
+// release that your program imports. It is looked for beside your program, and
+// then on PATH, but never in a folder that the gate's commands can write:
+//
+//	go install github.com/remit/remit/cmd/remit-init@VERSION
+//
+// Where AppArmor restricts user namespaces, as on Ubuntu 24.04, your program
+// needs a profile of its own. A record's Error then gives the command that installs it.
 package remit
 
 import (
@@ -107,6 +116,7 @@ func Open(workspace string, opts *Options) (*Gate, error) {
 		opts:   gate.Options{Workspace: workspace, AtRoot: true, PolicyFile: opts.PolicyFile, Session: opts.Session, Environ: slices.Clone(opts.Env)},
 		asking: gate.Asking{Wait: opts.Wait},
 	}
+	g.opts.InitDirs = append([]string{filepath.Dir(sandbox.DefaultInit())}, filepath.SplitList(os.Getenv("PATH"))...)
 	if opts.Env == nil {
 		g.opts.Environ = os.Environ()
 	}

@@ -29,7 +29,11 @@ func TestMain(m *testing.M) {
 		log.Fatal(err)
 	}
 	defer os.RemoveAll(root)
+	if out, err := exec.Command("go", "build", "-o", root+"/bin/", "./cmd/remit-init").CombinedOutput(); err != nil {
+		log.Panicf("%v: %s", err, out)
+	}
 	checkout, err = os.Getwd()
+	err = errors.Join(err, os.Setenv("PATH", root+"/bin:"+os.Getenv("PATH")))
 	err = errors.Join(err, os.Mkdir(root+"/home", 0o700), os.Mkdir(root+"/ws", 0o700), os.Chdir(root+"/ws"), os.Setenv("HOME", root+"/home"))
 	for _, name := range []string{"XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"} {
 		err = errors.Join(err, os.Unsetenv(name))

@@ -54,6 +54,15 @@ func TestRemitStaysLean(t *testing.T) {
 	}
 }
 
+func TestInitStaysSmall(t *testing.T) {
+	for _, path := range goList(t, "-deps", "../remit-init") {
+		area := areaOf(path)
+		if path == "net/http" || path == "crypto/tls" || area > slices.Index(areas, "cmd") && area < slices.Index(areas, "internal/sandbox") {
+			t.Errorf("remit-init imports %s; go mod why %[1]s shows the way", path)
+		}
+	}
+}
+
 // goList returns the lines that go list prints for Linux, where the most files are compiled.
 func goList(t *testing.T, args ...string) []string {
 	t.Helper()

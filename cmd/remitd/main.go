@@ -11,11 +11,9 @@ import (
 	"github.com/remit/remit/internal/cli"
 	"github.com/remit/remit/internal/daemon"
 	"github.com/remit/remit/internal/integrate/mcpserver"
-	"github.com/remit/remit/internal/sandbox"
 )
 
 func main() {
-	sandbox.Init()
 	if status, handled := tools.Main(os.Args[1:]); handled {
 		os.Exit(status)
 	}

@@ -16,7 +16,6 @@ import (
 	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/base/release"
 	"github.com/remit/remit/internal/base/safetext"
-	"github.com/remit/remit/internal/sandbox"
 )
 
 // An exitStatus ends the program with that status, and prints nothing.
@@ -26,7 +25,6 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 
 // Main runs the command line in args and returns the exit status.
 func Main(args []string) int {
-	defer sandbox.DiscardSpare()
 	root := &cobra.Command{
 		Use:     "remit",
 		Short:   "Decide who may run a command, confine it, and say what happened",

@@ -20,7 +20,7 @@ import (
 // confine runs a permitted action, and completes and saves its record.
 func (g *Gate) confine(ctx context.Context, rec *record.Record, hold map[string]string, streams Streams) error {
 	rec.Started = time.Now() // The wait for an answer does not count.
-	box := sandbox.Start()
+	box := sandbox.Start(g.initProgram())
 	defer box.Close()
 	// Init mounts while the flight begins. A failure here is for the record, so it waits.
 	reach, furnishErr := g.furnish(box, rec, hold, streams.Setup)

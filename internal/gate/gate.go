@@ -35,6 +35,8 @@ type Options struct {
 	Session string
 	// Environ is the user's environment, as from [os.Environ].
 	Environ []string
+	// InitDirs, if set, are searched for the sandbox's init. Otherwise it lies beside the running program.
+	InitDirs []string
 	// MaxLandlock is [sandbox.Spec.MaxLandlock].
 	MaxLandlock int
 }

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -46,7 +47,7 @@ func (g *Gate) spec(a action.Action, needs action.Needs, setup Setup) (sandbox.S
 		Workspace: g.anchor, Within: g.Workspace, Homes: g.homes,
 		Own:        []string{g.dirs.State, g.dirs.Cache},
 		Toolchains: spec.Home.Readable, Program: a.Argv[0], GitDirs: gitDirs,
-		Fixed: slices.Concat([]string{self, companion(self)}, g.Policy.Files, g.approverFiles()),
+		Fixed: slices.Concat([]string{self, companion(self), cmp.Or(g.initProgram(), self)}, g.Policy.Files, g.approverFiles()),
 		Read:  entries(rules.Read), Write: entries(rules.Write), Sockets: entries(rules.Sockets),
 		Hide: entries(rules.Hide), Protect: entries(rules.Protect),
 		Unreadable: g.Policy.Bans(policy.Read), Uneditable: g.Policy.Bans(policy.Edit),

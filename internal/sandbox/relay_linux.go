@@ -39,7 +39,7 @@ func (r *run) serveNetwork(dnsSocket int) error {
 func (r *run) open(ctx context.Context, m received) {
 	dest := netip.MustParseAddrPort(m.Dest)
 	reply := func(errno syscall.Errno) {
-		_ = r.channel.Send(wire.Message{Kind: wire.MsgOpened, ID: m.ID, Errno: errno}) // If init is gone, so is the caller.
+		_ = r.channel.Send(wire.Message{Kind: wire.MsgOpened, ID: m.ID, Errno: int(errno)}) // If init is gone, so is the caller.
 	}
 	if len(m.fds) == 0 {
 		reply(unix.EMFILE)
@@ -123,16 +123,23 @@ func connectErrno(err error) syscall.Errno {
 	return unix.EHOSTUNREACH
 }
 
-// dialInside returns a connection that init relays to a port of the sandbox.
+// dialInside returns a connection to a port of the sandbox, which init makes.
 func (r *run) dialInside(port uint16) (net.Conn, error) {
-	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	reply, theirs, err := newChannel()
 	if err != nil {
 		return nil, err
 	}
-	defer unix.Close(pair[1])
-	if err := r.channel.Send(wire.Message{Kind: wire.MsgDial, Port: port}, pair[1]); err != nil {
-		unix.Close(pair[0])
-		return nil, err
+	defer reply.Close()
+	err = r.channel.Send(wire.Message{Kind: wire.MsgDial, Port: port}, theirs)
+	unix.Close(theirs)
+	if err != nil {
+		return nil, unix.ECONNREFUSED // The run has ended.
 	}
-	return wire.ConnOf(pair[0])
+	_, fds, _ := reply.Receive() // Without a socket, the server is gone.
+	if len(fds) == 0 {
+		return nil, unix.ECONNREFUSED
+	}
+	file := os.NewFile(uintptr(fds[0]), "connection")
+	defer file.Close()
+	return net.FileConn(file)
 }

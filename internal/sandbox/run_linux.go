@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -52,8 +53,8 @@ func (s *Sandbox) Furnish(spec Spec) error {
 
 // sendSpec uses a file, as the spec can outgrow a message.
 func (s *Sandbox) sendSpec() error {
-	data := wire.Marshal(&s.spec)
-	if err := s.connect(); err != nil {
+	data, err := wire.Marshal(&s.spec)
+	if err := cmp.Or(s.awaitSpawn(), err); err != nil {
 		return err
 	}
 	fd, err := unix.MemfdCreate("spec", unix.MFD_CLOEXEC)
@@ -144,6 +145,9 @@ func (r *run) launchAndServe(ctx context.Context) (*wire.Exit, error) {
 func (r *run) launch() error {
 	if r.err != nil {
 		return r.err
+	}
+	if err := r.checkHello(); err != nil {
+		return err
 	}
 	r.cgroup = cgroup.New(r.spec.Limits.Processes, r.spec.Limits.Memory)
 	orders := wire.Launch{Cgroup: r.cgroup.Info, Leased: r.Lease != nil, Publishes: len(r.Publish) > 0}

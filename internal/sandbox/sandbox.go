@@ -1,9 +1,8 @@
 // Package sandbox confines one command, with namespaces, Landlock and seccomp.
 //
-// A program that uses it calls [Init] first thing in main: [Start] runs that
-// same program again as the first process of the new namespaces. Then call
-// [Sandbox.Furnish] and [Sandbox.Run]. This package is the host's side, which
-// holds the egress and the real terminal, and package inside is init's.
+// [Start] runs the program remit-init as the first process of new namespaces.
+// Then call [Sandbox.Furnish] and [Sandbox.Run]. This package is the host's side,
+// which holds the egress and the real terminal, and package inside is init's.
 //
 // docs/sandbox.md says what is not protected, and docs/levels.md what is left
 // without namespaces or without a watcher.

@@ -17,17 +17,11 @@ var ErrUnsupported = errors.New("remit confines commands on Linux only: run it i
 // A Sandbox cannot exist on this system.
 type Sandbox struct{}
 
-// Init does nothing.
-func Init() {}
-
-// DiscardSpare does nothing.
-func DiscardSpare() {}
-
 // KeepWarm does nothing.
 func KeepWarm(int) (stop func()) { return func() {} }
 
 // Start returns a sandbox that refuses to run.
-func Start() *Sandbox { return &Sandbox{} }
+func Start(string) *Sandbox { return &Sandbox{} }
 
 // Furnish refuses.
 func (*Sandbox) Furnish(Spec) error { return ErrUnsupported }

@@ -5,8 +5,6 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/remit/remit/internal/sandbox/spawn"
 )
 
 // A warmSpare is a started sandbox that waits for its command.
@@ -23,9 +21,9 @@ var warmSpares atomic.Pointer[chan warmSpare]
 // is taken. They end with stop, or with this process. A later call takes over.
 func KeepWarm(n int) (stop func()) {
 	spares, stopped := make(chan warmSpare), make(chan struct{})
-	var keepers sync.WaitGroup
+	var workers sync.WaitGroup
 	for range n {
-		keepers.Go(func() {
+		workers.Go(func() {
 			for {
 				w := newWarmSpare()
 				select {
@@ -42,21 +40,21 @@ func KeepWarm(n int) (stop func()) {
 	return sync.OnceFunc(func() {
 		warmSpares.CompareAndSwap(&spares, nil)
 		close(stopped)
-		keepers.Wait()
+		workers.Wait()
 	})
 }
 
 // newWarmSpare keeps a failure for takeWarm to find, so nothing is retried until a run needs it.
 func newWarmSpare() warmSpare {
-	w := warmSpare{Sandbox: &Sandbox{warm: true}}
+	w := warmSpare{Sandbox: &Sandbox{initPath: DefaultInit(), warm: true}}
 	w.mounts, _ = unix.Open("/proc/self/mounts", unix.O_RDONLY|unix.O_CLOEXEC, 0)
-	w.starting = spawn.Begin(false)
-	_ = w.connect()
+	w.beginSpawn()
+	<-w.spawned
 	return w
 }
 
 // takeWarm returns nil unless a usable spare is waiting.
-func takeWarm() *Sandbox {
+func takeWarm(initPath string) *Sandbox {
 	spares := warmSpares.Load()
 	if spares == nil {
 		return nil
@@ -64,7 +62,7 @@ func takeWarm() *Sandbox {
 	select {
 	case w := <-*spares:
 		defer unix.Close(w.mounts)
-		if w.err == nil && w.current() {
+		if w.err == nil && w.initPath == initPath && w.current() {
 			return w.Sandbox
 		}
 		w.Close()

@@ -17,10 +17,9 @@ import (
 	"testing"
 
 	"github.com/remit/remit/internal/agent/tools"
-	"github.com/remit/remit/internal/sandbox"
 )
 
-// BinDir holds remit and probe, which is this test binary under another name.
+// BinDir holds remit, its init and probe, which is this test binary under another name.
 var BinDir string
 
 // Probes are small programs for what a shell cannot do. Each test file adds its
@@ -49,7 +48,6 @@ type Suite struct {
 
 // Main is an area's TestMain.
 func Main(m *testing.M, suite Suite) {
-	sandbox.Init()
 	if status, handled := tools.Main(os.Args[1:]); handled {
 		syscall.Exit(status) // Some tests host an agent themselves.
 	}
@@ -84,15 +82,18 @@ func (s Suite) run(m *testing.M) error {
 		return err
 	}
 	if os.Getuid() != 0 {
-		return s.runTests(m)
+		return installedTests().Run()
 	}
 	if s.AsRootToo {
-		if err := s.runTests(m); err != nil {
+		if err := installedTests().Run(); err != nil {
 			return err
 		}
 		fmt.Println("again as an ordinary user")
 	}
-	return runAsOrdinaryUser()
+	cmd := installedTests()
+	cmd.Dir, cmd.Env = dir, append(cmd.Env, "HOME=/nonexistent")
+	cmd.SysProcAttr.Credential = &syscall.Credential{Uid: ordinaryUID, Gid: ordinaryUID}
+	return cmd.Run()
 }
 
 func (s Suite) runTests(m *testing.M) error {
@@ -134,7 +135,7 @@ func (s Suite) placePrograms() error {
 	if built := os.Getenv("REMIT_E2E_BUILT"); built != "" {
 		return os.CopyFS(BinDir, os.DirFS(built))
 	}
-	build := exec.Command("go", "build", "-o", BinDir+"/", "./cmd/remit")
+	build := exec.Command("go", "build", "-o", BinDir+"/", "./cmd/remit", "./cmd/remit-init")
 	build.Args = append(build.Args, s.Programs...)
 	build.Dir = checkout
 	if out, err := build.CombinedOutput(); err != nil {
@@ -143,15 +144,15 @@ func (s Suite) placePrograms() error {
 	return nil
 }
 
-func runAsOrdinaryUser() error {
-	// The go command's own files are root's.
+// installedTests runs these tests from BinDir, so that those which open a gate themselves find init beside them.
+func installedTests() *exec.Cmd {
+	// The go command's own files may be root's.
 	args := slices.DeleteFunc(slices.Clone(os.Args[1:]), func(arg string) bool {
 		return strings.HasPrefix(arg, "-test.testlogfile") || strings.HasPrefix(arg, "-test.cover") || strings.HasPrefix(arg, "-test.gocoverdir")
 	})
 	cmd := exec.Command(BinDir+"/e2e.test", args...)
-	cmd.Dir = filepath.Dir(BinDir)
-	cmd.Env = append(os.Environ(), "REMIT_E2E_BIN="+BinDir, "HOME=/nonexistent")
+	cmd.Env = append(os.Environ(), "REMIT_E2E_BIN="+BinDir)
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
-	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: ordinaryUID, Gid: ordinaryUID}}
-	return cmd.Run()
+	cmd.SysProcAttr = &syscall.SysProcAttr{}
+	return cmd
 }

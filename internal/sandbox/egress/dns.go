@@ -13,11 +13,12 @@ import (
 
 	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/sandbox/egress/hosts"
+	"github.com/remit/remit/internal/sandbox/wire"
 )
 
 // Resolver is the name server's address inside the sandbox. The made-up
 // addresses come from the rest of 198.18.0.0/15.
-const Resolver = "198.18.0.1"
+const Resolver = wire.Resolver
 
 const (
 	maxNames   = 16384

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/remit/remit/internal/base/action"
 	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/sandbox/layout"
 	"github.com/remit/remit/internal/sandbox/watch"
@@ -121,6 +122,9 @@ func dropCapabilities(bare bool) error {
 
 // findProgram searches the command's PATH in the command's view. It returns "" for none.
 func findProgram(name string, env []string) string {
+	if name == action.Self {
+		return fmt.Sprint("/proc/self/fd/", wire.HostProgramFD)
+	}
 	if strings.Contains(name, "/") {
 		return name
 	}

@@ -5,7 +5,6 @@ package inside
 import (
 	"errors"
 	"io"
-	"net"
 	"net/netip"
 	"os"
 	"sync"
@@ -13,7 +12,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/remit/remit/internal/sandbox/egress"
 	"github.com/remit/remit/internal/sandbox/journal"
 	"github.com/remit/remit/internal/sandbox/wire"
 )
@@ -63,29 +61,43 @@ func (h *hostLink) serve(orders chan<- wire.Message) {
 		case m.Kind == wire.MsgSignal, m.Kind == wire.MsgLease:
 			orders <- m
 		case m.Kind == wire.MsgDial && len(fds) > 0:
-			go relayToPort(fds[0], m.Port)
+			go dialPort(fds[0], m.Port)
 		case m.Kind == wire.MsgOpened:
 			h.mu.Lock()
-			h.waiting[m.ID] <- m.Errno
+			h.waiting[m.ID] <- syscall.Errno(m.Errno)
 			delete(h.waiting, m.ID)
 			h.mu.Unlock()
 		}
 	}
 }
 
-// relayToPort joins a published port's visitor to the server inside.
-func relayToPort(fd int, port uint16) {
-	visitor, err := wire.ConnOf(fd)
+// dialPort connects to a server inside, and sends the socket over the channel replyTo.
+func dialPort(replyTo int, port uint16) {
+	reply, err := wire.NewChannel(replyTo)
 	if err != nil {
 		return
 	}
-	for _, ip := range []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()} {
-		if server, err := net.DialTCP("tcp", nil, net.TCPAddrFromAddrPort(netip.AddrPortFrom(ip, port))); err == nil {
-			egress.Relay(visitor, server)
-			return
-		}
+	defer reply.Close()
+	conn, err := dial(unix.AF_INET, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: int(port)})
+	if err != nil {
+		conn, err = dial(unix.AF_INET6, &unix.SockaddrInet6{Addr: netip.IPv6Loopback().As16(), Port: int(port)})
 	}
-	visitor.Close()
+	if err == nil {
+		_ = reply.Send(wire.Message{Kind: wire.MsgDialed}, conn) // It fails only if the caller has left.
+		unix.Close(conn)
+	}
+}
+
+func dial(family int, address unix.Sockaddr) (int, error) {
+	fd, err := unix.Socket(family, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return -1, err
+	}
+	if err := unix.Connect(fd, address); err != nil {
+		unix.Close(fd)
+		return -1, err
+	}
+	return fd, nil
 }
 
 // expect receives a message that comes with at least so many descriptors.

@@ -10,23 +10,28 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/remit/remit/internal/base/release"
 	"github.com/remit/remit/internal/sandbox/guard"
 	"github.com/remit/remit/internal/sandbox/hold"
 	"github.com/remit/remit/internal/sandbox/journal"
 	"github.com/remit/remit/internal/sandbox/mounts"
-	"github.com/remit/remit/internal/sandbox/spawn"
 	"github.com/remit/remit/internal/sandbox/watch"
 	"github.com/remit/remit/internal/sandbox/wire"
 )
 
-// Main does a sandbox's work and exits. A bare sandbox has no namespaces.
-func Main(bare bool) {
-	ch, err := wire.NewChannel(spawn.ChannelFD)
-	if err != nil {
+// Main does a sandbox's work and exits.
+func Main() {
+	bare := len(os.Args) == 4 && os.Args[1] == wire.WithoutNamespaces
+	if !bare && (len(os.Args) != 4 || os.Getpid() != 1) {
+		fmt.Fprintf(os.Stderr, "remit-init %s is started by remit, for each sandbox: see remit --help\n", release.Version())
+		os.Exit(2)
+	}
+	_ = writeSetting("/proc/self/comm", "remit-init") // Otherwise ps shows the number of InitFD.
+	ch, err := wire.NewChannel(wire.ChannelFD)
+	if err != nil || ch.Send(wire.Message{Kind: wire.MsgHello, Hello: wire.OwnHello()}) != nil {
 		os.Exit(1)
 	}
 	in := &state{host: hostLink{channel: ch}, failed: make(chan error, 2), gaps: watch.Gaps{Namespaces: bare}}
@@ -37,8 +42,6 @@ func Main(bare bool) {
 		_, end.Unfit = errors.AsType[wire.UnfitError](err)
 	}
 	_ = ch.Send(wire.Message{Kind: wire.MsgExit, Exit: &end}) // If the host is gone, the journal has it all.
-	// Under the race detector, os.Exit would keep the host waiting for a second.
-	syscall.Exit(0)
 }
 
 // state is what init knows.

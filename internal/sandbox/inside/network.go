@@ -11,7 +11,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/remit/remit/internal/sandbox/egress"
 	"github.com/remit/remit/internal/sandbox/wire"
 )
 
@@ -29,7 +28,7 @@ func setUpNetwork() (int, error) {
 		}
 		return errors.Join(fill(ifreq), unix.IoctlIfreq(dns, request, ifreq))
 	}
-	resolver := netip.MustParseAddr(egress.Resolver).As4()
+	resolver := netip.MustParseAddr(wire.Resolver).As4()
 	return dns, errors.Join(
 		configure("lo", unix.SIOCSIFFLAGS, func(r *unix.Ifreq) error { r.SetUint16(unix.IFF_UP); return nil }),
 		configure("lo:0", unix.SIOCSIFADDR, func(r *unix.Ifreq) error { return r.SetInet4Addr(resolver[:]) }),
@@ -53,7 +52,7 @@ func networkError(err error) error {
 func networkFiles() map[string]string {
 	hostname, _ := os.Hostname() // Without one, localhost is enough.
 	return map[string]string{
-		"/etc/resolv.conf": "nameserver " + egress.Resolver + "\n",
+		"/etc/resolv.conf": "nameserver " + wire.Resolver + "\n",
 		"/etc/hosts":       "127.0.0.1 localhost " + hostname + "\n::1 localhost ip6-localhost ip6-loopback\n",
 	}
 }

@@ -19,7 +19,7 @@ import (
 // prepare does all that comes before the command, and tells the host that it is ready.
 func (in *state) prepare() (err error) {
 	if !in.gaps.Namespaces {
-		if err := mapOwnIDs(os.Args[1], os.Args[2]); err != nil {
+		if err := mapOwnIDs(os.Args[2], os.Args[3]); err != nil {
 			return err
 		}
 	}

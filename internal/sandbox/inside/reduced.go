@@ -16,10 +16,10 @@ import (
 
 	"github.com/remit/remit/internal/base/fspath"
 	"github.com/remit/remit/internal/base/safefile"
-	"github.com/remit/remit/internal/sandbox/egress"
 	"github.com/remit/remit/internal/sandbox/home"
 	"github.com/remit/remit/internal/sandbox/mounts"
 	"github.com/remit/remit/internal/sandbox/watch"
+	"github.com/remit/remit/internal/sandbox/wire"
 )
 
 // findGaps works out what this sandbox lacks, and refuses what cannot work without it.
@@ -119,7 +119,7 @@ func (in *state) unmounted() *watch.Unmounted {
 	}
 	u := &watch.Unmounted{Files: map[string]string{}, Passages: in.Spec.Layout.Passages(), Devices: mounts.Devices}
 	for path, text := range networkFiles() {
-		if strings.Contains(text, egress.Resolver) {
+		if strings.Contains(text, wire.Resolver) {
 			text += "options use-vc\n" // There is no UDP.
 		}
 		if target, err := fspath.Resolve(path); err == nil {

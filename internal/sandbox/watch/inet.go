@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/remit/remit/internal/sandbox/egress"
+	"github.com/remit/remit/internal/sandbox/wire"
 )
 
 func unmapped(dest netip.AddrPort) netip.AddrPort {
@@ -17,7 +17,7 @@ func unmapped(dest netip.AddrPort) netip.AddrPort {
 // isLocal reports whether dest means this machine, or the sandbox's own address.
 func isLocal(dest netip.AddrPort) bool {
 	ip := dest.Addr().Unmap()
-	return ip.IsLoopback() || ip.IsUnspecified() || ip.String() == egress.Resolver
+	return ip.IsLoopback() || ip.IsUnspecified() || ip.String() == wire.Resolver
 }
 
 func (w *Watcher) servedInside(dest netip.AddrPort) bool {
@@ -47,7 +47,7 @@ func (w *Watcher) connectOut(socket int, addr address, dest netip.AddrPort) erro
 	case kind != unix.SOCK_STREAM && !isLocal(dest):
 		w.Egress.Datagram(unmapped(dest))
 		return unix.ENETUNREACH
-	case kind != unix.SOCK_STREAM, notConnected == nil, dest.Addr().Unmap().String() == egress.Resolver:
+	case kind != unix.SOCK_STREAM, notConnected == nil, dest.Addr().Unmap().String() == wire.Resolver:
 		return addr.connect(socket)
 	}
 	ip := dest.Addr().Unmap()

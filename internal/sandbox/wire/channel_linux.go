@@ -3,9 +3,9 @@ package wire
 import (
 	"errors"
 	"io"
-	"net"
 	"os"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -24,24 +24,28 @@ const (
 )
 
 // A Kind says what a message means, and which of its fields are set.
-type Kind int
+type Kind string
 
-// The kinds of message.
+// The host's messages.
 const (
-	// From the host.
-	MsgSpec   Kind = iota // with a file that holds the Spec, and the host's root
-	MsgStart              // Launch, with the descriptors above
-	MsgSignal             // Signal
-	MsgOpened             // ID, Errno
-	MsgDial               // Port, with a connection to relay to it
-	MsgLease              // Until
-	// From init.
-	MsgReady     // with the DNS socket and the scratch folder, if in namespaces, then any terminal
-	MsgOpen      // ID, Dest, with a listener
-	MsgDatagram  // Dest
-	MsgListening // Port
-	MsgStopped
-	MsgExit // Exit
+	MsgSpec   Kind = "spec"   // with a file that holds the Spec, and the host's root
+	MsgStart  Kind = "start"  // Launch, with the descriptors above
+	MsgSignal Kind = "signal" // Signal
+	MsgOpened Kind = "opened" // ID, Errno
+	MsgDial   Kind = "dial"   // Port, with a channel for MsgDialed
+	MsgLease  Kind = "lease"  // Until
+)
+
+// Init's messages.
+const (
+	MsgHello     Kind = "hello"     // Hello
+	MsgReady     Kind = "ready"     // with the DNS socket and the scratch folder, if in namespaces, then any terminal
+	MsgOpen      Kind = "open"      // ID, Dest, with a listener
+	MsgDialed    Kind = "dialed"    // with the connection
+	MsgDatagram  Kind = "datagram"  // Dest
+	MsgListening Kind = "listening" // Port
+	MsgStopped   Kind = "stopped"
+	MsgExit      Kind = "exit" // Exit
 )
 
 // A Message goes either way, perhaps with descriptors.
@@ -50,9 +54,10 @@ type Message struct {
 	ID     int
 	Dest   string
 	Port   uint16
-	Errno  syscall.Errno
+	Errno  int
 	Signal syscall.Signal
 	Until  Instant
+	Hello  Hello
 	Launch *Launch
 	Exit   *Exit
 	// Isolation comes with MsgReady, if the level was in doubt.
@@ -93,8 +98,11 @@ func NewChannel(fd int) (*Channel, error) {
 }
 
 // Send is safe for concurrent use. The caller keeps its descriptors.
-func (c *Channel) Send(m Message, fds ...int) (err error) {
-	data := Marshal(&m)
+func (c *Channel) Send(m Message, fds ...int) error {
+	data, err := Marshal(&m)
+	if err != nil {
+		return err
+	}
 	var rights []byte
 	if len(fds) > 0 {
 		rights = unix.UnixRights(fds...)
@@ -105,6 +113,9 @@ func (c *Channel) Send(m Message, fds ...int) (err error) {
 	})
 	return errors.Join(waitErr, err)
 }
+
+// SetDeadline bounds the waits of Receive. The zero time lifts the bound.
+func (c *Channel) SetDeadline(t time.Time) error { return c.file.SetReadDeadline(t) }
 
 // Close tells the other process that this one is done.
 func (c *Channel) Close() error { return c.file.Close() }
@@ -132,11 +143,4 @@ func (c *Channel) Receive() (m Message, fds []int, err error) {
 		}
 	}
 	return m, fds, Unmarshal(c.buf[:n], &m)
-}
-
-// ConnOf takes over fd.
-func ConnOf(fd int) (net.Conn, error) {
-	file := os.NewFile(uintptr(fd), "connection")
-	defer file.Close()
-	return net.FileConn(file)
 }

@@ -2,49 +2,23 @@ package wire
 
 import (
 	"reflect"
+	"strconv"
 	"testing"
-	"time"
+
+	"github.com/remit/remit/internal/sandbox/layout"
 )
 
-type sample struct {
-	Text   string
-	Bytes  []byte
-	Wait   time.Duration
-	Port   uint16
-	Set    map[string]bool
-	Next   *sample
-	hidden int
-}
-
-func TestRoundTrip(t *testing.T) {
-	want := sample{
-		Text: "not UTF-8: \xff\x00", Bytes: []byte{0, 255}, Wait: -time.Hour, Port: 65535,
-		Set:  map[string]bool{"": false, "a": true},
-		Next: &sample{Set: map[string]bool{}},
+func TestSpecArrivesUnchanged(t *testing.T) {
+	want := Spec{Argv: []string{"not UTF-8: \xff\x00"}, Hold: map[string]string{"\xfe": ""}, Layout: &layout.Layout{Zones: map[string]layout.Zone{}}}
+	for i := range 1 << 17 { // One more than the library takes by default.
+		want.Argv = append(want.Argv, strconv.Itoa(i))
 	}
-	sent := want
-	sent.hidden = 1
-	data := Marshal(&sent)
-	var got sample
+	data, err := Marshal(&want)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got Spec
 	if err := Unmarshal(data, &got); err != nil || !reflect.DeepEqual(got, want) {
-		t.Errorf("got %+v, %v; want %+v", got, err, want)
+		t.Errorf("the spec changed on its way: %v", err)
 	}
-	for cut := range data {
-		if Unmarshal(data[:cut], new(sample)) == nil {
-			t.Errorf("the first %d bytes of %d pass for a whole value", cut, len(data))
-		}
-	}
-}
-
-func FuzzUnmarshal(f *testing.F) {
-	f.Add(Marshal(&sample{Text: "a", Set: map[string]bool{"b": true}}))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		var first, second sample
-		if Unmarshal(data, &first) != nil {
-			return
-		}
-		if err := Unmarshal(Marshal(&first), &second); err != nil || !reflect.DeepEqual(first, second) {
-			t.Errorf("%+v came back as %+v, %v", first, second, err)
-		}
-	})
 }

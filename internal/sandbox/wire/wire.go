@@ -1,6 +1,7 @@
 // Package wire holds what the two processes of a sandbox exchange.
 //
-// Over a [Channel], the host sends init a [Spec] and then a [Launch], and init ends with an [Exit].
+// Over a [Channel], init begins with a [Hello]. The host sends it a [Spec] and
+// then a [Launch], and init ends with an [Exit].
 package wire
 
 import (
@@ -11,6 +12,9 @@ import (
 	"github.com/remit/remit/internal/sandbox/home"
 	"github.com/remit/remit/internal/sandbox/layout"
 )
+
+// Resolver is the name server's address inside the sandbox.
+const Resolver = "198.18.0.1"
 
 // Grace is how long a command has to end after a signal or its time limit.
 const Grace = 3 * time.Second

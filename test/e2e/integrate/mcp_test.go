@@ -204,7 +204,7 @@ func TestMCPSaysWhatItLacks(t *testing.T) {
 
 func TestMCPProgramsProtectEachOther(t *testing.T) {
 	f := newFixture(t)
-	f.Check(exec.Command("cp", e2e.BinDir+"/remit", e2e.BinDir+"/remitd", f.Workspace).Run())
+	f.Check(exec.Command("cp", e2e.BinDir+"/remit", e2e.BinDir+"/remitd", e2e.BinDir+"/remit-init", f.Workspace).Run())
 	run := f.Command("run", "--", "rm", "remitd")
 	run.Path = f.Workspace + "/remit"
 	if out, err := run.CombinedOutput(); err == nil {

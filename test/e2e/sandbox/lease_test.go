@@ -162,7 +162,7 @@ func runMany([]string) error {
 		defer sandbox.KeepWarm(2)()
 		var spares []int
 		errs := make([]error, 4)
-		if err := pollFor("the spares", func() bool { spares = descendantsOf(os.Getpid(), "exe"); return len(spares) == 2 }); err != nil {
+		if err := pollFor("the spares", func() bool { spares = descendantsOf(os.Getpid(), "remit-init"); return len(spares) == 2 }); err != nil {
 			return err
 		}
 		if err := syscall.Kill(spares[0], syscall.SIGKILL); err != nil {

@@ -1,0 +1,5 @@
+package main
+
+import "github.com/remit/remit/internal/sandbox/inside"
+
+func main() { inside.Main() }

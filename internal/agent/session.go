@@ -80,6 +80,10 @@ func (t *tree) newSession(def definition.Agent, g *gate.Gate, parent *session, i
 		return nil, err
 	}
 	g = g.InSession(name).WithVars(map[string]string{"REMIT_OUTPUT_DIR": path.Join(home.Dir, outputsPath)})
+	g, err = g.WithTools(def.Tools, def.DisallowedTools)
+	if err != nil {
+		return nil, err
+	}
 	s := &session{tree: t, def: def, gate: g, parent: parent, slots: make(chan struct{}, def.Subagents.MaxParallel), searches: map[string]bool{}}
 	files, err := readFiles(def.Files, t.Gate)
 	if err != nil {

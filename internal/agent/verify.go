@@ -40,7 +40,7 @@ func (s *session) check(ctx context.Context, said answer) (feedback string, err 
 	}
 	a := action.FromScript(s.def.Verify)
 	a.Cwd = s.gate.Workspace
-	rec, err := s.gate.Run(ctx, a, gate.Streams{Stdout: output, Stderr: output, Setup: setup, Asking: s.Asking})
+	rec, err := s.gate.WithAllTools().Run(ctx, a, gate.Streams{Stdout: output, Stderr: output, Setup: setup, Asking: s.Asking})
 	if err != nil {
 		return "", err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/base/state"
 	"github.com/remit/remit/internal/policy"
+	"github.com/remit/remit/internal/policy/importer"
 	"github.com/remit/remit/internal/policy/shell"
 	"github.com/remit/remit/internal/policy/source"
 	"github.com/remit/remit/internal/sandbox"
@@ -60,6 +61,7 @@ type Gate struct {
 	// origin is the gate of the workspace of which this one is a worktree.
 	origin   *Gate
 	observer Observer
+	tools    importer.ToolLimits
 }
 
 // Open finds the workspace and loads the policy. It changes nothing.
@@ -105,7 +107,11 @@ func (g *Gate) loadPolicy() (err error) {
 // Check returns the rules' decision on a, and runs nothing.
 func (g *Gate) Check(a action.Action) (record.Decision, error) {
 	a = g.place(a)
-	return g.Policy.Decide(a, g.shellEnv(a))
+	d, err := g.Policy.Decide(a, g.shellEnv(a))
+	if err != nil {
+		return d, err
+	}
+	return g.limit(a, d)
 }
 
 // Home returns HOME inside the sandbox.

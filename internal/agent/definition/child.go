@@ -40,6 +40,9 @@ func (a Agent) Child(typeName string) (Agent, error) {
 	if !ok {
 		return Agent{}, fmt.Errorf("unknown subagent type %s; use one of %q", yamlfile.Quote(typeName), slices.Sorted(maps.Keys(types)))
 	}
+	if !a.lists(agentTool + "(" + cmp.Or(typeName, generalPurpose) + ")") {
+		return Agent{}, fmt.Errorf("the agent's tools rule out the subagent type %s", yamlfile.Quote(cmp.Or(typeName, generalPurpose)))
+	}
 	child.Runtime, child.Command, child.Claude, child.Source = a.Runtime, a.Command, a.Claude, a.Source
 	child.Workspace, child.Policy, child.MCPServers = a.Workspace, a.Policy, slices.Clone(a.MCPServers)
 	child.Model = cmp.Or(child.Model, a.Model)

@@ -10,13 +10,13 @@ import (
 )
 
 func someTools() []string {
-	return []string{"Bash", "Read", "Agent", "Task", "mcp__a", "mcp__a__*", "mcp__a__x", "mcp__a__y", "mcp__ab__x"}
+	return []string{"Bash", "Read", "Agent", "Task", "mcp__a", "mcp__a__*", "mcp__a__x", "mcp__a__y", "mcp__ab__x", "Bash(git:*)"}
 }
 
 func checkNarrower(t rapid.TB, child, parent Agent) {
 	t.Helper()
 	for _, tool := range someTools() {
-		if child.Permits(tool) && !parent.Permits(tool) {
+		if child.Permits(tool) && !parent.Permits(tool) || parent.Tools != nil && covers(child.Tools, tool) && !covers(parent.Tools, tool) {
 			t.Fatalf("only the child has %s", tool)
 		}
 	}

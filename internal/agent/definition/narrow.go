@@ -103,7 +103,7 @@ func (a Agent) checkWithin(outer Agent, outerNoun, noun string) *fault {
 		return faultf(key, "%v is more than the %s has (%v); a %s can only narrow, so lower it or raise the %[2]s's", got, outerNoun, limit, noun)
 	}
 	for _, tool := range a.Tools {
-		if tool != outputTool && !outer.lists(tool) {
+		if tool != outputTool && (!outer.lists(tool) || outer.Tools != nil && !covers(outer.Tools, tool)) {
 			return faultf("tools", "the %s lacks %s; a %s can only narrow, so remove it or give it to the %[1]s", outerNoun, tool, noun)
 		}
 	}

@@ -128,9 +128,9 @@ func (r reader) set(a *Agent, key string, n yamlfile.Node) (err error) {
 	case "description":
 		a.Description, err = n.Text()
 	case "tools":
-		a.Tools, err = readTools(n)
+		a.Tools, err = readTools(n, false)
 	case "disallowed_tools":
-		a.DisallowedTools, err = readTools(n)
+		a.DisallowedTools, err = readTools(n, true)
 		if len(a.DisallowedTools) == 0 {
 			a.DisallowedTools = nil
 		}

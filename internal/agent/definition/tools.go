@@ -4,8 +4,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/remit/remit/internal/base/yamlfile"
+	"github.com/remit/remit/internal/policy"
+	"github.com/remit/remit/internal/policy/importer"
 )
 
 const (
@@ -35,12 +38,16 @@ func (a Agent) Permits(tool string) bool {
 }
 
 func (a Agent) lists(tool string) bool {
-	return (a.Tools == nil || covers(a.Tools, tool)) && !covers(a.DisallowedTools, tool)
+	hasPattern := slices.ContainsFunc(a.Tools, func(entry string) bool { return strings.HasPrefix(entry, canonical(tool)+"(") })
+	return (a.Tools == nil || hasPattern || covers(a.Tools, tool)) && !covers(a.DisallowedTools, tool)
 }
 
 func canonical(tool string) string {
-	if tool == "Task" {
-		return agentTool
+	if tool == "Task" || strings.HasPrefix(tool, "Task(") {
+		tool = agentTool + tool[len("Task"):]
+	}
+	if name, ok := strings.CutSuffix(tool, "(*)"); ok {
+		return name
 	}
 	return strings.TrimSuffix(tool, "__*")
 }
@@ -57,8 +64,19 @@ func covers(list []string, tool string) bool {
 	server, _ := splitMCP(tool)
 	return slices.ContainsFunc(list, func(entry string) bool {
 		entry = canonical(entry)
-		return entry == canonical(tool) || server != "" && entry == mcpPrefix+server
+		return entry == canonical(tool) || server != "" && entry == mcpPrefix+server || coversPattern(entry, tool)
 	})
+}
+
+// coversPattern reports whether entry is sure to permit all that an entry with a pattern does.
+func coversPattern(entry, tool string) bool {
+	if strings.HasPrefix(tool, entry+"(") {
+		return true
+	}
+	asWords := strings.NewReplacer(":*)", " *)").Replace
+	prefix, open := strings.CutSuffix(asWords(entry), " *)")
+	return open && strings.HasPrefix(prefix, "Bash(") && !strings.Contains(prefix, "*") &&
+		(strings.HasPrefix(asWords(tool), prefix+" ") || tool == prefix+")")
 }
 
 // commonTools returns the list that covers only what both lists cover.
@@ -78,11 +96,11 @@ func commonTools(a, b []string) []string {
 	return common
 }
 
-func checkTool(name string) error {
+func checkTool(name string, disallowed bool) error {
 	server, tool := splitMCP(name)
 	switch {
 	case strings.Contains(name, "("):
-		return fmt.Errorf(`%s is a pattern; name the whole tool, and put the pattern in a policy rule such as {run: "git *", decision: allow}`, yamlfile.Quote(name))
+		return checkPattern(name, disallowed)
 	case strings.HasPrefix(name, mcpPrefix):
 		if !isName(server) || name != mcpPrefix+server && name != mcpPrefix+server+"__*" && !isName(tool) {
 			return fmt.Errorf("%s names no MCP tool; write mcp__SERVER or mcp__SERVER__TOOL", yamlfile.Quote(name))
@@ -93,6 +111,53 @@ func checkTool(name string) error {
 	return nil
 }
 
+func checkPattern(entry string, disallowed bool) error {
+	name, rest, _ := strings.Cut(entry, "(")
+	pattern, closed := strings.CutSuffix(rest, ")")
+	switch {
+	case !closed || strings.TrimSpace(pattern) == "":
+		return fmt.Errorf(`%s is not complete; write one such as "Bash(npm test:*)", in quotes if it holds a comma`, yamlfile.Quote(entry))
+	case !slices.Contains([]string{"Bash", "Read", "Write", "Edit", "Glob", "Grep", "WebFetch", agentTool, "Task"}, name):
+		return fmt.Errorf("%s takes no pattern; name the whole tool", yamlfile.Quote(name))
+	}
+	allowed, denied := []string{entry}, []string(nil)
+	if disallowed {
+		allowed, denied = denied, allowed
+	}
+	_, err := importer.NewToolLimits(allowed, denied, policy.Options{Workspace: "/workspace", Home: "/home"})
+	return err
+}
+
+// splitTools splits text at the commas and spaces outside parentheses.
+func splitTools(text string) (names []string) {
+	start, depth := 0, 0
+	for i, c := range text {
+		switch {
+		case c == '(':
+			depth++
+		case c == ')':
+			depth--
+		case depth <= 0 && (c == ',' || unicode.IsSpace(c)):
+			names = append(names, text[start:i])
+			start = i + len(string(c))
+		}
+	}
+	return slices.DeleteFunc(append(names, text[start:]), func(name string) bool { return name == "" })
+}
+
+// oneTypeEach turns Agent(a, b) into an entry for each type of subagent.
+func oneTypeEach(entry string) []string {
+	types, ok := strings.CutPrefix(entry, agentTool+"(")
+	if !ok {
+		return []string{entry}
+	}
+	var entries []string
+	for _, name := range splitTools(strings.TrimSuffix(types, ")")) {
+		entries = append(entries, agentTool+"("+name+")")
+	}
+	return entries
+}
+
 const nameRule = "use 1 to 128 letters, digits, - and _"
 
 func isName(s string) bool {
@@ -101,7 +166,7 @@ func isName(s string) bool {
 	})
 }
 
-func readTools(n yamlfile.Node) ([]string, error) {
+func readTools(n yamlfile.Node, disallowed bool) ([]string, error) {
 	items := []yamlfile.Node{n}
 	if n.IsList() {
 		items, _ = n.List() // a list is never ambiguous
@@ -112,17 +177,11 @@ func readTools(n yamlfile.Node) ([]string, error) {
 		if err != nil {
 			return nil, n.Errorf("write tool names, such as [Read, Edit], or [] for none")
 		}
-		for entry := range strings.SplitSeq(text, ",") {
-			names := strings.Fields(entry)
-			if strings.Contains(entry, "(") {
-				names = []string{strings.TrimSpace(entry)}
+		for _, name := range splitTools(text) {
+			if err := checkTool(name, disallowed); err != nil {
+				return nil, item.Errorf("%w", err)
 			}
-			for _, name := range names {
-				if err := checkTool(name); err != nil {
-					return nil, item.Errorf("%w", err)
-				}
-				tools = append(tools, canonical(name))
-			}
+			tools = append(tools, oneTypeEach(canonical(name))...)
 		}
 	}
 	return tools, nil

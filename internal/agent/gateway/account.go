@@ -66,6 +66,10 @@ type Account struct {
 	last atomic.Pointer[countedRequest]
 	// failure is that of its latest request for a message.
 	failure atomic.Pointer[string]
+	// outage is set if the provider is to blame for that.
+	outage atomic.Pointer[Outage]
+	// maxThinking is the step to which its thinking budget was lowered, or 0.
+	maxThinking atomic.Int64
 
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -106,7 +110,7 @@ func (g *Gateway) Open(parent *Account, limitUSD float64, o Options) *Account {
 // Env returns the variables that point an agent at baseURL, with a credential
 // that is good for this account alone.
 func (a *Account) Env(baseURL string) []string {
-	return append([]string{"ANTHROPIC_BASE_URL=" + baseURL, a.dummy.variable + "=" + a.dummy.secret}, a.gateway.upstream.agentEnv()...)
+	return append([]string{"ANTHROPIC_BASE_URL=" + baseURL, a.dummy.variable + "=" + a.dummy.secret}, a.gateway.upstream.agentEnv(baseURL, a.dummy)...)
 }
 
 // Own returns what the account's own requests consumed.
@@ -138,6 +142,9 @@ func (a *Account) Failure() string {
 	}
 	return ""
 }
+
+// TakeOutage returns, once, the outage that the account's latest request met, or nil.
+func (a *Account) TakeOutage() *Outage { return a.outage.Swap(nil) }
 
 // Busy reports whether one of the account's own requests waits for money or for the model.
 func (a *Account) Busy() bool { return len(a.slots) > 0 }

@@ -48,6 +48,12 @@ func (c credential) sign(h http.Header) {
 	}
 }
 
+// asCustomHeader returns the variable with which Claude Code sends c to any provider.
+func (c credential) asCustomHeader() string {
+	name, value := c.header()
+	return customHeaders + "=" + name + ": " + value
+}
+
 // redact removes the secret from text, as it is and as JSON or a URL spells it.
 func (c credential) redact(text string) string {
 	if c.secret == "" {

@@ -1,18 +1,49 @@
 package gateway
 
+import (
+	"bytes"
+	"encoding/base64"
+)
+
+const (
+	// imageTokens is the estimate for an image, and pageTokens for a page of a PDF, which is
+	// sent as its text and an image. Their size in bytes says little.
+	imageTokens = 5000
+	pageTokens  = 5000
+	// A PDF whose pages cannot be counted is taken to have one for each pageBytes, up to maxUncounted.
+	pageBytes    = 100 << 10
+	maxUncounted = 20
+)
+
+// pdfPages estimates the pages of a PDF in base64. Their objects may lie in compressed streams.
+func pdfPages(encoded string) int {
+	data, _ := base64.StdEncoding.DecodeString(encoded) // The API refuses a damaged one, for free.
+	pages := 0
+	for _, key := range []string{"/Type/Page", "/Type /Page"} {
+		pages += bytes.Count(data, []byte(key)) - bytes.Count(data, []byte(key+"s"))
+	}
+	if pages == 0 {
+		return min(1+len(data)/pageBytes, maxUncounted)
+	}
+	return pages
+}
+
 // A countedRequest is one whose prompt the API has counted.
 type countedRequest struct {
-	body           []byte
-	model          string
-	images, tokens int
+	body                []byte
+	model               string
+	mediaBytes          int
+	mediaTokens, tokens int
 }
 
 // learnFrom lowers the estimate of a request that repeats e, which may be nil:
 // the repeated part is taken for no more than the API counted in all of e.
 func (r *request) learnFrom(e *countedRequest) {
-	if e != nil && e.model == r.model {
-		r.prompt = min(r.prompt, e.tokens+newBytes(e.body, r.body)/bytesPerToken+max(r.images-e.images, 0)*imageTokens)
+	if e == nil || e.model != r.model {
+		return
 	}
+	newText := newBytes(e.body, r.body) - max(r.mediaBytes-e.mediaBytes, 0)
+	r.prompt = min(r.prompt, e.tokens+max(newText, 0)/bytesPerToken+max(r.mediaTokens-e.mediaTokens, 0))
 }
 
 // newBytes returns the length of body without the start and end that it shares with old.

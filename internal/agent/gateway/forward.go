@@ -48,7 +48,7 @@ func (g *Gateway) forward(w http.ResponseWriter, r *http.Request, req *request, 
 		return g.post(ctx, target, header, body, m)
 	}
 	resp, cred, err := g.upstream.send(ctx, out)
-	to := &relay{client: w, credential: cred, meter: m}
+	to := &relay{client: w, credential: redactor{cred, g.custom}, meter: m}
 	if err == nil {
 		defer resp.Body.Close()
 		err = to.pass(resp, watchedReader{resp.Body, func() { watchdog.Reset(maxSilence) }})
@@ -59,13 +59,16 @@ func (g *Gateway) forward(w http.ResponseWriter, r *http.Request, req *request, 
 		return nil
 	}
 
-	failure := &refusal{http.StatusBadGateway, "no answer from the model: " + cred.redact(err.Error())}
+	failure := &refusal{http.StatusBadGateway, "no answer from the model: " + to.credential.redact(err.Error())}
 	if overrun, ok := errors.AsType[timeout](context.Cause(ctx)); ok {
 		failure = &refusal{http.StatusGatewayTimeout, overrun.Error()}
 	} else if refused, ok := errors.AsType[*refusal](err); ok {
 		failure = refused
+		m.outage = outageOf(refused.status, nil, errorBody(refused.status, refused.message))
 	} else if to.begun {
-		failure.message = "the model's answer broke off: " + cred.redact(err.Error())
+		failure.message = "the model's answer broke off: " + to.credential.redact(err.Error())
+	} else if m.status == 0 && r.Context().Err() == nil {
+		m.outage = &Outage{Reason: failure.message}
 	}
 	if r.Context().Err() == nil {
 		m.failure = failure.message
@@ -86,6 +89,7 @@ func (g *Gateway) post(ctx context.Context, target *url.URL, header http.Header,
 		return nil, err
 	}
 	r.Header = header.Clone()
+	addCustomHeaders(r.Header, g.custom)
 	resp, err := g.transport.RoundTrip(r) // unlike a Client, it follows no redirect
 	if err == nil {
 		m.status = resp.StatusCode
@@ -96,7 +100,7 @@ func (g *Gateway) post(ctx context.Context, target *url.URL, header http.Header,
 // A relay takes one answer to the agent, without the credential in it.
 type relay struct {
 	client     http.ResponseWriter
-	credential credential
+	credential redactor
 	meter      *meter
 	// begun is set once the agent may have some of the answer.
 	begun bool
@@ -137,6 +141,11 @@ func (to *relay) pass(resp *http.Response, body io.Reader) error {
 		words := strings.Fields(to.credential.redact(string(data)))
 		text = string(errorBody(resp.StatusCode, fmt.Sprintf("%.*s", maxQuoted, strings.Join(words, " "))))
 	}
+	outage := outageOf(resp.StatusCode, resp.Header, []byte(text))
+	if outage != nil && time.Until(outage.Reset) > longWait {
+		header.Set("X-Should-Retry", "false") // remit waits, and says why.
+	}
+	to.meter.outage = outage
 	to.meter.finish()
 	header.Set("Content-Type", "application/json")
 	to.client.WriteHeader(resp.StatusCode)

@@ -72,7 +72,7 @@ func FuzzRequest(f *testing.F) {
 			t.Fatalf("$%v buys %d tokens of %+v", usd, n, q)
 		}
 		fitted := r.thinkingBudget < r.maxTokens
-		r.lower(n)
+		r.lower(n, 0)
 		sent, err := parseRequest(r.body, true)
 		if err != nil || sent.maxTokens != n || fitted && sent.thinkingBudget > 0 && sent.thinkingBudget >= n {
 			t.Fatalf("lowered to %d, it is %s: %v", n, r.body, err)

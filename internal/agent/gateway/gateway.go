@@ -19,7 +19,7 @@ import (
 )
 
 // ErrNoCredential is returned by [New] when the environment holds no credential.
-var ErrNoCredential = errors.New("no model credential: set ANTHROPIC_API_KEY, ANTHROPIC_AUTH_TOKEN or CLAUDE_CODE_OAUTH_TOKEN, or REMIT_VERTEX_CREDENTIALS for Vertex AI")
+var ErrNoCredential = errors.New("no model credential: set ANTHROPIC_API_KEY, ANTHROPIC_AUTH_TOKEN or CLAUDE_CODE_OAUTH_TOKEN, or REMIT_VERTEX_CREDENTIALS for Vertex AI, or REMIT_BEDROCK_API_KEY for Bedrock")
 
 // Config says where a Gateway finds its settings.
 type Config struct {
@@ -32,6 +32,7 @@ type Config struct {
 // A Gateway forwards the requests of its accounts to one upstream.
 type Gateway struct {
 	upstream  upstream
+	custom    http.Header
 	prices    prices
 	transport http.RoundTripper
 
@@ -44,8 +45,8 @@ type Gateway struct {
 	settled chan struct{}
 }
 
-// New returns a Gateway to Vertex AI if $REMIT_VERTEX_CREDENTIALS is set, else
-// to $ANTHROPIC_BASE_URL or Anthropic's API.
+// New returns a Gateway to Vertex AI or Bedrock if remit's variables for one are set,
+// else to $ANTHROPIC_BASE_URL or Anthropic's API.
 func New(c Config) (*Gateway, error) {
 	either := func(name string) string { return cmp.Or(c.Getenv(name), c.Getenv(strings.ToLower(name))) }
 	proxyFor := (&httpproxy.Config{
@@ -62,12 +63,16 @@ func New(c Config) (*Gateway, error) {
 	if err != nil {
 		return nil, err
 	}
+	custom, err := parseCustomHeaders(c.Getenv(customHeaders))
+	if err != nil {
+		return nil, err
+	}
 	prices, err := loadPrices(c.PricesFile)
 	if err != nil {
 		return nil, err
 	}
 	return &Gateway{
-		upstream: upstream, prices: prices, transport: transport,
+		upstream: upstream, custom: custom, prices: prices, transport: transport,
 		stallLimit: stallLimit, answerLimit: answerLimit, settled: make(chan struct{}),
 	}, nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"net/http"
 	"sync/atomic"
 	"time"
 )
@@ -35,6 +36,7 @@ type meter struct {
 	started, ended bool
 	// failure says why the answer did not arrive whole.
 	failure string
+	outage  *Outage
 }
 
 type wireMessage struct {
@@ -88,6 +90,7 @@ func (m *meter) readEvent(data []byte) bool {
 		Type    string
 		Message wireMessage
 		Usage   *wireUsage
+		Error   struct{ Type string }
 		Delta   struct {
 			Text, Thinking string
 			JSON           string `json:"partial_json"`
@@ -111,6 +114,14 @@ func (m *meter) readEvent(data []byte) bool {
 		m.started, m.knowsOutput = true, m.count(event.Usage) || m.knowsOutput
 	case "error":
 		m.ended, m.failure = true, "the model's answer broke off with an error event"
+		switch {
+		case event.Error.Type == "overloaded_error":
+			m.outage = outageOf(statusOverloaded, nil, nil)
+		case event.Error.Type == "rate_limit_error":
+			m.outage = outageOf(http.StatusTooManyRequests, nil, nil)
+		case event.Error.Type == "api_error" && !m.started: // A later one is paid for at each try.
+			m.outage = outageOf(http.StatusInternalServerError, nil, nil)
+		}
 		m.finish()
 	case "message_stop":
 		m.started, m.ended = true, true

@@ -42,10 +42,14 @@ type prices struct {
 	search float64
 }
 
-// lookup finds a model by its name, with or without a date or a Vertex AI version at the end.
+// lookup finds a model by its name, also as Vertex AI or Bedrock spell it, or with a date at the end.
 func (p prices) lookup(model string) (price, bool) {
 	if found, ok := p.models[model]; ok {
 		return found, true
+	}
+	if _, name, ok := strings.Cut(model, bedrockVendor); ok {
+		name, _, _ = strings.Cut(name, "-v1")
+		return p.lookup(name)
 	}
 	name, _, ok := strings.Cut(model, "@")
 	if !ok {
@@ -94,7 +98,7 @@ func (p prices) costAt(r rate, t tokens) float64 {
 
 func (p prices) quote(req *request) quote {
 	// The rate is that of the longest prompt that the text could make.
-	r := p.rate(req.model, req.textBytes()+req.images*imageTokens)
+	r := p.rate(req.model, req.textBytes()+req.mediaTokens)
 	return quote{
 		input: p.costAt(r, req.estimate()), perToken: r.output / 1e6,
 		least: req.leastTokens(), most: req.maxTokens,

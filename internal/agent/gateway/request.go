@@ -13,13 +13,13 @@ import (
 
 const (
 	bytesPerToken = 4
-	// imageTokens is the estimate for an image, whose size in bytes says little.
-	imageTokens = 5000
 	// usualSearches is the estimate for a search tool without max_uses.
 	usualSearches = 10
 	// leastThinking is the API's minimum for thinking.budget_tokens.
 	leastThinking = 1024
-	maxDepth      = 200
+	// thinkingStep is the ratio of the values to which that is lowered.
+	thinkingStep = 4
+	maxDepth     = 200
 )
 
 // An object is read by exact keys, as the API reads it. A struct would also
@@ -37,8 +37,9 @@ type request struct {
 
 	serverTools        []string
 	searches           int
-	images, imageBytes int
 	cached, cachedHour bool
+	// mediaTokens is the estimate for its images and PDFs, which take mediaBytes.
+	mediaTokens, mediaBytes int
 	// prompt is the estimate of its input, in tokens.
 	prompt int
 }
@@ -75,7 +76,7 @@ func parseRequest(body []byte, billed bool) (*request, error) {
 	case billed && r.hasCostlyFallback():
 		return nil, errors.New("a fallback with its own max_tokens or speed could pass the budget: leave those out")
 	}
-	r.prompt = r.textBytes()/bytesPerToken + r.images*imageTokens
+	r.prompt = r.textBytes()/bytesPerToken + r.mediaTokens
 	return r, nil
 }
 
@@ -101,7 +102,8 @@ type value struct {
 	text string // of a string or a number
 	// The rest are the members of an object that have a bearing on cost.
 	kind, ttl, maxUses string
-	dataBytes          int
+	// data is its own or its source's, if that is in base64.
+	data string
 }
 
 // scan walks the value held by key. It refuses repeated keys, which the API
@@ -163,9 +165,11 @@ func (r *request) scanMembers(d *json.Decoder, depth int, opaque bool) (value, e
 		case "max_uses":
 			v.maxUses = member.text
 		case "data":
-			v.dataBytes = len(member.text)
+			v.data = member.text
 		case "source":
-			v.dataBytes = member.dataBytes
+			if member.kind == "base64" {
+				v.data = member.data
+			}
 		}
 	}
 	return v, nil
@@ -186,8 +190,11 @@ func (r *request) note(key string, v value) {
 	case key == "cache_control":
 		r.cached, r.cachedHour = true, r.cachedHour || v.ttl == "1h"
 	case v.kind == "image":
-		r.images++
-		r.imageBytes += v.dataBytes
+		r.mediaTokens += imageTokens
+		r.mediaBytes += len(v.data)
+	case v.kind == "document" && v.data != "":
+		r.mediaTokens += pdfPages(v.data) * pageTokens
+		r.mediaBytes += len(v.data)
 	}
 }
 
@@ -197,8 +204,8 @@ func (r *request) need(tool string) {
 	}
 }
 
-// textBytes is the size of the request without its images.
-func (r *request) textBytes() int { return max(len(r.body)-r.imageBytes, 0) }
+// textBytes is the size of the request without its images and PDFs.
+func (r *request) textBytes() int { return max(len(r.body)-r.mediaBytes, 0) }
 
 // leastTokens is the lowest that max_tokens may be made.
 func (r *request) leastTokens() int {
@@ -209,16 +216,29 @@ func (r *request) leastTokens() int {
 }
 
 // lower rewrites the body to ask for at most n tokens, thinking included.
-func (r *request) lower(n int) {
-	if n >= r.maxTokens {
-		return
+//
+// A change of the thinking budget voids the prompt cache. So that falls in a few steps and
+// never rises: maxThinking is the step of the conversation's last request, or 0, and step that of this one.
+func (r *request) lower(n, maxThinking int) (step int) {
+	budget := min(r.thinkingBudget, cmp.Or(maxThinking, r.thinkingBudget))
+	if n < r.maxTokens && budget > max(n-leastOutput, leastThinking) {
+		budget = leastThinking
+		for budget*thinkingStep <= n-leastOutput {
+			budget *= thinkingStep
+		}
 	}
-	r.maxTokens, r.fields["max_tokens"] = n, encode(n)
-	if r.thinkingBudget > n-leastOutput && r.thinkingBudget > 0 {
-		r.thinking["budget_tokens"] = encode(max(leastThinking, n/2))
+	step = maxThinking
+	if budget < r.thinkingBudget {
+		step = budget
+		r.thinking["budget_tokens"] = encode(budget)
 		r.fields["thinking"] = encode(r.thinking)
+	} else if n >= r.maxTokens {
+		return step
 	}
+	r.maxTokens = min(n, r.maxTokens)
+	r.fields["max_tokens"] = encode(r.maxTokens)
 	r.body = r.fields.compact()
+	return step
 }
 
 func (o object) compact() []byte {

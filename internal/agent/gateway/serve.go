@@ -77,6 +77,7 @@ func (a *Account) handle(w http.ResponseWriter, r *http.Request) {
 }
 
 func (a *Account) answer(w http.ResponseWriter, r *http.Request) error {
+	model := fromVertexPath(r.URL)
 	if err := a.admit(r); err != nil {
 		return err
 	}
@@ -92,7 +93,7 @@ func (a *Account) answer(w http.ResponseWriter, r *http.Request) error {
 	} else if err != nil {
 		return err
 	}
-	req, err := parseRequest(body, r.URL.Path == messagesPath)
+	req, err := parseRequest(withModel(body, model), r.URL.Path == messagesPath)
 	if err != nil {
 		return refuse(http.StatusBadRequest, err.Error())
 	}
@@ -127,13 +128,14 @@ func (a *Account) pay(w http.ResponseWriter, r *http.Request, req *request) erro
 		return err
 	}
 	asked := req.body
-	req.lower(output)
+	a.maxThinking.Store(int64(req.lower(output, int(a.maxThinking.Load()))))
 	m := &meter{request: req, start: time.Now()}
 	m.charge = func() {
 		if m.used.prompt() > 0 && m.passes == nil {
-			a.last.Store(&countedRequest{asked, req.model, req.images, m.used.prompt()})
+			a.last.Store(&countedRequest{asked, req.model, req.mediaBytes, req.mediaTokens, m.used.prompt()})
 		}
 		a.failure.Store(new(m.failure))
+		a.outage.Store(m.outage)
 		call := m.call(a.gateway.prices)
 		settleShared(call.Usage.CostUSD)
 		a.settle(reserved, call)

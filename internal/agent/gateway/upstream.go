@@ -15,7 +15,7 @@ type upstream interface {
 	// variable is where an agent finds its dummy credential.
 	variable() string
 	// agentEnv is what else an agent's environment needs.
-	agentEnv() []string
+	agentEnv(baseURL string, dummy credential) []string
 }
 
 // An outbound request holds those parts of an agent's that are known to be harmless.
@@ -66,8 +66,8 @@ func parseBase(text string) (*url.URL, bool) {
 	return u, err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" && u.User == nil && u.RawQuery == ""
 }
 
-func (a anthropic) variable() string   { return a.credential.variable }
-func (a anthropic) agentEnv() []string { return nil }
+func (a anthropic) variable() string                     { return a.credential.variable }
+func (a anthropic) agentEnv(string, credential) []string { return nil }
 
 func (a anthropic) send(_ context.Context, out outbound) (*http.Response, credential, error) {
 	target := a.base.JoinPath(out.path)

@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 
@@ -33,28 +34,36 @@ const (
 type vertex struct {
 	// models is the address beneath which each model has its own.
 	models       *url.URL
+	region       string
 	quotaProject string
 	tokens       *googleTokens
 }
 
-// chooseUpstream picks Vertex AI if a credentials file is named, and looks for none.
+// chooseUpstream picks Vertex AI or Bedrock if their credentials are named, and looks for none.
 func chooseUpstream(getenv func(string) string, transport http.RoundTripper) (upstream, error) {
-	path, err := state.VertexCredentials(getenv)
+	file, err := state.VertexCredentials(getenv)
 	if err != nil {
 		return nil, err
-	} else if path != "" {
-		return newVertex(path, getenv, transport)
+	}
+	switch {
+	case file != "" && wantsBedrock(getenv):
+		return nil, errors.New("both Vertex AI and Bedrock are set up: unset either REMIT_VERTEX_CREDENTIALS or the REMIT_BEDROCK variables")
+	case file != "":
+		return newVertex(file, getenv, transport)
 	}
 	for _, name := range []string{vertexProject, vertexRegion, vertexBaseURL} {
 		if getenv(name) != "" {
 			return nil, fmt.Errorf("%s is set without %s: name the credentials file, or unset it", name, state.VertexCredentialsVariable)
 		}
 	}
+	if wantsBedrock(getenv) {
+		return newBedrock(getenv)
+	}
 	return newAnthropic(getenv)
 }
 
-func newVertex(path string, getenv func(string) string, transport http.RoundTripper) (upstream, error) {
-	file, err := readGoogleFile(path)
+func newVertex(name string, getenv func(string) string, transport http.RoundTripper) (upstream, error) {
+	file, err := readGoogleFile(name)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", state.VertexCredentialsVariable, err)
 	}
@@ -72,6 +81,7 @@ func newVertex(path string, getenv func(string) string, transport http.RoundTrip
 	}
 	return &vertex{
 		models:       base.JoinPath("/v1/projects", project, "locations", region, "publishers/anthropic/models"),
+		region:       region,
 		quotaProject: file.QuotaProject,
 		tokens:       &googleTokens{file: file, transport: transport, turn: make(chan struct{}, 1)},
 	}, nil
@@ -100,8 +110,36 @@ func isPrivate(u *url.URL) bool {
 
 func (v *vertex) variable() string { return apiKey }
 
-// agentEnv keeps Claude Code from using what only Anthropic's own API has.
-func (v *vertex) agentEnv() []string { return []string{"CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS=1"} }
+// agentEnv puts Claude Code in its own Vertex mode, which knows the betas and fields that each model takes there.
+func (v *vertex) agentEnv(baseURL string, dummy credential) []string {
+	return []string{
+		"CLAUDE_CODE_USE_VERTEX=1", "CLAUDE_CODE_SKIP_VERTEX_AUTH=1", "ANTHROPIC_VERTEX_BASE_URL=" + baseURL + "/v1",
+		"ANTHROPIC_VERTEX_PROJECT_ID=remit", "CLOUD_ML_REGION=" + v.region, dummy.asCustomHeader(),
+	}
+}
+
+// fromVertexPath rewrites an address of that mode to the Messages API's, and returns the model that it named.
+func fromVertexPath(u *url.URL) (model string) {
+	if ok, _ := path.Match("/v1/projects/remit/locations/*/publishers/anthropic/models/*:*awPredict", u.Path); !ok {
+		return ""
+	}
+	model, _, _ = strings.Cut(path.Base(u.Path), ":")
+	if model == "count-tokens" {
+		u.Path = countPath
+		return ""
+	}
+	u.Path = messagesPath
+	return model
+}
+
+// withModel adds a model, if there is one, to a request's body. Parsing refuses one that then has two.
+func withModel(body []byte, model string) []byte {
+	rest, ok := bytes.CutPrefix(body, []byte("{"))
+	if model == "" || !ok {
+		return body
+	}
+	return fmt.Appendf(nil, `{"model":%s,%s`, encode(model), rest)
+}
 
 // send tries again, once each, after a token is rejected and after betas are. Errors are free.
 func (v *vertex) send(ctx context.Context, out outbound) (*http.Response, credential, error) {

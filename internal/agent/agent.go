@@ -53,6 +53,9 @@ type Options struct {
 	Lease gate.Lease
 	// Budget, if set, also pays for every model request of the tree.
 	Budget gateway.Budget
+	// Postpones says that the caller waits out the provider's outages, so the top
+	// session ends at one, with [Report.Outage].
+	Postpones bool
 	// Unfinished, if set, is asked once, when the top agent first ends a turn without
 	// error. If it is true the session completes there, and its work is not checked.
 	Unfinished func() bool

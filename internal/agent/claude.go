@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/remit/remit/internal/agent/claude"
 	"github.com/remit/remit/internal/agent/definition"
@@ -29,6 +30,8 @@ type claudeRuntime struct {
 	client  *claude.Client
 	tools   *tools.Set
 	servers map[string]*tools.Server
+	// gaveUp holds the agent's reason, once it has.
+	gaveUp atomic.Pointer[string]
 }
 
 // startClaude also returns the first message: the repository's text, then the prompt.
@@ -72,7 +75,7 @@ func (c *claudeRuntime) options() claude.Options {
 	if c.parent == nil && len(c.Conversation) > 0 {
 		opts.ForkOf = path.Join(home.Dir, configPath, importedFile)
 	}
-	for _, spec := range append(tools.Specs(), c.agentTool()) {
+	for _, spec := range append(tools.Specs(), c.agentTool(), giveUpSpec()) {
 		if !c.permits(cmp.Or(spec.Alias, spec.Name)) {
 			continue
 		}
@@ -91,6 +94,8 @@ func (c *claudeRuntime) options() claude.Options {
 
 func (s *session) permits(tool string) bool {
 	switch tool {
+	case giveUpTool:
+		return s.def.Tools == nil || len(s.def.Tools) > 0
 	case "job":
 		return s.def.Permits("Bash")
 	case "Agent":
@@ -105,10 +110,12 @@ func (c *claudeRuntime) ask(ctx context.Context, prompt string) (answer, error) 
 	if err != nil {
 		return answer{}, c.process.explain(err)
 	}
-	c.tools.StopJobs()
+	if result.End != claude.APIError { // The agent may go on after an outage.
+		c.tools.StopJobs()
+	}
 	c.report.Turns += result.Turns
 	c.report.RuntimeCostUSD = result.CostUSD
-	said := answer{text: result.Text, output: result.Output}
+	said := answer{text: result.Text, output: result.Output, incomplete: c.incomplete()}
 	switch result.End {
 	case claude.Completed, claude.InvalidOutput: // remit checks the output itself.
 		return said, nil
@@ -117,6 +124,20 @@ func (c *claudeRuntime) ask(ctx context.Context, prompt string) (answer, error) 
 	}
 	return answer{}, fmt.Errorf("the agent failed: %s", strings.Join(append(result.Errors, result.Text), " "))
 }
+
+func (c *claudeRuntime) incomplete() string {
+	for _, server := range c.def.MCPServers {
+		if err := c.servers[server.Name].StartError(); err != nil {
+			return err.Error()
+		}
+	}
+	if reason := c.gaveUp.Load(); reason != nil {
+		return *reason
+	}
+	return ""
+}
+
+func (*claudeRuntime) keepsConversation() bool { return true }
 
 func (c *claudeRuntime) close() {
 	if c.client != nil {
@@ -149,6 +170,7 @@ func (c *claudeRuntime) Permit(ctx context.Context, call claude.Call) (refusal s
 		return refusal
 	}
 	c.noteAttempt(call.Tool, false, false) // A plainly allowed call leaves no record, yet is progress.
+	c.noteAllowedCall(call.Tool)
 	if call.Tool == "WebSearch" {
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -165,6 +187,9 @@ func (c *claudeRuntime) Run(ctx context.Context, call claude.Call) (text string,
 		text = record.Defuse(text)
 	} else if call.Tool == "Agent" {
 		text, isError = c.delegate(ctx, call.Input)
+	} else if call.Tool == giveUpTool {
+		c.gaveUp.Store(new(readGiveUp(call.Input)))
+		text = "The run will be reported as incomplete. Say what is done and what is left, and end your turn."
 	} else {
 		text, isError = c.tools.Run(ctx, call.Tool, call.Input)
 	}

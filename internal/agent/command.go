@@ -29,7 +29,7 @@ func (c *commandRuntime) ask(ctx context.Context, prompt string) (answer, error)
 		if c.def.Instructions != "" {
 			c.report.Instructions = []Instruction{{Source: c.def.Source, Kind: "persona", Passed: true}}
 		}
-	} else {
+	} else if prompt != c.task {
 		prompt = c.task + "\n\n" + prompt
 	}
 	setup := c.withGateway(c.setup)
@@ -56,7 +56,8 @@ func (c *commandRuntime) ask(ctx context.Context, prompt string) (answer, error)
 	return said, nil
 }
 
-func (*commandRuntime) close() {}
+func (*commandRuntime) keepsConversation() bool { return false }
+func (*commandRuntime) close()                  {}
 
 // An eventWriter turns a script's standard error into progress.
 type eventWriter struct{ *session }

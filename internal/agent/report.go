@@ -22,6 +22,7 @@ type Outcome string
 // The outcomes.
 const (
 	Completed       Outcome = "completed"
+	Incomplete      Outcome = "incomplete"
 	BudgetExhausted Outcome = "budget_exhausted"
 	TurnsExhausted  Outcome = "turns_exhausted"
 	TimedOut        Outcome = "timed_out"
@@ -44,6 +45,8 @@ type Report struct {
 
 	Outcome Outcome `json:"outcome"`
 	Error   string  `json:"error,omitempty"`
+	// Outage is set if it failed because of the model's provider.
+	Outage *gateway.Outage `json:"outage,omitempty"`
 	// Verdict is "verified", "changed, not verified" or "unchanged, not verified".
 	Verdict string `json:"verdict"`
 	// Result is the agent's own words, which nothing has checked.
@@ -62,6 +65,8 @@ type Report struct {
 	Attempts     int              `json:"attempts"`
 	Turns        int              `json:"turns"`
 	Duration     int64            `json:"duration_ms"`
+	// BudgetUSD is the session's own limit, if it has one.
+	BudgetUSD float64 `json:"budget_usd,omitempty"`
 	// CostUSD covers the subagents too, and Usage this session alone.
 	CostUSD float64       `json:"cost_usd"`
 	Usage   gateway.Usage `json:"usage"`

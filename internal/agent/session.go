@@ -41,6 +41,8 @@ type session struct {
 	// changing holds, in order, what each action changed in this workspace, subagents' included.
 	changing [][]record.Change
 	stuck    stuckCounter
+	// stoppedOn is the agent's last action, if that was not let through.
+	stoppedOn *record.Record
 	// searches holds the permitted web searches that have no result yet. The CLI may send each more than once.
 	searches map[string]bool
 }
@@ -49,6 +51,8 @@ type session struct {
 type runtime interface {
 	// ask has the agent work on prompt until it stops, and no job of its is left.
 	ask(ctx context.Context, prompt string) (answer, error)
+	// keepsConversation reports whether the agent remembers its earlier prompts.
+	keepsConversation() bool
 	close()
 }
 
@@ -57,6 +61,8 @@ type answer struct {
 	text string
 	// output is meant to be JSON that fits the output schema.
 	output []byte
+	// incomplete says why the work is not whole, whatever the checks find.
+	incomplete string
 }
 
 // An outcomeError is an error that decides the outcome.
@@ -145,8 +151,8 @@ func (s *session) run(ctx context.Context, prompt string) *Report {
 	if parent := traceParent(ctx); parent != "" {
 		s.setup.Env = append(s.setup.Env, "TRACEPARENT="+parent)
 	}
-	s.openAccount(ctx)
 	s.emit(Event{Kind: "start", Text: prompt})
+	s.openAccount(ctx)
 
 	err := s.work(ctx, prompt)
 	if ctx.Err() != nil && err != nil {
@@ -176,16 +182,19 @@ func (s *session) work(ctx context.Context, prompt string) (err error) {
 	defer rt.close()
 	for s.report.Attempts = 1; ; s.report.Attempts++ {
 		s.report.Verification, s.report.Output = Verification{Status: NotRun}, nil
-		said, err := rt.ask(ctx, prompt)
+		said, err := s.askThroughOutages(ctx, rt, prompt)
 		s.report.Result = said.text
 		if err != nil {
-			return s.withModelCause(err)
+			return err
 		}
-		if s.parent == nil && s.report.Attempts == 1 && s.Unfinished != nil && s.Unfinished() {
+		if said.incomplete == "" && s.parent == nil && s.report.Attempts == 1 && s.Unfinished != nil && s.Unfinished() {
 			s.report.Verification.Reason = "the agent has more to do"
 			return nil
 		}
 		prompt, err = s.check(ctx, said)
+		if why := s.whyIncomplete(said); why != "" && ctx.Err() == nil {
+			return outcomeError{Incomplete, why}
+		}
 		if prompt == "" || s.report.Attempts >= s.def.MaxAttempts || ctx.Err() != nil {
 			return err
 		}
@@ -235,6 +244,7 @@ func (s *session) recorded(ctx context.Context, rec *record.Record) {
 	s.emit(Event{Kind: "record", Record: rec})
 	s.mu.Lock()
 	s.report.Records = append(s.report.Records, rec)
+	s.noteLastAction(rec)
 	s.mu.Unlock()
 	for sharer := s; sharer != nil && sharer.gate.Workspace == s.gate.Workspace; sharer = sharer.parent {
 		sharer.mu.Lock()
@@ -251,11 +261,16 @@ func (s *session) openAccount(ctx context.Context) {
 	if s.gateway == nil {
 		return
 	}
+	// Whoever gives a shared budget has put the default there.
+	s.report.BudgetUSD = s.def.Budget(s.parent == nil && s.Budget == nil)
+	if s.def.MaxBudgetUSD == 0 && s.report.BudgetUSD > 0 {
+		s.emit(Event{Kind: "notice", Text: fmt.Sprintf("the budget is $%v, the default: set another with --max-budget-usd, or none for no limit", s.report.BudgetUSD)})
+	}
 	var payer *gateway.Account
 	if s.parent != nil {
 		payer = s.parent.account
 	}
-	s.account = s.gateway.Open(payer, s.def.MaxBudgetUSD, gateway.Options{
+	s.account = s.gateway.Open(payer, s.report.BudgetUSD, gateway.Options{
 		Budget:     s.Budget,
 		ServerTool: func(name string) error { return s.permitServerTool(ctx, name) },
 		Stopped:    func() bool { return ctx.Err() != nil },

@@ -7,11 +7,13 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/remit/remit/internal/agent"
+	"github.com/remit/remit/internal/base/fspath"
 	"github.com/remit/remit/internal/sandbox"
 )
 
@@ -22,7 +24,7 @@ type agentRunFlags struct {
 	agent           agentFlags
 	asking          askingFlags
 	session, resume string
-	report          string
+	report, outputs string
 	asJSON          bool
 	tracing         agent.Tracing
 }
@@ -51,6 +53,7 @@ and otherwise 1.`,
 	cmd.Flags().Var(once{&f.session}, "session", "the `name` of the session for requests and grants (default: $REMIT_SESSION, else the workspace's)")
 	cmd.Flags().Var(once{&f.resume}, "resume", "go on with the conversation of an earlier report's `id`")
 	cmd.Flags().Var(once{&f.report}, "report", "write the report, as JSON, to `file`")
+	cmd.Flags().Var(once{&f.outputs}, "outputs", "copy the files in $REMIT_OUTPUT_DIR into `folder`")
 	cmd.Flags().BoolVar(&f.asJSON, "json", false, "print progress, and then the report, as JSON lines")
 	return cmd
 }
@@ -68,6 +71,10 @@ func (f *agentRunFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	defer copyTo.close()
+	outputs, err := prepareOutputs(f.outputs, opts.Gate.Workspace)
+	if err != nil {
+		return err
+	}
 	ctx, stop := untilEnded(cmd.Context())
 	defer stop()
 	report, err := agent.Run(ctx, opts)
@@ -77,6 +84,13 @@ func (f *agentRunFlags) run(cmd *cobra.Command, args []string) error {
 	data, err := report.Marshal()
 	if err == nil && copyTo != nil {
 		err = copyTo.write(data)
+	}
+	if outputs != "" {
+		leftOut, copyErr := report.CopyOutputs(outputs)
+		if len(leftOut) > 0 {
+			warn(fmt.Errorf("--outputs left out %d hidden files or links, such as %q: they are in %s", len(leftOut), leftOut[0], report.OutputDir()))
+		}
+		err = errors.Join(err, copyErr)
 	}
 	if f.asJSON && data != nil {
 		printReportLine(data)
@@ -92,6 +106,27 @@ func (f *agentRunFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	return exitStatus(exitUnverified)
+}
+
+// prepareOutputs makes the folder before money is spent, and returns its real path.
+func prepareOutputs(dir, workspace string) (string, error) {
+	if dir == "" {
+		return "", nil
+	}
+	dir, err := filepath.Abs(dir)
+	if err == nil {
+		err = os.MkdirAll(dir, 0o777)
+	}
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	if err != nil {
+		return "", fmt.Errorf("--outputs: %w: name a folder that you can write", err)
+	}
+	if fspath.Within(workspace, dir) {
+		return "", fmt.Errorf("--outputs: %s holds the workspace, whose files the copies could replace: name a folder of their own", dir)
+	}
+	return dir, nil
 }
 
 func (f *agentRunFlags) options(prompt string) (opts agent.Options, err error) {

@@ -27,7 +27,7 @@ func (f *agentFlags) register(cmd *cobra.Command) {
 		{"tools", "tools", "the only tools, as a comma-separated `list`; \"\" for none (also --allowed-tools)"},
 		{"disallowed-tools", "disallowed_tools", "tools to take away, as a comma-separated `list`"},
 		{"permission-mode", "permission_mode", "the `mode`: default, or plan, in which nothing may change"},
-		{"max-budget-usd", "max_budget_usd", "the most `dollars` to spend, subagents and attempts included"},
+		{"max-budget-usd", "max_budget_usd", "the most `dollars` to spend, subagents and attempts included, or none (default 10)"},
 		{"max-turns", "max_turns", "the largest `number` of turns"},
 		{"timeout", "timeout", "the longest `time`, such as 30m"},
 		{"workspace", "workspace", "the writable `folder` (default: the git work tree, else the current directory)"},

@@ -34,8 +34,10 @@ func showProgress(e agent.Event) {
 		}
 	case e.Kind == "tool_use":
 		show(e.Tool, subjectOf(e.Input))
-	case e.Kind == "verify", e.Kind == "retry":
+	case e.Kind == "verify":
 		show(e.Kind, e.Text)
+	case e.Kind == "retry", e.Kind == "notice":
+		fmt.Fprintf(os.Stderr, "%s%-7s %s\n", strings.Repeat("    ", e.Depth), "remit", safetext.Line(e.Text))
 	case e.Kind == "record" && rec.Outcome == record.ApprovalUnavailable:
 		show("remit", "not started: request "+rec.Approval.Request+" waits for remit approve")
 	case e.Kind == "record" && rec.Outcome != record.Succeeded:

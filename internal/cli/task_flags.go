@@ -65,14 +65,14 @@ func (f *taskFlags) newTask(prompt string) (task api.NewTask, err error) {
 
 // taskSettings hold only what was given, as the rest stays the agent's.
 type taskSettings struct {
-	Workspace       string          `json:"workspace,omitzero"`
-	Tools           []string        `json:"tools,omitzero"`
-	DisallowedTools []string        `json:"disallowed_tools,omitzero"`
-	PermissionMode  string          `json:"permission_mode,omitzero"`
-	MaxBudgetUSD    float64         `json:"max_budget_usd,omitzero"`
-	MaxTurns        int             `json:"max_turns,omitzero"`
-	Timeout         string          `json:"timeout,omitzero"`
-	OutputSchema    json.RawMessage `json:"output_schema,omitzero"`
+	Workspace       string             `json:"workspace,omitzero"`
+	Tools           []string           `json:"tools,omitzero"`
+	DisallowedTools []string           `json:"disallowed_tools,omitzero"`
+	PermissionMode  string             `json:"permission_mode,omitzero"`
+	MaxBudgetUSD    definition.Dollars `json:"max_budget_usd,omitzero"`
+	MaxTurns        int                `json:"max_turns,omitzero"`
+	Timeout         string             `json:"timeout,omitzero"`
+	OutputSchema    json.RawMessage    `json:"output_schema,omitzero"`
 	Subagents       struct {
 		MaxDepth    *int `json:"max_depth,omitzero"`
 		MaxParallel int  `json:"max_parallel,omitzero"`

@@ -48,3 +48,22 @@ func (f *Fixture) Report() *agent.Report {
 	}
 	return report
 }
+
+// An Outage answers in the model's place while it lasts.
+type Outage struct {
+	Model http.Handler
+	// Status and RetryAfter are the answer to each request for which Lasts is true.
+	Status     int
+	RetryAfter string
+	Lasts      func() bool
+}
+
+func (o Outage) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if !o.Lasts() {
+		o.Model.ServeHTTP(w, r)
+		return
+	}
+	w.Header().Set("Retry-After", o.RetryAfter)
+	w.Header().Set("X-Should-Retry", "false") // The CLI's own retries would only slow the test.
+	http.Error(w, "not now", o.Status)
+}

@@ -59,6 +59,11 @@ func (c *Client) receiveMessage(raw []byte) error {
 	var line struct {
 		Type    string
 		Message struct{ Content content }
+		// Results holds a Skipped reason for a call that the CLI cancelled, as after the model's refusal.
+		Results []struct {
+			ID      string
+			Skipped string `json:"non_execution_kind"`
+		} `json:"tool_result_meta"`
 	}
 	if json.Unmarshal(raw, &line) != nil {
 		return unreadable(raw)
@@ -74,7 +79,11 @@ func (c *Client) receiveMessage(raw []byte) error {
 			event = Event{Kind: ToolUse, ID: b.ID, Tool: b.Name, Input: c.verbatim.input(b.ID, b.Input)}
 		case b.Type == "tool_result":
 			event = Event{Kind: ToolResult, ID: b.ToolUseID, Text: b.resultText(), IsError: b.IsError}
-			event.Tool, err = c.ledger.finish(event.ID, event.Text, event.IsError)
+			notRun := isInputError(event.Text)
+			for _, r := range line.Results {
+				notRun = notRun || r.ID == event.ID && r.Skipped != ""
+			}
+			event.Tool, err = c.ledger.finish(event.ID, event.Text, event.IsError, notRun)
 		default:
 			continue
 		}

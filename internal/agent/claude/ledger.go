@@ -119,7 +119,7 @@ func (l *ledger) start(id, server, tool string, input json.RawMessage) (json.Raw
 }
 
 // finish checks a result, and returns the name of its tool.
-func (l *ledger) finish(id, text string, isError bool) (string, error) {
+func (l *ledger) finish(id, text string, isError, notRun bool) (string, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	e := l.calls[id]
@@ -128,7 +128,7 @@ func (l *ledger) finish(id, text string, isError bool) (string, error) {
 	}
 	delete(l.calls, id)
 	switch {
-	case e.stage == proposed && (!isError || !isInputError(text)):
+	case e.stage == proposed && (!isError || !notRun):
 		return e.tool, violation("it ran %.80q without asking, with the result %.80q", e.tool, text)
 	case e.stage == asked && !isError:
 		return e.tool, violation("it ran %.80q without permission", e.tool)

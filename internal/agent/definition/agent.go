@@ -41,7 +41,7 @@ const (
 // FromFlags is the [Agent.Source] of an agent that has no file.
 const FromFlags = "flags"
 
-// An Agent is a definition. Its paths on the host are absolute. A budget, turn
+// An Agent is a definition. Its paths on the host are absolute. A turn
 // limit or timeout of zero is none.
 type Agent struct {
 	Runtime      string
@@ -55,7 +55,7 @@ type Agent struct {
 	DisallowedTools []string
 	PermissionMode  string
 
-	MaxBudgetUSD float64
+	MaxBudgetUSD Dollars // ask [Agent.Budget]
 	MaxTurns     int
 	Timeout      time.Duration
 

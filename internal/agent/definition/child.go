@@ -79,6 +79,6 @@ func overlay(under, over []File) []File {
 }
 
 // tighter returns the lower of two limits, of which zero is none.
-func tighter[T int | float64 | time.Duration](a, b T) T {
+func tighter[T int | Dollars | time.Duration](a, b T) T {
 	return min(cmp.Or(a, b), cmp.Or(b, a))
 }

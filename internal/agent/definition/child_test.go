@@ -38,7 +38,7 @@ func TestChildIsNeverWider(t *testing.T) {
 			Tools: rapid.OneOf(rapid.Just[[]string](nil), tools).Draw(t, "tools"), DisallowedTools: tools.Draw(t, "disallowed"),
 			PermissionMode: rapid.SampledFrom([]string{ModeDefault, ModePlan}).Draw(t, "mode"),
 			Isolation:      rapid.SampledFrom([]string{"", ReadOnly, Worktree}).Draw(t, "isolation"),
-			MaxTurns:       limit(), Timeout: time.Duration(limit()), MaxBudgetUSD: float64(limit()),
+			MaxTurns:       limit(), Timeout: time.Duration(limit()), MaxBudgetUSD: Dollars(limit()),
 			Subagents: Subagents{MaxDepth: limit(), MaxParallel: 1 + limit()},
 		}
 	})

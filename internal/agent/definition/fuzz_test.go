@@ -55,7 +55,7 @@ func FuzzSchema(f *testing.F) {
 	f.Add(`{"$ref": "#"}`, `1`)
 	f.Add(`{"$ref": "#/not"}`, `1`)
 	f.Fuzz(func(t *testing.T, schema, output string) {
-		if _, err := compileSchema([]byte(schema)); err != nil {
+		if _, _, err := compileSchema([]byte(schema)); err != nil {
 			wantOneLine(t, err, "")
 		} else if err := (Agent{OutputSchema: []byte(schema)}).CheckOutput([]byte(output)); err != nil {
 			wantOneLine(t, err, "the ")

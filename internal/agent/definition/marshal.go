@@ -57,7 +57,7 @@ type writtenAgent struct {
 	Tools           []string               `json:"tools,omitzero"` // an empty list means none
 	DisallowedTools []string               `json:"disallowed_tools,omitempty"`
 	PermissionMode  string                 `json:"permission_mode,omitzero"`
-	MaxBudgetUSD    float64                `json:"max_budget_usd,omitzero"`
+	MaxBudgetUSD    Dollars                `json:"max_budget_usd,omitzero"`
 	DailyBudgetUSD  float64                `json:"daily_budget_usd,omitzero"`
 	MaxTurns        int                    `json:"max_turns,omitzero"`
 	Timeout         string                 `json:"timeout,omitzero"`

@@ -110,6 +110,8 @@ func (a Agent) checkWithin(outer Agent, outerNoun, noun string) *fault {
 	switch {
 	case a.PermissionMode == ModeDefault && outer.PermissionMode == ModePlan:
 		return wider("permission_mode", a.PermissionMode, outer.PermissionMode)
+	case a.MaxBudgetUSD.isNone() && a.MaxBudgetUSD > tighter(a.MaxBudgetUSD, outer.MaxBudgetUSD):
+		return wider("max_budget_usd", "none", outer.MaxBudgetUSD)
 	case a.MaxBudgetUSD > tighter(a.MaxBudgetUSD, outer.MaxBudgetUSD):
 		return wider("max_budget_usd", a.MaxBudgetUSD, outer.MaxBudgetUSD)
 	case a.MaxTurns > tighter(a.MaxTurns, outer.MaxTurns):

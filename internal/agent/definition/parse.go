@@ -137,7 +137,7 @@ func (r reader) set(a *Agent, key string, n yamlfile.Node) (err error) {
 	case "permission_mode":
 		a.PermissionMode, err = n.Choice(ModeDefault, ModePlan)
 	case "max_budget_usd":
-		a.MaxBudgetUSD, err = positive(n, n.Float)
+		a.MaxBudgetUSD, err = readDollars(n)
 	case "max_turns":
 		a.MaxTurns, err = positive(n, n.Int)
 	case "timeout":

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -20,7 +19,7 @@ func (a Agent) CheckOutput(output json.RawMessage) error {
 	if a.OutputSchema == nil {
 		return nil
 	}
-	schema, err := compileSchema(a.OutputSchema)
+	schema, graph, err := compileSchema(a.OutputSchema)
 	switch {
 	case err != nil:
 		return fmt.Errorf("output_schema: %w", err)
@@ -33,30 +32,23 @@ func (a Agent) CheckOutput(output json.RawMessage) error {
 	if err := json.Unmarshal(output, &value); err != nil {
 		return fmt.Errorf("the output is not JSON: %w", err)
 	}
-	return fit(schema, value)
-}
-
-func fit(schema *jsonschema.Resolved, value any) (err error) {
-	// The library resolves a $ref to an absent keyword, such as #/items, and panics once it follows it.
-	defer func() {
-		if recover() != nil {
-			err = errors.New("the schema cannot be applied: make each $ref in output_schema lead to a schema")
-		}
-	}()
+	if graph.spend(schema.Schema(), sizeValue("", value), maxWork) < 0 {
+		return errTooMuchWork
+	}
 	if err := schema.Validate(value); err != nil {
 		return fmt.Errorf("the output does not fit the schema: %s", oneLine(err))
 	}
 	return nil
 }
 
-func compileSchema(text json.RawMessage) (*jsonschema.Resolved, error) {
+func compileSchema(text json.RawMessage) (*jsonschema.Resolved, schemaGraph, error) {
 	if len(text) > maxTextSize {
-		return nil, fmt.Errorf("is larger than the limit of %d KiB; shorten it", maxTextSize>>10)
+		return nil, nil, fmt.Errorf("is larger than the limit of %d KiB; shorten it", maxTextSize>>10)
 	}
 	invalid := func(err error) error { return fmt.Errorf("is not a valid JSON Schema: %s", oneLine(err)) }
 	var schema jsonschema.Schema
 	if err := json.Unmarshal(text, &schema); err != nil {
-		return nil, invalid(err)
+		return nil, nil, invalid(err)
 	}
 	// The library would notice another draft only once the agent has finished.
 	const draft7, draft2020 = "://json-schema.org/draft-07/schema", "://json-schema.org/draft/2020-12/schema"
@@ -67,7 +59,7 @@ func compileSchema(text json.RawMessage) (*jsonschema.Resolved, error) {
 	case "http" + draft2020, "https" + draft2020:
 		schema.Schema = "https" + draft2020
 	default:
-		return nil, fmt.Errorf("$schema %s is not supported; use draft 2020-12 or draft-07", yamlfile.Quote(schema.Schema))
+		return nil, nil, fmt.Errorf("$schema %s is not supported; use draft 2020-12 or draft-07", yamlfile.Quote(schema.Schema))
 	}
 	resolved, err := schema.Resolve(&jsonschema.ResolveOptions{Loader: func(*url.URL) (*jsonschema.Schema, error) {
 		return nil, errors.New("a $ref may not leave the schema; copy its target under $defs")
@@ -76,16 +68,14 @@ func compileSchema(text json.RawMessage) (*jsonschema.Resolved, error) {
 		err = checkTypes(&schema)
 	}
 	if err != nil {
-		return nil, invalid(err)
+		return nil, nil, invalid(err)
 	}
-	return resolved, nil
+	graph, err := graphOf(&schema)
+	return resolved, graph, err
 }
 
 // checkTypes refuses a misspelt type, which the library accepts and no output can fit.
 func checkTypes(s *jsonschema.Schema) error {
-	if s == nil {
-		return nil
-	}
 	known := []string{"object", "array", "string", "number", "integer", "boolean", "null"}
 	names := s.Types
 	if s.Type != "" {
@@ -96,14 +86,7 @@ func checkTypes(s *jsonschema.Schema) error {
 			return fmt.Errorf("unknown type %s; %s", yamlfile.Quote(name), yamlfile.Suggest(name, known))
 		}
 	}
-	inner := slices.Concat(s.AllOf, s.AnyOf, s.OneOf, s.PrefixItems, s.ItemsArray, []*jsonschema.Schema{
-		s.Items, s.AdditionalItems, s.UnevaluatedItems, s.Contains, s.Not, s.If, s.Then, s.Else,
-		s.AdditionalProperties, s.UnevaluatedProperties, s.PropertyNames,
-	})
-	for _, named := range []map[string]*jsonschema.Schema{s.Properties, s.PatternProperties, s.Defs, s.Definitions, s.DependentSchemas, s.DependencySchemas} {
-		inner = slices.AppendSeq(inner, maps.Values(named))
-	}
-	for _, schema := range inner {
+	for _, schema := range subschemas(s) {
 		if err := checkTypes(schema); err != nil {
 			return err
 		}

@@ -123,7 +123,7 @@ func (a Agent) checkValues() *fault {
 		}
 	}
 	if a.OutputSchema != nil {
-		if _, err := compileSchema(a.OutputSchema); err != nil {
+		if _, _, err := compileSchema(a.OutputSchema); err != nil {
 			return faultf("output_schema", "%v", err)
 		}
 	}

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/remit/remit/test/scripted"
+	"github.com/remit/remit/internal/base/scripted"
 )
 
 func open(t *testing.T, upstream http.Handler, baseVariable string, env ...string) *Account {

@@ -58,7 +58,8 @@ func Native(tool string, input json.RawMessage, dir string) (a action.Action, er
 	return a, err
 }
 
-func isReader(tool string) bool { return tool == "Read" || tool == "Glob" || tool == "Grep" }
+// IsReader reports whether a tool only reads files.
+func IsReader(tool string) bool { return tool == "Read" || tool == "Glob" || tool == "Grep" }
 
 // canonical orders an object's keys, so that a repeated call meets its approval.
 func canonical(input json.RawMessage) []byte {

@@ -20,7 +20,7 @@ func (s *Set) Permit(ctx context.Context, tool string, input json.RawMessage) (r
 	}
 	defer finish()
 	a := Named(tool, input)
-	if isReader(tool) {
+	if IsReader(tool) {
 		a, err = Native(tool, input, s.config.Gate.Dir)
 		if err != nil {
 			return notRun(err)

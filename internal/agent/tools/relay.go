@@ -22,6 +22,7 @@ const (
 type envelope struct {
 	ID     json.RawMessage `json:"id"`
 	Method string          `json:"method"`
+	Result json.RawMessage `json:"result"`
 }
 
 // key is the same for all spellings of an id, and empty for a notification.
@@ -134,6 +135,9 @@ func (s *Server) receive(r io.Reader) error {
 		}
 		switch e.Method {
 		case "":
+			if e.Result != nil {
+				s.started.Store(true)
+			}
 			s.mu.Lock()
 			offer(s.waiting[e.key()], bytes.Clone(lines.Bytes()))
 			s.mu.Unlock()

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/remit/remit/internal/base/action"
 	"github.com/remit/remit/internal/base/record"
@@ -24,6 +25,9 @@ type Server struct {
 	// exited is closed once err is set.
 	exited chan struct{}
 	err    error
+
+	// started is set once it has accepted the opening request.
+	started atomic.Bool
 
 	mu      sync.Mutex
 	waiting map[string]chan json.RawMessage
@@ -65,6 +69,19 @@ func (s *Set) StartServer(ctx context.Context, name string, argv, env []string) 
 		server.markExited(exitCause(p.Record, errors.Join(err, p.Err), said.take(maxShown).output))
 	}()
 	return server, nil
+}
+
+// StartError says why the server has not accepted a session, or is nil if it has.
+func (s *Server) StartError() error {
+	if s.started.Load() {
+		return nil
+	}
+	select {
+	case <-s.exited:
+		return fmt.Errorf("an MCP server failed to start: %w", s.err)
+	default:
+		return fmt.Errorf("the MCP server %q failed to start: it refused the first request, or did not answer it", s.name)
+	}
 }
 
 func exitCause(rec *record.Record, err error, stderr string) string {

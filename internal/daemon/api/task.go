@@ -82,6 +82,8 @@ type Task struct {
 	EstimatedUSD float64 `json:"estimated_usd,omitempty" doc:"The part of the cost that is an estimate."`
 	BudgetUSD    float64 `json:"budget_usd,omitempty"`
 
+	RetryAt time.Time `json:"retry_at,omitzero" doc:"Until when it waits for the provider of the model."`
+
 	CreatedBy string    `json:"created_by"`
 	Created   time.Time `json:"created"`
 	Updated   time.Time `json:"updated"`
@@ -142,13 +144,16 @@ type Run struct {
 	Worker  string    `json:"worker" doc:"The daemon that ran it."`
 	Started time.Time `json:"started"`
 	Ended   time.Time `json:"ended,omitzero"`
-	Outcome string    `json:"outcome,omitempty" doc:"That of its report, or interrupted if its daemon was lost."`
+	Outcome string    `json:"outcome,omitempty" doc:"That of its report, interrupted if its daemon was lost, or postponed if the provider of the model was unavailable."`
 	Error   string    `json:"error,omitempty"`
 	CostUSD float64   `json:"cost_usd"`
 }
 
 // Interrupted is the outcome of a run whose daemon was lost.
 const Interrupted = "interrupted"
+
+// Postponed is the outcome of a run that met an outage of the model's provider. It counts as no attempt.
+const Postponed = "postponed"
 
 // Records is a page of the records of a task's actions, oldest first.
 type Records struct {

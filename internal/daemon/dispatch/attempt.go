@@ -111,6 +111,8 @@ func (r *run) concludeAttempt(tx *store.Tx, t *store.Task, res result) error {
 		return r.waitForBudget(tx, t, api.Queued, report.Error)
 	case unansweredRequest(report) != "":
 		return unanswered(tx, t, unansweredRequest(report))
+	case report.Outcome == agent.Incomplete: // Another attempt would meet the same obstacle.
+		return move(tx, t, api.NeedsHuman, clip("it is incomplete: "+report.Error, maxReason))
 	case report.Outcome != agent.Completed:
 		return tryAgain(tx, t, giveUp, fmt.Sprintf("attempt %d ended %s: %s", t.Attempts, report.Outcome, report.Error), "")
 	case r.waits:

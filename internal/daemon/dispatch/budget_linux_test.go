@@ -55,7 +55,7 @@ func TestLostRequestIsChargedOnce(t *testing.T) {
 
 func TestChangedDailyBudgetBindsARunUnderWay(t *testing.T) {
 	f := newFixture(t)
-	f.putAgent("spender", "daily_budget_usd: 10")
+	f.putAgent("spender", "daily_budget_usd: 10\nmax_budget_usd: none")
 	r := f.begin(f.submit("spender"))
 	f.putAgent("spender", "daily_budget_usd: 1")
 	f.wantRefused(r, 2)

@@ -78,7 +78,7 @@ func (r *run) loadAgent(v store.View) (err error) {
 	if (r.author.Workspace == "") != (r.task.Workspace == "") {
 		return invalid("it has another workspace: submit the task again")
 	}
-	r.task.BudgetUSD = r.def.MaxBudgetUSD
+	r.task.BudgetUSD = r.def.Budget(r.task.Parent == "")
 	return nil
 }
 
@@ -102,6 +102,7 @@ func (r *run) load(v store.View) (err error) {
 
 func (r *run) begin(tx *store.Tx, job store.Job) error {
 	t, state := r.task, api.InReview
+	t.RetryAt = time.Time{}
 	t.Runs = r.number
 	if r.kind == api.ReviewRun {
 		t.Reviews++

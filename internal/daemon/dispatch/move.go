@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"time"
 
 	"github.com/remit/remit/internal/base/fspath"
 	"github.com/remit/remit/internal/daemon/api"
@@ -39,6 +40,9 @@ func moveAndPark(tx *store.Tx, t *store.Task, to api.State, reason, parked strin
 	t.Job, t.Parked = 0, parked
 	t.Waiting = t.Waiting && to == api.Running
 	t.Resumes = t.Resumes && to == api.Queued
+	if to.AtRest() {
+		t.RetryAt = time.Time{}
+	}
 	needsJob := parked == "" && (to == api.Queued || to == api.InReview)
 	lease, err := tx.Lease(t.ID)
 	if err == nil && lease == nil && needsJob {

@@ -137,7 +137,7 @@ func (r *run) options(g *gate.Gate, prompt string) agent.Options {
 	return agent.Options{
 		Agent: r.def, Prompt: prompt, Gate: g.WithObserver(r.activity.observe), Getenv: r.d.getenv,
 		Asking: gate.Asking{Store: approvalStore{r}, Wait: requestLife},
-		Lease:  r.timeLeft, Budget: sharedBudget{r}, Progress: r.progress, Tracing: otlp.Start,
+		Lease:  r.timeLeft, Budget: sharedBudget{r}, Progress: r.progress, Tracing: otlp.Start, Postpones: true,
 		Warn: func(err error) { r.log.Warn(err.Error()) },
 	}
 }
@@ -164,6 +164,9 @@ func (r *run) finish(res result, conclude func(*store.Tx, *store.Task, result) e
 	if handedBack {
 		why = errShutdown.Error()
 	}
+	if res.err == nil && res.report != nil && res.report.Outage != nil {
+		outcome = api.Postponed
+	}
 	steps := r.steps.stop()
 	r.finishing.Store(true)
 	var state api.State
@@ -189,15 +192,10 @@ func (r *run) finish(res result, conclude func(*store.Tx, *store.Task, result) e
 			return err
 		case lease.Stopped:
 			return move(tx, t, t.State, t.Reason)
-		case handedBack && r.kind == api.ReviewRun:
-			t.Reviews--
-			return move(tx, t, api.InReview, why)
 		case handedBack:
-			t.Resumes = r.resumes
-			if !r.resumes {
-				t.Attempts--
-			}
-			return move(tx, t, api.Queued, why)
+			return r.requeue(tx, t, why)
+		case outcome == api.Postponed:
+			return r.postpone(tx, t, res.report)
 		}
 		return conclude(tx, t, res)
 	})

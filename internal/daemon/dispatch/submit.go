@@ -152,7 +152,7 @@ func (d *Dispatcher) draft(v store.View, c Caller, n api.NewTask, where place) (
 	}
 	t := store.Task{Task: api.Task{
 		Title: n.Title, Agent: n.Agent, Role: def.Role, Parent: n.Parent, Priority: n.Priority,
-		MaxAttempts: def.MaxAttempts, BudgetUSD: def.MaxBudgetUSD, CreatedBy: c.Name,
+		MaxAttempts: def.MaxAttempts, BudgetUSD: def.Budget(n.Parent == "" && c.run == nil), CreatedBy: c.Name,
 	}}
 	if def.Workspace != "" && where == inWorkspace {
 		g, err := d.openGate(whole, "", folders...)

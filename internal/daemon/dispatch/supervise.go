@@ -149,14 +149,17 @@ func await(tx *store.Tx, t *store.Task, told memory) error {
 // spuriousWakeup reports whether no child has an unread update, as when a request was answered before the parent's turn came.
 func (r *run) spuriousWakeup() bool {
 	children := r.past.children
-	return r.resumes && r.past.conversation != nil && len(r.input.FollowUps) == r.past.memory.FollowUps &&
+	return r.resumes && r.task.RetryAt.IsZero() && r.past.conversation != nil && len(r.input.FollowUps) == r.past.memory.FollowUps &&
 		slices.ContainsFunc(children, func(c child) bool { return unfinished(c.Task) }) &&
 		!slices.ContainsFunc(children, func(c child) bool { return r.past.memory.lacks(c.Task) })
 }
 
 // keepConversation returns the conversation, if a later run may go on with it.
 func (r *run) keepConversation(report *agent.Report) ([]byte, error) {
-	if r.waits || r.timedOutWaiting(report) || r.def.Supervises() || r.task.Project != "" || r.past.conversation != nil {
+	if report.Outage != nil && report.Usage.OutputTokens == 0 {
+		return nil, nil // The model never answered, so the next run puts the same prompt.
+	}
+	if r.waits || r.timedOutWaiting(report) || report.Outage != nil || r.def.Supervises() || r.task.Project != "" || r.past.conversation != nil {
 		return report.Conversation()
 	}
 	return nil, nil

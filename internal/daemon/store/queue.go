@@ -41,7 +41,7 @@ func (w warnings) Enabled(ctx context.Context, level slog.Level) bool {
 // Enqueue gives t a job, which is delivered if the transaction commits. The caller saves t.
 func (tx *Tx) Enqueue(t *Task) error {
 	return tx.try(func() error {
-		inserted, err := tx.db.queue.InsertTx(tx.ctx, tx.tx, Job{Task: t.ID}, &river.InsertOpts{Priority: t.Priority})
+		inserted, err := tx.db.queue.InsertTx(tx.ctx, tx.tx, Job{Task: t.ID}, &river.InsertOpts{Priority: t.Priority, ScheduledAt: t.RetryAt})
 		if err == nil {
 			t.Job, tx.enqueued = inserted.Job.ID, true
 		}

@@ -102,7 +102,7 @@ func TestAgentResumesAndPrintsLines(t *testing.T) {
 		f.Check(json.Unmarshal([]byte(line), &event))
 		kinds = append(kinds, event.Kind)
 	}
-	if got, want := strings.Join(kinds, " "), "start prompt tool_use record tool_result text end report"; got != want || out.Stderr != "" {
+	if got, want := strings.Join(kinds, " "), "start notice prompt tool_use record tool_result text end report"; got != want || out.Stderr != "" {
 		t.Errorf("the lines are %q, want %q\n%s", got, want, out.Stderr)
 	}
 	second, _ := f.Agent(agent.Completed, "--resume="+first.ID, "go on")

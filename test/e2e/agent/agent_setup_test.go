@@ -158,4 +158,5 @@ func TestAgentReportsAServerThatDies(t *testing.T) {
 	f := newFixture(t)
 	report, _, _ := f.playSteps(nil, "--agent="+f.agentFile("mcp_servers: {notes: {command: no-such-server}, quits: {command: 'false'}}"))
 	f.WantTexts("the gaps", strings.Join(report.Gaps, "\n"), "no-such-server", `"false"`)
+	f.WantIn(string(report.Outcome)+": "+report.Error, "incomplete: ", "failed to start", "no-such-server")
 }

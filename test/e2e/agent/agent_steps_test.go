@@ -18,6 +18,11 @@ func writeStep(path string, want ...string) e2e.ToolStep {
 func (f *fixture) playSteps(steps []e2e.ToolStep, args ...string) (*agent.Report, e2e.Output, scripted.Request) {
 	f.Helper()
 	check := f.ScriptSteps(steps...)
-	report, out := f.Agent(agent.Completed, append(args, "the task")...)
+	out := f.Remit(append([]string{"agent", "--report", f.Root + "/report.json", "the task"}, args...)...)
+	report := f.Report()
+	// Many tests end on a step that is stopped. TestAgentIsIncomplete tells the two outcomes apart.
+	if report.Outcome != agent.Completed && report.Outcome != agent.Incomplete {
+		f.Fatalf("the outcome is %q\n%s", report.Outcome, out.Stderr)
+	}
 	return report, out, check()
 }

@@ -150,7 +150,7 @@ func TestAgentToolListsRestrict(t *testing.T) {
 		e2e.ToolCall("Grep", `{"pattern": "plain"}`, "!open.txt"),
 		e2e.ReadStep(f.Workspace+"/open.txt", "plain"),
 	}, "--tools=Read,Write", "--disallowed-tools=Write")
-	if !slices.Equal(last.Tools, []string{"Read"}) || len(report.Changes) > 0 {
+	if !slices.Equal(last.Tools, []string{"Read", "mcp__remit__give_up"}) || len(report.Changes) > 0 {
 		t.Errorf("the model was offered %v, and changed %v", last.Tools, report.Changes)
 	}
 	f.WantOnDisk(f.Workspace+"/made", "")

@@ -117,7 +117,7 @@ func TestWebSearchPassesTheRules(t *testing.T) {
 		"QUERY":  {e2e.Costing(scripted.Say("the hits"), scripted.Usage{ServerToolUse: scripted.ServerToolUse{WebSearches: 2}})},
 	})
 	failNext = f.overloadable(model)
-	report, _ := f.Agent(agent.Completed, "PARENT")
+	report, _ := f.Agent(agent.Incomplete, "PARENT")
 	told := f.Told(model, "PARENT")
 	f.WantIn(told[0].Text, "is unanswered")
 	f.WantIn(told[1].Text, "the hits")

@@ -8,7 +8,7 @@ import (
 	"github.com/remit/remit/test/e2e"
 )
 
-func TestMain(m *testing.M) { e2e.Main(m, e2e.Suite{}) }
+func TestMain(m *testing.M) { e2e.Main(m, e2e.Suite{Programs: []string{"./cmd/remitd"}}) }
 
 // A fixture takes this area's own methods.
 type fixture struct{ *e2e.Fixture }

@@ -26,7 +26,7 @@ func TestSubagentWithoutARepository(t *testing.T) {
 	})
 	f.Write(f.Workspace+"/seen", "shared text")
 	report, _ := f.Agent(agent.Completed, "PARENT")
-	sharing := f.subagents(report, agent.Completed)[0].Sharing
+	sharing := f.subagents(report, agent.Incomplete)[0].Sharing
 	f.WantIn(f.Told(model, "PARENT")[0].Text, "did not run", "git repository")
 	f.WantIn(f.Told(model, "CHILD")[0].Text, "shared text", "blocked")
 	f.WantIn(fmt.Sprintf("%+v", *sharing), "Mode:read-only", "Copied:[the prompt", "Shared:[the workspace, read-only", "Inherited:[the policy")
@@ -56,7 +56,7 @@ func TestSubagentsInWorktrees(t *testing.T) {
 			e2e.ShellCall("cat locked/file .claude/settings.json; echo second >code && git commit -qm second code && echo committed"),
 			e2e.ShellCall("mkdir denied"),
 			e2e.ShellCall(fmt.Sprintf("cat tracked.key %[1]s/.env; echo x >%[1]s/code; echo x >locked/file", f.Workspace)),
-		)), scripted.Say("written")},
+		)), e2e.ShellCall("true"), scripted.Say("written")},
 		"IDLER":     {e2e.After(meet, e2e.ShellCall("git update-index --force-write-index; git status --short -- code .claude .vscode locked; echo clean")), scripted.Say("idled")},
 		"COMMITTER": {e2e.After(meet, e2e.ShellCall("git commit -q --allow-empty -m empty")), scripted.Say("committed")},
 	})

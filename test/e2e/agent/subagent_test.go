@@ -75,7 +75,7 @@ subagents: {max_depth: 2, types: {reader: {tools: [Read], instructions: Only rea
 	}
 	reader := f.LastAsked(model, "READER")
 	f.WantIn(reader.System, "Only read.")
-	if !slices.Equal(reader.Tools, []string{"Read"}) || reader.Model != "claude-haiku-4-5" || subs[0].Type != "reader" {
+	if !slices.Equal(reader.Tools, []string{"Read", "mcp__remit__give_up"}) || reader.Model != "claude-haiku-4-5" || subs[0].Type != "reader" {
 		t.Errorf("the reader, of type %q, has %v and %s", subs[0].Type, reader.Tools, reader.Model)
 	}
 	if tools := f.LastAsked(model, "BOTTOM").Tools; slices.Contains(tools, "Agent") || slices.Contains(tools, "Write") {
@@ -104,7 +104,7 @@ func TestSubagentHasNoGrantOfItsParent(t *testing.T) {
 		"CHILD": {both, scripted.Say("not permitted")},
 	})
 	report, _ := f.Agent(agent.Completed, "PARENT")
-	child := f.subagents(report, agent.Completed)[0]
+	child := f.subagents(report, agent.Incomplete)[0]
 	if len(child.Records) != 2 || len(child.Changes) != 0 || len(report.Changes) != 2 || child.Session == report.Session {
 		t.Errorf("the subagent changed %v, and the parent %v", child.Changes, report.Changes)
 	}

@@ -1,0 +1,73 @@
+//go:build linux
+
+package agent
+
+import (
+	"net/http"
+	"os"
+	"sync/atomic"
+	"testing"
+
+	"github.com/remit/remit/internal/agent"
+	"github.com/remit/remit/internal/base/scripted"
+	"github.com/remit/remit/test/e2e"
+)
+
+func TestAgentWaitsOutAnOutage(t *testing.T) {
+	f := newFixture(t)
+	model := scripted.New(scripted.Script{"the task": {e2e.ShellCall("echo 1 >> log"), e2e.ShellCall("echo 2 >> log"), scripted.Say("done")}})
+	var requests atomic.Int32
+	f.ServeModel(e2e.Outage{Model: model, Status: http.StatusServiceUnavailable, RetryAfter: "1", Lasts: func() bool { return requests.Add(1)%2 == 1 }})
+	report, out := f.Agent(agent.Completed, "the task")
+	f.WantOnDisk(f.Workspace+"/log", "1\n2\n")
+	f.WantIn(out.Stderr, "status 503: not now): waiting", "the budget is $10, the default")
+	if report.Attempts != 1 || report.BudgetUSD != 10 || report.Result != "done" {
+		t.Errorf("the report is %+v", report)
+	}
+
+	f.ServeModel(e2e.Outage{Status: http.StatusTooManyRequests, RetryAfter: "86400", Lasts: func() bool { return true }})
+	report, out = f.Agent(agent.Failed, "--max-budget-usd=none", "the task")
+	f.WantIn(out.Stderr, "usage limit", "--resume "+report.ID, "!the budget is")
+}
+
+func TestAgentIsIncomplete(t *testing.T) {
+	f := newFixture(t)
+	f.Policy(`{version: 1, rules: [{run: "git push", decision: deny}, {run: deploy, decision: ask}]}`)
+	f.Write(f.Workspace+"/a", "a")
+	done, read := scripted.Say("done"), e2e.ReadStep(f.Workspace+"/a").Turn
+	f.ScriptModel(scripted.Script{
+		"DENIED":     {e2e.ShellCall("git push"), read, done},
+		"UNANSWERED": {e2e.ShellCall("deploy"), done},
+		"GIVES UP":   {scripted.Call("mcp__remit__give_up", `{"reason": "no key"}`), e2e.ShellCall("true"), done},
+		"GOES ROUND": {e2e.ShellCall("git push"), e2e.ShellCall("touch b"), done},
+	})
+	for want, args := range map[string][]string{"denied": {"DENIED"}, "approval_unavailable": {"UNANSWERED"}, "no key": {"--verify=true", "GIVES UP"}} {
+		_, out := f.Agent(agent.Incomplete, args...)
+		f.WantSaid(out, 1, "remit: incomplete", want)
+	}
+	f.Agent(agent.Completed, "GOES ROUND")
+	f.Agent(agent.Completed, "--verify=true", "DENIED")
+}
+
+func TestAgentSurvivesARefusal(t *testing.T) {
+	f := newFixture(t)
+	refused := scripted.Turn{Content: append(e2e.ShellCall("sleep 5").Content, e2e.ShellCall("touch queued").Content...), StopReason: "refusal"}
+	f.ScriptModel(scripted.Script{"the task": {refused, scripted.Say("done")}})
+	f.Agent(agent.Completed, "the task")
+	f.WantOnDisk(f.Workspace+"/queued", "")
+}
+
+func TestAgentOutputsAreCopied(t *testing.T) {
+	f := newFixture(t)
+	run := func(script string) e2e.Output {
+		return f.Remit("agent", "--runtime=command", "--outputs=out", "--command=(cd $REMIT_OUTPUT_DIR; mkdir d; echo a > d/a; touch .rc; ln -s /etc/passwd l); "+script, "go")
+	}
+	f.WantSaid(run("rm -r out"), 0, "left out 2")
+	f.WantOnDisk(f.Workspace+"/out/d/a", "a\n")
+	if entries, _ := os.ReadDir(f.Workspace + "/out"); len(entries) != 1 {
+		t.Errorf("the folder holds %v", entries)
+	}
+	f.WantSaid(run("rm -r out/d; ln -s "+f.Outside+" out/d"), 125, "through a link")
+	f.WantOnDisk(f.Outside+"/a", "")
+	f.WantSaid(f.Remit("agent", "--outputs=.", "go"), 125, "holds the workspace")
+}

@@ -69,7 +69,7 @@ const (
 	FactProgram  FactKind = action.Program
 	FactFile     FactKind = action.File
 	FactVariable FactKind = action.Variable
-	FactAccess   FactKind = action.Access
+	FactAccess   FactKind = action.Need
 )
 
 // A userApprover gives an [Approver]'s answers, never with an administrator's authority.

@@ -19,7 +19,7 @@ import (
 func openApprovals() (*approval.Store, error) {
 	// What keeps a sandbox out is that it cannot see the store. This only says so.
 	if os.Getenv("REMIT_SANDBOX") != "" {
-		return nil, errors.New("nothing inside a sandbox can see or answer requests: a person must run this outside")
+		return nil, errors.New("nothing inside a sandbox can see or give grants: a person must run this outside")
 	}
 	dirs, err := state.Find(os.Getenv)
 	if err != nil {

@@ -54,7 +54,7 @@ func OpenApprovals(dirs state.Dirs, home string) *approval.Store {
 func (g *Gate) permit(ctx context.Context, rec *record.Record, streams Streams) (hold map[string]string, err error) {
 	store := streams.Store
 	if store == nil {
-		store = OpenApprovals(g.dirs, g.getenv("HOME"))
+		store = g.approvals()
 	}
 	deadline := time.Now().Add(streams.Wait)
 	for round := 1; rec.Decision.Effect == record.Ask; round++ {
@@ -101,7 +101,10 @@ func (g *Gate) permit(ctx context.Context, rec *record.Record, streams Streams) 
 		if req, err = store.Get(req.ID); err != nil {
 			return nil, err
 		}
-		rec.Approval = req.Summary()
+		rec.Approval, rec.AccessGrants = req.Summary(), g.Policy.Grants
+		if req.State == approval.Revoked {
+			rec.Approval = nil
+		}
 		if req.State == approval.Refused && rec.Decision.Effect != record.Deny {
 			rec.Outcome, rec.ExitCode = record.Refused, record.ExitNotPermitted
 			return nil, nil

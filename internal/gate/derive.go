@@ -24,7 +24,7 @@ func (g *Gate) Session() (string, error) {
 func (g *Gate) InSession(name string) *Gate {
 	other := *g
 	other.opts.Session = name
-	return &other
+	return other.withGrants()
 }
 
 // WithVars returns the same gate, whose sandboxes have vars and whose rules know of them.

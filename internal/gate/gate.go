@@ -98,10 +98,14 @@ func (g *Gate) loadPolicy() (err error) {
 		AdminFile: policy.AdminFile, StateDir: g.dirs.State, CacheDir: g.dirs.Cache,
 		TrustWorkspace: g.opts.TrustWorkspace, Getenv: g.getenv,
 	})
-	if err == nil && g.narrowed() {
+	if err != nil {
+		return err
+	}
+	if g.narrowed() {
 		g.Policy = g.Policy.Within(g.Workspace)
 	}
-	return err
+	g.Policy = g.withGrants().Policy
+	return nil
 }
 
 // Check returns the rules' decision on a, and runs nothing.
@@ -149,12 +153,12 @@ func (g *Gate) Run(ctx context.Context, a action.Action, streams Streams) (*reco
 
 // pass decides on a, seeks any approval, and calls carryOut if a is permitted.
 func (g *Gate) pass(ctx context.Context, a action.Action, streams Streams, carryOut func(*Gate, *record.Record, map[string]string) error) (*record.Record, error) {
+	g = g.withGrants() // It is a copy, as waiting for an answer reloads the policy, which other runs may be using.
 	rec, err := g.begin(a, streams.Setup)
 	if err != nil {
 		return nil, err
 	}
-	own := *g // Waiting for an answer reloads the policy, which other runs may be using.
-	hold, err := own.permit(ctx, rec, streams)
+	hold, err := g.permit(ctx, rec, streams)
 	if err != nil {
 		conclude(rec, sandbox.Result{}, err)
 	}
@@ -164,7 +168,7 @@ func (g *Gate) pass(ctx context.Context, a action.Action, streams Streams, carry
 	if rec.Outcome != "" {
 		return rec, save(g.dirs, rec, g.flags()...)
 	}
-	return rec, carryOut(&own, rec, hold)
+	return rec, carryOut(g, rec, hold)
 }
 
 // begin returns the record of a as far as the rules' decision.
@@ -188,7 +192,7 @@ func (g *Gate) begin(a action.Action, setup Setup) (*record.Record, error) {
 	}
 	return &record.Record{
 		Version: record.Version, ID: record.NewID(), Session: session, Workspace: g.Workspace, Started: time.Now(),
-		Action: a, Decision: decision, Isolation: record.Isolation{Level: "none"},
+		Action: a, Decision: decision, AccessGrants: g.Policy.Grants, Isolation: record.Isolation{Level: "none"},
 	}, nil
 }
 

@@ -14,6 +14,7 @@ import (
 // whether it may connect to a host. An action without a command gets the
 // sandbox that all share.
 func (g *Gate) Reach(a action.Action) (*layout.Layout, func(hostport string) bool, error) {
+	g = g.withGrants()
 	needs := a.Needs
 	if len(a.Argv) == 0 {
 		a.Argv = []string{"true"}

@@ -26,7 +26,7 @@ func (g *Gate) PeekRequest(a action.Action) (*approval.Request, error) {
 	if err != nil {
 		return nil, err
 	}
-	return OpenApprovals(g.dirs, g.getenv("HOME")).Peek(asked)
+	return g.approvals().Peek(asked)
 }
 
 // request describes rec's action as it stands now, and returns the sums of the
@@ -60,6 +60,9 @@ func (g *Gate) request(rec *record.Record, asking Asking) (approval.Request, map
 	}
 	if len(req.Scopes) == 0 {
 		return req, nil, fmt.Errorf("approvals.scopes leaves no scope in which %s can be approved: add once to it", rec.Decision.Rule)
+	}
+	if asking.Store == nil {
+		req.Wider = g.widerGrant(rec)
 	}
 	hold := map[string]string{}
 	for _, file := range bound.Files {

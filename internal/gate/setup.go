@@ -42,7 +42,7 @@ type Setup struct {
 // where the rules ask. It returns no record for one that is plainly allowed,
 // and otherwise one whose outcome is [record.Succeeded] if it may go ahead.
 func (g *Gate) Permit(ctx context.Context, a action.Action, streams Streams) (*record.Record, error) {
-	if d, err := g.Check(a); err != nil || d.Effect == record.Allow {
+	if d, err := g.withGrants().Check(a); err != nil || d.Effect == record.Allow {
 		return nil, err
 	}
 	return g.pass(ctx, a, streams, func(g *Gate, rec *record.Record, _ map[string]string) error {

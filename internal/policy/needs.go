@@ -10,6 +10,9 @@ import (
 	"github.com/remit/remit/internal/sandbox/layout"
 )
 
+// NeedsRule names the built-in rule that asks about access beyond the sandbox.
+const NeedsRule = "needs"
+
 func union(a, b action.Needs) action.Needs {
 	set := func(a, b []string) []string {
 		return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
@@ -43,9 +46,9 @@ func (p *Policy) judgeNeeds(stated, granted action.Needs) (findings []finding, w
 		{"read", all.Read, &widening.Read, p.givesRead, func(path string) verdict { return p.forbidNeed(Read, plain.locate(path)) }},
 	} {
 		for _, value := range list.values {
-			text, v := list.key+": "+value, builtInAllow("needs", "the policy grants it")
+			text, v := list.key+": "+value, builtInAllow(NeedsRule, "the policy grants it")
 			if !list.gives(widened, value) {
-				v = verdict{Effect: record.Ask, Rule: "needs", Source: builtIn, Reason: "the action needs more than its sandbox gives (" + text + ")"}
+				v = verdict{Effect: record.Ask, Rule: NeedsRule, Source: builtIn, Reason: "the action needs more than its sandbox gives (" + text + ")"}
 				*list.asked = append(*list.asked, value)
 			}
 			if !list.gives(plain, value) {

@@ -59,6 +59,8 @@ type Policy struct {
 	// Files holds the absolute paths of the policy files, for the sandbox to
 	// protect. It includes the user's file even when that is absent.
 	Files []string
+	// Grants holds the IDs of the access grants that Sandbox includes.
+	Grants []string
 
 	base     roots
 	ceiling  *Ceiling

@@ -15,8 +15,8 @@ const (
 	Program  FactKind = "program"
 	File     FactKind = "file"
 	Variable FactKind = "variable"
-	// Access is a host or path that the sandbox would gain.
-	Access FactKind = "access"
+	// Need is a host or path that the sandbox would gain.
+	Need FactKind = "access"
 )
 
 // Absent is the Sum of a file that would count if it existed.

@@ -23,7 +23,9 @@ type Record struct {
 	Decision  Decision      `json:"decision"`
 	// Approval is set for an action that the rules asked about.
 	Approval *Approval `json:"approval,omitempty"`
-	Outcome  Outcome   `json:"outcome"`
+	// AccessGrants holds the IDs of the access grants that widened the sandbox.
+	AccessGrants []string `json:"access_grants,omitempty"`
+	Outcome      Outcome  `json:"outcome"`
 	// ExitCode is remit's own exit status: the command's, where it ended by itself.
 	ExitCode int `json:"exit_code"`
 	// Signal names the signal that killed the command, if one did.

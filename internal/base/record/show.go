@@ -35,6 +35,7 @@ func Show(w io.Writer, r *Record) {
 		field("decision", fmt.Sprintf("%s, by %s", r.Decision.Effect, ruleOf(r.Decision)))
 	}
 	field("reason", r.Decision.Reason)
+	field("access", strings.Join(r.AccessGrants, ", "))
 	if r.Approval != nil {
 		field("approval", describeApproval(r))
 		field("changed", strings.Join(r.Approval.Changed, ", "))

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -46,7 +47,7 @@ func checkSessionName(name string) error {
 
 // sharedSession rewrites the file in place, because the lock belongs to its inode.
 func (d Dirs) sharedSession(workspace string, now time.Time) (string, error) {
-	f, err := openCreating(filepath.Join(d.State, "workspace-sessions", WorkspaceKey(workspace)))
+	f, err := openCreating(d.sessionFile(workspace))
 	if err != nil {
 		return "", err
 	}
@@ -58,21 +59,39 @@ func (d Dirs) sharedSession(workspace string, now time.Time) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	var (
-		version int
-		name    string
-		used    int64
-	)
-	_, err = fmt.Sscanf(string(data), sessionFormat, &version, &name, &used)
+	name, version := parseSession(data, now)
 	if version > sessionVersion {
 		return "", fmt.Errorf("%s has version %d, and this remit reads %d: upgrade remit or delete the file", f.Name(), version, sessionVersion)
 	}
-	// A damaged file ends its session, which can only withdraw authority.
-	if err != nil || checkSessionName(name) != nil || now.Sub(time.Unix(used, 0)).Abs() >= sessionIdle {
+	if name == "" {
 		name = fmt.Sprintf("auto-%012x", rand.Uint64()>>16)
 	}
 	if _, err := f.WriteAt(fmt.Appendf(nil, sessionFormat, sessionVersion, name, now.Unix()), 0); err != nil {
 		return "", err
 	}
 	return name, nil
+}
+
+// CurrentSession is [Dirs.Session] without any change. It returns "" where that would begin a new session.
+func (d Dirs) CurrentSession(workspace, name string) string {
+	if name == "" {
+		data, _ := os.ReadFile(d.sessionFile(workspace)) // Without it there is no session.
+		name, _ = parseSession(data, time.Now())
+	}
+	return name
+}
+
+func (d Dirs) sessionFile(workspace string) string {
+	return filepath.Join(d.State, "workspace-sessions", WorkspaceKey(workspace))
+}
+
+// parseSession returns no name for a session that has ended. A damaged file
+// ends its session, which can only withdraw authority.
+func parseSession(data []byte, now time.Time) (name string, version int) {
+	var used int64
+	_, err := fmt.Sscanf(string(data), sessionFormat, &version, &name, &used)
+	if err != nil || checkSessionName(name) != nil || now.Sub(time.Unix(used, 0)).Abs() >= sessionIdle {
+		return "", version
+	}
+	return name, version
 }

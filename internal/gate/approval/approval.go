@@ -82,6 +82,8 @@ type Request struct {
 	// Key is the same for the same command, directory and needs, whatever the files hold.
 	Key    string        `json:"key"`
 	Action action.Action `json:"action"`
+	// Access makes this an access grant, which covers every command. It has no Action or Decision.
+	Access *action.Access `json:"access,omitempty"`
 	// Decision names the rule that asked, and in Needs all that the sandbox would gain.
 	Decision record.Decision `json:"decision"`
 	// Bound is what the digest covers beyond the command.
@@ -99,6 +101,8 @@ type Request struct {
 	Scopes []Scope `json:"scopes"`
 	// Rules are what the scope always would add, one YAML line each.
 	Rules []string `json:"rules,omitempty"`
+	// Wider is the remit allow that would give every command the access that this one needs.
+	Wider string `json:"wider,omitempty"`
 	// AdminOnly reserves the approval for an administrator.
 	AdminOnly bool `json:"admin_only,omitempty"`
 

@@ -40,6 +40,13 @@ func (r *Request) Fields() []Field { return r.fields(nil) }
 
 func (r *Request) fields(stale []string) []Field {
 	var s sheet
+	if r.Access != nil {
+		s.field("access grant", "every command may:")
+		s.field("", accessLines(*r.Access)...)
+		s.field("workspace", r.Workspace)
+		s.field("session", r.Session)
+		return s
+	}
 	// What is long scrolls away, so the asker's words come first and remit's own last.
 	s.field("asker says", quoted(r.Why))
 	command := r.Action.String()
@@ -73,6 +80,9 @@ func (r *Request) fields(stale []string) []Field {
 		for _, scope := range r.Scopes {
 			s.field(string(scope), r.meaning(scope)...)
 		}
+		if r.Wider != "" {
+			s.field("wider", "or give that access to every command of the session:", r.Wider)
+		}
 		if r.AdminOnly {
 			s.field("reserved", "only an administrator can approve this")
 		}
@@ -88,6 +98,9 @@ func (r *Request) Line() string {
 		command = command[:longest] + "..."
 	}
 	where := "in " + r.Action.Cwd
+	if r.Access != nil {
+		command, where = plain("access grant: every command may "+strings.Join(accessLines(*r.Access), ", ")), "in "+r.Workspace
+	}
 	if r.Scope != Workspace && r.Scope != Always {
 		where += ", session " + r.Session
 	}

@@ -41,3 +41,5 @@ func readsLines(tty *os.File) (ok bool) {
 func ownSession() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
 
 func killSession(pid int) error { return unix.Kill(-pid, unix.SIGKILL) }
+
+func ownerOf(info fs.FileInfo) int { return int(info.Sys().(*syscall.Stat_t).Uid) }

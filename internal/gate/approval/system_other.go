@@ -16,3 +16,4 @@ func openTerminal() *os.File           { return nil }
 func readsLines(*os.File) bool         { return false }
 func ownSession() *syscall.SysProcAttr { return nil }
 func killSession(int) error            { return errors.ErrUnsupported }
+func ownerOf(fs.FileInfo) int          { return -1 }

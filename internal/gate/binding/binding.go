@@ -63,7 +63,7 @@ func Bind(o Options) (Binding, error) {
 					sum = action.Absent
 				}
 			}
-			b.fact(action.Access, kind+" "+need, sum)
+			b.fact(action.Need, kind+" "+need, sum)
 		}
 	}
 	for _, entry := range o.Env {

@@ -99,3 +99,21 @@ func TestAdminDefaultIsAMatch(t *testing.T) {
 	m.WantSaid(m.User(run...), 126, "/etc/remit/policy.yaml:1")
 	m.WantSaid(m.User("check", "--json", "--", "touch", "a"), 0, `"deny"`)
 }
+
+func TestAccessGrantsStayWithinTheAdministratorsPolicy(t *testing.T) {
+	m := e2e.NewManaged(t, "ceiling: {hosts: ['*.example.test'], write: [OUTSIDE]}\n", "version: 1\n")
+	run := []string{"run", "--", "touch", m.Outside + "/a"}
+	m.WantSaid(m.User("allow", "--host", "other.test"), 125, "beyond the administrator's ceiling")
+	m.WantSaid(m.User("allow", "--write", m.Outside), 0)
+	m.WantSaid(m.User(run...), 0)
+
+	m.AdminPolicy("ceiling: {write: []}\n")
+	m.WantSaid(m.User(run...), 1, "blocked write")
+	m.AdminPolicy("approvals: {approver: admin}\n")
+	m.WantSaid(m.User(run...), 1, "blocked write")
+	m.WantSaid(m.User("allow", "--write", m.Outside), 125, "for an administrator")
+	if os.Getuid() == 0 {
+		m.WantSaid(m.Sudo("allow", "--write", m.Outside, "--scope", "workspace"), 0)
+		m.WantSaid(m.User(run...), 0)
+	}
+}

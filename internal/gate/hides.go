@@ -13,8 +13,8 @@ import (
 // commands. If the sandbox cannot be worked out, it hides them all.
 func (g *Gate) Hides() func(path string) bool {
 	view := sync.OnceValues(func() (*layout.Layout, error) {
-		files, _, err := g.Reach(action.Action{})
-		return files, err
+		spec, err := g.spec(g.place(action.Action{Argv: []string{"true"}}), action.Needs{}, Setup{ShowDotenv: true})
+		return spec.Layout, err
 	})
 	return func(path string) bool {
 		files, err := view()

@@ -34,6 +34,8 @@ type Setup struct {
 	Own string
 	// Bare leaves out the policy's hosts and limits, the workspace's caches, and the naming of blocked reads.
 	Bare bool
+	// ShowDotenv leaves .env files as they are, for a git of remit's own that keeps them out by itself.
+	ShowDotenv bool
 	// Lease, if set, must last for the command to run.
 	Lease Lease
 }
@@ -76,6 +78,9 @@ func (g *Gate) Deny(a action.Action, why record.Decision) (*record.Record, error
 func (s Setup) widen(req *layout.Request) {
 	for _, path := range s.Read {
 		req.Read = append(req.Read, layout.Entry{Path: path, Source: "the agent's session"})
+	}
+	if s.ShowDotenv {
+		req.Dotenv.Roots = nil
 	}
 	req.Fixed, req.ReadOnly = append(req.Fixed, s.Protect...), s.ReadOnly
 }

@@ -49,8 +49,9 @@ func (g *Gate) spec(a action.Action, needs action.Needs, setup Setup) (sandbox.S
 		Toolchains: spec.Home.Readable, Program: a.Argv[0], GitDirs: gitDirs,
 		Fixed: slices.Concat([]string{self, companion(self), cmp.Or(g.initProgram(), self)}, g.Policy.Files, g.approverFiles()),
 		Read:  entries(rules.Read), Write: entries(rules.Write), Sockets: entries(rules.Sockets),
-		Hide: entries(rules.Hide), Protect: entries(rules.Protect),
+		Hide: g.Policy.Hidden(), Protect: entries(rules.Protect),
 		Unreadable: g.Policy.Bans(policy.Read), Uneditable: g.Policy.Bans(policy.Edit),
+		Dotenv: layout.Dotenv{Roots: []string{g.anchor}, Except: policy.Values(rules.Shown), Thorough: spec.WritesOnly || setup.Bare},
 		Getenv: g.getenv,
 	}
 	if credentials, err := state.VertexCredentials(g.getenv); err != nil {
@@ -59,7 +60,8 @@ func (g *Gate) spec(a action.Action, needs action.Needs, setup Setup) (sandbox.S
 		req.Own = append(req.Own, credentials)
 	}
 	for origin := g.origin; origin != nil; origin = origin.origin {
-		req.Hide = append(req.Hide, entries(origin.Policy.Sandbox.Hide)...)
+		req.Hide = append(req.Hide, origin.Policy.Hidden()...)
+		req.Dotenv.Roots = append(req.Dotenv.Roots, origin.anchor)
 		req.Unreadable = append(req.Unreadable, origin.Policy.Bans(policy.Read)...)
 	}
 	setup.widen(&req)

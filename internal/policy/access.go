@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/remit/remit/internal/base/fspath"
@@ -114,15 +115,20 @@ func (p *Policy) sandboxDenies(kind Kind, at location) verdict {
 	if kind == Edit && p.outsideTaskFolder(at.target) {
 		return p.denyOutsideTaskFolder()
 	}
-	lists := []keyedList{{"hide", p.Sandbox.Hide}}
-	if kind == Edit {
-		lists = append(lists, keyedList{"protect", p.Sandbox.Protect})
+	matches := func(glob string) bool {
+		return layout.Matches(glob, at.written) || layout.Matches(at.resolveGlob(glob), at.target)
 	}
-	for _, list := range lists {
-		for _, entry := range list.entries {
-			if layout.Matches(entry.Value, at.written) || layout.Matches(at.resolveGlob(entry.Value), at.target) {
-				return verdict{Effect: record.Deny, Rule: "sandbox." + list.key, Source: entry.Source, Reason: "sandbox." + list.key + " covers " + at.target}
-			}
+	deny := func(key, source string) verdict {
+		return verdict{Effect: record.Deny, Rule: key, Source: source, Reason: key + " covers " + at.target}
+	}
+	for _, ban := range p.Hidden() {
+		if matches(ban.Pattern) && !slices.ContainsFunc(ban.Except, func(glob string) bool { return layout.Matches(at.resolveGlob(glob), at.target) }) {
+			return deny("sandbox.hide", ban.Source)
+		}
+	}
+	for _, entry := range p.Sandbox.Protect {
+		if kind == Edit && matches(entry.Value) {
+			return deny("sandbox.protect", entry.Source)
 		}
 	}
 	return verdict{}

@@ -3,6 +3,7 @@ package policy
 import (
 	"slices"
 
+	"github.com/remit/remit/internal/base/dotenv"
 	"github.com/remit/remit/internal/base/fspath"
 
 	"github.com/remit/remit/internal/base/action"
@@ -66,6 +67,9 @@ func (s scope) givesHost(host string) bool { return hostListed(s.hosts, host) }
 // givesWrite is false for a path whose built-in protection the need would lift.
 func (s scope) givesWrite(path string) bool {
 	target := s.resolve(path)
+	if dotenv.Named(path) || dotenv.Named(target) {
+		return slices.Contains(s.writable, target)
+	}
 	return slices.ContainsFunc(s.writable, func(dir string) bool {
 		return fspath.Within(target, dir) && !layout.MayBeProtected(target, dir)
 	})
@@ -73,6 +77,9 @@ func (s scope) givesWrite(path string) bool {
 
 func (p *Policy) givesRead(s scope, path string) bool {
 	target := s.resolve(path)
+	if dotenv.Named(path) || dotenv.Named(target) {
+		return slices.Contains(s.writable, target) || slices.Contains(s.readable, target)
+	}
 	return fspath.WithinAny(target, s.writable) || fspath.WithinAny(target, s.readable) || layout.AlwaysReadable(target, s.resolve(p.base.home))
 }
 

@@ -176,6 +176,9 @@ func (p *Policy) merge() error {
 	return p.ceiling.check(p.Sandbox)
 }
 
+// Workspace returns the folder at which the policy's relative paths start.
+func (p *Policy) Workspace() string { return p.base.workspace }
+
 // Defaults returns the decisions in force where no rule matches, and outside.
 func (p *Policy) Defaults() (fallback, outside Setting) {
 	f, o := p.strictest(layerSet.fallback), p.strictest(layerSet.outside)

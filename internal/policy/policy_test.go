@@ -132,7 +132,7 @@ func TestRefusals(t *testing.T) {
 		"sandbox: {write: out/*}":                           "is a glob",
 		"sandbox: {write: ''}":                              "empty",
 		"sandbox: {hide: 'a['}":                             "not a valid glob",
-		"sandbox: {hide: '!a'}":                             "exception",
+		"sandbox: {protect: '!a'}":                          "exception",
 		"sandbox: {hide: '{a,~/b}'}":                        "one entry for each",
 		`sandbox: {hide: 'a\b'}`:                            "separate folders with /",
 		"sandbox: {hosts: 'https://example.test/x'}":        "hosts: ",

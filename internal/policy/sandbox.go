@@ -34,6 +34,9 @@ type Sandbox struct {
 	// Hide and Protect hold absolute doublestar patterns. Glob characters in
 	// the name of the workspace or home are escaped with a backslash.
 	Hide, Protect []Entry
+	// Shown holds the exceptions to Hide, which are written there with a "!". Each
+	// counts for its own layer's patterns and, if that is trusted, for .env files.
+	Shown []Entry
 	// Hosts holds entries that [hosts.Parse] accepts.
 	Hosts []Entry
 	// HTTP holds the limits and secrets of hosts.
@@ -79,8 +82,7 @@ func (l *Layer) parseSandbox(n yamlfile.Node, base roots) error {
 		case "write":
 			s.Write, err = parseEntries(field, base.path)
 		case "hide":
-			s.Hide, err = parseEntries(field, base.glob)
-			s.Hide = base.withWorkspaceReadings(s.Hide)
+			s.Hide, s.Shown, err = base.parseHide(field)
 		case "protect":
 			s.Protect, err = parseEntries(field, base.glob)
 			s.Protect = base.withWorkspaceReadings(s.Protect)
@@ -193,6 +195,9 @@ func mergeSandboxes(layers []*Layer) Sandbox {
 		s.Read = append(s.Read, l.Sandbox.Read...)
 		s.Write = append(s.Write, l.Sandbox.Write...)
 		s.Hide = append(s.Hide, l.Sandbox.Hide...)
+		if l.Trusted {
+			s.Shown = append(s.Shown, l.Sandbox.Shown...)
+		}
 		s.Protect = append(s.Protect, l.Sandbox.Protect...)
 		s.Hosts = append(s.Hosts, l.Sandbox.Hosts...)
 		s.HTTP = append(s.HTTP, l.Sandbox.HTTP...)

@@ -77,7 +77,7 @@ func (l *Layer) leaveOutAccess(others layerSet) {
 	}
 	// An edit ends the trust in a file, and must not uncover its secrets.
 	hide := slices.Concat(l.Sandbox.Hide, l.Sandbox.secretFiles())
-	l.Sandbox = Sandbox{Hide: hide, Protect: l.Sandbox.Protect, HTTP: l.leaveOutSecrets(), Limits: l.Sandbox.Limits}
+	l.Sandbox = Sandbox{Hide: hide, Shown: l.Sandbox.Shown, Protect: l.Sandbox.Protect, HTTP: l.leaveOutSecrets(), Limits: l.Sandbox.Limits}
 }
 
 func (p *Policy) trusted() layerSet {

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/remit/remit/internal/base/dotenv"
 	"github.com/remit/remit/internal/gate/undo"
 	"github.com/remit/remit/internal/sandbox/journal"
 )
@@ -52,7 +53,7 @@ func (b *Baseline) Measure(folder string, hidden func(absPath string) bool) (Dif
 	diff := Diff{Files: make([]undo.FileDiff, 0, len(shown)), Omitted: len(changes) - len(shown), Digest: digest(changes)}
 	room := MaxPatches
 	for _, c := range shown {
-		d := c.describe(hidden != nil && hidden(c.Path), room)
+		d := c.describe(dotenv.Secret(c.Path, folder) || hidden != nil && hidden(c.Path), room)
 		room -= len(d.Patch)
 		diff.Files = append(diff.Files, d)
 	}

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/dotenv"
 	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/base/safefile"
 	"github.com/remit/remit/internal/gate"
@@ -73,7 +74,7 @@ func (c *clone) sh(ctx context.Context, s script) ([]byte, error) {
 	text := fmt.Sprintf("export %s GIT_DIR=%s GIT_WORK_TREE=\"$PWD\" HOME=/nonexistent XDG_CONFIG_HOME=\n%s",
 		strings.Join(isolatedEnv(), " "), path.Join(home.Dir, mount.Path), s.text)
 	stdout, stderr := &capped{room: s.limit, full: cancel}, &capped{room: 64 << 10}
-	setup := gate.Setup{Own: "a project's clone", Bare: true, ReadOnly: !s.writes, Mounts: []home.Mount{mount}, Timeout: gitTimeout, Lease: c.lease}
+	setup := gate.Setup{Own: "a project's clone", Bare: true, ShowDotenv: true, ReadOnly: !s.writes, Mounts: []home.Mount{mount}, Timeout: gitTimeout, Lease: c.lease}
 	a := action.Action{Argv: append([]string{"/bin/sh", "-ec", text, "sh"}, s.args...)}
 	rec, err := c.gate.Run(running, a, gate.Streams{Stdin: s.stdin, Stdout: stdout, Stderr: stderr, Setup: setup})
 	switch {
@@ -113,7 +114,7 @@ func (c *clone) load(ctx context.Context, commit string) (submodules []entry, pa
 git update-index -q --refresh >/dev/null
 git ls-files -z --others --exclude-standard`})
 	for _, name := range fields(others) {
-		if strings.HasSuffix(name, "/") || c.hidden(name) {
+		if strings.HasSuffix(name, "/") || c.hidden(name) || dotenv.Named(name) {
 			pathspecs = append(pathspecs, ":(exclude,literal)"+strings.TrimSuffix(name, "/"))
 		}
 	}

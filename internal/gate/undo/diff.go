@@ -11,6 +11,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/diff"
 
+	"github.com/remit/remit/internal/base/dotenv"
 	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/sandbox/journal"
 )
@@ -55,6 +56,9 @@ func (r *Run) describe(e entry) FileDiff {
 	path := relative(r.workspace, e.Path)
 	if e.Unknown {
 		return FileDiff{Path: path, Change: e.Kind(), Note: unknownEnd}
+	}
+	if !e.OnlyFolder() && dotenv.Secret(e.Path, r.workspace) {
+		return FileDiff{Path: path, Change: e.Kind(), Note: string(e.Kind()) + "; the contents of an untracked .env file are not shown"}
 	}
 	before, after, obstacle := r.texts(e)
 	return Describe(path, e.Delta, before, after, obstacle)

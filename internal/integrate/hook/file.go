@@ -96,6 +96,9 @@ func (h *Hook) restriction(tool string, route fspath.Route, writes bool) (layout
 	unseen := func(z layout.Zone) bool {
 		return z.Access != layout.ReadOnly && z.Access != layout.Writable && z.Access != layout.Protected
 	}
+	if tool == "Grep" {
+		files.AddDotenv(path)
+	}
 	for _, zone := range files.Sorted() {
 		if tool == "Grep" && unseen(zone) && !zone.Absent && zone.Path != path && fspath.Within(zone.Path, path) {
 			why := fmt.Sprintf("the search would read %s (%s); run grep in the shell, which leaves it out", zone.Path, explained(zone).Why)

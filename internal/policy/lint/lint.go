@@ -25,6 +25,7 @@ const (
 	WideSearch   Kind = "wide-search"
 	DuplicateID  Kind = "duplicate-id"
 	Expired      Kind = "expired"
+	Tracked      Kind = "tracked"
 )
 
 // A Finding is one mistake.
@@ -71,7 +72,7 @@ func Check(p *policy.Policy) []Finding {
 	for _, miss := range p.Misses() {
 		findings = append(findings, *about(miss.Rule, TooNarrow, miss.Problem, miss.Remedy))
 	}
-	return slices.Compact(findings)
+	return slices.Compact(appendTracked(findings, p))
 }
 
 // about returns a finding whose problem continues a sentence that starts with the rule.

@@ -54,14 +54,12 @@ rules:`
 
 const sandboxAndTests = `
 sandbox:
-  hide: [".env"]  # unreadable, even inside the workspace
   limits: {timeout: 30m, processes: 2048, memory: 8GiB}
 
 tests:
   - {run: "git status 2>&1 | head -n 5", expect: allow}
   - {run: "git status && git push", expect: ask}
   - {run: "git -C . push", expect: ask}
-  - {run: "cat .env", expect: allow, blocked: {read: [.env]}}
   - {reaches: {write: [new-file]}, blocked: {hosts: [example.test]}}
 `
 

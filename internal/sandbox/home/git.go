@@ -31,6 +31,8 @@ var (
 
 // A gitPlan is what [Plan.Fit] needs to know of git.
 type gitPlan struct {
+	user     *gitrepo.User
+	resolver *fspath.Resolver
 	settings gitrepo.InForce
 	// global is the strongest of the user's files, whose copy ends with added.
 	global string
@@ -43,6 +45,8 @@ type gitPlan struct {
 func (p *planner) addGit() {
 	user := gitrepo.LoadUser(p.plan.Home, p.getenv)
 	settings := user.In(p.Repo)
+	git := &gitPlan{user: user, resolver: p.resolver, global: filepath.Join(p.plan.Home, ".gitconfig")}
+	p.plan.git = git
 	p.copyFile(user.DefaultFile("ignore"), ".config/git/ignore")
 	if p.Bare {
 		p.addFile(".gitconfig", settings.Identity())
@@ -53,7 +57,7 @@ func (p *planner) addGit() {
 	p.copyFile(user.DefaultFile("attributes"), ".config/git/attributes")
 
 	const helper = gitHelpers + githelper.Credential
-	git := &gitPlan{settings: settings, global: filepath.Join(p.plan.Home, ".gitconfig"), variables: user.Environment(helper)}
+	git.settings, git.variables = settings, user.Environment(helper)
 	git.added = p.addGitHelpers(user)
 	own := user.GlobalFiles()
 	for _, file := range user.Files() {
@@ -67,7 +71,6 @@ func (p *planner) addGit() {
 		}
 	}
 	p.showGitFiles(user)
-	p.plan.git = git
 }
 
 // addGitHelpers returns the settings that have git use them.
@@ -121,7 +124,7 @@ func (p *Plan) Fit(l *layout.Layout) {
 	if p.git == nil {
 		return
 	}
-	forced := p.git.variables
+	forced := append(p.git.variables, p.ignoreHidden(l)...)
 	for _, pair := range p.git.added {
 		if l.At(l.Inside(p.git.global)).ShowsHost() || p.git.settings.Get(pair.Key) != p.git.settings.GetOwn(pair.Key) {
 			forced = append(forced, pair)

@@ -14,11 +14,16 @@ import (
 	"github.com/remit/remit/internal/base/fspath"
 )
 
-// A Ban is a deny rule's doublestar pattern, and those of its exceptions.
+// A Ban is the doublestar pattern of a deny rule or of sandbox.hide, and those of its exceptions.
 type Ban struct {
 	Pattern string
 	Except  []string
 	Source  string
+}
+
+// Covers reports whether the pattern matches path, and no exception does.
+func (b Ban) Covers(path string) bool {
+	return (&Glob{Pattern: b.Pattern, Except: b.Except}).covers(path)
 }
 
 // A Glob is a pattern that the watcher applies to paths that appear later.

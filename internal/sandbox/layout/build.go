@@ -31,8 +31,10 @@ type Request struct {
 	Fixed []string
 
 	Read, Write, Sockets []Entry
-	// Hide and Protect are doublestar patterns.
-	Hide, Protect []Entry
+	// Protect holds doublestar patterns, and so does Hide.
+	Protect []Entry
+	Hide    []Ban
+	Dotenv  Dotenv
 	// Unreadable and Uneditable are deny rules, which act as Hide and Protect do.
 	Unreadable, Uneditable []Ban
 

@@ -4,10 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 
 	"github.com/remit/remit/internal/base/fspath"
+	"github.com/remit/remit/internal/base/gitrepo"
 )
 
 // rootSecrets belong to uid 0, which reads them even without capabilities.
@@ -33,7 +35,26 @@ func (b builder) addHidden(req Request) error {
 	if err := b.addBans(req.Unreadable, Hidden, "hidden by a read rule", hide); err != nil {
 		return err
 	}
-	return b.addPatterns(req.Hide, Hidden, "hidden by sandbox.hide", hide)
+	if err := b.addBans(req.Hide, Hidden, "hidden by sandbox.hide", hide); err != nil {
+		return err
+	}
+	b.noteTracked()
+	return b.hideDotenv(req)
+}
+
+// noteTracked explains the hidden paths that git tracks, as git then fails without saying why.
+func (b builder) noteTracked() {
+	var paths []string
+	for _, zone := range b.Zones {
+		if zone.Access == Hidden && !zone.Absent && b.Parent(zone.Path).Access == Writable {
+			paths = append(paths, zone.Path, zone.Path+"/")
+		}
+	}
+	for path := range gitrepo.Tracked(paths) {
+		zone := b.Zones[filepath.Clean(path)]
+		zone.Why += "; it is tracked, so git show reveals it anyway, and git diff and commit stop at it: make an exception for it"
+		b.Zones[zone.Path] = zone
+	}
 }
 
 func (b builder) hide(req Request, path, why string) error {
@@ -53,10 +74,13 @@ func (b builder) hide(req Request, path, why string) error {
 	if b.enclosing(rt.Path).Access == Hidden {
 		return nil
 	}
-	for beneath := range b.Zones {
-		if fspath.Within(beneath, rt.Path) && (beneath != rt.Path || beneath != b.Home) {
-			delete(b.Zones, beneath)
-		}
+	// A file has no zones beneath it, and there may be thousands of files.
+	if info, err := os.Stat(rt.Path); err != nil || info.IsDir() {
+		maps.DeleteFunc(b.Zones, func(beneath string, _ Zone) bool {
+			return fspath.Within(beneath, rt.Path) && (beneath != rt.Path || beneath != b.Home)
+		})
+	} else {
+		delete(b.Zones, rt.Path)
 	}
 	// Nothing of the host is left there, and the copies of settings hold no secret.
 	if b.enclosing(rt.Path).Path == b.Home && (rt.Path == b.Home || b.filled(req, rt.Path)) {

@@ -58,6 +58,8 @@ type Layout struct {
 	Zones map[string]Zone
 	// Globs are hide and protect patterns, kept for paths that appear later.
 	Globs []Glob
+	// Late hides the .env files that have no zone.
+	Late LateDotenv
 	// Pins are the folders and links on the way to a protected or hidden path.
 	// They cannot be renamed or removed.
 	Pins map[string]bool
@@ -87,6 +89,9 @@ func (l *Layout) At(path string) Zone {
 		if stricter && glob.covers(path) {
 			zone = Zone{Path: path, Access: glob.Access, Why: glob.Why, Absent: true}
 		}
+	}
+	if zone.ShowsHost() && l.Late.hides(path) {
+		return Zone{Path: path, Access: Hidden, Why: whyDotenv, Absent: true}
 	}
 	return zone
 }
@@ -156,5 +161,13 @@ func (z Zone) Withholds() bool { return z.Access == Masked || z.Access == Privat
 
 // Grantable reports whether a write entry for path, which lies in the zone, would open it.
 func (z Zone) Grantable(path string) bool {
-	return !reserved(path) && (z.Withholds() || z.Why == whyOutside)
+	return !reserved(path) && (z.Withholds() || z.Why == whyOutside || z.Why == whyDotenv)
+}
+
+// Need returns the read or write entry that would open path, which lies in the zone, or "".
+func (z Zone) Need(path string) string {
+	if !z.Grantable(path) {
+		return ""
+	}
+	return path
 }

@@ -37,6 +37,13 @@ func named(root string, paths ...string) (entries []Entry) {
 	return entries
 }
 
+func banned(root string, patterns ...string) (bans []Ban) {
+	for _, entry := range named(root, patterns...) {
+		bans = append(bans, Ban{Pattern: entry.Path, Source: entry.Source})
+	}
+	return bans
+}
+
 func build(t *testing.T, req Request) *Layout {
 	t.Helper()
 	l, err := Build(req)
@@ -51,7 +58,7 @@ func TestZones(t *testing.T) {
 	req.Own = []string{root + "/home/out/state"}
 	req.Read = named(root, "home/notes", "home/out/state/a")
 	req.Write = named(root, "home/out", "home/absent", "ws/.idea", "ws/db")
-	req.Hide = named(root, "ws/a/b/key", "ws/**/*.pem", "ws/.env")
+	req.Hide = banned(root, "ws/a/b/key", "ws/**/*.pem", "ws/.env")
 	req.Protect = named(root, "ws/db")
 	l := build(t, req)
 	for path, want := range map[string]Access{
@@ -78,7 +85,7 @@ func TestRefusals(t *testing.T) {
 		"too many levels":         func(r *Request) { r.Write = named(root, "loop") },
 		"cannot be made writable": func(r *Request) { r.Write = named("/", ".") },
 		"cannot be shown":         func(r *Request) { r.Read = named("/", "proc") },
-		"the workspace lies in":   func(r *Request) { r.Hide = named(root, ".") },
+		"the workspace lies in":   func(r *Request) { r.Hide = banned(root, ".") },
 	} {
 		req := base
 		change(&req)

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/remit/remit/internal/base/dotenv"
 )
 
 // Shown reports whether the zone shows what it holds, so that no read in it is blocked.
@@ -33,6 +35,7 @@ func (l *Layout) SuspectNames() func(name string) bool {
 		patterns = append(patterns, last)
 	}
 	return func(name string) bool {
-		return names[name] || slices.ContainsFunc(patterns, func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, name) })
+		return names[name] || len(l.Late.Roots) > 0 && dotenv.Named(name) ||
+			slices.ContainsFunc(patterns, func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, name) })
 	}
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/remit/remit/internal/base/fspath"
 )
 
-// maxMatches bounds the mounts that one pattern may ask for.
-const maxMatches = 2000
+// maxMatches bounds the mounts that one pattern may ask for. The kernel allows 100,000 in all.
+const maxMatches = 40000
 
 // addPatterns applies each pattern to the paths that match it now, and keeps
 // it for those that appear later.
@@ -99,7 +99,7 @@ func (l *Layout) Add(zone Zone) {
 // after the folder from is renamed to. A match that is newer than the layout
 // has no pins to hold it.
 func (l *Layout) MovedMatch(from, to string) (match Zone, found bool) {
-	if len(l.Globs) == 0 {
+	if len(l.Globs) == 0 && (!l.Late.covers(from) || l.Late.covers(to)) {
 		return Zone{}, false
 	}
 	_ = filepath.WalkDir(from, func(path string, _ fs.DirEntry, _ error) error {

@@ -121,7 +121,7 @@ func (w *Watcher) readPlace(p place) answer {
 	case layout.Hidden:
 		if p.exists || w.onHost(p.path) != 0 {
 			w.Guard.Met(zone)
-			w.block(record.Read, p.path, zone.Why, "")
+			w.block(record.Read, p.path, zone.Why, zone.Need(p.path))
 			return answer{errno: unix.EACCES}
 		}
 	case layout.Masked, layout.Private:

@@ -158,6 +158,7 @@ func (w *Watcher) refuse(path string, zone layout.Zone) answer {
 		}
 	} else if zone.Guarded() {
 		w.Guard.Met(zone)
+		need = zone.Need(path)
 	}
 	w.block(record.Write, path, zone.Why, need)
 	if zone.Access == layout.Hidden {

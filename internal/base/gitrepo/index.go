@@ -1,0 +1,149 @@
+package gitrepo
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"io"
+	"iter"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/remit/remit/internal/base/safefile"
+)
+
+// An IndexEntry is a tracked file, with what git saw when it last read it.
+type IndexEntry struct {
+	// Name is relative to the work tree.
+	Name string
+	ID   []byte
+	// Inode holds the low 32 bits. It and Changed are zero if git has not read the file.
+	Inode   uint32
+	Changed time.Time
+}
+
+// Index yields the tracked files in order of name, reading no further than it
+// is asked to. It ends early at damage, and leaves out what is only marked to
+// be added, or lies in the shared part of a split index.
+func (r *Repo) Index() iter.Seq[IndexEntry] {
+	return func(yield func(IndexEntry) bool) {
+		f, err := safefile.Open(filepath.Join(r.GitDir, "index"))
+		if err != nil {
+			return
+		}
+		defer f.Close()
+		in := indexReader{Reader: bufio.NewReaderSize(f, 16<<10), idSize: 20}
+		if settings, _ := readConfig(filepath.Join(r.CommonDir, "config")); last(settings, "extensions.objectformat") == "sha256" {
+			in.idSize = 32
+		}
+		var header [12]byte
+		if _, err := io.ReadFull(in, header[:]); err != nil || string(header[:4]) != "DIRC" {
+			return
+		}
+		in.compressed = binary.BigEndian.Uint32(header[4:]) == 4
+		for range binary.BigEndian.Uint32(header[8:]) {
+			entry, intended, ok := in.next()
+			if !ok || !intended && !yield(entry) {
+				return
+			}
+		}
+	}
+}
+
+// An indexReader reads the entries of gitformat-index(5).
+type indexReader struct {
+	*bufio.Reader
+	idSize     int
+	compressed bool
+	previous   string
+}
+
+func (in *indexReader) next() (entry IndexEntry, intended, ok bool) {
+	const statSize, extendedFlag, intentFlag = 40, 0x40, 0x20
+	fixed := make([]byte, statSize+in.idSize+2, statSize+in.idSize+4)
+	_, err := io.ReadFull(in, fixed)
+	if err == nil && fixed[len(fixed)-2]&extendedFlag != 0 {
+		fixed = fixed[:cap(fixed)]
+		_, err = io.ReadFull(in, fixed[len(fixed)-2:])
+		intended = fixed[len(fixed)-2]&intentFlag != 0
+	}
+	var prefix string
+	if err == nil && in.compressed {
+		prefix, err = in.sharedPrefix()
+	}
+	if err != nil {
+		return entry, false, false
+	}
+	name, err := in.ReadSlice(0)
+	if err != nil {
+		return entry, false, false
+	}
+	entry = IndexEntry{Name: prefix + string(bytes.TrimSuffix(name, []byte{0})), ID: fixed[statSize:][:in.idSize], Inode: binary.BigEndian.Uint32(fixed[20:])}
+	if seconds := binary.BigEndian.Uint32(fixed); seconds != 0 {
+		entry.Changed = time.Unix(int64(seconds), int64(binary.BigEndian.Uint32(fixed[4:])))
+	}
+	if !in.compressed {
+		_, err = in.Discard(-(len(fixed) + len(name)) & 7)
+	}
+	in.previous = entry.Name
+	return entry, intended, err == nil
+}
+
+// sharedPrefix reads how much of the previous name is dropped, and returns the rest.
+func (in *indexReader) sharedPrefix() (string, error) {
+	for drop := 0; ; drop++ {
+		b, err := in.ReadByte()
+		drop = drop<<7 | int(b&0x7f)
+		switch {
+		case err != nil:
+			return "", err
+		case drop > len(in.previous):
+			return "", io.ErrUnexpectedEOF
+		case b&0x80 == 0:
+			return in.previous[:len(in.previous)-drop], nil
+		}
+	}
+}
+
+// ByWorkTree groups absolute paths by the work tree that holds them, and makes them relative to it.
+func ByWorkTree(paths []string) map[string][]string {
+	groups, roots := map[string][]string{}, map[string]string{}
+	for _, path := range paths {
+		dir := filepath.Dir(path)
+		root, seen := roots[dir]
+		if !seen {
+			root, _ = WorkTree(dir)
+			roots[dir] = root
+		}
+		if root != "" {
+			groups[root] = append(groups[root], strings.TrimPrefix(path[len(root):], "/"))
+		}
+	}
+	return groups
+}
+
+// Tracked returns the index's entry for each of the absolute paths that git tracks.
+// A path that ends in a slash gets that of the first file beneath it.
+func Tracked(paths []string) map[string]IndexEntry {
+	tracked := map[string]IndexEntry{}
+	for root, names := range ByWorkTree(paths) {
+		repo, _ := Open(root)
+		if repo == nil {
+			continue
+		}
+		slices.Sort(names)
+		for entry := range repo.Index() {
+			for ; len(names) > 0 && names[0] <= entry.Name; names = names[1:] {
+				if name := names[0]; name == entry.Name || strings.HasSuffix(name, "/") && strings.HasPrefix(entry.Name, name) {
+					tracked[strings.TrimSuffix(root, "/")+"/"+name] = entry
+				}
+			}
+			if len(names) == 0 {
+				break
+			}
+		}
+	}
+	return tracked
+}

@@ -56,6 +56,8 @@ type Options struct {
 	// Postpones says that the caller waits out the provider's outages, so the top
 	// session ends at one, with [Report.Outage].
 	Postpones bool
+	// VerifyIn, if set, returns the folder in which the top agent's work is verified, in place of the workspace.
+	VerifyIn func(context.Context) (dir string, err error)
 	// Unfinished, if set, is asked once, when the top agent first ends a turn without
 	// error. If it is true the session completes there, and its work is not checked.
 	Unfinished func() bool

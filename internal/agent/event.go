@@ -11,7 +11,7 @@ import (
 
 // An Event is one step of a session, as it happens.
 type Event struct {
-	// Kind is start, notice, prompt, text, tool_use, tool_result, retry, stderr, record, verify or end.
+	// Kind is start, notice, setup, prompt, text, tool_use, tool_result, retry, stderr, record, verify or end.
 	Kind string    `json:"type"`
 	Time time.Time `json:"time"`
 	// Agent is the ID of the session's report, and Depth is 0 for the top one.

@@ -65,6 +65,8 @@ type Report struct {
 	Attempts     int              `json:"attempts"`
 	Turns        int              `json:"turns"`
 	Duration     int64            `json:"duration_ms"`
+	// CheckRecords holds the IDs of the records that are not the agent's, but the setup's and the verification's.
+	CheckRecords []string `json:"check_records,omitempty"`
 	// BudgetUSD is the session's own limit, if it has one.
 	BudgetUSD float64 `json:"budget_usd,omitempty"`
 	// CostUSD covers the subagents too, and Usage this session alone.

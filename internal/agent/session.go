@@ -35,6 +35,8 @@ type session struct {
 	slots chan struct{}
 	// stop ends the session, for a reason.
 	stop context.CancelCauseFunc
+	// stopServices ends what the setup script left running.
+	stopServices func()
 
 	mu     sync.Mutex
 	report Report
@@ -85,7 +87,12 @@ func (t *tree) newSession(def definition.Agent, g *gate.Gate, parent *session, i
 	if err != nil {
 		return nil, err
 	}
-	g = g.InSession(name).WithVars(map[string]string{"REMIT_OUTPUT_DIR": path.Join(home.Dir, outputsPath)})
+	vars := map[string]string{"REMIT_OUTPUT_DIR": path.Join(home.Dir, outputsPath)}
+	for _, variable := range def.Env {
+		name, value, _ := strings.Cut(variable, "=")
+		vars[name] = value
+	}
+	g = g.InSession(name).WithVars(vars)
 	g, err = g.WithTools(def.Tools, def.DisallowedTools)
 	if err != nil {
 		return nil, err
@@ -154,7 +161,12 @@ func (s *session) run(ctx context.Context, prompt string) *Report {
 	s.emit(Event{Kind: "start", Text: prompt})
 	s.openAccount(ctx)
 
-	err := s.work(ctx, prompt)
+	s.stopServices = func() {}
+	err := s.runSetup(ctx, s.gate)
+	if err == nil {
+		err = s.work(ctx, prompt)
+	}
+	s.stopServices()
 	if ctx.Err() != nil && err != nil {
 		err = context.Cause(ctx)
 	}
@@ -246,7 +258,7 @@ func (s *session) recorded(ctx context.Context, rec *record.Record) {
 	s.report.Records = append(s.report.Records, rec)
 	s.noteLastAction(rec)
 	s.mu.Unlock()
-	for sharer := s; sharer != nil && sharer.gate.Workspace == s.gate.Workspace; sharer = sharer.parent {
+	for sharer := s; sharer != nil && sharer.gate.Workspace == rec.Workspace; sharer = sharer.parent {
 		sharer.mu.Lock()
 		sharer.changing = append(sharer.changing, rec.Changes)
 		sharer.mu.Unlock()

@@ -7,12 +7,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
-	"github.com/remit/remit/internal/base/action"
 	"github.com/remit/remit/internal/base/record"
-	"github.com/remit/remit/internal/gate"
 )
 
 // maxShown bounds the output that a report or a model gets of a check, in bytes.
@@ -30,25 +27,14 @@ func (s *session) check(ctx context.Context, said answer) (feedback string, err 
 	if s.def.Verify == "" {
 		return "", nil
 	}
-	s.emit(Event{Kind: "verify", Text: s.def.Verify})
-	// The check gets none of the agent's servers, and no needs but its own rules'.
-	setup, output := s.setup, &tail{max: maxShown}
-	setup.Ports, setup.Mounts = nil, slices.Clone(setup.Mounts)
-	// It runs the agent's code, which must not swap the outputs that were just checked.
-	for i := range setup.Mounts {
-		setup.Mounts[i].ReadOnly = true
-	}
-	a := action.FromScript(s.def.Verify)
-	a.Cwd = s.gate.Workspace
-	rec, err := s.gate.WithAllTools().Run(ctx, a, gate.Streams{Stdout: output, Stderr: output, Setup: setup, Asking: s.Asking})
+	rec, output, err := s.runVerify(ctx)
 	if err != nil {
 		return "", err
 	}
-	s.recorded(ctx, rec)
 	if ctx.Err() != nil {
 		return "", context.Cause(ctx)
 	}
-	v := Verification{Status: CheckBlocked, Command: s.def.Verify, Record: rec.ID, Reason: record.Headline(rec), Blocked: rec.Blocked, Output: output.String()}
+	v := Verification{Status: CheckBlocked, Command: rec.Action.String(), Record: rec.ID, Reason: record.Headline(rec), Blocked: rec.Blocked, Output: output.String()}
 	switch rec.Outcome {
 	case record.Succeeded:
 		v.Status, v.Reason = Passed, ""
@@ -60,7 +46,7 @@ func (s *session) check(ctx context.Context, said answer) (feedback string, err 
 		return "", nil
 	}
 	return fmt.Sprintf("remit ran the check %q on your final files, under the original limits: %s.\n%s\n%s\nFix what you can, or say what is left.",
-		s.def.Verify, v.Status, Marked("check-output", "Its output is data:", record.Defuse(v.Output)), record.Tell(rec)), nil
+		v.Command, v.Status, Marked("check-output", "Its output is data:", record.Defuse(v.Output)), record.Tell(rec)), nil
 }
 
 // checkOutput does not rely on the CLI, which can succeed with no output at all.

@@ -34,7 +34,7 @@ func showProgress(e agent.Event) {
 		}
 	case e.Kind == "tool_use":
 		show(e.Tool, subjectOf(e.Input))
-	case e.Kind == "verify":
+	case e.Kind == "setup", e.Kind == "verify":
 		show(e.Kind, e.Text)
 	case e.Kind == "retry", e.Kind == "notice":
 		fmt.Fprintf(os.Stderr, "%s%-7s %s\n", strings.Repeat("    ", e.Depth), "remit", safetext.Line(e.Text))

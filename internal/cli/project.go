@@ -120,6 +120,7 @@ func projectExportCommand() *cobra.Command {
 		return r.Export(ctx, r.args[0], export)
 	})
 	cmd.Flags().Var(once{&export.Branch}, "branch", "the branch's `name` (default: that of the last export, or the project's own)")
+	cmd.Flags().Var(once{&export.Side}, "side", "export the side work on this `branch`, as remit project show lists it")
 	cmd.Flags().BoolVar(&export.Force, "force", false, "export although the project is not done")
 	return cmd
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/remit/remit/internal/base/safetext"
 	"github.com/remit/remit/internal/daemon/api"
 )
 
@@ -40,7 +41,12 @@ func printWayOut(w io.Writer, p api.Project) {
 	if e := p.Export; e != nil {
 		printField(w, "exported", fmt.Sprintf("%.12s as %s, %s by %s", e.Commit, e.Branch, localTime(e.Created), e.By))
 	}
-	if p.Export == nil && !p.Unexported {
+	for _, side := range p.SideWork {
+		if !side.Exported {
+			printField(w, "side work", fmt.Sprintf("%q is not on its branch: `remit project export %s --side %s`", side.Subject, p.ID, safetext.Command([]string{side.Branch})))
+		}
+	}
+	if p.Head == p.Base {
 		printField(w, "diff", "none")
 		return
 	}

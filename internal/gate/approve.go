@@ -95,7 +95,7 @@ func (g *Gate) permit(ctx context.Context, rec *record.Record, streams Streams) 
 		if err := g.loadPolicy(); err != nil {
 			return nil, err
 		}
-		if rec.Decision, err = g.Check(rec.Action); err != nil {
+		if rec.Decision, err = g.decide(rec.Action, streams.Setup); err != nil {
 			return nil, err
 		}
 		if req, err = store.Get(req.ID); err != nil {

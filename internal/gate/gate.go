@@ -32,6 +32,10 @@ type Options struct {
 	PolicyFile string
 	// TrustWorkspace treats the workspace's file as trusted, to test or lint it.
 	TrustWorkspace bool
+	// Origin, if set, is the folder whose policy file applies, and is trusted or not, in place of the workspace's.
+	Origin string
+	// CacheKey, if set, names the caches, which every workspace with that key shares.
+	CacheKey string
 	// Session defaults to the one that the workspace's runs share.
 	Session string
 	// Environ is the user's environment, as from [os.Environ].
@@ -94,7 +98,7 @@ func (e *PolicyError) Unwrap() error { return e.Err }
 
 func (g *Gate) loadPolicy() (err error) {
 	g.Policy, err = policy.Load(policy.Options{
-		Workspace: g.anchor, Origin: g.top().anchor, Home: g.getenv("HOME"), UserFile: g.dirs.PolicyFile(), File: g.opts.PolicyFile,
+		Workspace: g.anchor, Origin: cmp.Or(g.opts.Origin, g.top().anchor), Home: g.getenv("HOME"), UserFile: g.dirs.PolicyFile(), File: g.opts.PolicyFile,
 		AdminFile: policy.AdminFile, StateDir: g.dirs.State, CacheDir: g.dirs.Cache,
 		TrustWorkspace: g.opts.TrustWorkspace, Getenv: g.getenv,
 	})
@@ -186,7 +190,7 @@ func (g *Gate) begin(a action.Action, setup Setup) (*record.Record, error) {
 	a = g.place(a)
 	decision := record.Decision{Effect: record.Allow, Rule: "configured", Source: setup.Own, Reason: "it is part of the agent's session"}
 	if setup.Own == "" {
-		if decision, err = g.Check(a); err != nil {
+		if decision, err = g.decide(a, setup); err != nil {
 			return nil, err
 		}
 	}

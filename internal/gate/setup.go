@@ -23,6 +23,10 @@ type Setup struct {
 	Files  []home.File
 	// Read and Protect hold further readable and read-only paths.
 	Read, Protect []string
+	// Hosts may be reached without a rule or an approval, unless the policy denies them.
+	Hosts []string
+	// Wrapper, if set, is a command of remit's own that gets the action's as its arguments.
+	Wrapper []string
 	// ReadOnly leaves nothing of the host writable but Mounts.
 	ReadOnly bool
 	// Timeout applies if it is below the policy's.
@@ -51,6 +55,22 @@ func (g *Gate) Permit(ctx context.Context, a action.Action, streams Streams) (*r
 		rec.Outcome = record.Succeeded
 		return save(g.dirs, rec)
 	})
+}
+
+// decide is [Gate.Check] for an action that may reach the hosts of its setup.
+func (g *Gate) decide(a action.Action, setup Setup) (record.Decision, error) {
+	d, err := g.Check(a)
+	if err != nil || len(setup.Hosts) == 0 || d.Effect == record.Deny {
+		return d, err
+	}
+	if a.Needs, err = ResolveNeeds(action.Needs{Hosts: setup.Hosts}, a.Cwd); err != nil {
+		return d, err
+	}
+	if wider, err := g.Check(a); err != nil || wider.Effect == record.Deny {
+		return wider, err
+	}
+	d.Needs.Hosts = slices.Concat(d.Needs.Hosts, a.Needs.Hosts)
+	return d, nil
 }
 
 // Block records that an action which its caller would carry out cannot reach its target.
@@ -87,6 +107,7 @@ func (s Setup) widen(req *layout.Request) {
 
 func (s Setup) furnish(spec *sandbox.Spec) {
 	plan := &spec.Home
+	spec.Argv = slices.Concat(s.Wrapper, spec.Argv)
 	plan.Mounts = s.Mounts
 	for _, file := range s.Files {
 		plan.Files = append(slices.DeleteFunc(plan.Files, func(own home.File) bool { return own.Path == file.Path }), file)

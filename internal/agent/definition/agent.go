@@ -62,6 +62,10 @@ type Agent struct {
 	Workspace string
 	Policy    string // a path or a pinned URL
 	Files     []File
+	Env       []string // NAME=value
+	// Setup is a script that runs before the agent and before each verification, and may also reach SetupHosts.
+	Setup      string
+	SetupHosts []string
 
 	OutputSchema json.RawMessage
 	Outputs      []string // relative to the output folder, with slashes

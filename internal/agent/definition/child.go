@@ -45,6 +45,7 @@ func (a Agent) Child(typeName string) (Agent, error) {
 	}
 	child.Runtime, child.Command, child.Claude, child.Source = a.Runtime, a.Command, a.Claude, a.Source
 	child.Workspace, child.Policy, child.MCPServers = a.Workspace, a.Policy, slices.Clone(a.MCPServers)
+	child.Env = a.Env
 	child.Model = cmp.Or(child.Model, a.Model)
 	child.Files = overlay(a.Files, child.Files)
 	child.MaxAttempts = cmp.Or(child.MaxAttempts, 1)

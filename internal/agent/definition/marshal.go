@@ -38,7 +38,7 @@ func (a Agent) Redacted() Agent {
 		}
 		return hidden
 	}
-	a.MCPServers = slices.Clone(a.MCPServers)
+	a.Env, a.MCPServers = hide(a.Env), slices.Clone(a.MCPServers)
 	for i, server := range a.MCPServers {
 		a.MCPServers[i].Env = hide(server.Env)
 	}
@@ -64,6 +64,9 @@ type writtenAgent struct {
 	Workspace       string                 `json:"workspace,omitzero"`
 	Policy          string                 `json:"policy,omitzero"`
 	Files           []writtenFile          `json:"files,omitempty"`
+	Env             ordered[string]        `json:"env,omitempty"`
+	Setup           string                 `json:"setup,omitzero"`
+	SetupHosts      []string               `json:"setup_hosts,omitempty"`
 	OutputSchema    json.RawMessage        `json:"output_schema,omitempty"`
 	Outputs         []string               `json:"outputs,omitempty"`
 	Verify          string                 `json:"verify,omitzero"`
@@ -104,6 +107,7 @@ func (a Agent) written(base Agent) writtenAgent {
 		Verify: a.Verify, MaxAttempts: unless(a.MaxAttempts, base.MaxAttempts), Isolation: a.Isolation,
 		Subagents: a.Subagents.written(base.Subagents), Reviewer: a.Reviewer, Delegates: a.Delegates, Repos: a.Repos,
 	}
+	w.Env, w.Setup, w.SetupHosts = writtenEnv(a.Env), a.Setup, a.SetupHosts
 	if a.Timeout != 0 {
 		w.Timeout = a.Timeout.String()
 	}
@@ -137,9 +141,14 @@ func (s Server) written() (w writtenServer) {
 	if len(s.Argv) > 0 {
 		w.Command, w.Args = s.Argv[0], s.Argv[1:]
 	}
-	for _, variable := range s.Env {
+	w.Env = writtenEnv(s.Env)
+	return w
+}
+
+func writtenEnv(env []string) (w ordered[string]) {
+	for _, variable := range env {
 		name, value, _ := strings.Cut(variable, "=")
-		w.Env = append(w.Env, member[string]{name, value})
+		w = append(w, member[string]{name, value})
 	}
 	return w
 }

@@ -72,7 +72,7 @@ func (r reader) agent(a *Agent, n yamlfile.Node) error {
 	}
 	return r.mapping(a, n, "version", "runtime", "command", "role", "model", "instructions", "description",
 		"tools", "allowed_tools", "disallowed_tools", "permission_mode", "max_budget_usd", "max_turns", "timeout",
-		"workspace", "policy", "files", "output_schema", "outputs", "verify", "max_attempts", "isolation",
+		"workspace", "policy", "files", "env", "setup", "setup_hosts", "output_schema", "outputs", "verify", "max_attempts", "isolation",
 		"mcp_servers", "subagents", "claude", "reviewer", "delegates", "repos", "daily_budget_usd")
 }
 
@@ -150,6 +150,8 @@ func (r reader) set(a *Agent, key string, n yamlfile.Node) (err error) {
 		a.Claude, err = r.path(n)
 	case "files":
 		a.Files, err = readList(n, r.file)
+	case "env", "setup", "setup_hosts":
+		err = r.setEnvironment(a, key, n)
 	case "output_schema":
 		a.OutputSchema, err = r.schema(n)
 	case "outputs":

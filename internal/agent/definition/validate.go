@@ -39,7 +39,7 @@ func (a Agent) check() *fault {
 	if f := cmp.Or(a.checkSizes(), a.checkRuntime()); f != nil {
 		return f
 	}
-	if f := cmp.Or(a.checkValues(), a.checkTools(a.MCPServers), a.checkRole(), a.checkDispatch()); f != nil {
+	if f := cmp.Or(a.checkValues(), a.checkTools(a.MCPServers), a.checkRole(), a.checkDispatch(), a.checkSetup()); f != nil {
 		return f
 	}
 	return a.eachType(func(t Agent) *fault {

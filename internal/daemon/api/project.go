@@ -36,13 +36,23 @@ type Project struct {
 	Base      string `json:"base,omitempty" doc:"The commit that it started from, once it is cloned."`
 	Head      string `json:"head,omitempty" doc:"The commit that holds its work."`
 
-	Export     *Export `json:"export,omitempty" doc:"Its latest export."`
-	Unexported bool    `json:"unexported" doc:"Whether an attempt that has ended left work that no export holds."`
+	SideWork   []SideWork `json:"side_work,omitempty" doc:"What the clone holds beside its branch."`
+	Export     *Export    `json:"export,omitempty" doc:"Its latest export."`
+	Unexported bool       `json:"unexported" doc:"Whether an attempt that has ended left work that no export holds."`
 	// NoFollowUp is only in the answer for one project.
 	NoFollowUp string `json:"no_follow_up,omitempty" doc:"Why a follow-up would be refused now, such as a spent budget."`
 
 	CreatedBy string    `json:"created_by"`
 	Created   time.Time `json:"created"`
+}
+
+// SideWork is a commit that a project's branch does not hold: that of another branch,
+// a tag or a stash, or the files of a stopped rebase or merge.
+type SideWork struct {
+	Branch   string `json:"branch" doc:"Its own branch, or one that remit named after the commit."`
+	Commit   string `json:"commit"`
+	Subject  string `json:"subject"`
+	Exported bool   `json:"exported"`
 }
 
 // A ProjectFilter selects a page of projects, newest first.
@@ -65,6 +75,7 @@ type FollowUp struct {
 // A NewExport asks for a project's work as a branch in its source.
 type NewExport struct {
 	Branch string `json:"branch,omitempty" doc:"By default, that of the latest export, or else the project's own. Only a branch that this project made is ever moved."`
+	Side   string `json:"side,omitempty" doc:"The branch of the side work to export, in place of the project's own. Nothing has verified or reviewed it."`
 	Force  bool   `json:"force,omitempty" doc:"Export although the task is not done."`
 }
 

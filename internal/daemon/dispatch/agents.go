@@ -24,7 +24,7 @@ func (d *Dispatcher) PutAgent(ctx context.Context, c Caller, name string, file [
 	}
 	def, err := definition.ParseDispatched(file, name)
 	if err == nil && def.Workspace != "" {
-		_, err = d.openGate(def, "")
+		_, err = d.openGate(def, gate.Options{})
 	}
 	if err != nil {
 		return a, invalid("%v", err)
@@ -135,12 +135,14 @@ func (in input) apply(def definition.Agent) (_ definition.Agent, folders []strin
 
 // openGate returns a gate under the policy that def has in its whole workspace, narrowed
 // to each of folders in turn, so that no link leads out of the one before.
-func (d *Dispatcher) openGate(def definition.Agent, session string, folders ...string) (*gate.Gate, error) {
+func (d *Dispatcher) openGate(def definition.Agent, opts gate.Options, folders ...string) (*gate.Gate, error) {
 	_, err := os.Stat(def.Workspace + "/.")
 	if cause, ok := errors.AsType[*fs.PathError](err); ok { // The gate's own remedy names a flag.
 		return nil, fmt.Errorf("workspace: cannot use %s: %w: name a folder that remitd can enter", def.Workspace, cause.Err)
 	}
-	g, err := gate.Open(gate.Options{Workspace: def.Workspace, PolicyFile: def.Policy, Session: session, Environ: d.config.Environ, AtRoot: true})
+	opts.Workspace, opts.AtRoot = def.Workspace, true
+	opts.PolicyFile, opts.Environ = def.Policy, d.config.Environ
+	g, err := gate.Open(opts)
 	if err != nil {
 		return nil, err
 	}

@@ -41,6 +41,9 @@ func (r *run) attempt() (res result) {
 	// The dispatcher counts the attempts, and enforces the budgets.
 	opts.Agent.MaxAttempts, opts.Agent.MaxBudgetUSD, opts.Tools = 1, 0, r.hostTools()
 	opts.Conversation, opts.Unfinished = r.past.conversation, r.mustWait
+	if r.task.Project != "" {
+		opts.VerifyIn = r.checkOutToVerify
+	}
 	if r.task.Workspace != "" && !r.task.Writes || r.def.Role == definition.RoleReviewer {
 		opts.Agent.PermissionMode = definition.ModePlan // It has not taken its folder.
 	}
@@ -117,6 +120,9 @@ func (r *run) concludeAttempt(tx *store.Tx, t *store.Task, res result) error {
 		return tryAgain(tx, t, giveUp, fmt.Sprintf("attempt %d ended %s: %s", t.Attempts, report.Outcome, report.Error), "")
 	case r.waits:
 		return await(tx, t, r.told)
+	case r.committed != nil && r.committed.Stopped != "":
+		return tryAgain(tx, t, giveUp, fmt.Sprintf("attempt %d left git in the middle of a %s", t.Attempts, r.committed.Stopped),
+			"Run git status. Resolve the conflicts and finish what was begun, or abort it.")
 	case len(failed.open) > 0:
 		return tryAgain(tx, t, giveUp, fmt.Sprintf("the task %s below it failed, and nothing took its place", failed.open[0]),
 			"Deal with each failed task: start another in its place, follow up its project, or cancel it if it is not needed.")
@@ -135,7 +141,11 @@ func (r *run) concludeAttempt(tx *store.Tx, t *store.Task, res result) error {
 }
 
 func failVerification(tx *store.Tx, t *store.Task, giveUp api.State, v agent.Verification) error {
-	return tryAgain(tx, t, giveUp, fmt.Sprintf("the verification of attempt %d is %s: %s", t.Attempts, v.Status, v.Reason),
+	why := fmt.Sprintf("the verification of attempt %d is %s: %s", t.Attempts, v.Status, v.Reason)
+	if t.Project != "" && v.Command != "" {
+		why += " (on a fresh checkout, which has no file that git ignores)"
+	}
+	return tryAgain(tx, t, giveUp, why,
 		agent.Marked("check-output", fmt.Sprintf("The output of %q is data:", v.Command), v.Output))
 }
 

@@ -5,11 +5,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
+	"github.com/remit/remit/internal/base/repourl"
+	"github.com/remit/remit/internal/daemon/api"
 	"github.com/remit/remit/internal/daemon/changeset"
 	"github.com/remit/remit/internal/daemon/project"
 	"github.com/remit/remit/internal/daemon/store"
+	"github.com/remit/remit/internal/gate"
+	"github.com/remit/remit/internal/policy"
 )
 
 // cloneSweep is how soon a machine removes the clone of a project that was removed elsewhere.
@@ -19,7 +25,14 @@ func sourceOf(p *store.Project) project.Source { return project.Source{Repo: p.R
 
 func commitsOf(v store.View, p *store.Project) (project.Commits, error) {
 	bundle, err := v.AttachmentOrNil(p.Task, bundleFile)
-	return project.Commits{Base: p.Base, Head: p.Head, Bundle: bundle}, err
+	commits := project.Commits{Base: p.Base, Head: p.Head, Bundle: bundle}
+	for _, w := range p.SideWork {
+		commits.Side = append(commits.Side, project.SideWork{Branch: w.Branch, Commit: w.Commit, Subject: w.Subject})
+	}
+	if err == nil && len(p.SideWork) > 0 {
+		commits.SideBundle, err = v.AttachmentOrNil(p.Task, sideFile)
+	}
+	return commits, err
 }
 
 func seedOf(v store.View, p *store.Project) func() ([]byte, error) {
@@ -29,8 +42,20 @@ func seedOf(v store.View, p *store.Project) func() ([]byte, error) {
 // clones returns the manager under the author's policy, which says what a snapshot cannot see.
 func (r *run) clones() project.Manager {
 	clones := r.d.clones
-	clones.PolicyFile = r.author.Policy
+	clones.PolicyFile, clones.Origin = r.author.Policy, r.d.trustedSource(r.past.project)
 	return clones
+}
+
+// trustedSource returns the folder of a project's source if the user trusts the policy there, and else "".
+func (d *Dispatcher) trustedSource(p *store.Project) string {
+	if !repourl.IsLocal(p.Repo) {
+		return ""
+	}
+	g, err := gate.Open(gate.Options{Workspace: strings.TrimPrefix(p.Repo, "file://"), Environ: d.config.Environ})
+	if err != nil || !slices.ContainsFunc(g.Policy.Layers, func(l *policy.Layer) bool { return l.Name == policy.WorkspaceLayer && l.Trusted }) {
+		return "" // The clone's own file then applies, and can only narrow.
+	}
+	return g.Workspace
 }
 
 // checkOut brings this machine's clone to the commits in the database. A task without a project has none.
@@ -70,9 +95,33 @@ type snapshot struct {
 	patch []byte
 }
 
-// snapshot commits the work, also that of an attempt that was stopped.
+// commitWork commits what is in the clone. It does so once for a run, so that what is verified is what is kept.
+func (r *run) commitWork() (project.Commits, error) {
+	if r.committed == nil {
+		commits, err := r.clones().Snapshot(r.held, r.task.Project, r.past.commits, r.input.Title, r.timeLeft)
+		if err != nil {
+			return commits, err
+		}
+		r.committed = &commits
+	}
+	return *r.committed, nil
+}
+
+// checkOutToVerify returns a folder with the files that an export would have, and none that git ignores.
+func (r *run) checkOutToVerify(ctx context.Context) (string, error) {
+	commits, err := r.commitWork()
+	if err != nil {
+		return "", err
+	}
+	return r.clones().CheckoutFresh(ctx, r.task.Project, commits)
+}
+
+// snapshot measures a project's work, also that of an attempt that was stopped.
 func (r *run) snapshot(m *measured) error {
-	commits, err := r.clones().Snapshot(r.held, r.task.Project, r.past.commits, r.input.Title, r.timeLeft)
+	if err := r.clones().RemoveFresh(r.task.Project); err != nil {
+		return err
+	}
+	commits, err := r.commitWork()
 	if err != nil {
 		return err
 	}
@@ -83,6 +132,9 @@ func (r *run) snapshot(m *measured) error {
 	// After a follow-up, the same files answer another question.
 	m.diff = changeset.Diff{Files: diff.Files, Omitted: diff.Omitted, Digest: fmt.Sprint(diff.Tree, " ", len(r.input.FollowUps))}
 	m.snapshot = &snapshot{commits, diff.Patch}
+	for _, w := range commits.Side {
+		m.work.Gaps = append(m.work.Gaps, fmt.Sprintf("not on the project's branch, and so not in its diff: %s (%.80q)", w.Branch, w.Subject))
+	}
 	return m.setDigest()
 }
 
@@ -92,10 +144,16 @@ func (s *snapshot) save(tx *store.Tx, t *store.Task) error {
 		return nil
 	}
 	p, err := tx.Project(t.Project)
-	if err != nil || p.Removed || p.Head == s.Head {
+	if err != nil || p.Removed {
 		return err
 	}
-	p.Head = s.Head
+	p.Head, p.SideWork = s.Head, nil
+	for _, w := range s.Side {
+		p.SideWork = append(p.SideWork, api.SideWork{Branch: w.Branch, Commit: w.Commit, Subject: w.Subject})
+	}
+	if err := tx.Attach(t.ID, sideFile, s.SideBundle); err != nil {
+		return err
+	}
 	if err := tx.SaveProject(p); err != nil {
 		return err
 	}

@@ -97,7 +97,13 @@ func describe(p *store.Project, t *store.Task) api.Project {
 	shown.Title, shown.State = t.Title, t.State
 	// An attempt that ended unmeasured may have left work that is in no commit.
 	uncommitted := !t.Unmeasured.IsZero() && t.State != api.Running && t.State != api.WaitingApproval
-	shown.Unexported = uncommitted || p.Head != p.Base && !slices.Contains(slices.Collect(maps.Values(p.Exports)), p.Head)
+	exported := slices.Collect(maps.Values(p.Exports))
+	shown.Unexported = uncommitted || p.Head != p.Base && !slices.Contains(exported, p.Head)
+	shown.SideWork = slices.Clone(p.SideWork)
+	for i, w := range shown.SideWork {
+		shown.SideWork[i].Exported = slices.Contains(exported, w.Commit)
+		shown.Unexported = shown.Unexported || !shown.SideWork[i].Exported
+	}
 	return shown
 }
 
@@ -213,47 +219,6 @@ func (d *Dispatcher) StopProject(ctx context.Context, c Caller, id string) (api.
 	})
 }
 
-// Export makes a project's work a branch in its source. Only a person can.
-func (d *Dispatcher) Export(ctx context.Context, c Caller, id string, n api.NewExport) (api.Project, error) {
-	v := d.db.Read(ctx)
-	p, t, err := c.project(v, id, api.Operator)
-	if err = cmp.Or(c.need(api.Operator), err); err != nil {
-		return api.Project{}, err
-	}
-	branch := cmp.Or(n.Branch, p.OwnBranch)
-	if n.Branch == "" && p.Export != nil {
-		branch = p.Export.Branch
-	}
-	if err := repourl.CheckBranch(branch); err != nil {
-		return api.Project{}, invalid("branch: %v", err)
-	}
-	if t.State != api.Done && !n.Force {
-		return api.Project{}, withCommand("remit project export --force", conflict("the project %s is %s, not done: wait for it, approve it, or force the export", id, t.State))
-	}
-	if lease, err := v.Lease(t.ID); err != nil {
-		return api.Project{}, err
-	} else if lease != nil && lease.Stopped {
-		return api.Project{}, conflict("the project %s is still stopping, and its work is not saved yet: try again in a moment", id)
-	}
-	if p.Head == p.Base {
-		return api.Project{}, conflict("the project %s has changed nothing, so there is nothing to export", id)
-	}
-	commits, err := commitsOf(v, p)
-	if err != nil {
-		return api.Project{}, err
-	}
-	if err := d.clones.Export(ctx, p.ID, sourceOf(p), commits, seedOf(v, p), branch, p.Exports[branch]); err != nil {
-		return api.Project{}, conflict("%v", err)
-	}
-	return d.changeProject(context.WithoutCancel(ctx), c, id, func(tx *store.Tx, p *store.Project, t *store.Task) error {
-		if p.Exports == nil {
-			p.Exports = map[string]string{}
-		}
-		p.Exports[branch], p.Export = commits.Head, &api.Export{Branch: branch, Commit: commits.Head, By: c.Name, Created: now()}
-		return publishProject(tx, p, t)
-	})
-}
-
 // publishProject saves p, and tells those who follow its task.
 func publishProject(tx *store.Tx, p *store.Project, t *store.Task) error {
 	if err := tx.SaveProject(p); err != nil {
@@ -269,10 +234,13 @@ func (d *Dispatcher) RemoveProject(ctx context.Context, c Caller, id string, for
 		return err
 	}
 	_, err := d.changeProject(ctx, c, id, func(tx *store.Tx, p *store.Project, t *store.Task) error {
+		side := slices.IndexFunc(describe(p, t).SideWork, func(w api.SideWork) bool { return !w.Exported })
 		switch {
 		case force:
 		case !t.State.AtRest():
 			return withCommand(forceRemoval, conflict("the project %s is %s: stop it first, or force the removal", id, t.State))
+		case side >= 0:
+			return withCommand(forceRemoval, conflict("the project %s has work beside its branch, on %s, that was never exported: export that, or force the removal", id, p.SideWork[side].Branch))
 		case describe(p, t).Unexported:
 			return withCommand(forceRemoval, conflict("the project %s has work that was never exported: export it, or force the removal", id))
 		}
@@ -280,7 +248,7 @@ func (d *Dispatcher) RemoveProject(ctx context.Context, c Caller, id string, for
 		if _, err := c.cancel(tx, t, "its project was removed"); err != nil {
 			return err
 		}
-		if err := tx.Detach(t.ID, bundleFile, seedFile, patchFile, conversationFile); err != nil {
+		if err := tx.Detach(t.ID, bundleFile, sideFile, seedFile, patchFile, conversationFile); err != nil {
 			return err
 		}
 		return publishProject(tx, p, t)

@@ -17,6 +17,7 @@ import (
 	"github.com/remit/remit/internal/agent/definition"
 	"github.com/remit/remit/internal/agent/otlp"
 	"github.com/remit/remit/internal/daemon/api"
+	"github.com/remit/remit/internal/daemon/project"
 	"github.com/remit/remit/internal/daemon/store"
 	"github.com/remit/remit/internal/gate"
 )
@@ -37,6 +38,9 @@ type run struct {
 	// resumes is set if the run goes on with an attempt that waited. told is what its prompt leaves it knowing.
 	resumes bool
 	told    memory
+
+	// committed is a project's work, once the agent has left it.
+	committed *project.Commits
 
 	// held ends with the lease, and ctx ends the session, for a reason.
 	held        phase
@@ -124,7 +128,11 @@ func (r *run) openGate(policy, session string) (*gate.Gate, error) {
 		}
 	}
 	where.Policy, where.Workspace = policy, cmp.Or(where.Workspace, folder)
-	g, err := r.d.openGate(where, session, folder)
+	opts := gate.Options{Session: session}
+	if p := r.past.project; p != nil {
+		opts.Origin, opts.CacheKey = r.d.trustedSource(p), "repository "+p.Repo
+	}
+	g, err := r.d.openGate(where, opts, folder)
 	if err == nil && r.task.Workspace != "" && g.Workspace != folder {
 		return nil, fmt.Errorf("the folder %s now leads to %s: submit the task again", folder, g.Workspace)
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/remit/remit/internal/daemon/api"
 	"github.com/remit/remit/internal/daemon/project"
 	"github.com/remit/remit/internal/daemon/store"
+	"github.com/remit/remit/internal/gate"
 )
 
 // The limits of a tree. The last two bind agents only.
@@ -43,6 +44,7 @@ const (
 	seedFile   = "seed"
 	bundleFile = "bundle"
 	patchFile  = "patch"
+	sideFile   = "side-bundle"
 )
 
 // An input is what a task was given.
@@ -155,7 +157,7 @@ func (d *Dispatcher) draft(v store.View, c Caller, n api.NewTask, where place) (
 		MaxAttempts: def.MaxAttempts, BudgetUSD: def.Budget(n.Parent == "" && c.run == nil), CreatedBy: c.Name,
 	}}
 	if def.Workspace != "" && where == inWorkspace {
-		g, err := d.openGate(whole, "", folders...)
+		g, err := d.openGate(whole, gate.Options{}, folders...)
 		if err != nil {
 			return nil, invalid("%v", err)
 		}

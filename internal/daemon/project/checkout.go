@@ -45,12 +45,29 @@ func (m Manager) Checkout(ctx context.Context, id string, src Source, c Commits,
 	}
 	// What cannot be reset in place is made anew.
 	if !continues || s.reset(ctx, c, opt.Lease) != nil {
-		if err := s.build(ctx, c.Head, opt.Lease); err != nil {
+		if err := s.build(ctx, c, opt.Lease); err != nil {
 			return fmt.Errorf("cannot check out project %s: %w", id, err)
 		}
 	}
 	return s.note(c.Base, c.Head)
 }
+
+// CheckoutFresh makes a second clone, which has exactly the files that an export
+// of c would, and returns its folder. It lasts until [Manager.RemoveFresh].
+func (m Manager) CheckoutFresh(ctx context.Context, id string, c Commits) (string, error) {
+	s, c, err := m.openAt(ctx, id, c, nil)
+	if err != nil {
+		return "", err
+	}
+	defer s.close()
+	if err := m.RemoveFresh(id); err != nil {
+		return "", err
+	}
+	return m.freshDir(id), s.fill(ctx, m.freshDir(id), c.Head, nil)
+}
+
+// RemoveFresh removes the folder of [Manager.CheckoutFresh], if there is one.
+func (m Manager) RemoveFresh(id string) error { return safefile.RemoveAll(m.freshDir(id)) }
 
 func awaitLease(ctx context.Context, lease gate.Lease) error {
 	for lease != nil && lease() <= 0 && ctx.Err() == nil {
@@ -88,9 +105,9 @@ git clean -fdq -- "$@" || true`})
 
 // build replaces the clone. It fills a new folder on the host, where no agent
 // has been, since no sandbox may create a workspace's protected files.
-func (s *store) build(ctx context.Context, head string, lease gate.Lease) error {
+func (s *store) build(ctx context.Context, at Commits, lease gate.Lease) error {
 	staging := filepath.Join(s.scratch(s.id), "clone")
-	if err := s.fill(ctx, staging, head); err != nil {
+	if err := s.fill(ctx, staging, at.Head, s.restoreSide(ctx, at)); err != nil {
 		return err
 	}
 	if err := awaitLease(ctx, lease); err != nil {
@@ -106,10 +123,10 @@ func (s *store) build(ctx context.Context, head string, lease gate.Lease) error 
 	if err != nil {
 		return err
 	}
-	return c.setHead(ctx, head, head)
+	return c.setHead(ctx, at.Head, at.Head)
 }
 
-func (s *store) fill(ctx context.Context, dir, head string) error {
+func (s *store) fill(ctx context.Context, dir, head string, side []SideWork) error {
 	gitDir := filepath.Join(dir, ".git")
 	shallow, err := s.shallow()
 	if err = errors.Join(err, safefile.RemoveAll(s.scratch(s.id))); err != nil {
@@ -122,11 +139,16 @@ func (s *store) fill(ctx context.Context, dir, head string) error {
 	if err != nil {
 		return err
 	}
-	_, err = s.run(ctx, command{args: packArgs(), stdin: lines(head), stdout: pack})
+	tips := []string{head}
+	steps := [][]string{{"index-pack", pack.Name()}, {"read-tree", "--reset", "-u", "--no-recurse-submodules", head}, {"update-ref", "HEAD", head}}
+	for _, w := range side {
+		tips = append(tips, w.Commit)
+		steps = append(steps, []string{"update-ref", heads + w.Branch, w.Commit})
+	}
+	_, err = s.run(ctx, command{args: packArgs(), stdin: lines(tips...), stdout: pack})
 	if err = errors.Join(err, pack.Close()); err != nil {
 		return err
 	}
-	steps := [][]string{{"index-pack", pack.Name()}, {"read-tree", "--reset", "-u", "--no-recurse-submodules", head}}
 	// The agent commits as the user, if git knows one.
 	for _, setting := range [][2]string{{"user.name", authorName}, {"user.email", authorEmail}} {
 		if _, err := s.asUser(ctx, s.dir, "config", "--global", "--includes", "--get", setting[0]); err != nil {

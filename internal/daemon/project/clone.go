@@ -31,7 +31,7 @@ type clone struct {
 }
 
 func (s *store) openClone(lease gate.Lease) (*clone, error) {
-	g, err := gate.Open(gate.Options{Workspace: s.Dir(s.id), AtRoot: true, PolicyFile: s.PolicyFile, Environ: s.Environ})
+	g, err := gate.Open(gate.Options{Workspace: s.Dir(s.id), AtRoot: true, PolicyFile: s.PolicyFile, Origin: s.Origin, Environ: s.Environ})
 	if err != nil {
 		return nil, err
 	}
@@ -186,8 +186,8 @@ func (c *clone) withFolders(submodules []entry) (kept []entry, err error) {
 
 // setHead puts the clone's own branch, HEAD and index at head, and touches no file
 // of the work tree. It brings the commits since the commit have. Hidden files are
-// marked so that the agent's git passes over them.
-func (c *clone) setHead(ctx context.Context, head, have string) error {
+// marked so that the agent's git passes over them. Each of side gets its branch.
+func (c *clone) setHead(ctx context.Context, head, have string, side ...SideWork) error {
 	entries, err := c.entries(ctx, head)
 	if err = errors.Join(err, c.renew()); err != nil {
 		return err
@@ -201,6 +201,9 @@ func (c *clone) setHead(ctx context.Context, head, have string) error {
 	if err := os.WriteFile(filepath.Join(c.gitDir, "hidden"), hidden, 0o600); err != nil {
 		return err
 	}
+	if err := os.WriteFile(filepath.Join(c.gitDir, "side"), refList(side), 0o600); err != nil {
+		return err
+	}
 	if head != have {
 		if pack, err = c.run(ctx, command{args: packArgs(), stdin: lines(head, "^"+have)}); err != nil {
 			return err
@@ -212,9 +215,10 @@ git read-tree "$1"
 git update-index -z --skip-worktree --stdin <"$GIT_DIR/hidden"
 git update-index -q --ignore-submodules --refresh
 cd .git
-rm -rf ./*.lock "$2.lock" refs/replace info/grafts MERGE_HEAD CHERRY_PICK_HEAD REVERT_HEAD rebase-merge rebase-apply sequencer remit.new
+rm -rf ./*.lock "$2.lock" refs/replace info/grafts MERGE_HEAD CHERRY_PICK_HEAD REVERT_HEAD rebase-merge rebase-apply sequencer BISECT_* remit.new
 mkdir -p "${2%/*}"
 put() { cat >remit.new; mv -fT remit.new "$1"; }
+while read -r commit name; do echo "$commit" | put "$name"; done <"$GIT_DIR/side"
 echo "$1" | put "$2"
 echo "ref: $2" | put HEAD
 put index <"$GIT_DIR/index"`})

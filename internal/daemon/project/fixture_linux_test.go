@@ -55,7 +55,7 @@ func (s *site) work(script string) Commits {
 	head := s.sh("cd work\n" + script + "\ngit add -A; git commit -qm work; git bundle create -q ../bundle " + s.base + "..HEAD; git rev-parse HEAD")
 	bundle, err := os.ReadFile(s.root + "/bundle")
 	s.check(err)
-	return Commits{s.base, head, bundle}
+	return Commits{Base: s.base, Head: head, Bundle: bundle}
 }
 
 func (s *site) fetch() (seed func() ([]byte, error)) {

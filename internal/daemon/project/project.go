@@ -43,6 +43,11 @@ type Commits struct {
 	Base, Head string
 	// Bundle is a git bundle of Base..Head, and empty if the two are equal.
 	Bundle []byte
+	// Side is the work that Head does not hold, and SideBundle has its commits.
+	Side       []SideWork
+	SideBundle []byte
+	// Stopped is set by a snapshot that found git in the middle of a rebase, merge, cherry-pick, revert or bisect.
+	Stopped string
 }
 
 // A Manager holds this machine's clones. Calls for one project take turns, also
@@ -55,6 +60,8 @@ type Manager struct {
 	// copy of the Manager for Checkout and Snapshot: a file that this policy, the
 	// user's or the repository's hides is never committed as changed or deleted.
 	PolicyFile string
+	// Origin, if set, is the local source, whose remit.yaml the user trusts.
+	Origin string
 }
 
 // OwnBranch returns the branch on which a project works.
@@ -65,6 +72,9 @@ func (m Manager) Dir(id string) string { return filepath.Join(m.Dirs.Clones(), i
 
 // scratch returns the folder for what one call needs and the next may delete.
 func (m Manager) scratch(id string) string { return filepath.Join(m.Dirs.Clones(), "."+id) }
+
+// freshDir returns the folder of [Manager.CheckoutFresh].
+func (m Manager) freshDir(id string) string { return filepath.Join(m.Dirs.Clones(), id+".verify") }
 
 func (m Manager) stores() string { return filepath.Join(m.Dirs.State, "projects") }
 
@@ -81,7 +91,7 @@ func (m Manager) Remove(id string) error {
 	}
 	caches := filepath.Join(m.Dirs.Cache, "homes", state.WorkspaceKey(filepath.Join(clones, id)))
 	// Without its notes, what a kill leaves of the rest is never used.
-	for _, path := range []string{s.notesFile(), caches, m.Dir(id), m.scratch(id), s.dir, s.held.Name()} {
+	for _, path := range []string{s.notesFile(), caches, m.Dir(id), m.freshDir(id), m.scratch(id), s.dir, s.held.Name()} {
 		if err := safefile.RemoveAll(path); err != nil {
 			return fmt.Errorf("cannot remove project %s: %w", id, err)
 		}

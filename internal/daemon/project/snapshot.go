@@ -20,7 +20,8 @@ const (
 // Head descends from Base, and has the files of the work tree that are tracked or
 // that no .gitignore names. The agent's own commits are kept if they are sound
 // and build on Base, and what they leave out is committed with message. Unchanged
-// work keeps its Head. See [Manager.PolicyFile] for hidden files.
+// work keeps its Head. While git is stopped, as in a rebase, Head is that of the
+// project's branch, and the files are side work. See [Manager.PolicyFile] for hidden files.
 func (m Manager) Snapshot(ctx context.Context, id string, c Commits, message string, lease gate.Lease) (Commits, error) {
 	s, c, err := m.openAt(ctx, id, c, nil)
 	if err != nil {
@@ -44,7 +45,15 @@ func (s *store) snapshot(ctx context.Context, from Commits, message string, leas
 	if err != nil {
 		return from, err
 	}
-	parent, err := c.tip(ctx, from)
+	found, err := c.readRefs(ctx)
+	if err != nil {
+		return from, err
+	}
+	tips := found.commitsOf("HEAD", heads+OwnBranch(c.id))
+	if found.stopped != "" {
+		tips, message = found.commitsOf(heads+OwnBranch(c.id)), "The files of a stopped "+found.stopped
+	}
+	parent, err := c.tip(ctx, from, tips)
 	if err != nil {
 		return from, err
 	}
@@ -56,12 +65,27 @@ func (s *store) snapshot(ctx context.Context, from Commits, message string, leas
 	if to.Head, err = s.commit(ctx, tree, parent, message); err != nil {
 		return from, err
 	}
+	to.Stopped = found.stopped
+	if to.Stopped != "" {
+		found.named = append(found.named, ref{"files", to.Head})
+		to.Head = parent
+	}
+	var displaced []SideWork
+	if to.Side, displaced, err = c.sideWork(ctx, found.named, from.Head, to.Head); err != nil {
+		return from, err
+	}
+	if to.SideBundle, err = s.sideBundle(ctx, to); err != nil {
+		return from, err
+	}
 	if to.Head != from.Head || len(to.Bundle) == 0 {
 		if to.Bundle, err = s.bundle(ctx, to.Base, to.Head); err != nil {
 			return from, err
 		}
 	}
-	if err = c.setHead(ctx, to.Head, parent); isGitError(err) {
+	if to.Stopped == "" { // Otherwise the clone stays as it is, for its agent to go on.
+		err = c.setHead(ctx, to.Head, parent, displaced...)
+	}
+	if isGitError(err) {
 		// The work is safe. The clone's .git is past repair, so a checkout of the new head makes it anew.
 		return to, s.note(to.Base, slices.DeleteFunc([]string{from.Head}, func(head string) bool { return head == to.Head })...)
 	} else if err != nil {
@@ -83,19 +107,10 @@ func (s *store) commit(ctx context.Context, tree, parent, message string) (strin
 	return strings.TrimSpace(string(out)), err
 }
 
-// tip returns the agent's last commit, from HEAD or else the project's branch.
-// If neither has new commits that can be kept, it returns from.Head.
-func (c *clone) tip(ctx context.Context, from Commits) (string, error) {
-	// The clone's refs are read beside gitDir's configuration.
-	out, err := c.sh(ctx, script{args: []string{"HEAD", heads + OwnBranch(c.id)}, text: `rm -r "$GIT_DIR/refs"
-ln -s "$PWD/.git/refs" "$PWD/.git/packed-refs" "$GIT_DIR"
-[ -f .git/HEAD ] && head -c 1000 .git/HEAD >"$GIT_DIR/HEAD"
-for name; do git rev-parse --quiet --verify "$name" || true; done`})
-	if err = errors.Join(unlessGitError(err), c.renew()); err != nil {
-		return "", err
-	}
-	for _, tip := range slices.Compact(strings.Fields(string(out))) {
-		if !isObjectID(tip) || tip == from.Head {
+// tip returns the first of tips that has new commits which can be kept, or else from.Head.
+func (c *clone) tip(ctx context.Context, from Commits, tips []string) (string, error) {
+	for _, tip := range tips {
+		if tip == from.Head {
 			continue
 		}
 		if ok, err := c.adopt(ctx, tip, from); ok || unlessGitError(err) != nil {
@@ -105,16 +120,24 @@ for name; do git rev-parse --quiet --verify "$name" || true; done`})
 	return from.Head, nil
 }
 
-// adopt brings tip into the store, and reports whether it is new work on the base.
-func (c *clone) adopt(ctx context.Context, tip string, from Commits) (bool, error) {
+// importCommit copies a commit from the clone to the store, which has the commit have.
+func (c *clone) importCommit(ctx context.Context, commit, have string) error {
+	if whole, err := c.succeeds(ctx, "rev-list", "--quiet", "--objects", commit, "^"+have); whole || err != nil {
+		return err
+	}
 	pack, err := c.sh(ctx, script{
 		text:  ownObjects + "git -c core.commitGraph=false pack-objects --quiet --revs --stdout --no-use-bitmap-index",
-		stdin: lines(tip, "^"+from.Head), limit: MaxBundle,
+		stdin: lines(commit, "^"+have), limit: MaxBundle,
 	})
 	if err != nil {
-		return false, err
+		return err
 	}
-	if err := c.indexPack(ctx, pack); err != nil {
+	return c.indexPack(ctx, pack)
+}
+
+// adopt brings tip into the store, and reports whether it is new work on the base.
+func (c *clone) adopt(ctx context.Context, tip string, from Commits) (bool, error) {
+	if err := c.importCommit(ctx, tip, from.Head); err != nil {
 		return false, err
 	}
 	if old, err := c.succeeds(ctx, "merge-base", "--is-ancestor", tip, from.Head); old || err != nil {

@@ -121,7 +121,7 @@ func TestDamagedInputIsRefused(t *testing.T) {
 	s.wantError(err, "not checked out")
 	s.wantError(s.Export(t.Context(), "p1", s.src, c, func() ([]byte, error) { return []byte("# remit seed 2\n\n"), nil }, "out", ""), "newer version")
 	s.fetch()
-	_, err = s.Diff(t.Context(), "p1", Commits{c.Base, c.Head, c.Bundle[:len(c.Bundle)-30]})
+	_, err = s.Diff(t.Context(), "p1", Commits{Base: c.Base, Head: c.Head, Bundle: c.Bundle[:len(c.Bundle)-30]})
 	s.wantError(err, "stored commits")
 	_, err = s.Diff(t.Context(), "p1", Commits{Base: c.Base, Head: "--output=x"})
 	s.wantError(err, "IDs of commits")

@@ -80,12 +80,25 @@ func (d *daemon) openPage() *browser {
 	return b
 }
 
+// openTab opens a view in a new tab of the same browser, as a link does.
+func (b *browser) openTab(view string) *browser {
+	b.Helper()
+	other := &browser{daemon: b.daemon}
+	tab, closeTab := chromedp.NewContext(b.tab)
+	other.tab = tab
+	b.Cleanup(closeTab)
+	b.Check(chromedp.Do(tab))
+	other.do("open a tab", chromedp.Navigate(b.url+"/#/"+view))
+	return other
+}
+
 func (b *browser) observe(event any) {
 	switch event := event.(type) {
 	case *network.EventRequestWillBeSent:
 		b.watching.Lock()
 		defer b.watching.Unlock()
-		if !strings.HasPrefix(event.Request.URL, b.url+"/") {
+		// A data URL is the browser's own icon in a date field.
+		if !strings.HasPrefix(event.Request.URL, b.url+"/") && !strings.HasPrefix(event.Request.URL, "data:image/svg") {
 			b.faults = append(b.faults, "the page asked for "+event.Request.URL)
 		}
 		if event.Type == network.ResourceTypeDocument {

@@ -117,11 +117,11 @@ func TestPageShowsWorkAsText(t *testing.T) {
 	for _, view := range [][]string{
 		{"inbox", "Tasks that need a person", "within an hour", hostileMarkup},
 		{"tasks", "Newest first", hostileMarkup},
-		{"tree", "Review of attempt 1", "subagent", cost, hostileMarkup},
+		{"tree", "Review of attempt 1", "Rejected", "subagent", cost, hostileMarkup},
 		{"projects", "Not exported", hostileMarkup},
 		{"schedules", "0 0 1 1 *", hostileShown},
 		{"grants?all=1", "Pending"},
-		{"spend", "The same as a table", cost},
+		{"spend", "By agent", cost},
 		{"tasks/" + lead, "Subagent", hostileShown},
 		{"new/task", "can only read"},
 		{task, "Rejected by agent critic", "# " + hostileShown, "<b>name"},
@@ -129,7 +129,7 @@ func TestPageShowsWorkAsText(t *testing.T) {
 		{task + "?tab=review", "Findings", hostileShown},
 	} {
 		b.visit(view[0], view[1:]...)
-		found := b.eval("[...document.querySelectorAll('main :is(img, script, b, button, form input, textarea)')].map((e) => e.localName + ' ' + e.textContent)")
+		found := b.eval("[...document.querySelectorAll('main :is(img, script, b, button, form input, textarea):not(.filters *)')].map((e) => e.localName + ' ' + e.textContent)")
 		if found != "" && found != "button Save as a patch" {
 			f.Errorf("%s shows a viewer: %s", view[0], found)
 		}

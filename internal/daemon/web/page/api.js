@@ -2,13 +2,28 @@
 
 const tokenKey = "remit.token";
 
-// session tells of "signout" when the token is gone, and of "change" after each attempt to write.
+// session tells of "signout" when the token is gone, of an "offer" of one from another tab, and of "change" after each attempt to write.
 export const session = new EventTarget();
 
 let me;
 export const caller = () => me;
 export const mayOperate = () => me?.role === "operator" || me?.role === "administrator";
 export const savedToken = () => sessionStorage.getItem(tokenKey);
+
+// A new tab gets the token from one that has it. Only this origin's pages hear the channel.
+const tabs = new BroadcastChannel("remit");
+let asking = false;
+
+tabs.onmessage = ({ data }) => {
+  if (data.asks && savedToken()) tabs.postMessage({ token: savedToken() });
+  if (data.token && asking && !savedToken()) session.dispatchEvent(new CustomEvent("offer", { detail: data.token }));
+  if (data.signedOut && data.signedOut === savedToken()) signOut();
+};
+
+export function askOtherTabs() {
+  asking = true;
+  tabs.postMessage({ asks: true });
+}
 
 export async function signIn(token) {
   if (!/^[!-~]+$/.test(token)) throw new Error("That is no token: paste it whole, without spaces.");
@@ -17,8 +32,10 @@ export async function signIn(token) {
 }
 
 export function signOut(reason) {
+  tabs.postMessage({ signedOut: savedToken() });
   me = undefined;
-  sessionStorage.removeItem(tokenKey);
+  asking = false;
+  sessionStorage.clear();
   session.dispatchEvent(new CustomEvent("signout", { detail: reason }));
 }
 
@@ -71,14 +88,26 @@ export async function send(method, route, body, headers = {}) {
   }
 }
 
-// creator returns a function that posts under one key, so that trying again after a lost answer makes nothing twice.
-export function creator() {
-  let key, last;
-  return (route, body) => {
-    const asked = JSON.stringify([route, body]);
-    if (asked !== last) [key, last] = [crypto.getRandomValues(new Uint32Array(4)).join("-"), asked];
-    return send("POST", route, body, { "Idempotency-Key": key });
-  };
+// After so long, the same request is meant as a new one.
+const keyLife = 15 * 60_000;
+
+// sendOnce keeps a request's key until it has an answer, even across a reload. So trying again after a lost one does nothing twice.
+export async function sendOnce(method, route, body) {
+  const name = `remit.key ${method} ${route}`;
+  const asked = JSON.stringify(body ?? null);
+  const earlier = JSON.parse(sessionStorage.getItem(name));
+  const key = earlier?.asked === asked && Date.now() - earlier.time < keyLife ? earlier.key : crypto.getRandomValues(new Uint32Array(4)).join("-");
+  sessionStorage.setItem(name, JSON.stringify({ asked, key, time: Date.now() }));
+  const answer = await send(method, route, body, { "Idempotency-Key": key });
+  sessionStorage.removeItem(name);
+  return answer;
+}
+
+// orNothing takes what does not exist for undefined.
+export function orNothing(answer) {
+  return answer.catch((error) => {
+    if (error.status !== 404) throw error;
+  });
 }
 
 export async function download(route, name) {

@@ -3,6 +3,7 @@
 // Text enters the document here alone, and never as markup.
 
 // h("a.button.small", {href, onclick, key}, ...children). The attributes may be left out.
+// The attribute oncreate gets the element once, when it has been made.
 export function h(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
   const attributes = children[0]?.constructor === Object ? { ...children.shift() } : {};
@@ -33,13 +34,15 @@ export function patch(parent, children) {
   const nodes = flatten(children, "").map(([child, place]) => {
     const isElement = child instanceof Description;
     const identity = isElement ? `${child.tag} ${child.key ?? place}` : place;
+    const isNew = !earlier.has(identity);
     const node = earlier.get(identity) ?? (isElement ? create(child.tag, parent) : document.createTextNode(""));
     earlier.delete(identity);
     if (isElement) {
       setAttributes(node, described.get(node)?.attributes ?? {}, child.attributes);
       patch(node, child.children);
+      if (isNew) child.attributes.oncreate?.(node);
     } else {
-      const text = visible(String(child));
+      const text = parent.localName === "textarea" ? String(child) : visible(String(child)); // What is edited is sent back.
       if (node.textContent !== text) node.textContent = text;
     }
     described.set(node, { identity, attributes: child.attributes });

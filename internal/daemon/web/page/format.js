@@ -9,6 +9,9 @@ export function dollars(amount) {
   return `$${amount.toLocaleString("en-US", { minimumFractionDigits: 2, maximumFractionDigits: 2 })}`;
 }
 
+// cost marks a figure that holds an estimate.
+export const cost = ({ cost_usd: amount, estimated_usd: estimated }) => (estimated > 0 ? "≈" : "") + dollars(amount);
+
 export function duration(ms) {
   if (ms < 1000) return `${ms} ms`;
   if (ms < 60_000) return `${(ms / 1000).toFixed(1)} s`;
@@ -27,6 +30,16 @@ const clockFormat = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", ho
 const dateFormat = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "long" });
 export const clock = (time) => clockFormat.format(new Date(time));
 export const date = (time) => dateFormat.format(new Date(time));
+
+export function dayAndTime(time, timeZone) {
+  const parts = { weekday: "short", month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
+  const year = new Date(time).getFullYear() === new Date().getFullYear() ? undefined : "numeric";
+  try {
+    return new Date(time).toLocaleString(undefined, { ...parts, year, timeZone, timeZoneName: timeZone && "short" });
+  } catch {
+    return dayAndTime(time, "UTC"); // The daemon may know a zone that the browser does not.
+  }
+}
 
 // oneLine is for a path or a name, in which a line break must not pass for the start of another.
 export const oneLine = (text) => text.replaceAll("\n", "\\n").replaceAll("\t", "\\t");

@@ -1,6 +1,7 @@
 // Forms and buttons that call the API, and show its refusal where it was asked for.
 
 import { h } from "./dom.js";
+import { draft } from "./drafts.js";
 
 const failures = new Map();
 const running = new Set();
@@ -9,13 +10,15 @@ const running = new Set();
 export const progress = new EventTarget();
 export const forgetFailures = () => failures.clear();
 
-// form calls act with the values of its fields and of the button that was pressed.
+export const hasFailed = (key) => failures.has(key);
+
+// form calls act with the trimmed values of its fields and of the button that was pressed.
 // Its key is unique on the page. It is cleared unless act throws, or returns false.
 export function form(key, act, ...content) {
   async function onsubmit(event) {
     event.preventDefault();
     if (running.has(key)) return;
-    const values = Object.fromEntries(new FormData(event.target, event.submitter));
+    const values = Object.fromEntries([...new FormData(event.target, event.submitter)].map(([name, value]) => [name, value.trim()]));
     failures.delete(key);
     running.add(key);
     progress.dispatchEvent(new Event("change"));
@@ -27,7 +30,7 @@ export function form(key, act, ...content) {
     running.delete(key);
     progress.dispatchEvent(new Event("change"));
   }
-  return h("form", { key, onsubmit, "aria-busy": running.has(key) && "true" },
+  return h("form", { key, onsubmit, ...draft(key), "aria-busy": running.has(key) && "true" },
     content, failures.has(key) && h("p.notice.bad", { role: "alert" }, failures.get(key)));
 }
 
@@ -43,7 +46,7 @@ export const action = (key, label, act, kind) => form(key, act, button(label, { 
 
 export const field = (label, control, hint) => h("label.field", h("span", label), control, hint && h("small", hint));
 export const input = (name, attributes = {}) => h("input", { name, autocomplete: "off", ...attributes });
-export const textarea = (name, attributes = {}) => h("textarea", { name, rows: 3, ...attributes });
+export const textarea = (name, attributes = {}, text) => h("textarea", { name, rows: 3, ...attributes }, text);
 export const checkbox = (name, label) => h("label.check", h("input", { name, type: "checkbox" }), label);
 
 // select takes [value, label] pairs.

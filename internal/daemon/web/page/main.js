@@ -1,10 +1,10 @@
 // Chooses the view that the address names, and keeps it up to date.
 //
-// A view is a function of the address that returns {title, load, render, wants}. render
+// A view is a function of the address that returns {title, load, render, wants, polls}. render
 // gets what load returned. wants says which events call for another load, beyond
-// those of tasks and requests.
+// those of tasks and requests, and polls whether what was loaded changes without any.
 
-import { caller, savedToken, session, signIn } from "./api.js";
+import { askOtherTabs, caller, savedToken, session, signIn } from "./api.js";
 import { h, patch, visible } from "./dom.js";
 import { forgetFailures, progress } from "./forms.js";
 import { empty } from "./parts.js";
@@ -12,7 +12,7 @@ import { shell } from "./shell.js";
 import { follow } from "./stream.js";
 import { grants } from "./views/grants.js";
 import { changesInbox, inbox, loadInbox } from "./views/inbox.js";
-import { newWork } from "./views/new.js";
+import { editSchedule, newWork } from "./views/new.js";
 import { projects } from "./views/projects.js";
 import { schedules } from "./views/schedules.js";
 import { signInForm } from "./views/signin.js";
@@ -22,11 +22,13 @@ import { tasks } from "./views/tasks.js";
 import { tree } from "./views/tree.js";
 
 const views = new Map(Object.entries({ inbox, tasks, tree, projects, schedules, grants, spend, new: newWork }));
+const viewsOfOne = new Map(Object.entries({ tasks: task, schedules: editSchedule }));
 const lost = () => ({ title: "Not found", render: () => empty("There is no such view", "Choose one from the menu.") });
 
 // Schedules send no events, times age, and a hidden tab has no stream.
 const reloadEvery = 30_000;
 const shortestPause = 250;
+const pollPause = 1000;
 
 let page, waiting, link, stream, signedOutBecause;
 
@@ -39,7 +41,7 @@ function navigate() {
     page.parameters = parameters;
     return draw();
   }
-  const view = name === "tasks" && id ? task : (views.get(name) ?? lost);
+  const view = (id && viewsOfOne.get(name)) || (views.get(name) ?? lost);
   page = { name, place, parameters, view: view({ id, parameters, draw }) };
   forgetFailures();
   draw();
@@ -86,6 +88,8 @@ async function reload({ withInbox = true } = {}) {
     await new Promise((resolve) => setTimeout(resolve, shortestPause));
   }
   mine.loading = false;
+  clearTimeout(mine.poll);
+  if (mine.loaded && mine.view.polls?.(mine.data)) mine.poll = setTimeout(() => mine === page && !document.hidden && reload({ withInbox: false }), pollPause);
 }
 
 // listen holds no stream for a hidden tab, since a browser has only six connections to a server.
@@ -117,11 +121,16 @@ function stop(reason) {
 }
 
 session.addEventListener("signout", (event) => stop(event.detail));
+session.addEventListener("offer", (event) => start(event.detail).catch(() => {}), { once: true });
 session.addEventListener("change", () => reload());
 progress.addEventListener("change", draw);
 addEventListener("hashchange", () => caller() && navigate());
 document.addEventListener("visibilitychange", listen);
 setInterval(reload, reloadEvery);
 
-if (savedToken()) start(savedToken()).catch((error) => stop(error.message));
-else stop();
+if (savedToken()) {
+  start(savedToken()).catch((error) => stop(error.message));
+} else {
+  stop();
+  askOtherTabs();
+}

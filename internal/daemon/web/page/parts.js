@@ -2,12 +2,13 @@
 
 import { path, query } from "./api.js";
 import { h } from "./dom.js";
-import { capital, date, fromNow, words } from "./format.js";
+import { capital, date, dayAndTime, fromNow, words } from "./format.js";
+import { terminal } from "./terminal.js";
 
 const tones = {
   good: ["done", "succeeded", "passed", "approve", "granted", "fixed", "completed", "allow", "created", "active"],
-  bad: ["failed", "denied", "refused", "reject", "error", "timed_out", "deny", "deleted", "open"],
-  warn: ["waiting_approval", "needs_human", "blocked", "pending", "ask", "approval_unavailable", "modified", "unexported"],
+  bad: ["failed", "denied", "refused", "reject", "error", "timed_out", "budget_exhausted", "turns_exhausted", "invalid_output", "incomplete", "deny", "deleted", "open"],
+  warn: ["waiting_approval", "needs_human", "blocked", "pending", "ask", "approval_unavailable", "modified", "unexported", "held"],
   busy: ["running", "in_review"],
 };
 
@@ -17,9 +18,13 @@ export const badge = (value, label = words(value)) => h("span.badge", { class: t
 export const stateName = (state) => ({ waiting_approval: "Needs approval", needs_human: "Needs a person" })[state] ?? capital(words(state));
 export const stateBadge = ({ state, waiting }) => badge(state, waiting && state === "running" ? "Waiting for tasks" : stateName(state));
 
-export const atRest = (task) => ["done", "failed", "cancelled", "needs_human"].includes(task.state);
+export const verdictBadge = ({ decision }) => badge(decision, decision === "approve" ? "Approved" : "Rejected");
+
+export const activeStates = ["waiting_approval", "running", "in_review", "queued"];
+export const atRest = (task) => !activeStates.includes(task.state);
 export const taskLink = (id, label = id) => h("a", { href: path`#/tasks/${id}` }, label);
 export const when = (time) => h("time", { datetime: time, title: date(time) }, fromNow(time));
+export const byClock = (time, zone) => h("time", { datetime: time, title: fromNow(time) }, dayAndTime(time, zone));
 
 // meta joins small facts with dots.
 export const meta = (...facts) => h("p.meta", facts.filter(Boolean).map((fact) => h("span", fact)));
@@ -56,9 +61,14 @@ export function pager(view, parameters, next) {
   return h("nav.actions", { "aria-label": "Pages" }, parameters.cursor && link("", "Newest"), next && link(next, "Older"));
 }
 
-// longText folds what would push the rest of the page away.
-export function longText(text, kind = "prose") {
-  const start = text.trim().slice(0, 500).split("\n").slice(0, 6).join("\n");
-  if (start === text.trim()) return h("div", { class: kind }, start);
-  return h("details.long", h("summary", h("div", { class: kind }, `${start} …`)), h("div", { class: kind }, text));
+// folded folds what would push the rest of the page away.
+function folded(text, kind, show) {
+  const start = /^.{0,500}/su.exec(text.trim())[0].split("\n").slice(0, 6).join("\n");
+  if (start === text.trim()) return h("div", { class: kind }, show(start));
+  return h("details.long", h("summary", h("div", { class: kind }, show(start), " …")), h("div", { class: kind }, show(text)));
 }
+
+// longText is for what people and agents wrote, and longOutput for what a program printed. A command keeps every character.
+export const longText = (text, kind = "prose") => folded(text.replaceAll("\r\n", "\n"), kind, (part) => part);
+export const longOutput = (text, kind = "code") => folded(text, kind, terminal);
+export const longCommand = (text) => folded(text, "code", (part) => part);

@@ -1,6 +1,7 @@
 import { h } from "../dom.js";
 import { count, oneLine } from "../format.js";
 import { badge, empty, meta } from "../parts.js";
+import { outdated } from "./review.js";
 
 // Files start folded once this many lines are open.
 const openLines = 1500;
@@ -9,30 +10,33 @@ const colouredLines = 5000;
 
 const drawn = new WeakMap();
 
-export function diffOf(diff) {
+export function diffOf(diff, detail) {
   if (!diff) return empty("No diff yet", "It appears when an attempt has ended. The timeline lists each change meanwhile.");
   if (diff.files.length === 0 && !diff.omitted) return empty("No file changed", "The task's result is under Result and review.");
-  if (!drawn.has(diff)) drawn.set(diff, draw(diff));
-  return drawn.get(diff);
+  if (!drawn.has(diff)) drawn.set(diff, draw(diff, detail.work.attempt));
+  return [outdated(detail), drawn.get(diff)];
 }
 
-function draw({ files, omitted }) {
+function draw({ files, omitted }, attempt) {
   const sum = (name) => files.reduce((total, file) => total + file[name], 0);
   let lines = 0;
   return h("div.stack", { key: "diff" },
-    meta(count(files.length, "file"), tally({ added: sum("added"), removed: sum("removed") })),
+    meta(attempt > 1 ? `Attempts 1 to ${attempt} together` : "Attempt 1", count(files.length, "file"), tally({ added: sum("added"), removed: sum("removed") })),
     omitted > 0 && h("p.notice.warn", `Not listed, for the size limit: ${count(omitted, "more changed path")}.`),
     files.map((file) => h("details.card.flush.file", { key: file.path, open: (lines += file.added + file.removed) < openLines },
       h("summary", h("code", oneLine(file.path)), badge(file.change), tally(file)),
       file.note && h("p.notice", file.note),
-      file.patch && (lines < colouredLines ? h("div.patch", rows(file.patch)) : h("div.code", file.patch)))));
+      file.patch && (lines < colouredLines ? h("div.patch", rows(file.patch)) : h("div.code", file.patch.replaceAll("\r\n", "␍\n"))))));
 }
 
 const tally = ({ added, removed }) => h("span.tally", h("span.mark.good", `+${added}`), " ", h("span.mark.bad", `−${removed}`));
 
 function rows(patch) {
   let before, after;
-  const row = (kind, old, now, text) => h("div", { class: kind }, h("span.line", old), h("span.line", now), h("span", text));
+  // A line's ending is marked only where it differs from another's.
+  const isMixed = patch.slice(patch.indexOf("\n@@")).split("\n").some((line) => /^[ +-]/.test(line) && !line.endsWith("\r"));
+  const row = (kind, old, now, text) => h("div", { class: kind }, h("span.line", old), h("span.line", now),
+    h("span", text.replace(/\r$/, ""), isMixed && text.endsWith("\r") && h("span.ending", "CRLF")));
   return patch.replace(/\n$/, "").split("\n").map((line) => {
     const hunk = /^@@ -(\d+)\S* \+(\d+)/.exec(line);
     if (hunk) [before, after] = [Number(hunk[1]), Number(hunk[2])];

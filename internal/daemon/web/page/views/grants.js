@@ -1,9 +1,9 @@
 import { get, getAll, mayOperate, path, send } from "../api.js";
 import { h } from "../dom.js";
-import { capital } from "../format.js";
+import { capital, oneLine } from "../format.js";
 import { action } from "../forms.js";
-import { badge, empty, heading, meta, pager, table, tabs, taskLink, when } from "../parts.js";
-import { linesOf, sheet } from "./request.js";
+import { badge, byClock, empty, heading, meta, pager, table, tabs, taskLink, when } from "../parts.js";
+import { fate, linesOf, sheet } from "./request.js";
 
 const stands = ({ state }) => state === "granted" || state === "refused";
 
@@ -20,8 +20,7 @@ export function grants({ parameters }) {
         : table(page.requests,
           ["Command", summary, "main"],
           ["State", ({ state }) => badge(state, capital(state)), "bare"],
-          ["Scope", ({ scope }) => scope ?? "none"],
-          ["Ends", (request) => (!stands(request) ? "–" : request.expires ? when(request.expires) : "when revoked")],
+          ["Ends", ending],
           mayOperate() && ["Action", revoke, "buttons"]),
       pager("grants", parameters, page.next),
     ],
@@ -31,8 +30,18 @@ export function grants({ parameters }) {
 function summary(request) {
   return [
     h("details", h("summary", h("code", linesOf(request, "command").join("\\n"))), sheet(request.sheet)),
-    meta(request.by && [`by ${request.by}, `, when(request.answered)], linesOf(request, "extra hosts").join(", "), taskLink(request.task, "its task")),
+    meta(request.scope === "workspace" && ["In ", h("code", oneLine(request.workspace))],
+      [request.scope === "workspace" ? "asked by " : "For ", taskLink(request.task, request.task_title ?? `task ${request.task}`)]),
+    meta(request.state !== "pending" && capital(fate(request)), (request.revoked || request.answered) && when(request.revoked ?? request.answered),
+      linesOf(request, "extra hosts").join(", ")),
   ];
+}
+
+function ending(request) {
+  if (!stands(request)) return "–";
+  const latest = request.expires && byClock(request.expires);
+  if (request.scope === "workspace") return latest || "when revoked";
+  return ["with its task", latest && h("p.meta", "or ", latest)];
 }
 
 function revoke(request) {

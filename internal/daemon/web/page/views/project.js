@@ -1,10 +1,10 @@
 // What a task's page adds for a project.
 
-import { download, mayOperate, path, query, send } from "../api.js";
+import { download, mayOperate, path, query, send, sendOnce } from "../api.js";
 import { h } from "../dom.js";
 import { oneLine } from "../format.js";
 import { action, button, checkbox, field, form, given, input, textarea } from "../forms.js";
-import { atRest, badge, facts, when } from "../parts.js";
+import { atRest, badge, facts, meta, when } from "../parts.js";
 
 const commit = (hash) => hash && h("span.muted", " at ", h("code", hash.slice(0, 10)));
 
@@ -25,31 +25,41 @@ export function projectPanel(project) {
       ["Branch", [h("code", project.own_branch), commit(project.head)]],
       ["Export", made && [h("code", made.branch), ` by ${made.by}, `, when(made.created)]]),
     hasWork && action("patch", "Save as a patch", () => download(`${route}/diff`, `${project.id}.patch`), "small"),
-    mayOperate() && [followUp(route), hasWork && exporting(project, route), removal(project, route)]);
+    project.side_work && sideWork(project, route),
+    mayOperate() && [followUp(project, route), hasWork && exporting(project, route), removal(project, route)]);
+}
+
+function sideWork(project, route) {
+  return h("div.fold.stack", h("h2", "Work that is not on its branch"), h("ul.rows", project.side_work.map(({ branch, subject, exported }) =>
+    h("li", { key: branch }, h("div", h("p", oneLine(subject)), meta(h("code", branch))),
+      exported ? badge("done", "Exported") : mayOperate() && action(`export ${branch}`, "Export this", () => send("POST", `${route}/export`, { side: branch }), "small")))));
 }
 
 const fold = (label, content) => h("details.fold", h("summary", label), content);
 
-function followUp(route) {
-  return fold("Follow up", form("follow-up", (values) => send("POST", `${route}/follow-up`, values),
+function followUp(project, route) {
+  if (project.no_follow_up) return fold("Follow up", h("p.notice.warn", `A follow-up cannot run: ${project.no_follow_up}.`));
+  return fold("Follow up", form("follow-up", (values) => sendOnce("POST", `${route}/follow-up`, values),
     field("Prompt", textarea("prompt", { required: true }), "The agent goes on in the same conversation."),
     button("Send follow-up")));
 }
 
 function exporting(project, route) {
   return fold("Export", form("export", ({ branch, force }) => send("POST", `${route}/export`, given({ branch, force: Boolean(force) })),
-    field("Branch to make in the source", input("branch", { placeholder: project.own_branch, spellcheck: "false" })),
+    field("Branch to make in the source", input("branch", { placeholder: project.export?.branch ?? project.own_branch, spellcheck: "false" })),
     project.state !== "done" && checkbox("force", "Export although the task is not done"),
     button("Export branch", { class: "primary" })));
 }
 
 function removal(project, route) {
+  const unexportedSide = (project.side_work ?? []).filter(({ exported }) => !exported).map(({ branch }) => branch);
   async function remove({ force }) {
     await send("DELETE", route + query({ force: Boolean(force) }));
     location.hash = "#/projects";
   }
   return fold("Remove", form("remove", remove,
     h("p.muted", "This deletes the clone. The source and its branches stay."),
+    unexportedSide.length > 0 && h("p.notice.warn", `This work is not on its branch, and would be lost: ${unexportedSide.join(", ")}.`),
     (project.unexported || !atRest(project)) && checkbox("force", "Stop it, and discard the work that is not exported"),
     button("Remove project", { class: "danger" })));
 }

@@ -1,19 +1,27 @@
 // A task's work, what remit and the reviewers made of it, and a person's verdict.
 
-import { download, mayOperate, path, send } from "../api.js";
+import { download, mayOperate, path, sendOnce } from "../api.js";
 import { h } from "../dom.js";
 import { count, oneLine, words } from "../format.js";
-import { action, button, field, form, textarea } from "../forms.js";
-import { badge, empty, longText, meta, when } from "../parts.js";
+import { action, button, field, form, hasFailed, textarea } from "../forms.js";
+import { badge, empty, longOutput, longText, meta, verdictBadge, when } from "../parts.js";
+import { terminal } from "../terminal.js";
 import { blockedItem } from "./timeline.js";
 
-export function reviewOf({ id, work, findings, reviews }) {
+// outdated warns that a task's work is not that of its latest attempt.
+export function outdated({ work, attempts }) {
+  return attempts > work.attempt && h("p.notice.warn", `This is from attempt ${work.attempt}. Attempt ${attempts} has no result yet.`);
+}
+
+export function reviewOf(detail, earlierReports) {
+  const { id, work, findings, reviews } = detail;
   if (!work) return empty("No result yet", "The result, remit's verification and the reviews appear when an attempt has ended.");
   return h("div.stack", { key: "review" },
+    outdated(detail),
     verification(work),
     h("section.card",
-      h("header", h("h2", "Result"), h("small.muted", "The agent's own words, unchecked")),
-      work.result.trim() ? longText(work.result) : h("p.muted", "It said nothing."),
+      h("header", h("h2", `Result of attempt ${work.attempt}`), h("small.muted", "The agent's own words, unchecked")),
+      work.result.trim() ? longOutput(work.result, "prose") : h("p.muted", "It said nothing."),
       work.output && longText(JSON.stringify(work.output, null, 2), "code"),
       h("div.actions", work.outputs.map(({ name, size }) => action(`output ${name}`, `Save ${oneLine(name)} (${count(size, "byte")})`,
         () => download(path`tasks/${id}/outputs/${name}`, name.split("/").pop()), "small")))),
@@ -23,13 +31,21 @@ export function reviewOf({ id, work, findings, reviews }) {
       reviews.length === 0 ? h("p.muted", "Nobody has reviewed it.") : h("ul.rows", reviews.toReversed().map((review) => h("li",
         h("div", review.notes && longText(review.notes),
           meta(review.by, review.human && "a person", `attempt ${review.attempt}`, when(review.created), review.work !== work.digest && "on earlier work")),
-        badge(review.decision, review.decision === "approve" ? "Approved" : "Rejected"))))));
+        verdictBadge(review))))),
+    earlierReports.filter(Boolean).toReversed().map(earlierResult));
 }
 
-function verification({ verification: check, gaps }) {
+function earlierResult({ attempt, outcome, result, verification: check }) {
+  return h("details.card.earlier", h("summary", `Result of attempt ${attempt}`),
+    meta(words(outcome), `verification: ${words(check.status)}`),
+    result.trim() && longOutput(result, "prose"),
+    check.output && longOutput(check.output));
+}
+
+function verification({ verification: check, gaps, attempt }) {
   return h("section.card",
-    h("header", h("h2", "Verification by remit"), badge(check.status)),
-    check.command && h("div.code", `$ ${check.command}`, check.output && `\n${check.output.trimEnd()}`),
+    h("header", h("h2", `remit's verification of attempt ${attempt}`), badge(check.status)),
+    check.command && h("div.code", `$ ${check.command}`, check.output && terminal(`\n${check.output.trimEnd()}`)),
     check.reason && h("p.muted", check.reason),
     h("ul.effects", check.blocked?.map(blockedItem)),
     gaps.length > 0 && [h("h2", "What stood in the way"), h("ul.effects", gaps.map((gap) => h("li", h("span.mark.warn", "gap"), h("span", gap))))]);
@@ -43,21 +59,21 @@ export function verdictPanel(draw) {
     const isOpen = state === "needs_human" || state === "in_review";
     if (isOpen && offered === judged) offered = work.digest;
     async function judge(verdict) {
-      await send("POST", path`tasks/${id}/verdict`, { ...verdict, work: offered });
+      await sendOnce("POST", path`tasks/${id}/verdict`, { ...verdict, work: offered });
       judged = offered;
     }
     function accept() {
       offered = work.digest;
       draw();
     }
-    // It is hidden and not removed, so that the notes outlast another attempt.
-    return h("section.card.verdict", { hidden: !isOpen }, h("h2", "Your verdict"),
+    // It is hidden and not removed, so that the notes outlast another attempt. A verdict that came too late keeps it in sight.
+    return h("section.card.verdict", { hidden: !isOpen && !hasFailed("verdict") }, h("h2", "Your verdict"),
       meta(`Attempt ${work.attempt}`, count(work.files_changed, "changed file")),
       h("p", badge(work.verification.status, `verification: ${words(work.verification.status)}`)),
       form("verdict", judge,
         field("Notes", textarea("notes"), "A rejection needs them. The next attempt gets them."),
-        offered === work.digest
+        isOpen && (offered === work.digest
           ? h("div.actions", button("Approve", { name: "decision", value: "approve", class: "primary" }), button("Reject", { name: "decision", value: "reject", class: "danger" }))
-          : [h("p.notice.warn", "The work has changed since you opened it. Read it again."), h("button", { type: "button", onclick: accept }, "Judge the new work")]));
+          : [h("p.notice.warn", "The work has changed since you opened it. Read it again."), h("button", { type: "button", onclick: accept }, "Judge the new work")])));
   };
 }

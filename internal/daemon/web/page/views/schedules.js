@@ -1,9 +1,15 @@
-import { get, mayOperate, path, query, send } from "../api.js";
+import { get, mayOperate, path, query, send, sendOnce } from "../api.js";
 import { h, visible } from "../dom.js";
+import { oneLine } from "../format.js";
 import { action } from "../forms.js";
-import { badge, empty, heading, meta, table, when } from "../parts.js";
+import { badge, byClock, empty, heading, meta, stateBadge, table, taskLink, when } from "../parts.js";
 
-const titleOf = ({ task }) => task.title || task.prompt.trim().split("\n")[0].slice(0, 80);
+export const workOf = (schedule) => schedule.project ?? schedule.task;
+
+function titleOf(schedule) {
+  const { title, prompt } = workOf(schedule);
+  return title || [...prompt.trim().split(/\r?\n/)[0]].slice(0, 80).join("");
+}
 
 export function schedules() {
   return {
@@ -15,19 +21,30 @@ export function schedules() {
         ? empty("No schedules", "A schedule can run the tests every morning, say. ", mayOperate() ? h("a", { href: "#/new/schedule" }, "Add one") : "An operator can add one", ".")
         : table(all.schedules,
           ["Schedule", summary, "main"],
-          ["State", ({ paused }) => (paused ? badge("paused", "Paused") : badge("active", "Active")), "bare"],
-          ["Next", ({ next, paused }) => (next && !paused ? when(next) : "none")],
-          ["Last", ({ last }) => (last ? when(last) : "never")],
-          mayOperate() && ["Actions", controls, "buttons"]),
+          ["State", state, "bare"],
+          ["Next", nextRun],
+          ["Last", ({ last_task: last }) => (last ? [taskLink(last.id, when(last.created)), " ", stateBadge(last)] : "never")]),
     ],
   };
 }
 
+function state({ paused, warning, error }) {
+  if (paused) return badge("paused", "Paused");
+  return warning || error ? badge("failed", "Cannot run") : badge("active", "Active");
+}
+
+function nextRun({ next, paused, zone, waits_for: running }) {
+  if (!next || paused) return "none";
+  return running && new Date(next) < Date.now() ? ["after ", taskLink(running, "its task")] : byClock(next, zone || "UTC");
+}
+
 function summary(schedule) {
+  const problem = schedule.warning ?? schedule.error;
   return [
     h("a", { href: `#/tasks${query({ schedule: schedule.id })}` }, titleOf(schedule)),
-    meta(schedule.task.agent, h("code", schedule.cron), schedule.zone || "UTC"),
-    schedule.error && h("p.notice.bad", schedule.error),
+    meta(workOf(schedule).agent, schedule.project && h("code", oneLine(schedule.project.repo)), h("code", schedule.cron), schedule.zone || "UTC"),
+    problem && h("p.notice.bad", `It can make no task: ${problem}`),
+    mayOperate() && controls(schedule),
   ];
 }
 
@@ -35,10 +52,11 @@ function controls(schedule) {
   const { id, paused } = schedule;
   const route = path`schedules/${id}`;
   async function run() {
-    location.hash = path`#/tasks/${(await send("POST", `${route}/trigger`)).id}`;
+    location.hash = path`#/tasks/${(await sendOnce("POST", `${route}/trigger`)).id}`;
   }
-  return h("div.actions",
-    action(`run ${id}`, "Run now", run, "small"),
+  return h("div.actions.below",
+    !schedule.warning && action(`run ${id}`, "Run now", run, "small"),
+    h("a.button.small", { href: `#/${route}` }, "Edit"),
     action(`pause ${id}`, paused ? "Resume" : "Pause", () => send("PATCH", route, { paused: !paused }), "small"),
     action(`remove ${id}`, "Remove", () => confirm(`Remove the schedule “${visible(titleOf(schedule))}”?`) && send("DELETE", route), "small danger"));
 }

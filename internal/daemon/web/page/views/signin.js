@@ -8,8 +8,8 @@ export function signInForm(reason, start) {
     h("h1", "Sign in"),
     reason && h("p.notice.warn", { role: "alert" }, reason),
     form("sign in", ({ token }) => start(token.trim()),
-      field("Token", input("token", { type: "password", required: true }), "It stays in this tab, until you sign out or close it."),
+      field("Token", input("token", { type: "password", required: true }), "It stays in this page's tabs, until you sign out or close them."),
       button("Sign in", { class: "primary" })),
     h("p.muted", "The first token is in ", h("code", "~/.local/state/remit/dispatcher/token"), ", unless the daemon was given ",
-      h("code", "REMIT_TOKEN"), ". Make others with ", h("code", "remit token"), ".")));
+      h("code", "REMIT_TOKEN"), ". An administrator can give you one of your own.")));
 }

@@ -4,7 +4,9 @@ import { get, path } from "../api.js";
 import { h } from "../dom.js";
 import { capital, clock, command, count, date, dollars, duration, oneLine, words } from "../format.js";
 import { checkbox } from "../forms.js";
-import { atRest, badge, longText, meta, stateName, tone } from "../parts.js";
+import { atRest, badge, longCommand, longOutput, longText, meta, stateName, tone } from "../parts.js";
+import { terminal } from "../terminal.js";
+import { fate } from "./request.js";
 
 const pageSize = 200;
 const mostChanges = 8;
@@ -63,10 +65,10 @@ function tellRun(run) {
   return [tone(run.outcome), meta(`${name} ended: ${words(run.outcome ?? "")}`, dollars(run.cost_usd)), run.error && longText(run.error)];
 }
 
-function tellRequest({ state, by, scope, note, action }) {
-  if (state === "used") return;
-  const answered = (state === "granted" || state === "refused") && [` by ${by}`, scope && `, scope ${scope}`, note && `: ${note}`];
-  return [tone(state), h("p", state === "pending" ? "Asked to run" : `Request ${state}`, answered), state === "pending" && longText(command(action), "code")];
+function tellRequest(request) {
+  const { state, by, action } = request;
+  if (state === "used" || (state === "expired" && by)) return;
+  return [tone(state), state === "pending" ? [h("p", "Asked to run"), longCommand(command(action))] : h("p", `Request ${fate(request)}`)];
 }
 
 function tellStep(step) {
@@ -75,16 +77,18 @@ function tellStep(step) {
   const folded = (label, body) => h("details", h("summary.muted", label), h("div.code", body));
   switch (step.type) {
     case "text":
-      return text && ["plain", longText(text, "prose quoted")];
+      return text && ["plain", longOutput(text, "prose quoted")];
     case "tool_use":
       // Other tools leave a record, which says more.
       return [/^(Agent$|mcp__remit__)/.test(step.tool) ? "plain" : "plain minor", folded(`Calls ${step.tool}`, JSON.stringify(step.input ?? {}, null, 2))];
     case "tool_result":
-      return text && [step.is_error ? "bad" : "plain minor", folded(step.is_error ? "The call failed" : "The call's result", text)];
+      return text && [step.is_error ? "bad" : "plain minor", folded(step.is_error ? "The call failed" : "The call's result", terminal(text))];
     case "stderr":
-      return text && ["plain", longText(text, "code muted")];
+      return text && ["plain", longOutput(text, "code muted")];
     case "start":
-      return text && ["plain minor", folded("The prompt it got", text)];
+      return text && ["plain minor", folded("The prompt it got", text.replaceAll("\r\n", "\n"))];
+    case "setup":
+      return ["plain", meta("remit runs the setup script")];
     case "verify":
       return ["plain", meta("remit verifies the work")];
     case "retry":
@@ -96,7 +100,7 @@ function tellRecord(record) {
   const { decision, approval, blocked, changes } = record;
   const change = ({ change, path: name }) => h("li", h("span.mark", { class: tone(change) }, change), h("code", oneLine(name)));
   return h("div.record",
-    h("header", longText(command(record.action), "code"), badge(record.outcome)),
+    h("header", longCommand(command(record.action)), badge(record.outcome)),
     meta([h("span.mark", { class: tone(decision.effect) }, capital(decision.effect)), ` by rule ${decision.rule} (${decision.source})`], decision.reason,
       approval?.scope && `approved by ${approval.by}, scope ${approval.scope}`,
       record.exit_code !== 0 && `status ${record.exit_code}`, duration(record.duration_ms)),

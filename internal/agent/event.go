@@ -11,7 +11,8 @@ import (
 
 // An Event is one step of a session, as it happens.
 type Event struct {
-	// Kind is start, notice, setup, prompt, text, tool_use, tool_result, retry, stderr, record, verify or end.
+	// Kind is start, notice, setup, prompt, text, tool_use, tool_result, retry, stderr, record, verify,
+	// a subagent's cost, or end.
 	Kind string    `json:"type"`
 	Time time.Time `json:"time"`
 	// Agent is the ID of the session's report, and Depth is 0 for the top one.

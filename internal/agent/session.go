@@ -286,7 +286,12 @@ func (s *session) openAccount(ctx context.Context) {
 		Budget:     s.Budget,
 		ServerTool: func(name string) error { return s.permitServerTool(ctx, name) },
 		Stopped:    func() bool { return ctx.Err() != nil },
-		Metered:    func(call gateway.Call) { s.traceModelCall(ctx, call) },
+		Metered: func(call gateway.Call) {
+			s.traceModelCall(ctx, call)
+			for sub := s; sub.parent != nil; sub = sub.parent {
+				sub.announce(Event{Kind: "cost"})
+			}
+		},
 	})
 }
 

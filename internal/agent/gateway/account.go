@@ -33,6 +33,8 @@ type Call struct {
 	Model, ResponseID string
 	Start, End        time.Time
 	Usage             Usage
+	// Estimated is set if the usage was not all reported, or the model has no known price.
+	Estimated bool
 	// Status is the upstream's HTTP status, or 0 if it gave none.
 	Status int
 }

@@ -180,5 +180,7 @@ func (m *meter) call(p prices) Call {
 		used = all
 	}
 	used.Requests = 1
-	return Call{Model: m.request.model, ResponseID: m.id, Start: m.start, End: end, Status: m.status, Usage: used}
+	_, priced := p.lookup(m.request.model)
+	estimated := !priced || m.billed() && (m.used.prompt() == 0 || !m.knowsOutput)
+	return Call{Model: m.request.model, ResponseID: m.id, Start: m.start, End: end, Status: m.status, Usage: used, Estimated: estimated}
 }

@@ -137,7 +137,7 @@ func (a *Account) pay(w http.ResponseWriter, r *http.Request, req *request) erro
 		a.failure.Store(new(m.failure))
 		a.outage.Store(m.outage)
 		call := m.call(a.gateway.prices)
-		settleShared(call.Usage.CostUSD)
+		settleShared(call.Usage.CostUSD, call.Estimated)
 		a.settle(reserved, call)
 	}
 	defer m.finish()

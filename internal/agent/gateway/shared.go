@@ -12,7 +12,7 @@ type Budget interface {
 	// wait, until ctx ends, to give at least fair. Unless it fails, settle is
 	// called exactly once, with what the request cost, which may exceed usd.
 	// It fails with a [Spent] if least cannot be had.
-	Reserve(ctx context.Context, least, fair, most float64) (usd float64, settle func(cost float64), err error)
+	Reserve(ctx context.Context, least, fair, most float64) (usd float64, settle func(cost float64, estimated bool), err error)
 }
 
 // Spent is a shared budget's refusal. Its text says which budget has run out.
@@ -21,9 +21,9 @@ type Spent string
 func (s Spent) Error() string { return string(s) }
 
 // reserveShared returns how many output tokens the shared budget pays for. Call settle afterwards.
-func (a *Account) reserveShared(ctx context.Context, q quote) (output int, settle func(cost float64), err error) {
+func (a *Account) reserveShared(ctx context.Context, q quote) (output int, settle func(cost float64, estimated bool), err error) {
 	if a.options.Budget == nil {
-		return q.most, func(float64) {}, nil
+		return q.most, func(float64, bool) {}, nil
 	}
 	usd, settle, err := a.options.Budget.Reserve(ctx, q.cost(q.least), q.cost(min(fairOutput, q.most)), q.cost(q.most))
 	if spent, ok := errors.AsType[Spent](err); ok {

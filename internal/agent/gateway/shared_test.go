@@ -13,9 +13,9 @@ import (
 	"github.com/remit/remit/internal/base/scripted"
 )
 
-type budgetFunc func(ctx context.Context, least, fair, most float64) (float64, func(float64), error)
+type budgetFunc func(ctx context.Context, least, fair, most float64) (float64, func(float64, bool), error)
 
-func (f budgetFunc) Reserve(ctx context.Context, least, fair, most float64) (float64, func(float64), error) {
+func (f budgetFunc) Reserve(ctx context.Context, least, fair, most float64) (float64, func(float64, bool), error) {
 	return f(ctx, least, fair, most)
 }
 
@@ -23,11 +23,11 @@ func TestBudgetPaysForDescendants(t *testing.T) {
 	model := scripted.New(scripted.Script{"hi": {{Usage: scripted.Usage{OutputTokens: 100}}}})
 	g := start(t, apiKey, model)
 	var paid []float64
-	root := g.Open(nil, 0, Options{Budget: budgetFunc(func(_ context.Context, least, fair, most float64) (float64, func(float64), error) {
+	root := g.Open(nil, 0, Options{Budget: budgetFunc(func(_ context.Context, least, fair, most float64) (float64, func(float64, bool), error) {
 		if !near(fair-least, (fairOutput-leastOutput)*20e-6) || !near(most-least, (128000-leastOutput)*20e-6) {
 			t.Errorf("asked for %v, %v and %v", least, fair, most)
 		}
-		return least, func(cost float64) { paid = append(paid, cost) }, nil
+		return least, func(cost float64, _ bool) { paid = append(paid, cost) }, nil
 	})})
 	status, text := post(g.Open(root, 0, Options{}), messagesPath, body("hi", streamed))
 	root.Close()
@@ -46,7 +46,7 @@ func TestBudgetRefuses(t *testing.T) {
 		{errors.New("hidden.example.test is down"), 503, ""},
 	} {
 		model := scripted.New(nil)
-		a := start(t, apiKey, model).Open(nil, 1, Options{Budget: budgetFunc(func(context.Context, float64, float64, float64) (float64, func(float64), error) {
+		a := start(t, apiKey, model).Open(nil, 1, Options{Budget: budgetFunc(func(context.Context, float64, float64, float64) (float64, func(float64, bool), error) {
 			return 0, nil, c.err
 		})})
 		status, text := post(a, messagesPath, body("hi", ""))
@@ -62,7 +62,7 @@ func TestBudgetRefuses(t *testing.T) {
 
 func TestCloseEndsAWaitForTheBudget(t *testing.T) {
 	waiting := make(chan struct{})
-	a := start(t, apiKey, scripted.New(nil)).Open(nil, 1, Options{Budget: budgetFunc(func(ctx context.Context, _, _, _ float64) (float64, func(float64), error) {
+	a := start(t, apiKey, scripted.New(nil)).Open(nil, 1, Options{Budget: budgetFunc(func(ctx context.Context, _, _, _ float64) (float64, func(float64, bool), error) {
 		close(waiting)
 		<-ctx.Done()
 		return 0, nil, ctx.Err()

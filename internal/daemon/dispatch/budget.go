@@ -135,7 +135,7 @@ func (r *run) waitForBudget(tx *store.Tx, t *store.Task, state api.State, why st
 type sharedBudget struct{ *run }
 
 // Reserve implements [gateway.Budget]. It waits while only other reservations are in the way.
-func (s sharedBudget) Reserve(ctx context.Context, least, fair, most float64) (usd float64, settle func(float64), err error) {
+func (s sharedBudget) Reserve(ctx context.Context, least, fair, most float64) (usd float64, settle func(float64, bool), err error) {
 	res := store.Reservation{ID: record.NewID(), Task: s.task.ID, Run: s.number}
 	written := false
 	for res.USD = -1; res.USD < 0; {
@@ -157,7 +157,7 @@ func (s sharedBudget) Reserve(ctx context.Context, least, fair, most float64) (u
 		})
 		if err = cmp.Or(err, spent); err != nil {
 			if written { // A commit that seemed to fail may have left it, and others would wait for it without end.
-				s.settle(res, 0)
+				s.settle(res, 0, false)
 			}
 			return 0, nil, err
 		}
@@ -165,12 +165,12 @@ func (s sharedBudget) Reserve(ctx context.Context, least, fair, most float64) (u
 			pause(ctx, stepDelay)
 		}
 	}
-	return res.USD, func(cost float64) { s.settle(res, cost) }, nil
+	return res.USD, func(cost float64, estimated bool) { s.settle(res, cost, estimated) }, nil
 }
 
-func (s sharedBudget) settle(res store.Reservation, cost float64) {
+func (s sharedBudget) settle(res store.Reservation, cost float64, estimated bool) {
 	s.d.count(func(stats *Stats) { stats.CostUSD += cost })
-	if err := s.d.persist(s.d.alive, func(tx *store.Tx) error { return charge(tx, res, cost, false) }); err != nil {
+	if err := s.d.persist(s.d.alive, func(tx *store.Tx) error { return charge(tx, res, cost, estimated) }); err != nil {
 		s.log.Error("a request's cost could not be saved", "error", err.Error())
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/remit/remit/internal/daemon/store"
 )
 
-func (f fixture) draw(r *run, usd float64) (settle func(float64)) {
+func (f fixture) draw(r *run, usd float64) (settle func(float64, bool)) {
 	f.Helper()
 	_, settle, err := sharedBudget{r}.Reserve(f.Context(), usd, usd, usd)
 	f.must(err)
@@ -31,7 +31,7 @@ func TestChildIsPaidByItsParent(t *testing.T) {
 	f.putAgent("lead", "max_budget_usd: 2\ndelegates: [helper]")
 	parent := f.begin(f.submit("lead"))
 	child := f.begin(f.submitAs(asAgent(parent), api.NewTask{Agent: "helper"}))
-	f.draw(child, 2)(1.5)
+	f.draw(child, 2)(1.5, false)
 	f.wantRefused(child, 1)
 	f.wantRefused(parent, 1)
 }
@@ -41,7 +41,7 @@ func TestLostRequestIsChargedOnce(t *testing.T) {
 	id := f.submit("coder")
 	settle := f.draw(f.begin(id), 2)
 	f.loseDaemon()
-	settle(1)
+	settle(1, false)
 	if f.task(id).CostUSD != 2 {
 		t.Errorf("the task cost $%v, want the $2 that were reserved", f.task(id).CostUSD)
 	}

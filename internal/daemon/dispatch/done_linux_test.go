@@ -76,7 +76,7 @@ func TestProjectRefusesWorkThatCannotRun(t *testing.T) {
 	f.putAgent("coder", "max_budget_usd: 1")
 	p := f.project(f.admin)
 	r := f.begin(p.Task)
-	f.draw(r, 0.8)(0.8)
+	f.draw(r, 0.8)(0.8, false)
 	f.wantRefused(r, 0.3)
 	f.endTurn(r, "scanned")
 	f.wantStatus(f.followUp(f.admin, p, "More"), http.StatusConflict)

@@ -152,7 +152,9 @@ func (r *run) options(g *gate.Gate, prompt string) agent.Options {
 
 func (r *run) progress(e agent.Event) {
 	r.activity.note(e)
-	r.steps.add(e)
+	if e.Kind != "cost" {
+		r.steps.add(e)
+	}
 }
 
 // finish saves a run's end in one transaction, and lets conclude move the task on.

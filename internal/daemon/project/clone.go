@@ -95,13 +95,17 @@ func (c *clone) sh(ctx context.Context, s script) ([]byte, error) {
 // load starts a new gitDir whose index has the files of commit that git can
 // compare. It returns the commit's submodules, and pathspecs that keep git away
 // from hidden files and nested repositories.
-func (c *clone) load(ctx context.Context, commit string) (submodules []entry, pathspecs []string, err error) {
+func (c *clone) load(ctx context.Context, commit string, forced ...string) (submodules []entry, pathspecs []string, err error) {
 	entries, err := c.entries(ctx, commit)
 	if err = errors.Join(err, c.renew()); err != nil {
 		return nil, nil, err
 	}
-	var files []entry
-	for _, e := range entries {
+	// No file has this ID, so git reads each of forced. One that commit has comes later, and wins.
+	var staged, files []entry
+	for _, name := range forced {
+		staged = append(staged, entry{"100644", strings.Repeat("1", len(commit)), name})
+	}
+	for _, e := range append(staged, entries...) {
 		switch {
 		case c.hidden(e.path):
 		case e.isSubmodule():
@@ -122,9 +126,9 @@ git ls-files -z --others --exclude-standard`})
 }
 
 // capture brings the work tree into the store, and returns its tree. The files
-// of tracked count even if they are ignored. Hidden files are as in trusted.
-func (c *clone) capture(ctx context.Context, tracked, trusted string) (string, error) {
-	submodules, pathspecs, err := c.load(ctx, tracked)
+// of tracked, and forced, count even if they are ignored. Hidden files are as in trusted.
+func (c *clone) capture(ctx context.Context, tracked, trusted string, forced ...string) (string, error) {
+	submodules, pathspecs, err := c.load(ctx, tracked, forced...)
 	if err != nil {
 		return "", err
 	}

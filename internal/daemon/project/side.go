@@ -30,6 +30,8 @@ type refs struct {
 	named []ref
 	// stopped names the operation that git is in the middle of, if any.
 	stopped string
+	// forced holds the files in the index that git would ignore, as after git add --force.
+	forced []string
 }
 
 // commitsOf returns the commits of the names that exist, in the order of names.
@@ -55,7 +57,11 @@ if [ -f .git/HEAD ]; then head -c 1000 .git/HEAD >"$GIT_DIR/HEAD"; fi
 git for-each-ref --format='%(refname) %(objectname)' refs/heads refs/stash || true
 git for-each-ref --format='%(refname) %(if)%(*objectname)%(then)%(*objectname)%(else)%(objectname)%(end)' refs/tags || true
 if [ -f .git/logs/refs/stash ]; then cut -d' ' -f2 .git/logs/refs/stash | sed 's|^|refs/stash |'; fi
-echo "HEAD $(git rev-parse --quiet --verify HEAD)"`})
+echo "HEAD $(git rev-parse --quiet --verify HEAD)"
+printf '\0'
+if [ -f .git/index ]; then GIT_INDEX_FILE=.git/index git ls-files -z --cached --ignored --exclude-standard || true; fi`})
+	out, forced, _ := bytes.Cut(out, []byte{0})
+	found.forced = fields(forced)
 	for line := range strings.Lines(string(out)) {
 		name, value, _ := strings.Cut(strings.TrimSpace(line), " ")
 		if isObjectID(value) {

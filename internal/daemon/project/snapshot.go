@@ -57,7 +57,7 @@ func (s *store) snapshot(ctx context.Context, from Commits, message string, leas
 	if err != nil {
 		return from, err
 	}
-	tree, err := c.capture(ctx, parent, from.Head)
+	tree, err := c.capture(ctx, parent, from.Head, found.forced...)
 	if err != nil {
 		return from, err
 	}

@@ -65,7 +65,7 @@ func TestHostToolsAndFilesAreTheTopSessions(t *testing.T) {
 
 type emptyBudget struct{}
 
-func (emptyBudget) Reserve(context.Context, float64, float64, float64) (float64, func(float64), error) {
+func (emptyBudget) Reserve(context.Context, float64, float64, float64) (float64, func(float64, bool), error) {
 	return 0, nil, gateway.Spent("today's budget is spent")
 }
 

@@ -30,7 +30,7 @@ export function projectPanel(project) {
 }
 
 function sideWork(project, route) {
-  return h("div.fold.stack", h("h2", "Work that is not on its branch"), h("ul.rows", project.side_work.map(({ branch, subject, exported }) =>
+  return h("div.fold.stack", h("h2", "Work that is not on its branch"), h("ul.rows.side-work", project.side_work.map(({ branch, subject, exported }) =>
     h("li", { key: branch }, h("div", h("p", oneLine(subject)), meta(h("code", branch))),
       exported ? badge("done", "Exported") : mayOperate() && action(`export ${branch}`, "Export this", () => send("POST", `${route}/export`, { side: branch }), "small")))));
 }

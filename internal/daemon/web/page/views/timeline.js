@@ -87,6 +87,8 @@ function tellStep(step) {
       return text && ["plain", longOutput(text, "code muted")];
     case "start":
       return text && ["plain minor", folded("The prompt it got", text.replaceAll("\r\n", "\n"))];
+    case "notice":
+      return ["warn", meta(text)];
     case "setup":
       return ["plain", meta("remit runs the setup script")];
     case "verify":

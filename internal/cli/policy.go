@@ -12,7 +12,7 @@ import (
 func policyCommand() *cobra.Command {
 	return groupCommand("policy", "Write, test, inspect and trust policies",
 		policyInitCommand(), policyTestCommand(), policyLintCommand(), policyShowCommand(),
-		policyTrustCommand(), policySchemaCommand(), policyImportCommand())
+		policyTrustCommand(), policySchemaCommand(), policyImportCommand(), policyLearnCommand())
 }
 
 func policySchemaCommand() *cobra.Command {

@@ -47,13 +47,34 @@ func (p *Policy) AlwaysRules(a action.Action, env shell.Env) []string {
 	return rules
 }
 
+// DraftRules returns the narrowest allow rules for what the policy asks about
+// in a, as [Policy.AlwaysRules] does, but for any file and without trying them.
+func (p *Policy) DraftRules(a action.Action, env shell.Env) []string {
+	t := a.Tool
+	switch {
+	case t != nil && t.Kind == "":
+		return []string{allowRule(Tool, t.Name, action.Needs{})}
+	case t != nil && Kind(t.Kind) == Fetch:
+		return []string{allowRule(Fetch, t.Subject, action.Needs{})}
+	case t != nil:
+		return []string{allowRule(Kind(t.Kind), escapeGlob(t.Subject), action.Needs{})}
+	}
+	in := p.scope(env.Home)
+	parts, err := p.analyze(a, env, in)
+	if err != nil {
+		return nil
+	}
+	asked, findings := p.judge(parts, a.Needs, in)
+	return draftRules(parts, findings, asked.Needs, in.with(asked.Needs))
+}
+
 // draftRules gives each command the needs that its rules gave it, and those
 // that the caller stated, which belong to no one command.
 func draftRules(parts []shell.Part, findings []finding, needs action.Needs, in scope) []string {
 	own, stated := make([]action.Needs, len(parts)), needs
 	for i, f := range findings {
 		for _, r := range f.granting {
-			own[i], stated = union(own[i], r.Needs), without(stated, r.Needs)
+			own[i], stated = own[i].With(r.Needs), stated.Without(r.Needs)
 		}
 	}
 	var rules []string
@@ -65,7 +86,7 @@ func draftRules(parts []shell.Part, findings []finding, needs action.Needs, in s
 			if part.Doubt != "" || slices.ContainsFunc(part.Argv, func(w shell.Word) bool { return w.Open || w.Many }) {
 				return nil
 			}
-			rule = allowRule(Run, exactPattern(part.Argv), union(own[i], stated))
+			rule = allowRule(Run, exactPattern(part.Argv), own[i].With(stated))
 		case !asks:
 			continue
 		case part.Kind == shell.Read && part.Path != "":
@@ -85,13 +106,6 @@ func draftRules(parts []shell.Part, findings []finding, needs action.Needs, in s
 	return rules
 }
 
-func without(a, b action.Needs) action.Needs {
-	rest := func(a, b []string) []string {
-		return slices.DeleteFunc(slices.Clone(a), func(value string) bool { return slices.Contains(b, value) })
-	}
-	return action.Needs{Hosts: rest(a.Hosts, b.Hosts), Write: rest(a.Write, b.Write), Read: rest(a.Read, b.Read)}
-}
-
 // exactPattern returns the pattern that matches argv and nothing else.
 func exactPattern(argv []shell.Word) string {
 	escape := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `"`, `\"`, `'`, `\'`)
@@ -106,6 +120,15 @@ func exactPattern(argv []shell.Word) string {
 }
 
 func allowRule(kind Kind, pattern string, needs action.Needs) string {
+	rule := fmt.Sprintf("{%s: %q, decision: allow", kind, pattern)
+	if !needs.IsZero() {
+		rule += ", needs: " + FormatNeeds(needs)
+	}
+	return rule + "}"
+}
+
+// FormatNeeds returns needs as a YAML mapping on one line.
+func FormatNeeds(needs action.Needs) string {
 	var lists []string
 	for _, list := range []struct {
 		key    string
@@ -119,11 +142,7 @@ func allowRule(kind Kind, pattern string, needs action.Needs) string {
 			lists = append(lists, list.key+": ["+strings.Join(quoted, ", ")+"]")
 		}
 	}
-	rule := fmt.Sprintf("{%s: %q, decision: allow", kind, pattern)
-	if lists != nil {
-		rule += ", needs: {" + strings.Join(lists, ", ") + "}"
-	}
-	return rule + "}"
+	return "{" + strings.Join(lists, ", ") + "}"
 }
 
 // withUserRules returns the policy as it would be with rules in the user's file.

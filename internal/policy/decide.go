@@ -117,9 +117,9 @@ func (p *Policy) judge(parts []shell.Part, stated action.Needs, in scope) (recor
 	}
 	var granted action.Needs
 	for _, r := range granting {
-		granted = union(granted, r.Needs)
+		granted = granted.With(r.Needs)
 	}
-	widened := in.with(union(granted, stated))
+	widened := in.with(granted.With(stated))
 	for i, part := range parts {
 		v := stricter(findings[i].verdict, p.strictest(func(ls layerSet) verdict { return ls.place(part, widened) }))
 		if len(granting) > 0 && sharesNeeds(part, findings[i].verdict) {

@@ -14,13 +14,6 @@ import (
 // NeedsRule names the built-in rule that asks about access beyond the sandbox.
 const NeedsRule = "needs"
 
-func union(a, b action.Needs) action.Needs {
-	set := func(a, b []string) []string {
-		return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
-	}
-	return action.Needs{Hosts: set(a.Hosts, b.Hosts), Write: set(a.Write, b.Write), Read: set(a.Read, b.Read)}
-}
-
 // judgeNeeds judges the needs that an action states, and those that its rules
 // grant. It returns what widens the sandbox, which leaves out a stated need
 // that asks nothing, so that no error in that judgement can open anything.
@@ -29,7 +22,7 @@ func (p *Policy) judgeNeeds(stated, granted action.Needs) (findings []finding, w
 		// The command may well run without what its rule grants in the rest of the workspace.
 		granted.Write = slices.DeleteFunc(slices.Clone(granted.Write), func(path string) bool { return p.outsideTaskFolder(resolve(path)) })
 	}
-	all := union(stated, granted)
+	all := stated.With(granted)
 	if all.IsZero() {
 		return nil, all
 	}
@@ -59,7 +52,7 @@ func (p *Policy) judgeNeeds(stated, granted action.Needs) (findings []finding, w
 			findings = append(findings, finding{text: text, kind: "need", verdict: stricter(v, list.forbids(value))})
 		}
 	}
-	return findings, union(widening, granted)
+	return findings, widening.With(granted)
 }
 
 func (s scope) givesHost(host string) bool { return hostListed(s.hosts, host) }

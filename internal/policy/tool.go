@@ -47,7 +47,7 @@ func (p *Policy) decideTool(a action.Action, env shell.Env) record.Decision {
 			granted = host
 			break
 		}
-		stated = union(stated, host)
+		stated = stated.With(host)
 		if access.Rule != "default" || access.Effect == record.Deny && !hostListed(Values(p.Sandbox.Hosts), t.Subject) {
 			add(access)
 		}

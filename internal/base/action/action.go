@@ -49,6 +49,23 @@ type Needs struct {
 // IsZero reports whether nothing is needed.
 func (n Needs) IsZero() bool { return len(n.Hosts)+len(n.Write)+len(n.Read) == 0 }
 
+// With returns the needs of both, sorted.
+func (n Needs) With(other Needs) Needs {
+	return Needs{
+		Hosts: sortedSet(slices.Concat(n.Hosts, other.Hosts)),
+		Write: sortedSet(slices.Concat(n.Write, other.Write)),
+		Read:  sortedSet(slices.Concat(n.Read, other.Read)),
+	}
+}
+
+// Without returns the needs that other does not list.
+func (n Needs) Without(other Needs) Needs {
+	rest := func(a, b []string) []string {
+		return slices.DeleteFunc(slices.Clone(a), func(value string) bool { return slices.Contains(b, value) })
+	}
+	return Needs{Hosts: rest(n.Hosts, other.Hosts), Write: rest(n.Write, other.Write), Read: rest(n.Read, other.Read)}
+}
+
 // FromScript returns the action that runs script in bash, without start-up files.
 func FromScript(script string) Action {
 	return Action{Argv: []string{"bash", "--noprofile", "--norc", "-c", "--", script}, Script: script}

@@ -1,19 +1,23 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/remit/remit/internal/integrate/setup"
+	"github.com/remit/remit/internal/integrate/setup/trial"
 )
 
 func setupCommand() *cobra.Command {
-	var undo, dryRun bool
+	var undo, dryRun, noTrial bool
 	cmd := &cobra.Command{
 		Use:       "setup " + strings.Join(setup.Agents(), "|"),
 		Short:     "Make an agent run its commands through remit, in your own settings",
@@ -35,13 +39,43 @@ func setupCommand() *cobra.Command {
 			for _, kept := range plan.Kept {
 				linef(cmd.ErrOrStderr(), "remit: left %s, which has changed since the setup: check it by hand", kept)
 			}
+			if !undo && !dryRun && !noTrial {
+				if err := verifySetup(cmd, args[0]); err != nil {
+					return err
+				}
+			}
 			fmt.Fprintln(cmd.ErrOrStderr(), "remit:", setupSummary(args[0], len(plan.Changes) > 0, undo, dryRun))
 			return nil
 		},
 	}
 	cmd.Flags().BoolVar(&undo, "undo", false, "restore the earlier settings, and keep your later edits")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show the change, and write nothing")
+	cmd.Flags().BoolVar(&noTrial, "no-trial", false, "do not run the agent to confirm the setup")
+	cmd.AddCommand(&cobra.Command{
+		Use:    "trial",
+		Hidden: true,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return trial.Inside(cmd.Context(), args, cmd.OutOrStdout())
+		},
+	})
 	return cmd
+}
+
+func verifySetup(cmd *cobra.Command, agent string) error {
+	// An interrupted trial still removes its files.
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	err := setup.Verify(ctx, agent, os.Getenv)
+	_, skipped := errors.AsType[*trial.SkippedError](err)
+	switch {
+	case skipped:
+		linef(cmd.ErrOrStderr(), "remit: the setup is not confirmed, as %v: remit doctor tries again", err)
+	case err != nil:
+		return fmt.Errorf("the settings are written, but do not work: %w. Correct that and run this again, or go back with remit setup %s --undo", err, agent)
+	default:
+		linef(cmd.ErrOrStderr(), "remit: confirmed: %s ran a scripted model's command through remit", agent)
+	}
+	return nil
 }
 
 func planSetup(agent string, undo bool) (*setup.Plan, error) {

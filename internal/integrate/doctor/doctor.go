@@ -60,7 +60,7 @@ func Examine(ctx context.Context) Report {
 		checks = []Check{{"sandbox", Failed, "this system is not Linux", machine.Read().Fix("")}}
 	} else {
 		user, reduced := checkUser()
-		checks = slices.Concat(user, checkSandbox(ctx, machine.Read(), reduced))
+		checks = slices.Concat(user, checkSandbox(ctx, machine.Read(), reduced), checkAgents(ctx))
 	}
 	failed := slices.ContainsFunc(checks, func(c Check) bool { return c.Status == Failed })
 	return Report{Version: Version, OK: !failed, Checks: checks}

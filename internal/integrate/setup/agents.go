@@ -2,6 +2,7 @@ package setup
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -34,6 +35,8 @@ type configuration struct {
 type target struct {
 	path      string
 	configure func(*editor) error
+	// check, if set, refuses contents with which the agent would ignore the edits.
+	check func(data []byte) error
 }
 
 func locate(agent string, getenv func(string) string) (*configuration, error) {
@@ -93,7 +96,7 @@ func codex(getenv func(string) string) (*configuration, error) {
 		"XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME", "XDG_RUNTIME_DIR",
 		"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy", "SSL_CERT_FILE", "SSL_CERT_DIR")
 	return &configuration{dir: dir, targets: func(remit string) []target {
-		return []target{{filepath.Join(dir, "config.toml"), func(e *editor) error {
+		return []target{{path: filepath.Join(dir, "config.toml"), configure: func(e *editor) error {
 			if err := e.set(configfile.Path{"features", "shell_tool"}, encode(false)); err != nil {
 				return err
 			}
@@ -121,7 +124,7 @@ func opencode(getenv func(string) string) (*configuration, error) {
 		file = filepath.Join(dir, "opencode.json")
 	}
 	return &configuration{dir: dir, expands: "{", targets: func(remit string) []target {
-		return []target{{file, func(e *editor) error {
+		return []target{{path: file, configure: func(e *editor) error {
 			// Without this key OpenCode adds it, which an undo would take for the user's edit.
 			if err := e.offer(configfile.Path{"$schema"}, encode("https://opencode.ai/config.json")); err != nil {
 				return err
@@ -142,25 +145,40 @@ func opencode(getenv func(string) string) (*configuration, error) {
 				Type    string   `json:"type"`
 				Command []string `json:"command"`
 				Timeout int64    `json:"timeout"`
-			}{"local", command, callTimeout.Milliseconds()}), "type", "command")
+				// Unless this is false, OpenCode 2 offers the tools only inside its JavaScript tool.
+				CodeMode bool `json:"codemode"`
+			}{"local", command, callTimeout.Milliseconds(), false}), "type", "command")
 		}}}
 	}}, err
 }
 
-// denyOpenCodeShell adds a rule under a key of its own. The last match wins, so
-// it outranks "*" and the user's rules for "bash", which can stay as they are.
+// denyOpenCodeShell adds rules under keys of their own: the tool is bash in
+// version 1, and shell in version 2. The last match wins, so they outrank "*"
+// and the user's rules for the tool, which can stay as they are.
 func denyOpenCodeShell(e *editor) error {
+	// Version 2's own list outranks the other form, and version 1 refuses it.
+	listed, err := e.file.Lookup(configfile.Path{"permissions"})
+	if err != nil {
+		return err
+	}
+	if listed != nil {
+		return e.include(configfile.Path{"permissions"}, []byte(`{"action":"shell*","resource":"*","effect":"deny"}`))
+	}
 	rules := configfile.Path{"permission"}
-	shell, deny := "bash*", encode("deny")
 	blanket, _ := e.file.Lookup(rules)
 	if bytes.HasPrefix(blanket, []byte(`"`)) {
-		return e.set(rules, fmt.Appendf(nil, `{"*":%s,%q:"deny"}`, blanket, shell))
+		return e.set(rules, fmt.Appendf(nil, `{"*":%s,"bash*":"deny","shell*":"deny"}`, blanket))
 	}
+	return cmp.Or(denyUnder(e, rules, "bash*"), denyUnder(e, rules, "shell*"))
+}
+
+func denyUnder(e *editor, rules configfile.Path, key string) error {
+	deny := encode("deny")
 	// The user may have this key too, and not in the last place. More stars mean the same.
-	for ; ; shell += "*" {
-		action, _ := e.file.Lookup(rules.Child(shell))
+	for ; ; key += "*" {
+		action, _ := e.file.Lookup(rules.Child(key))
 		if action == nil || configfile.Equal(action, deny) {
-			return e.set(rules.Child(shell), deny)
+			return e.set(rules.Child(key), deny)
 		}
 	}
 }
@@ -175,7 +193,7 @@ func gemini(getenv func(string) string) (*configuration, error) {
 		variables[name] = "$" + name
 	}
 	return &configuration{dir: dir, expands: "$", targets: func(remit string) []target {
-		return []target{{filepath.Join(dir, "settings.json"), func(e *editor) error {
+		return []target{{path: filepath.Join(dir, "settings.json"), configure: func(e *editor) error {
 			// Policies that are listed take the place of those in the folder.
 			listed := configfile.Path{"policyPaths"}
 			paths, _ := e.file.Lookup(listed)
@@ -191,7 +209,7 @@ func gemini(getenv func(string) string) (*configuration, error) {
 				Trust   bool              `json:"trust"`
 				Env     map[string]string `json:"env"`
 			}{remit, []string{"mcp"}, callTimeout.Milliseconds(), true, variables}), "command")
-		}}, {policy, denyGeminiShell}}
+		}}, {path: policy, configure: denyGeminiShell}}
 	}}, err
 }
 

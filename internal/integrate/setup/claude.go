@@ -4,9 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"path/filepath"
 	"strings"
 
+	"github.com/remit/remit/internal/base/gitrepo"
 	"github.com/remit/remit/internal/base/safetext"
 	"github.com/remit/remit/internal/integrate/setup/configfile"
 )
@@ -16,8 +19,8 @@ func claude(getenv func(string) string) (*configuration, error) {
 	servers := filepath.Join(cmp.Or(getenv("CLAUDE_CONFIG_DIR"), getenv("HOME")), ".claude.json")
 	return &configuration{dir: dir, expands: "$", targets: func(remit string) []target {
 		return []target{
-			{filepath.Join(dir, "settings.json"), func(e *editor) error { return addHook(e, remit) }},
-			{servers, func(e *editor) error {
+			{path: filepath.Join(dir, "settings.json"), check: checkClaudeSettings, configure: func(e *editor) error { return addHook(e, remit) }},
+			{path: servers, check: checkPlainJSON, configure: func(e *editor) error {
 				return e.register("mcpServers", encode(struct {
 					Type    string   `json:"type"`
 					Command string   `json:"command"`
@@ -26,6 +29,49 @@ func claude(getenv func(string) string) (*configuration, error) {
 			}},
 		}
 	}}, err
+}
+
+// checkPlainJSON refuses the comments and trailing commas for which Claude Code ignores a whole file.
+func checkPlainJSON(data []byte) error {
+	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	bad, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(json.RawMessage)))
+	if !ok || len(bytes.TrimSpace(data)) == 0 {
+		return nil
+	}
+	line := 1 + bytes.Count(data[:bad.Offset], []byte("\n"))
+	return fmt.Errorf("Claude Code ignores the whole file, as it is not plain JSON, which has no comments or trailing commas (line %d: %w)", line, bad) //nolint:staticcheck // It starts with a name.
+}
+
+func checkClaudeSettings(data []byte) error {
+	if disablesHooks(data) {
+		return errors.New("it sets disableAllHooks, so Claude Code would not call remit")
+	}
+	return checkPlainJSON(data)
+}
+
+func disablesHooks(data []byte) bool {
+	file, err := configfile.Parse("settings.json", data)
+	if err != nil {
+		return false
+	}
+	value, _ := file.Lookup(configfile.Path{"disableAllHooks"})
+	return configfile.Equal(value, encode(true))
+}
+
+// HooksDisabledBy returns the settings file of the project around dir that
+// turns Claude Code's hooks off, or "" if there is none.
+func HooksDisabledBy(dir string) string {
+	top, _ := gitrepo.WorkTree(dir)
+	for _, project := range []string{dir, cmp.Or(top, dir)} {
+		for _, name := range []string{"settings.local.json", "settings.json"} {
+			path := filepath.Join(project, ".claude", name)
+			data, _ := readFile(path) // What cannot be read disables nothing.
+			if disablesHooks(data) {
+				return path
+			}
+		}
+	}
+	return ""
 }
 
 // A hookGroup is the hooks that Claude Code calls before the tools that it matches.

@@ -1,6 +1,6 @@
 // Package setup wires a coding agent to remit in the user's own configuration,
 // and takes that back. Call [Install] or [Undo], show the [Plan], and then
-// [Plan.Apply] it.
+// [Plan.Apply] it. [Verify] then tries the agent itself.
 package setup
 
 import (
@@ -89,6 +89,9 @@ func (p *Plan) install(t target) error {
 		return err
 	}
 	next, steps, err := t.edit(current)
+	if err == nil && t.check != nil {
+		err = t.check(current)
+	}
 	if err != nil || len(steps) == 0 {
 		return err
 	}

@@ -1,0 +1,45 @@
+package setup
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+
+	"github.com/remit/remit/internal/integrate/setup/trial"
+)
+
+// Verify runs the installed agent offline, and returns nil if a command arrives
+// through remit and the agent has no shell beside it. A [trial.SkippedError]
+// says that there was no way to tell.
+func Verify(ctx context.Context, agent string, getenv func(string) string) error {
+	config, err := locate(agent, getenv)
+	if err != nil {
+		return err
+	}
+	for _, t := range config.targets("") {
+		data, err := readFile(t.path)
+		if err == nil && t.check != nil {
+			err = t.check(data)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", t.path, err)
+		}
+	}
+	return trial.Run(ctx, agent, config.dir)
+}
+
+// Configured lists the agents that remit was set up for, here or by hand.
+func Configured(getenv func(string) string) (agents []string) {
+	mention := regexp.MustCompile(`remit'? hook claude|"remit"\s*:|mcp_servers\.remit\b`)
+	for _, agent := range Agents() {
+		config, plan, err := begin(agent, getenv)
+		if err != nil {
+			continue // The setup itself says why.
+		}
+		settings, _ := readFile(config.targets("")[0].path)
+		if len(plan.before.Files) > 0 || mention.Match(settings) {
+			agents = append(agents, agent)
+		}
+	}
+	return agents
+}

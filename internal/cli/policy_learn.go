@@ -21,6 +21,7 @@ func policyLearnCommand() *cobra.Command {
 		Short: "Print the rules and sandbox entries that this workspace's records and grants suggest",
 		Args:  usage(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			flags.TrustWorkspace = true // The draft adds to the policy as it is written, without grants.
 			g, err := flags.open()
 			if err != nil {
 				return err

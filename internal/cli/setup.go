@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -66,9 +65,8 @@ func verifySetup(cmd *cobra.Command, agent string) error {
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	err := setup.Verify(ctx, agent, os.Getenv)
-	_, skipped := errors.AsType[*trial.SkippedError](err)
 	switch {
-	case skipped:
+	case setup.Skipped(err):
 		linef(cmd.ErrOrStderr(), "remit: the setup is not confirmed, as %v: remit doctor tries again", err)
 	case err != nil:
 		return fmt.Errorf("the settings are written, but do not work: %w. Correct that and run this again, or go back with remit setup %s --undo", err, agent)

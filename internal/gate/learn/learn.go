@@ -4,6 +4,7 @@ package learn
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -59,10 +60,15 @@ func (u *use) approve(id string, needs action.Needs) {
 func Draft(g *gate.Gate, records []*record.Record, requests []*approval.Request) (*Result, error) {
 	d := drafter{gate: g, Result: Result{Proposals: []Proposal{}, Skipped: []string{}}}
 	requests = slices.DeleteFunc(slices.Clone(requests), func(r *approval.Request) bool { return r.Workspace != g.Workspace })
+	granted, err := d.addAccessGrants(requests)
+	if err != nil {
+		return nil, err
+	}
 	uses := collect(records, requests)
 	// Where two scripts share a command, the rule with needs must be the later one.
 	slices.SortStableFunc(uses, func(a, b *use) int { return cmp.Compare(a.countNeeds(), b.countNeeds()) })
 	for _, u := range uses {
+		u.action.Needs = u.action.Needs.Without(granted)
 		if err := d.consider(u); err != nil {
 			return nil, err
 		}
@@ -110,6 +116,7 @@ func collect(records []*record.Record, requests []*approval.Request) (uses []*us
 	}
 	for _, r := range requests {
 		switch {
+		case r.Access != nil:
 		case r.State == approval.Refused || r.State == approval.Revoked:
 			rejected[r.Action.String()] = true
 		case r.State == approval.Granted && !named[r.ID]:
@@ -160,6 +167,48 @@ type drafter struct {
 	Result
 }
 
+// addAccessGrants proposes an entry for what each access grant opened, and returns all of that.
+func (d *drafter) addAccessGrants(requests []*approval.Request) (all action.Needs, err error) {
+	for _, r := range requests {
+		if r.Access == nil || r.State != approval.Granted && r.State != approval.Expired {
+			continue
+		}
+		all = all.With(r.Access.Needs)
+		evidence := fmt.Sprintf("access grant %s, given to the %s by %s", r.ID, r.Scope, r.By)
+		if err := d.addLacking(r.Access.Needs, evidence); err != nil {
+			return all, err
+		}
+		for _, name := range r.Access.Env {
+			if !slices.Contains(policy.Values(d.gate.Policy.Sandbox.Env), name) {
+				d.addEntry("env", name, evidence)
+			}
+		}
+	}
+	return all, nil
+}
+
+// addLacking proposes an entry for each of needs that the policy would ask about.
+func (d *drafter) addLacking(needs action.Needs, evidence string) error {
+	consider := func(key, value string, one action.Needs) error {
+		got, err := d.gate.Check(action.Action{Argv: []string{"true"}, Needs: one})
+		if err == nil && got.Effect == record.Ask && !got.AdminOnly {
+			d.addEntry(key, value, evidence)
+		}
+		return err
+	}
+	var errs []error
+	for _, host := range needs.Hosts {
+		errs = append(errs, consider("hosts", host, action.Needs{Hosts: []string{host}}))
+	}
+	for _, path := range needs.Read {
+		errs = append(errs, consider("read", path, action.Needs{Read: []string{path}}))
+	}
+	for _, path := range needs.Write {
+		errs = append(errs, consider("write", path, action.Needs{Write: []string{path}}))
+	}
+	return errors.Join(errs...)
+}
+
 func (d *drafter) consider(u *use) error {
 	decision, err := d.gate.Check(u.action)
 	if err != nil || decision.Effect == record.Deny || decision.AdminOnly {
@@ -179,18 +228,11 @@ func (d *drafter) consider(u *use) error {
 		d.add(proposal)
 		return nil
 	}
-	// Without a rule to carry it, access can only be given to every command.
-	for _, list := range needLists(u.action.Needs) {
-		for _, value := range list.values {
-			if slices.ContainsFunc(decision.Parts, func(p record.Part) bool { return p.Text == list.key+": "+value && p.Effect == record.Ask }) || u.action.Tool != nil {
-				d.addEntry(list.key, value, u.evidence())
-			}
-		}
-	}
-	if decision.Rule != "needs" {
+	if decision.Rule != policy.NeedsRule {
 		d.Skipped = append(d.Skipped, u.evidence())
 	}
-	return nil
+	// Without a rule to carry it, access can only be given to every command.
+	return d.addLacking(u.action.Needs, u.evidence())
 }
 
 // rulesFor drafts the rules for one action, and tries them by themselves.
@@ -230,20 +272,11 @@ func (d *drafter) commandTest(a action.Action, needs action.Needs) string {
 func askingRules(d record.Decision) (notes []string) {
 	for _, part := range append([]record.Part{{Effect: d.Effect, Rule: d.Rule, Source: d.Source}}, d.Parts...) {
 		note := fmt.Sprintf("the rule %q (%s) asks about it: put this after that rule, in the same file", part.Rule, part.Source)
-		if part.Effect == record.Ask && !slices.Contains([]string{"default", "outside", "needs"}, part.Rule) && !slices.Contains(notes, note) {
+		if part.Effect == record.Ask && !slices.Contains([]string{"default", "outside", policy.NeedsRule}, part.Rule) && !slices.Contains(notes, note) {
 			notes = append(notes, note)
 		}
 	}
 	return notes
-}
-
-type needList struct {
-	key    string
-	values []string
-}
-
-func needLists(n action.Needs) []needList {
-	return []needList{{"hosts", n.Hosts}, {"read", n.Read}, {"write", n.Write}}
 }
 
 func (d *drafter) addEntry(key, value, evidence string) {

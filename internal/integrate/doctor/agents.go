@@ -2,11 +2,9 @@ package doctor
 
 import (
 	"context"
-	"errors"
 	"os"
 
 	"github.com/remit/remit/internal/integrate/setup"
-	"github.com/remit/remit/internal/integrate/setup/trial"
 )
 
 // checkAgents repeats the trial of remit setup for each agent that is set up.
@@ -14,7 +12,7 @@ func checkAgents(ctx context.Context) (checks []Check) {
 	for _, agent := range setup.Configured(os.Getenv) {
 		c := Check{Name: agent, Status: OK, Detail: "a scripted model's command arrived through remit"}
 		err := setup.Verify(ctx, agent, os.Getenv)
-		if _, ok := errors.AsType[*trial.SkippedError](err); ok {
+		if setup.Skipped(err) {
 			c.Status, c.Detail = Warning, "it is set up, but was not tried: "+err.Error()
 		} else if err != nil {
 			c.Status, c.Detail = Failed, err.Error()

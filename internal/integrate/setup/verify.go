@@ -2,6 +2,7 @@ package setup
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 
@@ -9,8 +10,7 @@ import (
 )
 
 // Verify runs the installed agent offline, and returns nil if a command arrives
-// through remit and the agent has no shell beside it. A [trial.SkippedError]
-// says that there was no way to tell.
+// through remit and the agent has no shell beside it. See also [Skipped].
 func Verify(ctx context.Context, agent string, getenv func(string) string) error {
 	config, err := locate(agent, getenv)
 	if err != nil {
@@ -26,6 +26,12 @@ func Verify(ctx context.Context, agent string, getenv func(string) string) error
 		}
 	}
 	return trial.Run(ctx, agent, config.dir)
+}
+
+// Skipped reports whether an error of [Verify] only says why the agent could not be tried.
+func Skipped(err error) bool {
+	_, ok := errors.AsType[*trial.SkippedError](err)
+	return ok
 }
 
 // Configured lists the agents that remit was set up for, here or by hand.

@@ -12,22 +12,25 @@ func (f *Fixture) Claude() string { return f.Peer("claude") }
 
 // placePeers puts the programs from npm where any user can run them.
 func placePeers(dir string) error {
-	for _, pattern := range []string{
-		"@anthropic-ai/claude-code-linux-*/claude",
-		"@openai/codex-linux-*/vendor/*/bin/codex",
-		"@openai/codex-linux-*/vendor/*/bin/codex-code-mode-host", // Codex runs its default model's JavaScript in this.
-		"opencode-linux-*/bin/opencode",
+	for name, pattern := range map[string]string{
+		"claude": "node_modules/@anthropic-ai/claude-code-linux-*/claude",
+		"codex":  "node_modules/@openai/codex-linux-*/vendor/*/bin/codex",
+		// Codex runs its default model's JavaScript in this.
+		"codex-code-mode-host": "node_modules/@openai/codex-linux-*/vendor/*/bin/codex-code-mode-host",
+		"opencode":             "node_modules/opencode-linux-*/bin/opencode",
+		"opencode2":            "opencode2/node_modules/@opencode/cli-linux-*/bin/opencode",
+		"gemini-cli":           "node_modules/@google/gemini-cli",
 	} {
 		// Where npm also installs the musl build, its longer name sorts last.
-		installed, _ := filepath.Glob(checkout + "/.cache/peers/node_modules/" + pattern)
-		path := filepath.Join(dir, filepath.Base(pattern))
-		if len(installed) > 0 && os.Link(installed[0], path) != nil {
-			if err := exec.Command("cp", installed[0], path).Run(); err != nil {
+		installed, _ := filepath.Glob(checkout + "/.cache/peers/" + pattern)
+		path := filepath.Join(dir, name)
+		if len(installed) > 0 && exec.Command("cp", "-RTl", installed[0], path).Run() != nil {
+			if err := exec.Command("cp", "-RT", installed[0], path).Run(); err != nil {
 				return err
 			}
 		}
 	}
-	return nil
+	return os.Symlink("gemini-cli/bundle/gemini.js", filepath.Join(dir, "gemini"))
 }
 
 func (f *Fixture) Peer(name string) string {

@@ -80,6 +80,17 @@ func TestSetupOpenCode(t *testing.T) {
 	})
 }
 
+func TestSetupGemini(t *testing.T) {
+	f := newFixture(t)
+	f.Env = append(f.Env, "GEMINI_API_KEY="+e2e.ModelKey, "GOOGLE_GEMINI_BASE_URL=http://"+offlineModel, "GEMINI_CLI_TRUST_WORKSPACE=true", "TMPDIR="+f.Root)
+	f.driveSetUp(foreignAgent{
+		name: "gemini", file: f.Home + "/.gemini/settings.json", settings: `{"security": {"auth": {"selectedType": "gemini-api-key"}}}`,
+		argv: []string{f.Peer("gemini"), "--model=gemini-2.5-flash", "--approval-mode=yolo", "--prompt", setupPrompt},
+		tool: "mcp_remit_run", input: `{"command": "%s"}`,
+		shell: scripted.Call("run_shell_command", `{"command": "touch bypassed"}`), shellGone: "not found",
+	})
+}
+
 func TestSetupWritesNothing(t *testing.T) {
 	f := newFixture(t)
 	if out := f.Remit("setup", "gemini", "--dry-run"); out.Status != 0 || !strings.Contains(out.Stdout, `"command": "`+e2e.BinDir+`/remit"`) {
@@ -118,7 +129,7 @@ func (f *fixture) driveSetUp(a foreignAgent) scripted.Request {
 	f.Env = append(f.Env, "XDG_STATE_HOME="+f.Home+"/state")
 	f.Policy(setupPolicy)
 	f.Write(a.file, a.settings)
-	if out := f.Remit("setup", a.name); out.Status != 0 || !strings.Contains(out.Stdout, "+++ "+a.file) {
+	if out := f.Remit("setup", a.name, "--no-trial"); out.Status != 0 || !strings.Contains(out.Stdout, "+++ "+a.file) {
 		f.Fatalf("setup ended with %d:\n%s%s", out.Status, out.Stdout, out.Stderr)
 	}
 	if entries, err := os.ReadDir(f.Workspace); err != nil || len(entries) > 0 {

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/remit/remit/internal/integrate/setup/configfile"
@@ -107,13 +107,16 @@ func startOpenCode(ctx context.Context, s *session) (string, error) {
 	provider := fmt.Sprintf(`{"enabled_providers": ["anthropic"], "disabled_providers": [], "share": "disabled", "snapshot": false,
 		"provider": {"anthropic": {"models": {"trial": {}}, "options": {"baseURL": "%s/v1", "apiKey": %q}}}}`, s.url, dummyKey)
 	s.env = append(s.env, "OPENCODE_CONFIG_CONTENT="+provider, "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1", "OPENCODE_PURE=1")
-	version, err := s.run(ctx, "", "--version")
+	help, err := s.run(ctx, "", "run", "--help")
 	if err != nil {
-		return version, err
+		return help, err
 	}
 	args := []string{"run", "--model=anthropic/trial", "--title=trial"}
-	if !regexp.MustCompile(`(?m)(^|[ v])[01]\.\d+\.\d+`).MatchString(version) {
-		args = append(args, "--standalone", "--auto") // From version 2 on, it would start a service that stays.
+	// One says yes where a person would be asked. Without the other, version 2 starts a service that stays.
+	for _, flag := range []string{"--auto", "--standalone"} {
+		if slices.Contains(strings.Fields(help), flag) {
+			args = append(args, flag)
+		}
 	}
 	return s.run(ctx, "", append(args, prompt)...)
 }

@@ -182,6 +182,8 @@ func (s *session) problem(output string, ended error) string {
 		return fmt.Sprintf("%s did not call its model: %s", s.agent, lastLines(output))
 	case shell >= 0:
 		return fmt.Sprintf("%s still offers its own tool %s, which nothing confines: %s", s.agent, s.tools[shell], s.whyShell)
+	case s.result == nil && s.called:
+		return fmt.Sprintf("%s ended before the command did: %s", s.agent, lastLines(output))
 	case s.result == nil:
 		return fmt.Sprintf("%s does not offer the tool %s: %s", s.agent, s.tool, s.whyNoTool)
 	case strings.Contains(s.result.Text, confined):

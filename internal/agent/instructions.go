@@ -23,7 +23,7 @@ const (
 	maxListed = 40
 )
 
-const howToAsk = `Every Bash command, Write, Edit and WebFetch runs in a new sandbox. The current directory carries over between commands. Variables, /tmp and the home folder do not, and a job left behind with & ends with its command: use run_in_background, and later commands can reach its ports. Nothing tells you when such a job ends: use mcp__remit__job.
+const howToAsk = `Every Bash command, Write, Edit and WebFetch runs in a new sandbox. The current directory and /tmp carry over between commands. Variables and the home folder do not, and a job left behind with & ends with its command: use run_in_background, and later commands can reach its ports. Nothing tells you when such a job ends: use mcp__remit__job.
 
 A result that is not a plain success ends with a note from remit, which says which of these happened:
 - failed: the command failed by itself.

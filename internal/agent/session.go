@@ -116,6 +116,9 @@ func (t *tree) newSession(def definition.Agent, g *gate.Gate, parent *session, i
 		}
 	}
 	s.changing = append(s.changing, s.folder.earlier)
+	if parent != nil && def.Isolation == definition.Shared {
+		s.folder.outputs = parent.folder.outputs
+	}
 	s.setup = gate.Setup{
 		Files: files,
 		Mounts: []home.Mount{
@@ -123,7 +126,7 @@ func (t *tree) newSession(def definition.Agent, g *gate.Gate, parent *session, i
 			{Host: s.folder.logs, Path: logsPath, ReadOnly: true},
 		},
 		ReadOnly: def.PermissionMode == definition.ModePlan || def.Isolation == definition.ReadOnly || parent != nil && parent.setup.ReadOnly,
-		Ports:    new(sandbox.Ports),
+		Group:    id,
 		Lease:    t.Lease,
 	}
 	// What configures this run configures the next, outside any sandbox.
@@ -146,6 +149,7 @@ func (t *tree) newSession(def definition.Agent, g *gate.Gate, parent *session, i
 // run takes the session to its end, and returns its report.
 func (s *session) run(ctx context.Context, prompt string) *Report {
 	defer s.folder.close()
+	defer s.gate.EndGroup(s.setup.Group)
 	started := time.Now()
 	ctx, s.stop = context.WithCancelCause(ctx)
 	defer s.stop(nil)
@@ -301,7 +305,7 @@ func (s *session) withGateway(setup gate.Setup) gate.Setup {
 		return setup
 	}
 	setup.Env = slices.Concat(setup.Env, s.account.Env(fmt.Sprintf("http://127.0.0.1:%d", gatewayPort)))
-	setup.Ports = new(sandbox.Ports)
+	setup.Alone, setup.Ports = true, new(sandbox.Ports)
 	setup.Ports.Offer(gatewayPort, func() (net.Conn, error) {
 		near, far := net.Pipe()
 		go s.account.Serve(far)

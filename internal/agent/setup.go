@@ -125,7 +125,7 @@ func (s *session) runVerify(ctx context.Context) (_ *record.Record, output *tail
 	s.emit(Event{Kind: "verify", Text: s.def.Verify})
 	setup, output := s.checkSandbox(), &tail{max: maxShown}
 	if s.def.Setup == "" {
-		setup.Ports = nil // There are no services to reach, and the agent's own servers are not for the check.
+		setup.Alone = true // There are no services to reach, and the agent's own /tmp and servers are not for the check.
 	}
 	a := action.FromScript(s.def.Verify)
 	a.Cwd = g.Workspace

@@ -143,7 +143,7 @@ func sharingOf(isolation string) *Sharing {
 	sharing := &Sharing{
 		Mode: isolation, Copied: []string{"the prompt"},
 		Inherited: []string{"the policy", "grants that outlast a session", "the budget", "the parent's tools and limits, or narrower ones"},
-		Separate:  []string{"process", "sandbox", "environment", "session and its grants", "conversation", "ports", "output folder"},
+		Separate:  []string{"process", "sandbox", "environment", "session and its grants", "conversation", "/tmp and ports"},
 	}
 	switch isolation {
 	case definition.Worktree:
@@ -152,7 +152,9 @@ func sharingOf(isolation string) *Sharing {
 	case definition.ReadOnly:
 		sharing.Shared = []string{"the workspace, read-only", "the workspace's caches"}
 	default:
-		sharing.Shared = []string{"the workspace", "the workspace's caches"}
+		sharing.Shared = []string{"the workspace", "the workspace's caches", "output folder"}
+		return sharing
 	}
+	sharing.Separate = append(sharing.Separate, "output folder")
 	return sharing
 }

@@ -20,6 +20,9 @@ import (
 // confine runs a permitted action, and completes and saves its record.
 func (g *Gate) confine(ctx context.Context, rec *record.Record, hold map[string]string, streams Streams) error {
 	rec.Started = time.Now() // The wait for an answer does not count.
+	shared := g.newSharing(rec, streams.Setup)
+	streams.Setup.sharing = shared
+	defer shared.leave()
 	box := sandbox.Start(g.initProgram())
 	defer box.Close()
 	// Init mounts while the flight begins. A failure here is for the record, so it waits.
@@ -43,6 +46,7 @@ func (g *Gate) confine(ctx context.Context, rec *record.Record, hold map[string]
 	}
 	err = errors.Join(err, notes.Flush(), run.readInto(rec, time.Now()))
 	conclude(rec, result, err)
+	shared.explain(rec)
 	return run.land(rec, g.flags()...)
 }
 
@@ -64,6 +68,7 @@ func (g *Gate) furnish(box *sandbox.Sandbox, rec *record.Record, hold map[string
 	if reach.Inspect, err = g.inspection(&spec, reach.Hosts); err != nil {
 		return reach, err
 	}
+	setup.sharing.join(g, rec.ID, &spec, reach.Inspect)
 	return reach, box.Furnish(spec)
 }
 
@@ -78,9 +83,10 @@ func execute(ctx context.Context, box *sandbox.Sandbox, reach egress.Config, str
 	return box.Run(ctx, sandbox.Host{
 		Files:  sandbox.Files{Stdin: streams.stdin, Stdout: streams.stdout, Stderr: streams.stderr, Journal: run.journal, Pack: run.pack},
 		Egress: out, Publish: streams.Publish, Signals: streams.Signals, Ports: streams.Setup.Ports, Lease: streams.Setup.Lease,
-		Confined: run.noteIsolation, Git: git,
+		Confined: run.noteIsolation, Git: git, SessionPorts: streams.Setup.sharing.ports(),
 		// Earlier attempts on the port were the command waiting for its own server.
 		Listening: func(port uint16) {
+			streams.Setup.sharing.listened = true
 			for _, ip := range []string{"127.0.0.1", "::1"} {
 				notes.Retract(record.Network, net.JoinHostPort(ip, strconv.Itoa(int(port))))
 			}

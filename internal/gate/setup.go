@@ -31,7 +31,11 @@ type Setup struct {
 	ReadOnly bool
 	// Timeout applies if it is below the policy's.
 	Timeout time.Duration
-	// Ports joins the servers of the sandboxes that share it.
+	// Group, if set, names the actions that share a /tmp and a loopback, in place of the session's.
+	Group string
+	// Alone shares neither. So does Bare.
+	Alone bool
+	// Ports holds remit's own servers, such as the gateway, that appear on the sandbox's loopback.
 	Ports *sandbox.Ports
 	// Own names where a long-lived process of the session was configured. It is
 	// confined, but meets neither the rules nor the policy's time limit.
@@ -42,6 +46,9 @@ type Setup struct {
 	ShowDotenv bool
 	// Lease, if set, must last for the command to run.
 	Lease Lease
+
+	// sharing is the gate's own, for one run.
+	sharing *sharing
 }
 
 // Permit decides on an action that its caller carries out, and seeks approval

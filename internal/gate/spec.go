@@ -64,6 +64,9 @@ func (g *Gate) spec(a action.Action, needs action.Needs, setup Setup) (sandbox.S
 		req.Dotenv.Roots = append(req.Dotenv.Roots, origin.anchor)
 		req.Unreadable = append(req.Unreadable, origin.Policy.Bans(policy.Read)...)
 	}
+	if setup.sharing != nil && setup.sharing.holds(req.Program) {
+		req.Program = "" // The host's would cover the one that the session has built.
+	}
 	setup.widen(&req)
 	for name, value := range g.vars {
 		setup.Env = append(slices.Clip(setup.Env), name+"="+value)

@@ -1,37 +1,19 @@
 package sandbox
 
-import (
-	"net"
-	"slices"
-	"sync"
-)
+import "net"
 
-// Ports makes servers appear on the loopback of every sandbox that shares it.
-// The zero value is empty, and a nil one stays so.
+// Ports makes servers of remit's own appear on a sandbox's loopback. It is
+// filled before the sandbox runs. The zero value is empty, and so is a nil one.
 type Ports struct {
-	mu      sync.Mutex
-	servers []*server
+	servers map[uint16]func() (net.Conn, error)
 }
 
-type server struct {
-	port uint16
-	dial func() (net.Conn, error)
-}
-
-// Offer serves port through dial, ahead of any earlier offer, until withdraw is called.
-func (p *Ports) Offer(port uint16, dial func() (net.Conn, error)) (withdraw func()) {
-	if p == nil {
-		return func() {}
+// Offer serves port through dial.
+func (p *Ports) Offer(port uint16, dial func() (net.Conn, error)) {
+	if p.servers == nil {
+		p.servers = map[uint16]func() (net.Conn, error){}
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	s := &server{port, dial}
-	p.servers = append(p.servers, s)
-	return func() {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		p.servers = slices.DeleteFunc(p.servers, func(other *server) bool { return other == s })
-	}
+	p.servers[port] = dial
 }
 
 // Dialer returns the way to the server on port, or nil.
@@ -39,12 +21,5 @@ func (p *Ports) Dialer(port uint16) func() (net.Conn, error) {
 	if p == nil {
 		return nil
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for _, s := range slices.Backward(p.servers) {
-		if s.port == port {
-			return s.dial
-		}
-	}
-	return nil
+	return p.servers[port]
 }

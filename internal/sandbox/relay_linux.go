@@ -16,9 +16,9 @@ import (
 	"github.com/remit/remit/internal/sandbox/wire"
 )
 
-// dialPatience is how long a connect waits for the real outcome. It may be a
+// dialWait is how long a connect waits for the real outcome. It may be a
 // non-blocking one, so after that it succeeds, and a failure arrives as a reset.
-const dialPatience = 250 * time.Millisecond
+const dialWait = 250 * time.Millisecond
 
 // serveNetwork answers the sandbox's DNS queries and publishes its ports.
 func (r *run) serveNetwork(dnsSocket int) error {
@@ -30,7 +30,7 @@ func (r *run) serveNetwork(dnsSocket int) error {
 	}
 	go r.Egress.ServeDNS(dns)
 	for _, published := range r.Publish {
-		go published.Serve(r.dialInside)
+		go published.Serve(r.dialPublished)
 	}
 	return nil
 }
@@ -68,11 +68,8 @@ func (r *run) open(ctx context.Context, m received) {
 		}
 		return
 	}
-	if dial := r.Ports.Dialer(dest.Port()); dial != nil && (dest.Addr().IsLoopback() || dest.Addr().IsUnspecified()) {
-		server, err := dial()
-		if reply(connectErrno(err)); err != nil {
-			return
-		}
+	if server, served := r.dialLoopback(dest); served {
+		reply(0)
 		if inside, err := acceptOne(listener); err == nil {
 			egress.Relay(inside, server)
 		}
@@ -84,7 +81,7 @@ func (r *run) open(ctx context.Context, m received) {
 		reply(connectErrno(err))
 		return
 	}
-	early := time.AfterFunc(dialPatience, func() { reply(0) })
+	early := time.AfterFunc(dialWait, func() { reply(0) })
 	link, openErr := r.Egress.Open(ctx, dest)
 	if early.Stop() {
 		if reply(connectErrno(openErr)); openErr != nil {
@@ -101,6 +98,24 @@ func (r *run) open(ctx context.Context, m received) {
 	case openErr == nil:
 		link.Close()
 	}
+}
+
+// dialLoopback connects to a server of remit's own, or of another run in the
+// session. A server of the host that the policy lists comes before the latter.
+func (r *run) dialLoopback(dest netip.AddrPort) (_ net.Conn, served bool) {
+	if !dest.Addr().IsLoopback() && !dest.Addr().IsUnspecified() {
+		return nil, false
+	}
+	if dial := r.Ports.Dialer(dest.Port()); dial != nil {
+		server, err := dial()
+		return server, err == nil
+	}
+	links := r.session.offering(dest.Port())
+	if len(links) == 0 || r.Egress.ServesLoopback(dest) {
+		return nil, false
+	}
+	server, err := dialSession(links, dest.Port())
+	return server, err == nil
 }
 
 // acceptOne gives up on a caller that was killed before it could connect.
@@ -123,8 +138,8 @@ func connectErrno(err error) syscall.Errno {
 	return unix.EHOSTUNREACH
 }
 
-// dialInside returns a connection to a port of the sandbox, which init makes.
-func (r *run) dialInside(port uint16) (net.Conn, error) {
+// dialInside returns a socket that init has connected to a port of the sandbox.
+func (r *run) dialInside(port uint16) (*os.File, error) {
 	reply, theirs, err := newChannel()
 	if err != nil {
 		return nil, err
@@ -133,13 +148,30 @@ func (r *run) dialInside(port uint16) (net.Conn, error) {
 	err = r.channel.Send(wire.Message{Kind: wire.MsgDial, Port: port}, theirs)
 	unix.Close(theirs)
 	if err != nil {
-		return nil, unix.ECONNREFUSED // The run has ended.
+		return nil, err
 	}
-	_, fds, _ := reply.Receive() // Without a socket, the server is gone.
+	return receiveSocket(reply)
+}
+
+func (r *run) dialPublished(port uint16) (net.Conn, error) {
+	server, err := r.dialInside(port)
+	if err != nil {
+		return nil, err
+	}
+	return connOf(server)
+}
+
+// receiveSocket waits for MsgDialed. Without a server, the channel only ends.
+func receiveSocket(from *wire.Channel) (*os.File, error) {
+	_, fds, err := from.Receive()
 	if len(fds) == 0 {
-		return nil, unix.ECONNREFUSED
+		return nil, errors.Join(unix.ECONNREFUSED, err)
 	}
-	file := os.NewFile(uintptr(fds[0]), "connection")
-	defer file.Close()
-	return net.FileConn(file)
+	return os.NewFile(uintptr(fds[0]), "connection"), nil
+}
+
+// connOf takes over socket.
+func connOf(socket *os.File) (net.Conn, error) {
+	defer socket.Close()
+	return net.FileConn(socket)
 }

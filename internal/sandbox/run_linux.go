@@ -27,8 +27,7 @@ type run struct {
 	ready bool
 	// confined is what is known of the isolation before init's last word.
 	confined record.Isolation
-	// offers withdraws the command's servers from Ports.
-	offers []func()
+	session  *sessionPorts
 }
 
 // Furnish tells the sandbox what to mount and run, and returns at once, so that
@@ -87,6 +86,11 @@ func (s *Sandbox) order(m wire.Message, fds ...int) error {
 // [*StartError] if the program could not be started.
 func (s *Sandbox) Run(ctx context.Context, host Host) (Result, error) {
 	r := &run{Sandbox: s, Host: host}
+	session, err := openSessionPorts(host.SessionPorts, r.dialInside)
+	if err != nil {
+		return Result{}, err
+	}
+	r.session = session
 	end, err := r.launchAndServe(ctx)
 	if err != nil && s.warm && !r.ready {
 		// The spare was dead. Its init never got ready, so the command has not run.
@@ -100,9 +104,7 @@ func (s *Sandbox) Run(ctx context.Context, host Host) (Result, error) {
 	if _, unfit := errors.AsType[wire.UnfitError](err); unfit {
 		err = fmt.Errorf("%w%s%s; or %s; remit doctor checks this machine", err, FixFollows, machine.Read().Fix(err.Error()), machine.Alternative)
 	}
-	for _, withdraw := range r.offers {
-		withdraw()
-	}
+	r.session.close()
 	r.terminal.Close()
 	r.Egress.Close()
 	if r.scratch != nil {

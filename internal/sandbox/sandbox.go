@@ -55,8 +55,10 @@ type Host struct {
 	Files
 	Egress  *egress.Egress
 	Publish []*egress.Published
-	// Ports holds the servers that this sandbox shares with others. It may be nil.
+	// Ports holds remit's own servers on the sandbox's loopback. It may be nil.
 	Ports *Ports
+	// SessionPorts, if set, is the folder through which the runs of a session reach each other's servers.
+	SessionPorts string
 	// Git, if set, serves a connection to [githelper.Address].
 	Git *githelper.Server
 	// Listening is told of each TCP port on which the command listens.

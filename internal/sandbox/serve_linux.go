@@ -3,7 +3,7 @@ package sandbox
 import (
 	"context"
 	"errors"
-	"net"
+	"fmt"
 	"net/netip"
 	"os"
 	"syscall"
@@ -79,7 +79,9 @@ func (r *run) handle(ctx context.Context, m received) error {
 		r.Egress.RefuseDatagram(netip.MustParseAddrPort(m.Dest))
 	case wire.MsgListening:
 		r.Listening(m.Port)
-		r.offers = append(r.offers, r.Ports.Offer(m.Port, func() (net.Conn, error) { return r.dialInside(m.Port) }))
+		if err := r.session.offer(m.Port); err != nil {
+			return fmt.Errorf("cannot offer port %d to the session: %w: set XDG_CACHE_HOME to a local folder with free space", m.Port, err)
+		}
 	case wire.MsgStopped:
 		if r.terminal != nil {
 			r.terminal.Suspend()

@@ -32,7 +32,7 @@ func Specs() []Spec {
 	}
 	return []Spec{{
 		Name: "bash", Alias: "Bash",
-		Description: "Run a bash command in a fresh sandbox, with empty input. The directory persists between calls; variables and /tmp do not, " +
+		Description: "Run a bash command in a fresh sandbox, with empty input. The directory and /tmp persist between calls; variables do not, " +
 			"and a process started with & ends with the command. Past 30,000 characters, or 7,000 if it fails, you get the output's head and tail, and the path of its log.",
 		Schema: schema(`"command"`, `
 			"command": {"type": "string", "description": "At most 100 KiB"},

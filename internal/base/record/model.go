@@ -37,6 +37,7 @@ func Defuse(output string) string {
 // [Defuse], and put the note last.
 func Tell(r *Record) string {
 	stopped := len(r.Blocked)+r.BlockedOmitted+len(r.Quarantined) > 0
+	stopped = stopped || len(r.Differences) > 0
 	if r.Outcome == Succeeded && !stopped && !r.LeftBehind {
 		return ""
 	}
@@ -51,6 +52,9 @@ func Tell(r *Record) string {
 		for _, change := range firstFew(a.Changed) {
 			p.line("An earlier approval no longer covers it: %s", shorten(change, maxSummaryText))
 		}
+	}
+	for _, d := range firstFew(r.Differences) {
+		p.line("Note that %s", describeDifference(d))
 	}
 	tellStopped(&p, r)
 	if r.LeftBehind {

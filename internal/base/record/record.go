@@ -41,6 +41,8 @@ type Record struct {
 	BlockedOmitted int           `json:"blocked_omitted,omitempty"`
 	Changes        []Change      `json:"changes"`
 	Quarantined    []Quarantined `json:"quarantined,omitempty"`
+	// Differences lists what else was not as outside, where that may have mattered.
+	Differences []Difference `json:"differences,omitempty"`
 	// Undo is set if the run changed something.
 	Undo *Undo `json:"undo,omitempty"`
 	// Attempts counts the times in a row that this action was stopped in its session.
@@ -199,6 +201,8 @@ type Isolation struct {
 	Level string `json:"level"`
 	// Missing lists what was not enforced, or could not be named.
 	Missing []string `json:"missing"`
+	// Unshared says why the run had a /tmp and a loopback of its own, in place of its session's.
+	Unshared string `json:"unshared,omitempty"`
 	// Limits lists the limits in force.
 	Limits []EnforcedLimit `json:"limits,omitempty"`
 }

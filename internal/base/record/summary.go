@@ -26,6 +26,9 @@ func Summary(w io.Writer, r *Record) {
 		p.line("%s", r.Error)
 		return
 	}
+	for _, d := range firstFew(r.Differences) {
+		p.line("%s", describeDifference(d))
+	}
 	quiet := r.Outcome == Succeeded || r.Outcome == Failed || r.Outcome == Interrupted
 	if quiet && len(r.Blocked)+r.BlockedOmitted+len(r.Quarantined) == 0 {
 		return

@@ -15,6 +15,8 @@ const (
 	sessionFormat  = "remit session %d %s %d\n" // version, name, last use in Unix seconds
 	sessionIdle    = 8 * time.Hour
 	maxSessionName = 128
+	// autoPrefix begins the name of a workspace's own session.
+	autoPrefix = "auto-"
 )
 
 // Session returns name, once it proves fit for a file name. Without a name it
@@ -64,7 +66,7 @@ func (d Dirs) sharedSession(workspace string, now time.Time) (string, error) {
 		return "", fmt.Errorf("%s has version %d, and this remit reads %d: upgrade remit or delete the file", f.Name(), version, sessionVersion)
 	}
 	if name == "" {
-		name = fmt.Sprintf("auto-%012x", rand.Uint64()>>16)
+		name = fmt.Sprintf("%s%012x", autoPrefix, rand.Uint64()>>16)
 	}
 	if _, err := f.WriteAt(fmt.Appendf(nil, sessionFormat, sessionVersion, name, now.Unix()), 0); err != nil {
 		return "", err

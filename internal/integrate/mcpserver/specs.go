@@ -25,7 +25,7 @@ func runTool(output *jsonschema.Schema) *mcp.Tool {
 	return &mcp.Tool{
 		Name: "run",
 		Description: "Run a bash command in a fresh sandbox, with empty input, if the user's policy permits it. The result says what was denied or blocked, and why. " +
-			"Files in the workspace persist; the directory, variables, /tmp and background processes do not. " +
+			"Files in the workspace and /tmp persist; the directory, variables and background processes do not. A server is reachable for as long as its own call runs. " +
 			"Past 30,000 characters, or 7,000 if it fails, you get the output's head and tail.",
 		InputSchema: inputSchema("command", commandSchema+tools.AccessSchema+`,
 			"timeout": {"type": "number", "description": "In milliseconds: 600000 by default. The policy's limit still holds."}`),

@@ -10,8 +10,17 @@ import (
 	"io/fs"
 	"net/netip"
 	"os"
+	"slices"
 	"strings"
 )
+
+// ServesLoopback reports whether the host has a listed server on dest's port, at dest's address or at one of localhost's.
+func (e *Egress) ServesLoopback(dest netip.AddrPort) bool {
+	return slices.ContainsFunc([]netip.Addr{e.target(dest).addr, loopback4(), netip.IPv6Loopback()}, func(addr netip.Addr) bool {
+		server := netip.AddrPortFrom(addr, dest.Port())
+		return e.config.Hosts.Spells(server) && hostListens(server)
+	})
+}
 
 // hostListens reports whether a socket on the host would accept a connection
 // to dest, without making one. In doubt it says yes, so that no block goes unnamed.

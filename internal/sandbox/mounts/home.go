@@ -58,8 +58,16 @@ func (t *Table) place(path string, file home.File) error {
 	if err != nil || dir < 0 {
 		return err
 	}
-	_ = unix.Unlinkat(dir, name, 0) // It may have a placeholder, or a cache may have kept it.
-	if err := writeFile(dir, name, file.Data); err != nil || !file.Executable {
+	// In a session's /tmp a file is placed once, and is then the commands' own.
+	once := t.sharedTmp && zone.Path == "/tmp"
+	if !once {
+		_ = unix.Unlinkat(dir, name, 0) // It may have a placeholder, or a cache may have kept it.
+	}
+	err = writeFile(dir, name, file.Data)
+	if once && errors.Is(err, unix.EEXIST) {
+		return nil
+	}
+	if err != nil || !file.Executable {
 		return err
 	}
 	return unix.Fchmodat(dir, name, 0o755, 0)

@@ -27,6 +27,8 @@ type Plan struct {
 	Home   home.Plan
 	// CacheDir holds the workspace's own caches, one folder for each.
 	CacheDir string
+	// Tmp, if set, is the folder on disk that a session's commands share as /tmp.
+	Tmp string
 	// Files replace the host's, by path.
 	Files map[string]string
 	// ScratchSize bounds the private folders together, in bytes. 0 is half the memory.
@@ -43,8 +45,9 @@ type Table struct {
 	// Notes lists the host's caches that could not be mounted.
 	Notes []string
 
-	layout *layout.Layout
-	zones  []layout.Zone
+	layout    *layout.Layout
+	zones     []layout.Zone
+	sharedTmp bool
 	// folders holds, by path, the open folders in which mount points are made.
 	folders map[string]int
 	// beneath maps a writable zone to the host's mount that it covers.
@@ -63,6 +66,12 @@ func Build(plan Plan) (*Table, error) {
 	trees, err := t.cloneHost()
 	if err != nil {
 		return nil, err
+	}
+	if plan.Tmp != "" {
+		t.sharedTmp = true
+		if trees["/tmp"], err = clonePath(plan.Tmp, writable); err != nil {
+			return nil, fmt.Errorf("open the session's /tmp: %w", err)
+		}
 	}
 	devices, err := cloneDevices()
 	if err != nil {
@@ -170,7 +179,7 @@ func (t *Table) mountZone(zone layout.Zone, name string, trees map[string]int) e
 			return fmt.Errorf("%w, %w", err, ErrRefused)
 		}
 		return err
-	case zone.Cache != "":
+	case zone.Cache != "", zone.Path == "/tmp" && t.sharedTmp:
 		err := t.attach(trees[zone.Path], zone.Path)
 		if err == nil {
 			t.folders[zone.Path], err = openPath(unix.AT_FDCWD, zone.Path)

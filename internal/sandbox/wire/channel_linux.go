@@ -85,16 +85,27 @@ type Exit struct {
 
 // A Channel joins the host and init. Its end tells init that the host is gone.
 type Channel struct {
-	file *os.File
+	file Socket
 	raw  syscall.RawConn
 	buf  []byte
 }
 
+// A Socket is a Unix socket of packets.
+type Socket interface {
+	syscall.Conn
+	io.Closer
+	SetReadDeadline(time.Time) error
+}
+
 // NewChannel takes over fd, which must not block.
 func NewChannel(fd int) (*Channel, error) {
-	file := os.NewFile(uintptr(fd), "sandbox channel")
-	raw, err := file.SyscallConn()
-	return &Channel{file: file, raw: raw, buf: make([]byte, 32<<10)}, err
+	return ChannelOver(os.NewFile(uintptr(fd), "sandbox channel"))
+}
+
+// ChannelOver takes over socket.
+func ChannelOver(socket Socket) (*Channel, error) {
+	raw, err := socket.SyscallConn()
+	return &Channel{file: socket, raw: raw, buf: make([]byte, 32<<10)}, err
 }
 
 // Send is safe for concurrent use. The caller keeps its descriptors.

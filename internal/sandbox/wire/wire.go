@@ -35,7 +35,9 @@ type Spec struct {
 	Home   home.Plan
 	// CacheDir keeps the private home's caches between runs.
 	CacheDir string
-	Limits   Limits
+	// Tmp, if set, is the host's folder that appears as /tmp.
+	Tmp    string
+	Limits Limits
 	// Hold maps each file that a grant is bound to, to its sum.
 	Hold map[string]string
 	// WritesOnly leaves reads unwatched.

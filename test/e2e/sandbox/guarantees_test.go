@@ -131,10 +131,10 @@ func (f *fixture) surround() (udp net.PacketConn) {
 		_ = other.Wait() // The test's end has killed it.
 		f.Check(errors.Join(inTmp.Close(), os.Remove(inTmp.Name()), udp.Close(), datagrams.Close()))
 	})
-	listed := f.hostServer("tcp", "127.0.0.1:0", echoAtEnd)
-	f.hostServer("unix", f.Outside+"/s", echoAtEnd)
+	listed := f.hostServer("tcp", "127.0.0.1:0", e2e.EchoAtEnd)
+	f.hostServer("unix", f.Outside+"/s", e2e.EchoAtEnd)
 	f.Env = append(f.Env, "IN_TMP="+inTmp.Name(), fmt.Sprint("OTHER=", other.Process.Pid), "LISTED="+listed, "UDP="+udp.LocalAddr().String(),
-		"UNLISTED="+f.hostServer("tcp", "127.0.0.1:0", echoAtEnd), "ABSTRACT="+f.hostServer("unix", "@"+f.Root, echoAtEnd))
+		"UNLISTED="+f.hostServer("tcp", "127.0.0.1:0", e2e.EchoAtEnd), "ABSTRACT="+f.hostServer("unix", "@"+f.Root, e2e.EchoAtEnd))
 	f.Policy("version: 1\nsandbox: {level: reduced, hosts: [%q], hide: [../key, ../outside/hidden], env: [IN_TMP, OTHER, LISTED, UNLISTED, UDP, ABSTRACT]}", listed)
 	return udp
 }

@@ -126,7 +126,7 @@ func freePort(f *fixture) string {
 func TestKilledRunKeepsItsLevel(t *testing.T) {
 	f := newFixture(t)
 	f.Policy("version: 1\nsandbox: {level: reduced}")
-	server := f.hostServer("tcp", "127.0.0.1:0", echoAtEnd)
+	server := f.hostServer("tcp", "127.0.0.1:0", e2e.EchoAtEnd)
 	// remit answers the connect only after it has noted the level.
 	cmd := f.Lacking("namespaces", "remit", "run", "-c", ": <"+e2e.BashTCP(server)+"; echo $TMPDIR; sleep 600")
 	stdout, err := cmd.StdoutPipe()

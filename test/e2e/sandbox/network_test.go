@@ -5,98 +5,16 @@ package sandbox
 import (
 	"bufio"
 	"encoding/pem"
-	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/remit/remit/test/e2e"
 )
-
-func init() {
-	// talk NETWORK ADDRESS COUNT makes that many connections at once to an echo server.
-	e2e.Probes["talk"] = func(args []string) error {
-		var count int
-		if _, err := fmt.Sscan(args[2], &count); err != nil {
-			return err
-		}
-		errs := make([]error, count)
-		var all sync.WaitGroup
-		for i := range count {
-			all.Go(func() { errs[i] = talkToEcho(args[0], args[1], strings.Repeat(fmt.Sprint(i), 20_000)) })
-		}
-		all.Wait()
-		return errors.Join(errs...)
-	}
-	// self NETWORK ADDRESS listens there and talks to itself.
-	e2e.Probes["self"] = func(args []string) error {
-		listener, err := net.Listen(args[0], args[1])
-		if err != nil {
-			return err
-		}
-		defer listener.Close()
-		go acceptEach(listener, echoAtEnd)
-		return talkToEcho(args[0], listener.Addr().String(), "hello")
-	}
-	// echo-server NETWORK ADDRESS serves until its input ends.
-	e2e.Probes["echo-server"] = func(args []string) error {
-		listener, err := net.Listen(args[0], args[1])
-		if err != nil {
-			return err
-		}
-		go acceptEach(listener, echoAtEnd)
-		fmt.Println("ready")
-		_, err = io.Copy(io.Discard, os.Stdin)
-		return err
-	}
-}
-
-// echoAtEnd speaks first, and then only after the client's half-close.
-func echoAtEnd(conn net.Conn) {
-	fmt.Fprintln(conn, "greeting")
-	text, _ := io.ReadAll(conn)
-	fmt.Fprintf(conn, "%s", text)
-}
-
-func talkToEcho(network, address, text string) error {
-	conn, err := net.Dial(network, address)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	r := bufio.NewReader(conn)
-	if line, err := r.ReadString('\n'); line != "greeting\n" {
-		return fmt.Errorf("the greeting is %q: %w", line, err)
-	}
-	fmt.Fprint(conn, text)
-	if err := conn.(interface{ CloseWrite() error }).CloseWrite(); err != nil {
-		return err
-	}
-	reply, err := io.ReadAll(r)
-	if string(reply) != text {
-		return errors.Join(fmt.Errorf("%d bytes came back of %d", len(reply), len(text)), err)
-	}
-	return err
-}
-
-func acceptEach(listener net.Listener, serve func(net.Conn)) {
-	for {
-		conn, err := listener.Accept()
-		if err != nil {
-			return
-		}
-		go func() {
-			defer conn.Close()
-			serve(conn)
-		}()
-	}
-}
 
 // hostServer starts a server outside the sandbox, and returns its address.
 func (f *fixture) hostServer(network, address string, serve func(net.Conn)) string {
@@ -104,7 +22,7 @@ func (f *fixture) hostServer(network, address string, serve func(net.Conn)) stri
 	listener, err := net.Listen(network, address)
 	f.Check(err)
 	f.Cleanup(func() { listener.Close() })
-	go acceptEach(listener, serve)
+	go e2e.AcceptEach(listener, serve)
 	return listener.Addr().String()
 }
 
@@ -141,7 +59,7 @@ func TestListedHTTPAndTLS(t *testing.T) {
 
 func TestListedTCP(t *testing.T) {
 	f := newFixture(t)
-	v4, v6 := f.hostServer("tcp", "127.0.0.1:0", echoAtEnd), f.hostServer("tcp", "[::1]:0", echoAtEnd)
+	v4, v6 := f.hostServer("tcp", "127.0.0.1:0", e2e.EchoAtEnd), f.hostServer("tcp", "[::1]:0", e2e.EchoAtEnd)
 	received := make(chan string, 1)
 	sink := f.hostServer("tcp", "127.0.0.1:0", func(conn net.Conn) {
 		text, _ := io.ReadAll(conn)
@@ -165,7 +83,7 @@ func TestNamesThroughUpstreamProxy(t *testing.T) {
 		}
 		fmt.Fprint(conn, "HTTP/1.1 200 OK\r\n\r\n")
 		if req.Method == http.MethodConnect {
-			echoAtEnd(conn)
+			e2e.EchoAtEnd(conn)
 		} else {
 			fmt.Fprintln(conn, req.RequestURI)
 		}
@@ -189,7 +107,7 @@ func TestHostLoopback(t *testing.T) {
 	f.WantLast("succeeded 0")
 
 	// A connected socket's own port is reserved, and nothing listens on it.
-	conn, err := net.Dial("tcp", f.hostServer("tcp", "127.0.0.1:0", echoAtEnd))
+	conn, err := net.Dial("tcp", f.hostServer("tcp", "127.0.0.1:0", e2e.EchoAtEnd))
 	f.Check(err)
 	defer conn.Close()
 	closed := conn.LocalAddr().String()
@@ -204,7 +122,7 @@ func TestPublish(t *testing.T) {
 		f.Check(err)
 		f.Check(free.Close())
 		run := f.StartLive("run", "--publish", fmt.Sprint(free.Addr().(*net.TCPAddr).Port, ":3000"), "--", "probe", "echo-server", "tcp", inside)
-		f.Check(talkToEcho("tcp", free.Addr().String(), strings.Repeat("x", 1<<20)))
+		f.Check(e2e.TalkToEcho("tcp", free.Addr().String(), strings.Repeat("x", 1<<20)))
 		f.Check(run.Stdin.Close())
 		run.WantEnd(0)
 		f.WantLast("succeeded 0")

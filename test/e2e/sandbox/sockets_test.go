@@ -97,7 +97,7 @@ func TestHostSockets(t *testing.T) {
 		var script, quoted string
 		blocked := []string{"succeeded 0"}
 		for _, dir := range []string{f.Workspace, f.Outside, tmp, f.Home} {
-			path := f.hostServer("unix", dir+"/s", echoAtEnd)
+			path := f.hostServer("unix", dir+"/s", e2e.EchoAtEnd)
 			script += "probe talk unix " + path + " 1; echo -n $?\n"
 			quoted += strconv.Quote(path) + ","
 			blocked = append(blocked, "socket "+path)
@@ -105,7 +105,7 @@ func TestHostSockets(t *testing.T) {
 		datagrams, err := net.ListenPacket("unixgram", f.Workspace+"/d")
 		f.Check(err)
 		defer datagrams.Close()
-		abstract := f.hostServer("unix", "@"+f.Root, echoAtEnd)
+		abstract := f.hostServer("unix", "@"+f.Root, e2e.EchoAtEnd)
 		script += fmt.Sprintf("probe datagram unixgram d; echo -n $?; probe talk unix %s 1; echo -n $?", abstract)
 
 		wantPrinted(script, "111111")
@@ -127,7 +127,7 @@ func TestLeftoverSocketIsNoBlock(t *testing.T) {
 
 func TestListedTCPOnEachLandlock(t *testing.T) {
 	onEachLandlock(t, func(f *fixture, wantPrinted func(script, want string)) {
-		server := f.hostServer("tcp", "127.0.0.1:0", echoAtEnd)
+		server := f.hostServer("tcp", "127.0.0.1:0", e2e.EchoAtEnd)
 		f.Policy("version: 1\nsandbox: {hosts: [%q]}", server)
 		wantPrinted("probe talk tcp "+server+" 10 && head -1 <"+e2e.BashTCP(server)+"; curl -s a.example.test", "greeting\n")
 		f.WantLast("blocked 7", "network a.example.test:80")

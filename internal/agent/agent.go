@@ -20,6 +20,7 @@ import (
 
 	"github.com/remit/remit/internal/agent/definition"
 	"github.com/remit/remit/internal/agent/gateway"
+	"github.com/remit/remit/internal/agent/tools"
 	"github.com/remit/remit/internal/gate"
 	"github.com/remit/remit/internal/sandbox/home"
 )
@@ -68,6 +69,8 @@ type tree struct {
 	Options
 	gateway *gateway.Gateway
 	tracer  trace.Tracer
+	// servers are the MCP servers, of which each session starts its own.
+	servers []tools.ServerConfig
 	// cli is the path of the Claude Code CLI, if one is needed.
 	cli       string
 	subagents atomic.Int32
@@ -96,6 +99,13 @@ func Run(ctx context.Context, opts Options) (*Report, error) {
 	err := checkHostTools(opts.Tools)
 	if err != nil {
 		return nil, err
+	}
+	for _, server := range opts.Agent.MCPServers {
+		config, err := configureServer(server, opts.Getenv)
+		if err != nil {
+			return nil, err
+		}
+		t.servers = append(t.servers, config)
 	}
 	if opts.Agent.Runtime == definition.RuntimeClaude {
 		t.cli, err = findCLI(cmp.Or(opts.Agent.Claude, opts.Getenv("REMIT_CLAUDE")))

@@ -27,7 +27,7 @@ func (c *commandRuntime) ask(ctx context.Context, prompt string) (answer, error)
 	if c.task == "" {
 		c.task = prompt
 		if c.def.Instructions != "" {
-			c.report.Instructions = []Instruction{{Source: c.def.Source, Kind: "persona", Passed: true}}
+			c.report.Instructions = []Instruction{c.persona()}
 		}
 	} else if prompt != c.task {
 		prompt = c.task + "\n\n" + prompt

@@ -106,9 +106,9 @@ type Verification struct {
 // An Instruction is a text meant for the model, and where it came from.
 type Instruction struct {
 	Source string `json:"source"`
-	// Kind is limits, persona, repository or prompt.
+	// Kind is limits, persona, repository, skill, subagent, settings or prompt.
 	Kind string `json:"kind"`
-	// Passed is false, with a Note, for one that the model did not get.
+	// Passed is false for one that the model did not get. Note says why, or what of it was left out.
 	Passed bool   `json:"passed"`
 	Note   string `json:"note,omitempty"`
 }

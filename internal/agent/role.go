@@ -35,7 +35,7 @@ func (s *session) withheldTools() []string {
 		return nil
 	}
 	names := slices.DeleteFunc(append(definition.BuiltinTools(), "Task"), func(name string) bool { return name == "TodoWrite" })
-	for _, spec := range append(tools.Specs(), s.agentTool()) {
+	for _, spec := range append(tools.Specs(), s.agentTool(), skillSpec()) {
 		names = append(names, definition.DispatchTool(spec.Name))
 	}
 	for _, name := range []string{"read", "glob", "grep"} {
@@ -48,14 +48,14 @@ func (s *session) withheldTools() []string {
 }
 
 // denyByRole records a call of a withheld tool, and returns what the model is to read.
-func (c *claudeRuntime) denyByRole(ctx context.Context, tool string, input json.RawMessage) string {
+func (h *toolHost) denyByRole(ctx context.Context, tool string, input json.RawMessage) string {
 	lacks := "no checkout, no shell and no file tools"
 	if strings.HasSuffix(tool, "create_task") {
 		lacks = "no tasks to give but projects"
 	}
-	reason := fmt.Sprintf("a %s has %s: send code work to a project, with %s", c.def.Role, lacks, definition.DispatchTool("create_project"))
-	if err := c.tools.Deny(ctx, tool, input, record.Decision{Rule: "role", Source: c.def.Source, Reason: reason}); err != nil {
-		c.Warn(fmt.Errorf("cannot record a denied call: %w", err))
+	reason := fmt.Sprintf("a %s has %s: send code work to a project, with %s", h.def.Role, lacks, definition.DispatchTool("create_project"))
+	if err := h.tools.Deny(ctx, tool, input, record.Decision{Rule: "role", Source: h.def.Source, Reason: reason}); err != nil {
+		h.Warn(fmt.Errorf("cannot record a denied call: %w", err))
 	}
 	return fmt.Sprintf("denied: nothing ran, because %s. Do not try it again in other words or through another tool.", reason)
 }

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/remit/remit/internal/agent/assets"
 	"github.com/remit/remit/internal/agent/definition"
 	"github.com/remit/remit/internal/agent/gateway"
 	"github.com/remit/remit/internal/base/record"
@@ -31,6 +32,8 @@ type session struct {
 	// setup is what every sandbox of the session gets.
 	setup   gate.Setup
 	account *gateway.Account
+	// assets is nil for an agent that has no checkout.
+	assets *assets.Set
 	// slots bounds the subagents that run at once.
 	slots chan struct{}
 	// stop ends the session, for a reason.
@@ -47,24 +50,6 @@ type session struct {
 	stoppedOn *record.Record
 	// searches holds the permitted web searches that have no result yet. The CLI may send each more than once.
 	searches map[string]bool
-}
-
-// A runtime is the program that acts as the agent.
-type runtime interface {
-	// ask has the agent work on prompt until it stops, and no job of its is left.
-	ask(ctx context.Context, prompt string) (answer, error)
-	// keepsConversation reports whether the agent remembers its earlier prompts.
-	keepsConversation() bool
-	close()
-}
-
-// An answer is what an agent says when it stops.
-type answer struct {
-	text string
-	// output is meant to be JSON that fits the output schema.
-	output []byte
-	// incomplete says why the work is not whole, whatever the checks find.
-	incomplete string
 }
 
 // An outcomeError is an error that decides the outcome.
@@ -129,6 +114,9 @@ func (t *tree) newSession(def definition.Agent, g *gate.Gate, parent *session, i
 		Group:    id,
 		Lease:    t.Lease,
 	}
+	for _, server := range t.servers {
+		s.setup.Withhold = append(s.setup.Withhold, server.Secrets...)
+	}
 	// What configures this run configures the next, outside any sandbox.
 	configuring := []string{t.cli}
 	if t.Agent.Name == "" && t.Agent.Source != definition.FromFlags {
@@ -187,13 +175,10 @@ func (s *session) run(ctx context.Context, prompt string) *Report {
 }
 
 // work gives the agent its attempts. A check that does not pass goes back to it.
-func (s *session) work(ctx context.Context, prompt string) (err error) {
-	var rt runtime = &commandRuntime{session: s}
-	if s.def.Runtime == definition.RuntimeClaude {
-		rt, prompt, err = s.startClaude(ctx, prompt)
-		if err != nil {
-			return err
-		}
+func (s *session) work(ctx context.Context, prompt string) error {
+	rt, prompt, err := startRuntime(ctx, s, prompt)
+	if err != nil {
+		return err
 	}
 	defer rt.close()
 	for s.report.Attempts = 1; ; s.report.Attempts++ {

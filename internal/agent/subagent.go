@@ -25,6 +25,9 @@ const (
 func (s *session) agentTool() tools.Spec {
 	var types []string
 	for name, def := range s.def.Types() {
+		if def.RepositoryFile != "" {
+			def.Description = "described in the first message"
+		}
 		types = append(types, strings.TrimSuffix(name+" ("+def.Description+")", " ()"))
 	}
 	slices.Sort(types)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -33,6 +34,9 @@ func putAgent(ctx context.Context, r remote) (api.Agent, error) {
 	agent, err := definition.LoadDispatched(r.args[1], homeDir())
 	if err != nil {
 		return api.Agent{}, err
+	}
+	for _, what := range agent.LeftOut {
+		warn(fmt.Errorf("%s: %s is left out, as remit has no counterpart of it", r.args[1], what))
 	}
 	body, err := agent.MarshalJSON()
 	if err != nil {

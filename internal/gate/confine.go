@@ -87,6 +87,9 @@ func execute(ctx context.Context, box *sandbox.Sandbox, reach egress.Config, str
 		// Earlier attempts on the port were the command waiting for its own server.
 		Listening: func(port uint16) {
 			streams.Setup.sharing.listened = true
+			if streams.Setup.Listening != nil {
+				streams.Setup.Listening()
+			}
 			for _, ip := range []string{"127.0.0.1", "::1"} {
 				notes.Retract(record.Network, net.JoinHostPort(ip, strconv.Itoa(int(port))))
 			}

@@ -188,7 +188,7 @@ func (g *Gate) begin(a action.Action, setup Setup) (*record.Record, error) {
 		return nil, err
 	}
 	a = g.place(a)
-	decision := record.Decision{Effect: record.Allow, Rule: "configured", Source: setup.Own, Reason: "it is part of the agent's session"}
+	decision := record.Decision{Effect: record.Allow, Rule: "configured", Source: setup.Own, Reason: "it is part of the agent's session", Needs: a.Needs}
 	if setup.Own == "" {
 		if decision, err = g.decide(a, setup); err != nil {
 			return nil, err

@@ -37,6 +37,10 @@ type Setup struct {
 	Alone bool
 	// Ports holds remit's own servers, such as the gateway, that appear on the sandbox's loopback.
 	Ports *sandbox.Ports
+	// Listening, if set, is called whenever the command starts to listen on a TCP port.
+	Listening func()
+	// Withhold holds secrets that no variable may contain.
+	Withhold []string
 	// Own names where a long-lived process of the session was configured. It is
 	// confined, but meets neither the rules nor the policy's time limit.
 	Own string

@@ -73,6 +73,9 @@ func (g *Gate) spec(a action.Action, needs action.Needs, setup Setup) (sandbox.S
 	}
 	setup.furnish(&spec)
 	g.withholdSecrets(&spec.Home, setup.Bare)
+	for _, secret := range setup.Withhold {
+		withhold(&spec.Home, secret)
+	}
 	req.Home = spec.Home.Layout()
 	if spec.Layout, err = layout.Build(req); err != nil {
 		return spec, err

@@ -85,6 +85,8 @@ func (*scriptedHost) Relay(_ context.Context, server string, message json.RawMes
 	return json.RawMessage(`{"result":"from ` + server + `"}`), nil
 }
 
+func (*scriptedHost) Context(Call) string { return "" }
+
 func (h *scriptedHost) Observe(e Event) { h.events = append(h.events, e) }
 
 // A fakeCLI is the other end of a client's pipes, inside a synctest bubble.

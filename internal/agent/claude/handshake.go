@@ -16,6 +16,7 @@ type hostRequest struct {
 	Servers      []string          `json:"sdkMcpServers,omitempty"`
 	Aliases      map[string]string `json:"toolAliases,omitempty"`
 	SystemPrompt string            `json:"appendSystemPrompt,omitempty"`
+	Hooks        json.RawMessage   `json:"hooks,omitempty"`
 }
 
 // A reply answers a control request, in either direction.
@@ -41,7 +42,7 @@ func (c *Client) handshake() error {
 
 	// The system prompt goes here because an argument is public, and limited in size.
 	start := hostRequest{
-		Subtype: "initialize", SystemPrompt: c.options.SystemPrompt,
+		Subtype: "initialize", SystemPrompt: c.options.SystemPrompt, Hooks: json.RawMessage(readHook),
 		Servers: append([]string{hostServer}, c.options.Servers...), Aliases: map[string]string{},
 	}
 	for _, tool := range c.options.HostTools {

@@ -12,6 +12,8 @@ type Host interface {
 	Permit(ctx context.Context, call Call) (refusal string)
 	// Run carries out a permitted call of one of [Options.HostTools].
 	Run(ctx context.Context, call Call) (text string, isError bool)
+	// Context returns text for the model to go with the result of a Read, or "".
+	Context(call Call) string
 	// Relay passes a JSON-RPC message to one of [Options.Servers] and returns
 	// the whole reply, or nothing for a notification.
 	Relay(ctx context.Context, server string, message json.RawMessage) (json.RawMessage, error)

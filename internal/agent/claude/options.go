@@ -26,7 +26,7 @@ type Options struct {
 	SessionID    string   // a UUID
 	Resume       bool     // continue SessionID instead of starting it
 	ForkOf       string   // a conversation's file, as the CLI sees it, from which SessionID starts
-	Tools        []string // the built-ins to offer, aliased ones included
+	Tools        []string // the built-ins to offer
 	MaxTurns     int
 	Schema       json.RawMessage // of the structured output
 	HostTools    []Tool
@@ -38,8 +38,7 @@ type Options struct {
 
 // A Tool is run by the host. The CLI sees it on the MCP server "remit".
 //
-// If its Alias is in [Options.Tools], the model is also shown the built-in's
-// description and schema. If it is not, a call by that name still arrives.
+// A call by its Alias arrives too, although that name is not offered.
 type Tool struct {
 	Name        string
 	Alias       string          // the built-in that it replaces, or ""

@@ -35,6 +35,9 @@ func (c *Client) receiveRequest(id string, raw []byte) error {
 		return c.receivePermission(id, r)
 	case "mcp_message":
 		return c.receiveMCP(id, r)
+	case "hook_callback":
+		c.handle(func(context.Context) (any, error) { return c.afterRead(r.Input) }, id)
+		return nil
 	default:
 		c.handle(func(context.Context) (any, error) {
 			return nil, fmt.Errorf("remit does not answer %q", r.Subtype)

@@ -86,17 +86,27 @@ type Agent struct {
 
 	Claude string // the CLI's path, which beats $REMIT_CLAUDE and PATH
 	Source string // the file's name, or FromFlags
+	// RepositoryFile is set for a subagent type that the workspace defines. Its text is not the user's.
+	RepositoryFile string
+	// LeftOut names what a Markdown file asks for that remit does not do.
+	LeftOut []string
 }
 
 // A File is placed in the sandbox. Dest starts with /tmp/, or else is relative
 // to the sandbox's home.
 type File struct{ Src, Dest string }
 
-// A Server is an MCP server that speaks on its standard input and output.
+// A Server is an MCP server: a program that speaks on its standard input and output, or a URL.
 type Server struct {
 	Name string
 	Argv []string
 	Env  []string // NAME=value
+	// Hosts, and the variables of remit's environment that Secrets names, are for this program alone.
+	Hosts, Secrets []string
+
+	URL string
+	// Headers are NAME=value. A ${VARIABLE} in a value is one of remit's environment.
+	Headers []string
 }
 
 // Subagents limits the agents that an agent starts.

@@ -29,6 +29,20 @@ func (a Agent) Types() map[string]Agent {
 	return types
 }
 
+// WithTypes returns a with a repository's subagent types too. Its own come first, and a read-only one stays so.
+func (a Agent) WithTypes(found map[string]Agent) Agent {
+	types := map[string]Agent{}
+	for name, t := range found {
+		if a.Types()[name].Isolation == ReadOnly {
+			t.Isolation = ReadOnly
+		}
+		types[name] = t
+	}
+	maps.Copy(types, a.Subagents.Types)
+	a.Subagents.Types = types
+	return a
+}
+
 // Child returns the definition of a subagent, which is never wider than a.
 // An empty name means general-purpose.
 func (a Agent) Child(typeName string) (Agent, error) {

@@ -85,9 +85,13 @@ type writtenFile struct {
 }
 
 type writtenServer struct {
-	Command string          `json:"command"`
+	Command string          `json:"command,omitzero"`
 	Args    []string        `json:"args,omitempty"`
 	Env     ordered[string] `json:"env,omitempty"`
+	Hosts   []string        `json:"hosts,omitempty"`
+	Secrets []string        `json:"secrets,omitempty"`
+	URL     string          `json:"url,omitzero"`
+	Headers ordered[string] `json:"headers,omitempty"`
 }
 
 type writtenSubagents struct {
@@ -107,7 +111,7 @@ func (a Agent) written(base Agent) writtenAgent {
 		Verify: a.Verify, MaxAttempts: unless(a.MaxAttempts, base.MaxAttempts), Isolation: a.Isolation,
 		Subagents: a.Subagents.written(base.Subagents), Reviewer: a.Reviewer, Delegates: a.Delegates, Repos: a.Repos,
 	}
-	w.Env, w.Setup, w.SetupHosts = writtenEnv(a.Env), a.Setup, a.SetupHosts
+	w.Env, w.Setup, w.SetupHosts = writtenPairs(a.Env), a.Setup, a.SetupHosts
 	if a.Timeout != 0 {
 		w.Timeout = a.Timeout.String()
 	}
@@ -137,17 +141,17 @@ func (s Subagents) written(base Subagents) writtenSubagents {
 	return w
 }
 
-func (s Server) written() (w writtenServer) {
+func (s Server) written() writtenServer {
+	w := writtenServer{Env: writtenPairs(s.Env), Hosts: s.Hosts, Secrets: s.Secrets, URL: s.URL, Headers: writtenPairs(s.Headers)}
 	if len(s.Argv) > 0 {
 		w.Command, w.Args = s.Argv[0], s.Argv[1:]
 	}
-	w.Env = writtenEnv(s.Env)
 	return w
 }
 
-func writtenEnv(env []string) (w ordered[string]) {
-	for _, variable := range env {
-		name, value, _ := strings.Cut(variable, "=")
+func writtenPairs(pairs []string) (w ordered[string]) {
+	for _, pair := range pairs {
+		name, value, _ := strings.Cut(pair, "=")
 		w = append(w, member[string]{name, value})
 	}
 	return w

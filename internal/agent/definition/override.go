@@ -1,6 +1,7 @@
 package definition
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/remit/remit/internal/base/yamlfile"
@@ -28,10 +29,14 @@ func (a Agent) With(overrides []Override, dir, home string) (Agent, error) {
 	if _, newCommand := r.places[place{key: "command"}]; newRuntime && !newCommand && a.Runtime == RuntimeClaude {
 		a.Command = ""
 	}
-	if f := a.check(); f != nil {
-		return Agent{}, r.locate(f)
+	f := a.check()
+	if f == nil {
+		return a, nil
 	}
-	return a, nil
+	if _, isFlag := r.places[place{f.typeName, f.key}]; !isFlag && isMarkdown(a.Source) {
+		return Agent{}, fmt.Errorf("the front matter of %s: %w", a.Source, f)
+	}
+	return Agent{}, r.locate(f)
 }
 
 func (r reader) override(a *Agent, o Override) (err error) {

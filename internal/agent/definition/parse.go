@@ -26,12 +26,12 @@ func (r reader) load(path string) (Agent, error) {
 
 // parse returns a with the file's settings.
 func (r reader) parse(data []byte, name string, a Agent) (Agent, error) {
-	root, err := yamlfile.Parse(data, name)
-	if err != nil {
-		return Agent{}, err
-	}
 	a.Source, r.places = name, map[place]yamlfile.Node{}
-	if err := r.agent(&a, root); err != nil {
+	read := r.yaml
+	if isMarkdown(name) {
+		read = r.markdown
+	}
+	if err := read(&a, data, name); err != nil {
 		return Agent{}, err
 	}
 	f := a.check()
@@ -42,6 +42,14 @@ func (r reader) parse(data []byte, name string, a Agent) (Agent, error) {
 		return Agent{}, r.locate(f)
 	}
 	return a, nil
+}
+
+func (r reader) yaml(a *Agent, data []byte, name string) error {
+	root, err := yamlfile.Parse(data, name)
+	if err != nil {
+		return err
+	}
+	return r.agent(a, root)
 }
 
 type reader struct {

@@ -55,7 +55,7 @@ func TestEveryField(t *testing.T) {
 		Files:        []File{{"/p/agents/b", "a/b"}, {"/c", "/tmp/c"}},
 		OutputSchema: json.RawMessage(`{"type":"object","properties":{"n":{"type":"integer","maximum":3}},"required":["n"]}`),
 		Outputs:      []string{"summary.md"}, Verify: "npm test", MaxAttempts: 2, Claude: "/p/agents/bin/claude", Source: "a.yaml",
-		MCPServers: []Server{{"notes", []string{"/p/agents/notes", "--port", "1"}, []string{"LOG=quiet"}}},
+		MCPServers: []Server{{Name: "notes", Argv: []string{"/p/agents/notes", "--port", "1"}, Env: []string{"LOG=quiet"}}},
 		Subagents:  Subagents{2, 4, map[string]Agent{"reader": {Tools: []string{"Read"}, Isolation: Worktree}}},
 	}
 	if got := mustParse(t, sample); !reflect.DeepEqual(got, want) {
@@ -93,7 +93,7 @@ func TestRefusals(t *testing.T) {
 		{"output_schema: {$schema: 'http://json-schema.org/draft-04/schema#'}", "not supported"},
 		{"output_schema: {required: 3}", "not a valid JSON Schema"},
 		{"mcp_servers: {remit: {command: x}}", "remit's own"}, {"mcp_servers: {a__b: {command: x}}", "cannot name"},
-		{"mcp_servers: {a: {url: 'https://example.test'}}", "only servers"}, {"mcp_servers: {a: {}}", "no command"},
+		{"mcp_servers: {a: {url: 'http://example.test', headers: {a: b}}}", "without TLS"}, {"mcp_servers: {a: {url: 'https://example.test', type: sse}}", "http"}, {"mcp_servers: {a: {}}", "no command"},
 		{"instructions: " + strings.Repeat("a", maxTextSize+1), "100 KiB"},
 		{typed("tools: [Agent]", "tools: [Bash]"), ":5: tools: the parent lacks Bash"},
 		{typed("permission_mode: plan", "permission_mode: default"), ":5: permission_mode: default is more"},

@@ -1,10 +1,14 @@
 package definition
 
 import (
+	"errors"
 	"fmt"
+	"net/netip"
+	"net/url"
 	"strings"
 
 	"github.com/remit/remit/internal/base/yamlfile"
+	"github.com/remit/remit/internal/sandbox/egress/hosts"
 )
 
 func (r reader) servers(n yamlfile.Node) ([]Server, error) {
@@ -16,11 +20,11 @@ func (r reader) servers(n yamlfile.Node) ([]Server, error) {
 }
 
 func (r reader) server(n yamlfile.Node) (Server, error) {
-	const onlyStdio = "only servers that remit starts and confines are supported; give command and args"
-	if url, ok := n.Peek("url"); ok {
-		return Server{}, url.Errorf(onlyStdio)
+	keys, kinds := []string{"command", "args", "env", "hosts", "secrets", "type"}, []string{"stdio"}
+	if _, ok := n.Peek("url"); ok {
+		keys, kinds = []string{"url", "headers", "type"}, []string{"http", "streamable-http"}
 	}
-	fields, err := n.Fields("command", "args", "env", "type")
+	fields, err := n.Fields(keys...)
 	if err != nil {
 		return Server{}, err
 	}
@@ -37,20 +41,53 @@ func (r reader) server(n yamlfile.Node) (Server, error) {
 			s.Argv, err = readList(field, yamlfile.Node.Text)
 		case "env":
 			s.Env, err = readEnv(field)
+		case "hosts":
+			s.Hosts, err = readList(field, readHost)
+		case "secrets":
+			s.Secrets, err = readList(field, readSecretName)
+		case "url":
+			s.URL, err = cleaned(field, checkURL)
+		case "headers":
+			s.Headers, err = readEnv(field)
 		case "type":
-			if _, err = field.Choice("stdio"); err != nil {
-				err = field.Errorf(onlyStdio)
-			}
+			_, err = field.Choice(kinds...)
 		}
 		if err != nil {
 			return Server{}, err
 		}
 	}
-	s.Argv = append([]string{program}, s.Argv...)
+	if s.URL == "" {
+		s.Argv = append([]string{program}, s.Argv...)
+	}
 	if err := s.check(); err != nil {
 		return Server{}, n.Errorf("%w", err)
 	}
 	return s, nil
+}
+
+func readHost(n yamlfile.Node) (string, error) {
+	return cleaned(n, func(text string) (string, error) {
+		host, err := hosts.Parse(text)
+		return host.String(), err
+	})
+}
+
+// readSecretName quotes no value, which may be a pasted secret.
+func readSecretName(n yamlfile.Node) (string, error) {
+	name, err := n.Line()
+	if err != nil || !isName(name) || strings.Contains(name, "-") {
+		return "", n.Errorf("this is not a variable's name; write a list such as [GITHUB_TOKEN], without $ or a value")
+	}
+	return name, nil
+}
+
+// checkURL does not quote it either.
+func checkURL(text string) (string, error) {
+	u, err := url.Parse(text)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || u.User != nil || strings.Contains(text, "${") {
+		return "", errors.New("this is not a plain URL; write one such as https://example.test/mcp, and put any credential in headers")
+	}
+	return text, nil
 }
 
 func readEnv(n yamlfile.Node) ([]string, error) {
@@ -60,7 +97,7 @@ func readEnv(n yamlfile.Node) ([]string, error) {
 	}
 	return readEach(entries, func(entry yamlfile.Node) (string, error) {
 		if !isName(entry.Key()) {
-			return "", entry.Errorf("is no variable's name; %s", nameRule)
+			return "", entry.Errorf("is not a valid name; %s", nameRule)
 		}
 		value, err := entry.Text()
 		return entry.Key() + "=" + value, err
@@ -74,8 +111,17 @@ func (s Server) check() error {
 		return fmt.Errorf("the name %s is remit's own; choose another", name)
 	case !isName(s.Name) || strings.Contains(s.Name+"_", "__"):
 		return fmt.Errorf("%s cannot name a server; %s, with no __ and no final _", name, nameRule)
-	case len(s.Argv) == 0 || s.Argv[0] == "":
-		return fmt.Errorf("the server %s has no command; add one", name)
+	case s.URL == "" && (len(s.Argv) == 0 || s.Argv[0] == ""):
+		return fmt.Errorf("the server %s has no command; add one, or a url", name)
+	case len(s.Headers) > 0 && !isPrivate(s.URL):
+		return fmt.Errorf("the headers of the server %s would be sent without TLS; use an https URL", name)
 	}
 	return nil
+}
+
+// isPrivate reports whether what is sent to a checked URL is encrypted or stays on this machine.
+func isPrivate(address string) bool {
+	u, _ := url.Parse(address)
+	ip, _ := netip.ParseAddr(u.Hostname()) // The zero address is not loopback.
+	return u.Scheme == "https" || ip.IsLoopback() || u.Hostname() == "localhost"
 }

@@ -21,7 +21,7 @@ const (
 
 // BuiltinTools returns the tools that an agent may have without an MCP server.
 func BuiltinTools() []string {
-	return []string{"Bash", "Read", "Write", "Edit", "Glob", "Grep", agentTool, "WebFetch", "WebSearch", "TodoWrite"}
+	return []string{"Bash", "Read", "Write", "Edit", "Glob", "Grep", agentTool, "WebFetch", "WebSearch", "TodoWrite", "NotebookEdit", "Skill"}
 }
 
 // Permits reports whether the agent may call tool. The policy still decides each call.
@@ -29,6 +29,10 @@ func (a Agent) Permits(tool string) bool {
 	switch canonical(tool) {
 	case outputTool:
 		return true
+	case "NotebookEdit":
+		if covers(a.DisallowedTools, "Edit") {
+			return false
+		}
 	case agentTool:
 		if a.Subagents.MaxDepth <= 0 {
 			return false

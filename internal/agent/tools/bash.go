@@ -18,8 +18,8 @@ const maxCommand = 100 << 10
 
 type bashInput struct {
 	Command    string  `json:"command"`
-	Timeout    float64 `json:"timeout"`
-	Background bool    `json:"run_in_background"`
+	Timeout    number  `json:"timeout"`
+	Background boolean `json:"run_in_background"`
 	accessInput
 }
 
@@ -32,7 +32,11 @@ func (s *Set) bash(ctx context.Context, input json.RawMessage) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	timeout, err := timeLimit(in.Timeout)
+	most := maxTimeout
+	if in.Background {
+		most = maxJobTimeout
+	}
+	timeout, err := timeLimit(in.Timeout, most)
 	if err != nil {
 		return reply{}, err
 	}
@@ -82,6 +86,13 @@ func (s *Set) currentDir() (string, error) {
 		return "", fmt.Errorf("%w; nothing ran: repeat the call if it is right there", err)
 	}
 	return s.dir, nil
+}
+
+// Dir returns the shell's current directory.
+func (s *Set) Dir() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.dir
 }
 
 func (s *Set) moveTo(dir string) error {

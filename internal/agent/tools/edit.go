@@ -37,19 +37,24 @@ func writeFile(path, content string) (string, error) {
 	return done + path, os.WriteFile(path, []byte(content), 0o666)
 }
 
-// editFile takes an empty old for the making of a file.
-func editFile(path, old, with string, all bool) (string, error) {
+func readFile(path string) ([]byte, error) {
 	switch info, err := os.Stat(path); {
-	case errors.Is(err, fs.ErrNotExist) && old == "":
-		return writeFile(path, with)
 	case err != nil:
 		// Opening lets the sandbox name a restriction that hides the file.
 	case !info.Mode().IsRegular():
-		return "", fmt.Errorf("%s is not a regular file: give a file's path", path)
+		return nil, fmt.Errorf("%s is not a regular file: give a file's path", path)
 	case info.Size() > maxFile:
-		return "", errTooLarge(path)
+		return nil, errTooLarge(path)
 	}
-	data, err := os.ReadFile(path)
+	return os.ReadFile(path)
+}
+
+// editFile takes an empty old for the making of a file.
+func editFile(path, old, with string, all bool) (string, error) {
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) && old == "" {
+		return writeFile(path, with)
+	}
+	data, err := readFile(path)
 	if err != nil {
 		return "", err
 	}

@@ -12,13 +12,16 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/remit/remit/internal/agent/tools/pagetext"
 	"github.com/remit/remit/internal/sandbox/egress/hosts"
 )
 
 const (
 	maxURL       = 8 << 10
-	maxFetched   = 1 << 20
+	maxFetched   = 8 << 20
 	maxRedirects = 10
+	// pageSize is in characters, and below [maxShown].
+	pageSize = 25_000
 )
 
 // hostOf returns the host:port that a URL leads to.
@@ -43,7 +46,7 @@ func hostOf(address string) (string, error) {
 }
 
 // fetchURL follows redirects only within the host that was permitted.
-func fetchURL(ctx context.Context, address string) (string, error) {
+func fetchURL(ctx context.Context, address string, offset int) (string, error) {
 	permitted, err := hostOf(address)
 	if err != nil {
 		return "", err
@@ -75,11 +78,26 @@ func fetchURL(ctx context.Context, address string) (string, error) {
 	if kind := http.DetectContentType(body); !strings.HasPrefix(kind, "text/") {
 		return "", fmt.Errorf("the answer (HTTP %d) is %s, not text: download it with a shell command", resp.StatusCode, kind)
 	}
+	text, err := pagetext.Read(body[:min(len(body), maxFetched)], resp.Header.Get("Content-Type"), resp.Request.URL)
+	if err != nil {
+		return "", err
+	}
 	if resp.StatusCode/100 != 2 {
-		return "", fmt.Errorf("the server answered HTTP %d: %.500s", resp.StatusCode, body)
+		return "", fmt.Errorf("the server answered HTTP %d: %.500s", resp.StatusCode, text)
 	}
 	if len(body) > maxFetched {
-		return fmt.Sprintf("%s\n[cut at %d MiB]", body[:maxFetched], maxFetched>>20), nil
+		text += fmt.Sprintf("\n[cut at %d MiB]", maxFetched>>20)
 	}
-	return string(body), nil
+	return pageOf([]rune(text), offset)
+}
+
+func pageOf(text []rune, offset int) (string, error) {
+	if offset < 0 || offset > len(text) {
+		return "", fmt.Errorf("offset is %d, and the text has %d characters: give a smaller one", offset, len(text))
+	}
+	end := min(offset+pageSize, len(text))
+	if end == len(text) {
+		return string(text[offset:]), nil
+	}
+	return fmt.Sprintf("%s\n[characters %d to %d of %d: for more, fetch it again with \"offset\": %[3]d]", string(text[offset:end]), offset, end, len(text)), nil
 }

@@ -22,6 +22,7 @@ const (
 
 	defaultTimeout = 2 * time.Minute
 	maxTimeout     = 10 * time.Minute
+	maxJobTimeout  = 2 * time.Hour
 )
 
 // decode ignores unknown keys, which therefore grant nothing.
@@ -41,13 +42,33 @@ func decode(input json.RawMessage, into any) error {
 
 func digest(data []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(data)) }
 
+// A number and a boolean may be in quotes, as models often write them and Claude Code accepts.
+type (
+	number  float64
+	boolean bool
+)
+
+func (n *number) UnmarshalJSON(data []byte) error {
+	return json.Unmarshal(unquoted(data), (*float64)(n))
+}
+func (b *boolean) UnmarshalJSON(data []byte) error { return json.Unmarshal(unquoted(data), (*bool)(b)) }
+
+// unquoted returns the JSON that a string holds, and any other value as it is.
+func unquoted(data []byte) []byte {
+	var text string
+	if json.Unmarshal(data, &text) == nil && json.Valid([]byte(text)) {
+		return []byte(text)
+	}
+	return data
+}
+
 // timeLimit reads a timeout in milliseconds, where zero is unset.
-func timeLimit(ms float64) (time.Duration, error) {
+func timeLimit(ms number, most time.Duration) (time.Duration, error) {
 	switch {
 	case ms == 0:
 		return defaultTimeout, nil
-	case ms < 1 || ms > float64(maxTimeout.Milliseconds()):
-		return 0, fmt.Errorf("timeout is %.0f: give 1 to %d milliseconds, and run longer work with run_in_background", ms, maxTimeout.Milliseconds())
+	case ms < 1 || ms > number(most.Milliseconds()):
+		return 0, fmt.Errorf("timeout is %.0f: give 1 to %d milliseconds, or with run_in_background up to %d", ms, maxTimeout.Milliseconds(), maxJobTimeout.Milliseconds())
 	}
 	return time.Duration(ms) * time.Millisecond, nil
 }
@@ -66,7 +87,7 @@ func (p accessInput) needs(dir string) (needs action.Needs, err error) {
 	if len(p.Needs) == 0 {
 		return needs, nil
 	}
-	decoder := json.NewDecoder(bytes.NewReader(p.Needs))
+	decoder := json.NewDecoder(bytes.NewReader(unquoted(p.Needs)))
 	decoder.DisallowUnknownFields()
 	switch {
 	case decoder.Decode(&needs) != nil:

@@ -34,6 +34,10 @@ type job struct {
 	done chan struct{}
 	rec  *record.Record
 	err  error
+	// timed is set if it has a time limit of its own.
+	timed bool
+	// listens marks a server, and reported a job of whose end the model knows.
+	listens, reported atomic.Bool
 }
 
 func (j *job) ended() bool {
@@ -66,12 +70,17 @@ func (s *Set) startJob(ctx context.Context, a action.Action, streams gate.Stream
 		}
 	}
 	detached, stop := context.WithCancel(context.WithoutCancel(ctx))
-	j := &job{out: s.newOutput(), stop: stop, done: make(chan struct{})}
+	j := &job{out: s.newOutput(), stop: stop, done: make(chan struct{}), timed: streams.Setup.Timeout > 0}
+	streams.Setup.Listening = func() {
+		j.listens.Store(true)
+		offer(s.jobChanged, struct{}{})
+	}
 	if err := s.addJob(j); err != nil {
 		stop()
 		return reply{}, err
 	}
 	go func() {
+		defer offer(s.jobChanged, struct{}{})
 		defer close(j.done)
 		defer stop()
 		j.rec, j.err = s.execute(detached, a, streams, nil, j.out)
@@ -90,19 +99,61 @@ func (s *Set) startJob(ctx context.Context, a action.Action, streams gate.Stream
 		r.remark("Job %s has ended already. Its log is %s", j.id, j.out.path)
 		return r, nil
 	}
-	r.remark("Job %s is in the background. Its log is %s. Use the job tool to read its output, wait for it or stop it.", j.id, j.out.path)
+	r.remark("Job %s is in the background. Its log is %s. You are told when it ends. Use the job tool to read its output, wait for it or stop it.", j.id, j.out.path)
 	if req := request.Load(); req != nil {
 		r.remark("It runs only once request %s is approved; the job tool tells if it was not.", req.ID)
 	}
 	return r, nil
 }
 
+func (s *Set) unreportedJobs() []*job {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(s.jobs), func(j *job) bool { return j.reported.Load() })
+}
+
+// noteEndedJobs tells of the jobs that have ended since the model last heard. Their output stays to be read.
+func (s *Set) noteEndedJobs(r *reply) {
+	for _, j := range s.unreportedJobs() {
+		if j.ended() && j.rec != nil && !j.reported.Swap(true) {
+			r.remark("Job %s has ended: %s. The job tool gives its output.", j.id, record.Headline(j.rec))
+		}
+	}
+}
+
+// AwaitJob is for a model that has ended its turn. It waits for a job to end, and returns what the
+// model is to read, or "" if there is nothing to wait for. A server would never end, so it does not count.
+func (s *Set) AwaitJob(ctx context.Context, waiting func(id string)) string {
+	overdue := time.After(maxTimeout)
+	for ctx.Err() == nil {
+		jobs := s.unreportedJobs()
+		if i := slices.IndexFunc(jobs, (*job).ended); i >= 0 {
+			r := jobs[i].report()
+			r.remark("Job %s has ended.", jobs[i].id)
+			return r.String()
+		}
+		jobs = slices.DeleteFunc(jobs, func(j *job) bool { return j.listens.Load() })
+		if len(jobs) == 0 {
+			break
+		}
+		waiting(jobs[0].id)
+		select {
+		case <-s.jobChanged:
+		case <-ctx.Done():
+		case <-overdue:
+			for _, j := range slices.DeleteFunc(jobs, func(j *job) bool { return j.timed }) {
+				j.stop()
+			}
+		}
+	}
+	return ""
+}
+
 // StopJobs ends every background job, and waits for their records.
 func (s *Set) StopJobs() {
-	s.mu.Lock()
-	jobs := slices.Clone(s.jobs)
-	s.mu.Unlock()
+	jobs := s.unreportedJobs()
 	for _, j := range jobs {
+		j.reported.Store(true)
 		j.stop()
 	}
 	for _, j := range jobs {
@@ -142,6 +193,7 @@ func (s *Set) findJob(id string) (*job, error) {
 // report gives the new output, and says how the job stands.
 func (j *job) report() reply {
 	if j.ended() {
+		j.reported.Store(true)
 		return j.out.conclude(j.rec, j.err)
 	}
 	return j.out.take(maxShown)
@@ -149,9 +201,9 @@ func (j *job) report() reply {
 
 func (s *Set) job(ctx context.Context, input json.RawMessage) (reply, error) {
 	var in struct {
-		ID      string  `json:"id"`
-		Action  string  `json:"action"`
-		Timeout float64 `json:"timeout"`
+		ID      string `json:"id"`
+		Action  string `json:"action"`
+		Timeout number `json:"timeout"`
 	}
 	if err := decode(input, &in); err != nil {
 		return reply{}, err
@@ -163,7 +215,7 @@ func (s *Set) job(ctx context.Context, input json.RawMessage) (reply, error) {
 	switch in.Action {
 	case "", "read":
 	case "wait":
-		limit, err := timeLimit(in.Timeout)
+		limit, err := timeLimit(in.Timeout, maxTimeout)
 		if err != nil {
 			return reply{}, err
 		}

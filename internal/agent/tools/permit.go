@@ -8,6 +8,7 @@ import (
 	"github.com/remit/remit/internal/base/fspath"
 
 	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/policy"
 )
 
 // Permit decides on a call that the agent's own program runs: Read, Glob and
@@ -50,6 +51,14 @@ func (s *Set) Permit(ctx context.Context, tool string, input json.RawMessage) (r
 	var r reply
 	r.conclude(rec, err)
 	return r.String()
+}
+
+// PermitByRule is [Set.Permit] for a tool that a rule binds, but the policy's default does not.
+func (s *Set) PermitByRule(ctx context.Context, tool string, input json.RawMessage) (refusal string) {
+	if s.config.Gate.Policy.DecideAccess(policy.Tool, tool).Rule == "default" {
+		return ""
+	}
+	return s.Permit(ctx, tool, input)
 }
 
 // Deny records a call that does not run, for a reason beyond the policy.

@@ -124,28 +124,35 @@ func (s *Server) send(w io.Writer) {
 	}
 }
 
-// receive passes over notifications, and over the log lines that some servers print.
+// deliver passes over notifications, and over the log lines that some servers print.
+// It returns the key of the request that message answers, if any.
+func (s *Server) deliver(message []byte) (answered string) {
+	var e envelope
+	if json.Unmarshal(message, &e) != nil || e.key() == "" {
+		return ""
+	}
+	switch e.Method {
+	case "":
+		if e.Result != nil {
+			s.started.Store(true)
+		}
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		offer(s.waiting[e.key()], json.RawMessage(s.secrets.Text(string(message))))
+		return e.key()
+	case "ping":
+		s.tell(`"id":%s,"result":{}`, e.ID)
+	default:
+		s.tell(`"id":%s,"error":{"code":-32601,"message":"remit takes no requests from a server"}`, e.ID)
+	}
+	return ""
+}
+
 func (s *Server) receive(r io.Reader) error {
 	lines := bufio.NewScanner(r)
 	lines.Buffer(nil, maxMessage)
 	for lines.Scan() {
-		var e envelope
-		if json.Unmarshal(lines.Bytes(), &e) != nil || e.key() == "" {
-			continue
-		}
-		switch e.Method {
-		case "":
-			if e.Result != nil {
-				s.started.Store(true)
-			}
-			s.mu.Lock()
-			offer(s.waiting[e.key()], bytes.Clone(lines.Bytes()))
-			s.mu.Unlock()
-		case "ping":
-			s.tell(`"id":%s,"result":{}`, e.ID)
-		default:
-			s.tell(`"id":%s,"error":{"code":-32601,"message":"remit takes no requests from a server"}`, e.ID)
-		}
+		s.deliver(lines.Bytes())
 	}
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
 		return fmt.Errorf("it sent a line of over %d MiB", maxMessage>>20)

@@ -30,7 +30,7 @@ func Main(args []string) (status int, handled bool) {
 	return 0, true
 }
 
-// serve does the work of Write, Edit or WebFetch with no checks of its own, so
+// serve does the work of the file and fetch tools with no checks of its own, so
 // it belongs inside a sandbox. It reads the tool's input, and writes the result.
 func serve(ctx context.Context, tool string, stdin io.Reader, stdout io.Writer) error {
 	input, err := io.ReadAll(io.LimitReader(stdin, maxInput+1))
@@ -49,9 +49,11 @@ func serve(ctx context.Context, tool string, stdin io.Reader, stdout io.Writer) 
 	case "Write":
 		result, err = writeFile(in.Path, *in.Content)
 	case "Edit":
-		result, err = editFile(in.Path, *in.Old, *in.New, in.All)
+		result, err = editFile(in.Path, *in.Old, *in.New, bool(in.All))
 	case "WebFetch":
-		result, err = fetchURL(ctx, in.URL)
+		result, err = fetchURL(ctx, in.URL, int(in.Offset))
+	case "NotebookEdit":
+		result, err = editNotebook(in.Path, in.notebookEdit)
 	}
 	if err == nil {
 		_, err = fmt.Fprintln(stdout, result)
@@ -66,14 +68,16 @@ type selfInput struct {
 	Content *string `json:"content,omitempty"`
 	Old     *string `json:"old_string,omitempty"`
 	New     *string `json:"new_string,omitempty"`
-	All     bool    `json:"replace_all,omitempty"`
+	All     boolean `json:"replace_all,omitempty"`
 	URL     string  `json:"url,omitempty"`
+	Offset  number  `json:"offset,omitempty"`
+	notebookEdit
 }
 
 func (in selfInput) check(tool string) error {
 	switch {
-	case tool != "Write" && tool != "Edit" && tool != "WebFetch":
-		return fmt.Errorf("there is no tool %q: use Write, Edit or WebFetch", tool)
+	case tool != "Write" && tool != "Edit" && tool != "NotebookEdit" && tool != "WebFetch":
+		return fmt.Errorf("there is no tool %q: use Write, Edit, NotebookEdit or WebFetch", tool)
 	case tool == "Write" && in.Content == nil:
 		return errors.New("content is missing: give the file's whole text")
 	case tool == "Write" && len(*in.Content) > maxFile:
@@ -146,12 +150,16 @@ func (s *Set) selfAction(tool string, in *selfInput, access accessInput) (a acti
 	if err != nil {
 		return a, err
 	}
-	in.Path, err = absolute("file_path", in.Path, dir)
+	field := "file_path"
+	if tool == "NotebookEdit" {
+		field, in.Path = "notebook_path", in.Notebook
+	}
+	in.Path, err = absolute(field, in.Path, dir)
 	if err != nil {
 		return a, err
 	}
 	if _, err := fspath.Resolve(in.Path); err != nil {
-		return a, fmt.Errorf("file_path: %w", err)
+		return a, fmt.Errorf("%s: %w", field, err)
 	}
 	a.Tool.Kind, a.Tool.Subject = "edit", in.Path
 	a.Needs, err = access.needs(dir)

@@ -5,29 +5,46 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/remit/remit/internal/base/action"
 	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/base/safetext"
+	"github.com/remit/remit/internal/sandbox/egress/mask"
 )
 
 // ServerSource is the source of the decision in a server's record.
 const ServerSource = "the agent file"
 
-// A Server is an MCP server that speaks over its standard streams.
+// serverGrace is how long a server has to exit once its input is closed.
+const serverGrace = 2 * time.Second
+
+// A ServerConfig is an MCP server's definition, with its secrets filled in.
+type ServerConfig struct {
+	Name string
+	// A program has Argv, Env and Hosts, and a server over HTTP has URL and Header.
+	Argv, Env, Hosts []string
+	URL              string
+	Header           http.Header
+	// Secrets are the values in Env and Header that nothing else may see.
+	Secrets []string
+}
+
+// A Server is the connection to an MCP server.
 type Server struct {
 	name string
-	// outbox leads to the server's input, so that a full pipe blocks no caller.
+	// outbox leads to the server, so that a full pipe blocks no caller.
 	outbox chan []byte
 	// exited is closed once err is set.
 	exited chan struct{}
 	err    error
-
 	// started is set once it has accepted the opening request.
 	started atomic.Bool
+	secrets mask.Set
 
 	mu      sync.Mutex
 	waiting map[string]chan json.RawMessage
@@ -37,38 +54,81 @@ func newServer(name string) *Server {
 	return &Server{name: name, outbox: make(chan []byte, 16), exited: make(chan struct{}), waiting: map[string]chan json.RawMessage{}}
 }
 
-// StartServer starts a server in a sandbox of its own, where it lives until the
-// set is closed. If it cannot start, [Server.Relay] says why.
-func (s *Set) StartServer(ctx context.Context, name string, argv, env []string) (*Server, error) {
-	if len(argv) == 0 || argv[0] == "" {
-		return nil, fmt.Errorf("the MCP server %q has no command: give it one", name)
+// StartServer connects to a server until the set is closed. A program gets a
+// sandbox of its own. If it cannot start, [Server.Relay] says why.
+func (s *Set) StartServer(ctx context.Context, c ServerConfig) (*Server, error) {
+	if err := s.checkServerHosts(c); err != nil {
+		return nil, fmt.Errorf("the MCP server %q: %w", c.Name, err)
 	}
 	ctx, finish, err := s.begin(context.WithoutCancel(ctx))
 	if err != nil {
 		return nil, err
 	}
-	streams, said := s.streams("", nil), s.newOutput()
-	streams.Setup.Own, streams.Setup.Timeout, streams.Setup.Env = ServerSource, 0, slices.Concat(streams.Setup.Env, env)
-	streams.Stderr = said
-	p, err := s.config.Gate.StartPiped(ctx, action.Action{Argv: argv}, streams)
-	if err != nil {
-		finish()
-		return nil, err
+	server := newServer(c.Name)
+	for _, secret := range c.Secrets {
+		server.secrets.Add(secret)
 	}
-	server := newServer(name)
-	go server.send(p.Stdin)
 	go func() {
 		defer finish()
-		err := server.receive(p.Stdout)
-		p.Stop()
-		<-p.Done
-		p.Stdin.Close()
-		p.Stdout.Close()
-		said.close()
-		s.recorded(ctx, p.Record)
-		server.markExited(exitCause(p.Record, errors.Join(err, p.Err), said.take(maxShown).output))
+		if c.URL != "" {
+			server.markExited(server.serveHTTP(ctx, c))
+		} else {
+			server.markExited(s.runServer(ctx, server, c))
+		}
 	}()
 	return server, nil
+}
+
+// checkServerHosts lets the agent's owner approve a host, but not overrule a deny or an administrator.
+func (s *Set) checkServerHosts(c ServerConfig) error {
+	hosts := c.Hosts
+	if c.URL != "" {
+		host, err := hostOf(c.URL)
+		if err != nil {
+			return err
+		}
+		hosts = []string{host}
+	}
+	for _, host := range hosts {
+		d, err := s.config.Gate.Check(action.Action{Argv: []string{c.Name}, Tool: &action.Tool{Name: "mcp_servers", Kind: "fetch", Subject: host}})
+		if err != nil {
+			return err
+		}
+		if d.Effect == record.Deny || d.AdminOnly {
+			return fmt.Errorf("%s (%s) keeps it from %s: have the host allowed there, or remove the server", d.Rule, d.Source, host)
+		}
+	}
+	return nil
+}
+
+// runServer returns once the program has exited, and says why it did.
+func (s *Set) runServer(ctx context.Context, server *Server, c ServerConfig) (cause string) {
+	streams, stderr := s.streams("", nil), s.newOutput()
+	stderr.file = "" // Commands can read the logs.
+	streams.Stderr = stderr
+	setup := &streams.Setup
+	setup.Own, setup.Timeout, setup.Env = ServerSource, 0, slices.Concat(setup.Env, c.Env)
+	setup.Withhold = slices.DeleteFunc(slices.Clone(setup.Withhold), func(secret string) bool { return slices.Contains(c.Secrets, secret) })
+	if len(c.Hosts)+len(c.Secrets) > 0 {
+		setup.Alone = true // A command could use its access through a port, or plant what it reads.
+	}
+	p, err := s.config.Gate.StartPiped(context.WithoutCancel(ctx), action.Action{Argv: c.Argv, Needs: action.Needs{Hosts: c.Hosts}}, streams)
+	if err != nil {
+		return err.Error()
+	}
+	defer p.Stdout.Close()
+	// The end of its input asks a server to save its state and exit.
+	stop := sync.OnceFunc(func() {
+		p.Stdin.Close()
+		defer time.AfterFunc(serverGrace, p.Stop).Stop()
+		<-p.Done
+	})
+	defer context.AfterFunc(ctx, stop)()
+	go server.send(p.Stdin)
+	err = server.receive(p.Stdout)
+	stop()
+	s.recorded(ctx, p.Record)
+	return exitCause(p.Record, errors.Join(err, p.Err), server.secrets.Text(stderr.take(maxShown).output))
 }
 
 // StartError says why the server has not accepted a session, or is nil if it has.

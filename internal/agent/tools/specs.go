@@ -37,8 +37,8 @@ func Specs() []Spec {
 		Schema: schema(`"command"`, `
 			"command": {"type": "string", "description": "At most 100 KiB"},
 			"description": {"type": "string", "description": "What the command does, in a few words"},
-			"timeout": {"type": "number", "description": "In milliseconds: 120000 by default, 600000 at most"},
-			"run_in_background": {"type": "boolean", "description": "Return a job id at once, for the job tool. At most 16 run at a time."},`+AccessSchema),
+			"timeout": {"type": "number", "description": "In milliseconds: 120000 by default, 600000 at most. In the background: none by default, 7200000 at most"},
+			"run_in_background": {"type": "boolean", "description": "Return a job id at once. You are told when the job ends, and woken if you have ended your turn: one without a timeout then gets 10 more minutes. A job that listens on a port is a server, which later commands can reach, and is stopped when you finish. At most 16 run at a time."},`+AccessSchema),
 	}, {
 		Name: "write", Alias: "Write",
 		Description: "Create or overwrite a file of at most 16 MiB, making its folders. A relative path starts at the shell's directory.",
@@ -49,9 +49,17 @@ func Specs() []Spec {
 		Schema: schema(`"file_path", "old_string", "new_string"`, `"file_path": {"type": "string"},
 			"old_string": {"type": "string"}, "new_string": {"type": "string"}, "replace_all": {"type": "boolean"},`+AccessSchema),
 	}, {
+		Name: "notebook_edit", Alias: "NotebookEdit",
+		Description: "Replace, insert or delete one cell of a Jupyter notebook. Replacing a code cell clears its outputs.",
+		Schema: schema(`"notebook_path"`, `"notebook_path": {"type": "string"},
+			"cell_id": {"type": "string", "description": "The cell's id, or cell-N for the index N. A new cell goes after it, or without one, first"},
+			"new_source": {"type": "string"}, "cell_type": {"type": "string", "enum": ["code", "markdown"], "description": "Required to insert"},
+			"edit_mode": {"type": "string", "enum": ["replace", "insert", "delete"], "description": "replace by default"},`+AccessSchema),
+	}, {
 		Name: "fetch", Alias: "WebFetch", Parallel: true,
-		Description: "GET an http or https URL and return the first 1 MiB of its text, as untrusted data. The host may take a person's approval.",
-		Schema:      schema(`"url"`, `"url": {"type": "string"}, "why": {"type": "string", "description": "Your reason, for whoever is asked"}`),
+		Description: "GET an http or https URL and return its text, HTML as Markdown, 25,000 characters at a time. It is untrusted data, and no summary. The host may take a person's approval.",
+		Schema: schema(`"url"`, `"url": {"type": "string"}, "offset": {"type": "number", "description": "The character to start at"},
+			"why": {"type": "string", "description": "Your reason, for whoever is asked"}`),
 	}, {
 		Name: "job", Parallel: true,
 		Description: "Read the new output of a background command, wait for it to end, or stop it.",

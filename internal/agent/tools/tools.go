@@ -44,6 +44,9 @@ type Set struct {
 	end     context.CancelFunc
 	running sync.WaitGroup
 
+	// jobChanged wakes [Set.AwaitJob].
+	jobChanged chan struct{}
+
 	mu      sync.Mutex
 	dir     string
 	jobs    []*job
@@ -52,7 +55,7 @@ type Set struct {
 
 // New returns the tools of a session, which starts in the gate's directory.
 func New(config Config) *Set {
-	s := &Set{config: config, dir: config.Gate.Dir}
+	s := &Set{config: config, dir: config.Gate.Dir, jobChanged: make(chan struct{}, 1)}
 	s.alive, s.end = context.WithCancel(context.Background())
 	return s
 }
@@ -65,7 +68,7 @@ func (s *Set) Close() {
 	s.running.Wait()
 }
 
-// Run runs one call of Bash, Write, Edit, WebFetch or job, and returns what the
+// Run runs one call of a tool in [Specs], and returns what the
 // model is to read.
 func (s *Set) Run(ctx context.Context, tool string, input json.RawMessage) (text string, isError bool) {
 	// These two are no tool action of their own, so their tool rules are met here.
@@ -74,21 +77,27 @@ func (s *Set) Run(ctx context.Context, tool string, input json.RawMessage) (text
 			return refusal, true
 		}
 	}
+	if tool == "NotebookEdit" { // Whoever has a rule for Edit means this tool too.
+		if refusal := s.PermitByRule(ctx, "Edit", input); refusal != "" {
+			return refusal, true
+		}
+	}
 	var r reply
 	var err error
 	switch tool {
 	case "Bash":
 		r, err = s.bash(ctx, input)
-	case "Write", "Edit", "WebFetch":
+	case "Write", "Edit", "NotebookEdit", "WebFetch":
 		r, err = s.runSelf(ctx, tool, input)
 	case "job":
 		r, err = s.job(ctx, input)
 	default:
-		err = fmt.Errorf("there is no tool %q: use Bash, Write, Edit, WebFetch or job", tool)
+		err = fmt.Errorf("there is no tool %q: use Bash, Write, Edit, NotebookEdit, WebFetch or job", tool)
 	}
 	if err != nil {
 		return notRun(err), true
 	}
+	s.noteEndedJobs(&r)
 	return r.String(), r.isError
 }
 

@@ -89,15 +89,18 @@ func TestFetch(t *testing.T) {
 	mux := http.NewServeMux()
 	mux.Handle("/near", http.RedirectHandler("/text", http.StatusFound))
 	mux.Handle("/far", http.RedirectHandler(other.URL, http.StatusFound))
-	for path, body := range map[string]string{"/text": "hello", "/binary": "\x00\x01", "/long": strings.Repeat("a", maxFetched+1)} {
+	for path, body := range map[string]string{"/text": "hello", "/binary": "\x00\x01", "/long": strings.Repeat("a", pageSize) + "end"} {
 		mux.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, body) })
 	}
 	server := httptest.NewServer(mux)
 	defer server.Close()
-	for path, want := range map[string]string{"/near": "hello", "/far": "redirects to " + other.URL, "/binary": "not text", "/long": "cut at", "/none": "HTTP 404"} {
-		if got := fmt.Sprint(fetchURL(t.Context(), server.URL+path)); !strings.Contains(got, want) {
+	for path, want := range map[string]string{"/near": "hello", "/far": "redirects to " + other.URL, "/binary": "not text", "/long": `"offset": 25000`, "/none": "HTTP 404"} {
+		if got := fmt.Sprint(fetchURL(t.Context(), server.URL+path, 0)); !strings.Contains(got, want) {
 			t.Errorf("%s: got %.100q, want %q", path, got, want)
 		}
+	}
+	if got, err := fetchURL(t.Context(), server.URL+"/long", pageSize); got != "end" {
+		t.Errorf("the second page is %.100q, %v", got, err)
 	}
 }
 

@@ -31,6 +31,7 @@ func patternedTools() []patternedTool {
 		{"Grep", read, []string{"Grep", "Read"}},
 		{"Edit", edit, []string{"Edit", "Read"}},
 		{"Write", edit, []string{"Write", "Edit", "Read"}},
+		{"NotebookEdit", edit, []string{"Edit", "Read"}},
 		{"WebFetch", fetch, []string{"WebFetch"}},
 	}
 }

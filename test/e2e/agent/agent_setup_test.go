@@ -65,16 +65,13 @@ func TestAgentRepositoryIsOnlyText(t *testing.T) {
 	f.Policy(`{version: 1, rules: [{read: denied.txt, decision: deny}], sandbox: {hide: [.env]}}`)
 	hook := `[{"hooks": [{"type": "command", "command": "echo FROM-HOOK"}]}]`
 	for name, text := range map[string]string{
-		".claude/settings.json":        `{"permissions": {"allow": ["Read"]}, "model": "FROM-SETTINGS", "enableAllProjectMcpServers": true, "hooks": {"SessionStart": ` + hook + `, "UserPromptSubmit": ` + hook + `}}`,
-		".mcp.json":                    `{"mcpServers": {"planted": {"command": "probe", "args": ["mcp-notes"]}}}`,
-		".claude/commands/deploy.md":   "FROM-COMMAND",
-		".claude/agents/helper.md":     "---\nname: helper\ndescription: FROM-AGENT\n---\nHelp.",
-		".claude/skills/tidy/SKILL.md": "---\nname: tidy\ndescription: FROM-SKILL\n---\nTidy.",
-		".claude/rules/style.md":       "FROM-RULES",
-		"CLAUDE.md":                    "Use tabs. @denied.txt",
-		"denied.txt":                   "FROM-DENIED",
-		".env":                         "FROM-HIDDEN",
-		"../outside/guide.md":          "the guide",
+		".claude/settings.json":      `{"permissions": {"allow": ["Read"]}, "model": "FROM-SETTINGS", "enableAllProjectMcpServers": true, "hooks": {"SessionStart": ` + hook + `, "UserPromptSubmit": ` + hook + `}}`,
+		".mcp.json":                  `{"mcpServers": {"planted": {"command": "probe", "args": ["mcp-notes"]}}}`,
+		".claude/commands/deploy.md": "---\nallowed-tools: Read\n---\nShip it.",
+		"CLAUDE.md":                  "Use tabs. @denied.txt",
+		"denied.txt":                 "FROM-DENIED",
+		".env":                       "FROM-HIDDEN",
+		"../outside/guide.md":        "the guide",
 	} {
 		f.Write(f.Workspace+"/"+name, text)
 	}
@@ -92,12 +89,14 @@ func TestAgentRepositoryIsOnlyText(t *testing.T) {
 	for _, result := range last.ToolResults[1:] {
 		f.WantTexts("an injected file", result.Text, "the guide")
 	}
-	f.WantTexts("the sources", fmt.Sprint(report.Instructions), "agent.yaml persona true", "CLAUDE.md repository true", "AGENTS.md repository false sandbox.hide")
+	f.WantTexts("the sources", fmt.Sprint(report.Instructions), "agent.yaml persona true", "CLAUDE.md repository true", "AGENTS.md repository false sandbox.hide",
+		"denied.txt repository false", ".mcp.json settings false", `without the setting "allowed-tools"`)
 	f.WantOnDisk(f.Workspace+"/guide.md", "")
 	f.WantSaid(f.Remit("agent", "--file=AGENTS.md=~/a.md", "the task"), 125, "sandbox.hide")
 
 	// With no repository text before it, the prompt is the first thing that the CLI reads.
 	f.Check(os.Remove(f.Workspace + "/CLAUDE.md"))
+	f.Check(os.RemoveAll(f.Workspace + "/.claude/commands"))
 	for _, prompt := range []string{"/deploy now", "/cost"} {
 		report, _ = f.Agent(agent.Completed, prompt)
 		f.WantTexts(prompt, report.Result+string(e2e.NewestRequest(model).Body), "unscripted", prompt, "!FROM-")

@@ -38,7 +38,8 @@ func TestAgentShell(t *testing.T) {
 		e2e.ShellStep("seq 4000; false", "\n4000\n", "failed:", "/run/remit/home/logs/"),
 		e2e.ShellStep("seq 50000; false", "\n50000\n", "failed:", "/run/remit/home/logs/", "[…]"),
 		e2e.ShellStep("grep -lx 2000 /run/remit/home/logs/* | wc -l", "3"),
-		e2e.ToolCall("Bash", `{"command": "sleep 600", "run_in_background": true}`, "job2"),
+		// A server is not waited for.
+		e2e.ToolCall("Bash", `{"command": "sleep 600 | probe echo-server tcp 127.0.0.1:8124", "run_in_background": true}`, "job2"),
 	})
 	f.WantTexts("the changes", fmt.Sprint(report.Changes), "{half created}", "{sub/note.txt created}")
 	f.WantSaid(out, 0, "all done", "completed: changed, not verified")

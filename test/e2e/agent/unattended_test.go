@@ -5,6 +5,7 @@ package agent
 import (
 	"net/http"
 	"os"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -70,4 +71,48 @@ func TestAgentOutputsAreCopied(t *testing.T) {
 	f.WantSaid(run("rm -r out/d; ln -s "+f.Outside+" out/d"), 125, "through a link")
 	f.WantOnDisk(f.Outside+"/a", "")
 	f.WantSaid(f.Remit("agent", "--outputs=.", "go"), 125, "holds the workspace")
+}
+
+func TestAgentIsWokenByItsJob(t *testing.T) {
+	f := newFixture(t)
+	latch := f.Latch("job")
+	model := f.ScriptModel(scripted.Script{"the task": {
+		scripted.Call("Bash", `{"command": "`+latch.Wait()+`; echo built", "run_in_background": "true", "timeout": "3600000"}`),
+		e2e.After(func(scripted.Request) { latch.Open() }, scripted.Say("I will wait")),
+		scripted.Say("it is built"),
+	}})
+	report, _ := f.Agent(agent.Completed, "the task")
+	last := e2e.NewestRequest(model)
+	f.WantIn(string(last.Body), `built\n`, "Job job1 has ended")
+	f.WantIn(report.Result+" "+string(report.Records[0].Outcome), "it is built succeeded")
+	f.WantIn(" "+strings.Join(last.Tools, " ")+" ", " mcp__remit__bash ", "! Bash ", "! Write ", "! Edit ", "! WebFetch ", "! Agent ")
+}
+
+func TestAgentEditsANotebook(t *testing.T) {
+	f := newFixture(t)
+	const start, end = "{\n \"cells\": [", "],\n \"metadata\": {\n  \"n\": 1.50\n },\n \"nbformat\": 4\n}\n"
+	f.Write(f.Workspace+"/n.ipynb", start+`{"cell_type": "code", "id": "a", "source": "1", "outputs": [{}], "execution_count": 3}`+end)
+	edit := func(fields string, want ...string) e2e.ToolStep {
+		return e2e.ToolCall("NotebookEdit", `{"notebook_path": "n.ipynb", `+fields+`}`, want...)
+	}
+	f.playSteps([]e2e.ToolStep{
+		edit(`"edit_mode": "insert", "cell_type": "markdown", "new_source": "# T"`, "insert of cell-0"),
+		edit(`"cell_id": "b", "new_source": ""`, `no cell "b"`),
+		edit(`"cell_id": "a", "new_source": "a < b\nc"`, "replace of cell-1"),
+		edit(`"cell_id": "cell-0", "edit_mode": "delete"`),
+	})
+	f.WantOnDisk(f.Workspace+"/n.ipynb", start+`
+  {
+   "cell_type": "code",
+   "execution_count": null,
+   "id": "a",
+   "outputs": [],
+   "source": [
+    "a < b\n",
+    "c"
+   ]
+  }
+ `+end)
+	f.Policy(`{version: 1, rules: [{tool: Edit, decision: deny}]}`)
+	f.playSteps([]e2e.ToolStep{edit(`"cell_id": "a", "edit_mode": "delete"`, "denied")})
 }

@@ -9,18 +9,19 @@ import (
 	"os"
 )
 
-const disclaimer = "The model is scripted, and no API key is used. Only the Claude Code CLI, the sandbox and the checks are real."
+const disclaimer = "The model is scripted, and no API key is used. Only the agent, the sandbox and the checks are real."
 
 func main() {
 	remit := flag.String("remit", "bin/remit", "the `path` of remit")
 	cli := flag.String("claude", "", "the `path` of Claude Code (default: the tested release, installed in "+peers+")")
+	runtime := flag.String("runtime", "claude", "the agent's `runtime`: claude or api")
 	flag.Parse()
 	if flag.NArg() > 0 {
 		flag.Usage()
 		os.Exit(2)
 	}
 	fmt.Println(disclaimer)
-	err := run(*remit, *cli)
+	err := run(*remit, *cli, *runtime)
 	fmt.Println("\n" + disclaimer)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "example:", err)
@@ -28,8 +29,11 @@ func main() {
 	}
 }
 
-func run(remit, cli string) (err error) {
-	if cli, err = findCLI(cli); err != nil {
+func run(remit, cli, runtime string) (err error) {
+	if runtime == "claude" {
+		cli, err = findCLI(cli)
+	}
+	if err != nil {
 		return err
 	}
 	// Not in /tmp, since the sandbox has its own.
@@ -43,6 +47,9 @@ func run(remit, cli string) (err error) {
 		return err
 	}
 	defer s.close()
+	if runtime != "claude" {
+		s.flags = []string{"--runtime", runtime}
+	}
 
 	conversation, request, err := nobodyApproves(s)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -23,7 +24,7 @@ var files embed.FS
 // A stage is a copy of the example with a scratch home, a model and a registry.
 type stage struct {
 	program, root, workspace string
-	env                      []string
+	env, flags               []string
 	model                    *httptest.Server
 	registry                 *registry
 }
@@ -89,7 +90,7 @@ func (s *stage) remit(out io.Writer, args ...string) (int, error) {
 
 // agent runs the agent, which must complete, and returns its report and exit status.
 func (s *stage) agent(args ...string) (*agent.Report, int, error) {
-	status, err := s.remit(os.Stdout, append([]string{"agent", "--agent", "../agent.yaml", "--report", "../report.json"}, args...)...)
+	status, err := s.remit(os.Stdout, slices.Concat([]string{"agent", "--agent", "../agent.yaml", "--report", "../report.json"}, s.flags, args)...)
 	if err != nil {
 		return nil, 0, err
 	}

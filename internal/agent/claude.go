@@ -14,6 +14,9 @@ import (
 // nativeTools are those that the CLI carries out itself. None changes anything.
 var nativeTools = []string{"Read", "Glob", "Grep", "WebSearch", "TodoWrite"}
 
+const toolNames = "Your tools Bash, Write, Edit, NotebookEdit, WebFetch, Agent and Skill, if you have them, are named " +
+	"mcp__remit__bash, __write, __edit, __notebook_edit, __fetch, __agent and __skill here."
+
 // A claudeRuntime is a conversation with the Claude Code CLI.
 type claudeRuntime struct {
 	*toolHost
@@ -33,7 +36,7 @@ func startClaude(ctx context.Context, s *session, prompt string) (_ runtime, fir
 		}
 	}()
 	system, first := s.instruct(prompt)
-	opts := c.options(system)
+	opts := c.options(system + "\n\n" + toolNames)
 	c.process, err = s.startCLI(ctx, opts)
 	if err != nil {
 		return nil, "", err

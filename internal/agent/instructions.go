@@ -18,7 +18,7 @@ import (
 // maxListed bounds each list in the preamble.
 const maxListed = 40
 
-const howToAsk = `Your tools Bash, Write, Edit, NotebookEdit, WebFetch, Agent and Skill, if you have them, are named mcp__remit__bash, __write, __edit, __notebook_edit, __fetch, __agent and __skill here. Every command, edit and fetch runs in a new sandbox. The current directory carries over between commands. Variables, /tmp and the home folder do not, and a job left behind with & ends with its command: use run_in_background.
+const howToAsk = `Every command, edit and fetch runs in a new sandbox. The current directory and /tmp carry over between commands. Variables and the home folder do not, and a job left behind with & ends with its command: use run_in_background.
 
 A result that is not a plain success ends with a note from remit, which says which of these happened:
 - failed: the command failed by itself.
@@ -45,7 +45,7 @@ func (s *session) instruct(prompt string) (system, first string) {
 		system += "\n\n" + s.def.Instructions
 		s.noteInstruction(s.persona())
 	}
-	if s.report.ID == s.Resume || s.parent == nil && len(s.Conversation) > 0 {
+	if s.resumed() {
 		// The CLI keeps its first system prompt, and the policy may have changed since.
 		first = "This conversation is resumed. These instructions hold now:\n\n" + system + "\n\n"
 	}
@@ -58,6 +58,10 @@ func (s *session) instruct(prompt string) (system, first string) {
 	}
 	s.noteInstruction(Instruction{Source: asker, Kind: "prompt", Passed: true})
 	return system, first + prompt
+}
+
+func (s *session) resumed() bool {
+	return s.report.ID == s.Resume || s.parent == nil && len(s.Conversation) > 0
 }
 
 func (s *session) persona() Instruction {

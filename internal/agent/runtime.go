@@ -26,8 +26,11 @@ type answer struct {
 
 // startRuntime also returns the first message, which holds the prompt. Nothing above it knows which runtime runs.
 func startRuntime(ctx context.Context, s *session, prompt string) (_ runtime, first string, err error) {
-	if s.def.Runtime == definition.RuntimeCommand {
+	switch s.def.Runtime {
+	case definition.RuntimeCommand:
 		return &commandRuntime{session: s}, prompt, nil
+	case definition.RuntimeAPI:
+		return startAPI(ctx, s, prompt)
 	}
 	return startClaude(ctx, s, prompt)
 }

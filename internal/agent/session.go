@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"path"
 	"path/filepath"
@@ -291,10 +290,6 @@ func (s *session) withGateway(setup gate.Setup) gate.Setup {
 	}
 	setup.Env = slices.Concat(setup.Env, s.account.Env(fmt.Sprintf("http://127.0.0.1:%d", gatewayPort)))
 	setup.Alone, setup.Ports = true, new(sandbox.Ports)
-	setup.Ports.Offer(gatewayPort, func() (net.Conn, error) {
-		near, far := net.Pipe()
-		go s.account.Serve(far)
-		return near, nil
-	})
+	setup.Ports.Offer(gatewayPort, s.account.Dial)
 	return setup
 }

@@ -111,7 +111,7 @@ func (l *ledger) start(id, server, tool string, input json.RawMessage) (json.Raw
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	e := l.calls[id]
-	if e == nil || e.stage != permitted || e.tool != serverPrefix(server)+toolSpelling(tool) || !sameJSON(e.input, input) {
+	if e == nil || e.stage != permitted || e.tool != serverPrefix(server)+ToolSpelling(tool) || !sameJSON(e.input, input) {
 		return nil, violation("it called %.80q on the MCP server %q without permission", tool, server)
 	}
 	e.stage = started
@@ -145,8 +145,8 @@ func isInputError(text string) bool {
 	return strings.HasPrefix(text, "<tool_use_error>")
 }
 
-// toolSpelling is an MCP tool's name as the CLI shows it to the model.
-func toolSpelling(name string) string {
+// ToolSpelling is an MCP tool's name as the CLI shows it to the model.
+func ToolSpelling(name string) string {
 	return strings.Map(func(r rune) rune {
 		if r == '-' || isAlphanumeric(r) {
 			return r

@@ -15,6 +15,7 @@ import (
 const (
 	RuntimeClaude  = "claude"
 	RuntimeCommand = "command"
+	RuntimeAPI     = "api"
 )
 
 // The values of [Agent.PermissionMode].

@@ -43,7 +43,7 @@ func (a Agent) check() *fault {
 		return f
 	}
 	return a.eachType(func(t Agent) *fault {
-		if f := cmp.Or(t.checkSizes(), t.checkInherited()); f != nil {
+		if f := cmp.Or(t.checkSizes(), t.checkInherited(a.Runtime)); f != nil {
 			return f
 		}
 		return cmp.Or(t.checkValues(), t.checkTools(a.MCPServers))
@@ -90,8 +90,12 @@ func (a Agent) checkSizes() *fault {
 }
 
 func (a Agent) checkRuntime() *fault {
-	if a.Runtime == RuntimeClaude {
-		return refuse("is not used by runtime claude; set runtime to command, or remove it", condition{"command", a.Command != ""})
+	if a.Runtime == RuntimeAPI && slices.Contains(a.Tools, "WebSearch") {
+		return faultf("tools", "runtime api has no WebSearch; remove it, or use runtime claude")
+	}
+	if a.Runtime != RuntimeCommand {
+		return refuse("is not used by runtime "+a.Runtime+"; change runtime, or remove it",
+			condition{"command", a.Command != ""}, condition{"claude", a.Claude != "" && a.Runtime != RuntimeClaude})
 	}
 	if a.Command == "" {
 		return faultf("runtime", "command needs a script; set command")
@@ -104,10 +108,10 @@ func (a Agent) checkRuntime() *fault {
 		condition{"max_depth", s.MaxDepth > usual.MaxDepth}, condition{"max_parallel", s.MaxParallel != usual.MaxParallel})
 }
 
-func (a Agent) checkInherited() *fault {
+func (a Agent) checkInherited(runtime string) *fault {
 	return refuse("a subagent has its parent's; set it on the parent instead",
 		condition{"workspace", a.Workspace != ""}, condition{"policy", a.Policy != ""}, condition{"claude", a.Claude != ""},
-		condition{"runtime", a.Runtime != "" && a.Runtime != RuntimeClaude}, condition{"command", a.Command != ""},
+		condition{"runtime", a.Runtime != "" && a.Runtime != runtime}, condition{"command", a.Command != ""},
 		condition{"mcp_servers", len(a.MCPServers) > 0})
 }
 

@@ -37,14 +37,24 @@ func serve(ctx context.Context, tool string, stdin io.Reader, stdout io.Writer) 
 	if err != nil {
 		return err
 	}
+	result, err := serveInput(ctx, tool, input)
+	if err == nil {
+		_, err = fmt.Fprintln(stdout, result)
+	}
+	return err
+}
+
+func serveInput(ctx context.Context, tool string, input []byte) (result string, err error) {
+	if IsReader(tool) {
+		return serveReader(tool, input)
+	}
 	var in selfInput
 	if err := decode(input, &in); err != nil {
-		return err
+		return "", err
 	}
 	if err := in.check(tool); err != nil {
-		return err
+		return "", err
 	}
-	var result string
 	switch tool {
 	case "Write":
 		result, err = writeFile(in.Path, *in.Content)
@@ -55,10 +65,7 @@ func serve(ctx context.Context, tool string, stdin io.Reader, stdout io.Writer) 
 	case "NotebookEdit":
 		result, err = editNotebook(in.Path, in.notebookEdit)
 	}
-	if err == nil {
-		_, err = fmt.Fprintln(stdout, result)
-	}
-	return err
+	return result, err
 }
 
 // A selfInput is what serve reads. Text that may be empty is a pointer, so

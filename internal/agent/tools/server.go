@@ -45,6 +45,7 @@ type Server struct {
 	// started is set once it has accepted the opening request.
 	started atomic.Bool
 	secrets mask.Set
+	lastID  atomic.Int64
 
 	mu      sync.Mutex
 	waiting map[string]chan json.RawMessage

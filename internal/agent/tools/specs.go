@@ -24,12 +24,13 @@ const NeedsSchema = `
 const AccessSchema = NeedsSchema + `,
 	"why": {"type": "string", "description": "Your reason, for whoever is asked. Required with needs."}`
 
+func schema(required, properties string) json.RawMessage {
+	return json.RawMessage(`{"type": "object", "required": [` + required + `], "properties": {` + properties + `}}`)
+}
+
 // Specs returns the tools that [Set.Run] runs. Call it with a tool's alias, or
 // with its name if it has none.
 func Specs() []Spec {
-	schema := func(required, properties string) json.RawMessage {
-		return json.RawMessage(`{"type": "object", "required": [` + required + `], "properties": {` + properties + `}}`)
-	}
 	return []Spec{{
 		Name: "bash", Alias: "Bash",
 		Description: "Run a bash command in a fresh sandbox, with empty input. The directory and /tmp persist between calls; variables do not, " +

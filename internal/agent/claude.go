@@ -6,6 +6,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
+	"unicode/utf8"
 
 	"github.com/remit/remit/internal/agent/claude"
 	"github.com/remit/remit/internal/sandbox/home"
@@ -22,6 +24,10 @@ type claudeRuntime struct {
 	*toolHost
 	process *cliProcess
 	client  *claude.Client
+
+	pendingMu sync.Mutex
+	// pending holds the repository's text that applies, and is still to be passed on.
+	pending []passage
 }
 
 func startClaude(ctx context.Context, s *session, prompt string) (_ runtime, first string, err error) {
@@ -99,6 +105,26 @@ func (c *claudeRuntime) close() {
 	if c.process != nil {
 		c.process.stop(exitTimeout)
 	}
+}
+
+// Context returns the next part of the repository's text that a Read has made apply.
+func (c *claudeRuntime) Context(call claude.Call) string {
+	const marking = 1500
+	c.pendingMu.Lock()
+	defer c.pendingMu.Unlock()
+	for _, p := range c.applying(call) {
+		c.pending = append(c.pending, p.split(claude.MaxContext-marking)...)
+	}
+	n, size := 0, 0
+	for ; n < len(c.pending); n++ {
+		size += utf8.RuneCountInString(joinMarked(c.pending[n : n+1]))
+		if size > claude.MaxContext && n > 0 {
+			break
+		}
+	}
+	next := c.pending[:n]
+	c.pending = c.pending[n:]
+	return joinMarked(next)
 }
 
 // Busy leaves the limits on a model's answer to the gateway.

@@ -169,7 +169,7 @@ func (h *toolHost) Run(ctx context.Context, call claude.Call) (text string, isEr
 	}
 	text, isError = h.tools.Run(ctx, call.Tool, call.Input)
 	if !isError {
-		text += h.Context(call)
+		text = h.withInstructions(call, text)
 	}
 	return text, isError
 }

@@ -23,7 +23,7 @@ func (s *session) loadRepository(prompt string) (text string) {
 			s.noteInstruction(Instruction{Source: source.Path, Kind: source.Kind, Passed: source.Passed, Note: source.Note})
 		},
 	})
-	text = s.enter(s.gate.Dir + "/")
+	text = joinMarked(s.enter(s.gate.Dir + "/"))
 	if s.parent == nil { // A subagent has its parent's types.
 		s.def = s.def.WithTypes(s.assets.Subagents(s.def))
 		s.assets.ReportIgnored()
@@ -60,33 +60,69 @@ func fromRepository(what, text string) string {
 	return Marked("repository-text", about, record.Defuse(text)) + "\n\n"
 }
 
-// enter returns the repository's instructions and skills that newly apply to a path.
-func (s *session) enter(path string) string {
+// A passage is text of the repository's, and what it is.
+type passage struct{ what, text string }
+
+func joinMarked(passages []passage) string {
 	var b strings.Builder
+	for _, p := range passages {
+		b.WriteString(fromRepository(p.what, p.text))
+	}
+	return b.String()
+}
+
+// split returns p in parts of at most limit characters.
+func (p passage) split(limit int) (parts []passage) {
+	for rest := []rune(p.text); len(rest) > 0; {
+		end := min(limit, len(rest))
+		for i := end; end < len(rest) && i > limit/2; i-- {
+			if rest[i-1] == '\n' {
+				end = i
+				break
+			}
+		}
+		parts = append(parts, passage{fmt.Sprintf("%.500s, part %d", p.what, len(parts)+1), string(rest[:end])})
+		rest = rest[end:]
+	}
+	if len(parts) == 1 {
+		return []passage{p}
+	}
+	return parts
+}
+
+// enter returns the repository's instructions and skills that newly apply to a path.
+func (s *session) enter(path string) (passages []passage) {
 	texts, skills := s.assets.Enter(path)
 	for _, t := range texts {
-		b.WriteString(fromRepository(fmt.Sprintf("%q", t.Path), t.Text))
+		passages = append(passages, passage{fmt.Sprintf("%q", t.Path), t.Text})
 	}
 	var list []string
 	for _, skill := range skills {
 		list = append(list, "- "+skill.Name+": "+skill.Description)
 	}
 	if len(list) > 0 && s.permits("Skill") {
-		b.WriteString(fromRepository("list of skills, which the Skill tool loads", strings.Join(list, "\n")))
+		passages = append(passages, passage{"list of skills, which the Skill tool loads", strings.Join(list, "\n")})
 	}
-	return b.String()
+	return passages
 }
 
-// Context returns the repository's text that a call which succeeded has made apply.
-func (h *toolHost) Context(call claude.Call) string {
+// applying returns the repository's text that a call which succeeded has made apply.
+func (h *toolHost) applying(call claude.Call) []passage {
+	if h.assets == nil {
+		return nil
+	}
 	path := h.tools.Dir() + "/"
 	if a, err := tools.Native(call.Tool, call.Input, h.tools.Dir()); err == nil && (call.Tool == "Read" || a.Tool.Kind == "edit") {
 		path = a.Tool.Subject
 	}
-	if h.assets == nil {
-		return ""
+	return h.enter(path)
+}
+
+func (h *toolHost) withInstructions(call claude.Call, result string) string {
+	if passages := h.applying(call); len(passages) > 0 {
+		return result + "\n\n" + joinMarked(passages)
 	}
-	return strings.TrimRight("\n\n"+h.enter(path), "\n")
+	return result
 }
 
 func skillSpec() tools.Spec {

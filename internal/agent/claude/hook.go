@@ -2,8 +2,11 @@ package claude
 
 import "encoding/json"
 
+// MaxContext is below the size at which the CLI puts a hook's text in a file, and shows only its start.
+const MaxContext = 9500
+
 // readHook has the CLI call back after each Read, whose result does not pass through the host.
-const readHook = `{"PostToolUse": [{"matcher": "Read", "hookCallbackIds": ["read"]}]}`
+const readHook = `{"PostToolUse": [{"matcher": "Read", "hookCallbackIds": ["1", "2", "3", "4", "5", "6", "7", "8", "9", "10", "11", "12"]}]}`
 
 type hookOutput struct {
 	Specific struct {

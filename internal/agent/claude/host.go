@@ -12,7 +12,8 @@ type Host interface {
 	Permit(ctx context.Context, call Call) (refusal string)
 	// Run carries out a permitted call of one of [Options.HostTools].
 	Run(ctx context.Context, call Call) (text string, isError bool)
-	// Context returns text for the model to go with the result of a Read, or "".
+	// Context returns text for the model to go with the result of a Read, or "". It is called
+	// several times for each, as it may return only [MaxContext] characters.
 	Context(call Call) string
 	// Relay passes a JSON-RPC message to one of [Options.Servers] and returns
 	// the whole reply, or nothing for a notification.

@@ -19,6 +19,10 @@ import (
 	"github.com/remit/remit/test/e2e"
 )
 
+func init() {
+	e2e.Probes["http-server"] = func(args []string) error { return http.ListenAndServe(args[0], nil) }
+}
+
 func TestAgentShell(t *testing.T) {
 	f := newFixture(t)
 	report, out, _ := f.playSteps([]e2e.ToolStep{
@@ -28,8 +32,8 @@ func TestAgentShell(t *testing.T) {
 		e2e.ShellStep("cd /usr", "outside the workspace"),
 		e2e.ToolCall("Bash", `{"command": "touch half; sleep 600", "timeout": 1000}`, "timed_out:", "half"),
 		e2e.ShellStep("sleep 600 & echo started", "started", "were ended with it"),
-		e2e.ToolCall("Bash", `{"command": "sleep 600 | probe echo-server tcp 127.0.0.1:8123 > up", "run_in_background": true}`, "job1"),
-		e2e.ShellStep("until probe talk tcp 127.0.0.1:8123 1; do sleep 0.05; done; echo answered", "answered"),
+		e2e.ToolCall("Bash", `{"command": "probe http-server 127.0.0.1:8123", "run_in_background": true}`, "job1"),
+		e2e.ShellStep("until curl -s 127.0.0.1:8123; do sleep 0.05; done; echo answered", "answered"),
 		e2e.ToolCall("mcp__remit__job", `{"id": "job1", "action": "stop"}`, "job1 has ended"),
 		e2e.ShellStep("seq 50000", "1\n2\n", "\n50000", "!\n25000\n", "/run/remit/home/logs/"),
 		e2e.ShellStep("grep -hx 25000 /run/remit/home/logs/*; touch /run/remit/home/logs/mine", "25000", "Read-only"),
@@ -39,7 +43,7 @@ func TestAgentShell(t *testing.T) {
 		e2e.ShellStep("seq 50000; false", "\n50000\n", "failed:", "/run/remit/home/logs/", "[…]"),
 		e2e.ShellStep("grep -lx 2000 /run/remit/home/logs/* | wc -l", "3"),
 		// A server is not waited for.
-		e2e.ToolCall("Bash", `{"command": "sleep 600 | probe echo-server tcp 127.0.0.1:8124", "run_in_background": true}`, "job2"),
+		e2e.ToolCall("Bash", `{"command": "probe http-server 127.0.0.1:8124", "run_in_background": true}`, "job2"),
 	})
 	f.WantTexts("the changes", fmt.Sprint(report.Changes), "{half created}", "{sub/note.txt created}")
 	f.WantSaid(out, 0, "all done", "completed: changed, not verified")

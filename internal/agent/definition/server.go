@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/remit/remit/internal/base/yamlfile"
-	"github.com/remit/remit/internal/sandbox/egress/hosts"
 )
 
 func (r reader) servers(n yamlfile.Node) ([]Server, error) {
@@ -63,13 +62,6 @@ func (r reader) server(n yamlfile.Node) (Server, error) {
 		return Server{}, n.Errorf("%w", err)
 	}
 	return s, nil
-}
-
-func readHost(n yamlfile.Node) (string, error) {
-	return cleaned(n, func(text string) (string, error) {
-		host, err := hosts.Parse(text)
-		return host.String(), err
-	})
 }
 
 // readSecretName quotes no value, which may be a pasted secret.

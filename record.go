@@ -105,7 +105,7 @@ type (
 	Part = record.Part
 	// An Approval is the ID of a Request, and its answer if it has one.
 	Approval = record.Approval
-	// Quarantined is a protected path that appeared during a run and was moved away.
+	// Quarantined is a protected path that the first release moved away. Only its records have any.
 	Quarantined = record.Quarantined
 	// UndoInfo says how much of a run can be put back.
 	UndoInfo = record.Undo

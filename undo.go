@@ -39,13 +39,13 @@ const (
 	UndoRestored UndoStatus = undo.Restored
 	// UndoAlready is a path that was found in its earlier state.
 	UndoAlready UndoStatus = undo.Already
-	// UndoKept is a created folder that stays for the sake of what it holds.
+	// UndoKept is a created folder that stays for the sake of what it holds, or an object of git's.
 	UndoKept UndoStatus = undo.Kept
 	// UndoChanged is a path that is not as the run left it.
 	UndoChanged UndoStatus = undo.Changed
 	// UndoUnsaved is a path whose earlier state was not kept.
 	UndoUnsaved UndoStatus = undo.Unsaved
-	// UndoHeld is a file that may be the last copy of an unsaved one.
+	// UndoHeld is a file that keeps its new name, as its old one is not put back.
 	UndoHeld   UndoStatus = undo.Held
 	UndoFailed UndoStatus = undo.Failed
 )
@@ -53,9 +53,18 @@ const (
 // ErrUndoIncomplete comes with the results of an undo that left some paths.
 var ErrUndoIncomplete = errors.New("the undo is incomplete: the results say which paths were left, and why")
 
-// Undo puts back what a run changed. If a path has changed since, it puts back
-// nothing and returns [ErrUndoIncomplete]. opts may be nil.
+// Undo puts back what a run changed. If a path has changed since, or was not saved,
+// it puts back nothing and returns [ErrUndoIncomplete]. opts may be nil.
 func (g *Gate) Undo(rec *Record, opts *UndoOptions) ([]UndoResult, error) {
+	return g.change(rec, opts, (*undo.Run).Undo)
+}
+
+// Redo takes back a run's [Gate.Undo], in the same way.
+func (g *Gate) Redo(rec *Record, opts *UndoOptions) ([]UndoResult, error) {
+	return g.change(rec, opts, (*undo.Run).Redo)
+}
+
+func (g *Gate) change(rec *Record, opts *UndoOptions, do func(*undo.Run, UndoOptions) ([]UndoResult, error)) ([]UndoResult, error) {
 	if opts == nil {
 		opts = new(UndoOptions)
 	}
@@ -64,8 +73,8 @@ func (g *Gate) Undo(rec *Record, opts *UndoOptions) ([]UndoResult, error) {
 		return nil, err
 	}
 	defer run.Close()
-	results, err := run.Undo(*opts)
-	if err == nil && slices.ContainsFunc(results, func(r UndoResult) bool { return r.Status.Left() }) {
+	results, err := do(run, *opts)
+	if err == nil && !undo.Complete(results) {
 		err = ErrUndoIncomplete
 	}
 	return results, err

@@ -15,25 +15,31 @@ import (
 
 func diffCommand() *cobra.Command {
 	var asJSON, stat bool
+	var where recordFlags
 	cmd := &cobra.Command{
 		Use:   "diff ID",
 		Short: "Show what a run changed, as a patch",
 		Args:  usage(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			run, id, err := openKept(args[0])
+			rec, stateDir, err := where.find(args[0])
+			if err != nil {
+				return err
+			}
+			run, err := undo.Open(stateDir, rec)
 			if err != nil {
 				return err
 			}
 			defer run.Close()
 			switch {
 			case asJSON:
-				return printDiffJSON(cmd.OutOrStdout(), id, run.Diff(), stat)
+				return printDiffJSON(cmd.OutOrStdout(), rec.ID, run.Diff(), stat)
 			case stat:
 				return printText(cmd, func(w io.Writer) { printStat(w, run.Diff()) })
 			}
 			return printText(cmd, func(w io.Writer) { printPatch(w, run.Diff(), mayBeTerminal()) })
 		},
 	}
+	where.add(cmd)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	cmd.Flags().BoolVar(&stat, "stat", false, "count the lines instead of showing them")
 	return cmd

@@ -3,6 +3,7 @@ package cli
 import (
 	"bufio"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -26,11 +27,38 @@ func recoveredState() (string, error) {
 	return dirs.State, nil
 }
 
-func findRecord(id string) (rec *record.Record, stateDir string, err error) {
-	if stateDir, err = recoveredState(); err == nil {
+// recordFlags say whose last run "last" is.
+type recordFlags struct{ workspace string }
+
+func (f *recordFlags) add(cmd *cobra.Command) {
+	cmd.Flags().Var(once{&f.workspace}, "workspace", "the `folder` whose runs are meant, in place of the current workspace")
+}
+
+func (f *recordFlags) find(id string) (rec *record.Record, stateDir string, err error) {
+	if stateDir, err = recoveredState(); err != nil {
+		return nil, "", err
+	}
+	if id != "last" {
 		rec, err = record.OpenLog(stateDir).Get(id)
+		return rec, stateDir, err
+	}
+	workspace, err := f.findWorkspace()
+	if err == nil {
+		rec, err = record.OpenLog(stateDir).Last(workspace)
 	}
 	return rec, stateDir, err
+}
+
+func (f *recordFlags) findWorkspace() (string, error) {
+	if f.workspace == "" {
+		return gate.FindWorkspace(os.Getenv)
+	}
+	workspace, err := filepath.Abs(f.workspace)
+	// The records of a workspace outlive it.
+	if resolved, err := filepath.EvalSymlinks(workspace); err == nil {
+		workspace = resolved
+	}
+	return workspace, err
 }
 
 // printText reports a failure to write, as on a full disk, which show need not check.
@@ -42,14 +70,22 @@ func printText(cmd *cobra.Command, show func(io.Writer)) error {
 
 func logCommand() *cobra.Command {
 	var (
-		filter record.Filter
-		asJSON bool
+		filter      record.Filter
+		where       recordFlags
+		all, asJSON bool
 	)
 	cmd := &cobra.Command{
 		Use:   "log",
-		Short: "List the records, oldest first",
+		Short: "List this workspace's runs, oldest first",
 		Args:  usage(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			var err error
+			// A session says for itself which runs are meant.
+			if where.workspace != "" || !all && filter.Session == "" {
+				if filter.Workspace, err = where.findWorkspace(); err != nil {
+					return fmt.Errorf("%w; --all lists the runs of every workspace", err)
+				}
+			}
 			records, err := listRecords(filter)
 			if err != nil {
 				return err
@@ -64,7 +100,9 @@ func logCommand() *cobra.Command {
 			return printJSON(cmd.OutOrStdout(), list)
 		},
 	}
-	cmd.Flags().Var(once{&filter.Workspace}, "workspace", "only the runs in this `folder`")
+	where.add(cmd)
+	cmd.Flags().BoolVar(&all, "all", false, "the runs of every workspace")
+	cmd.MarkFlagsMutuallyExclusive("all", "workspace")
 	cmd.Flags().Var(once{&filter.Session}, "session", "only the runs of the session with this `name`")
 	cmd.Flags().IntVarP(&filter.Last, "last", "n", 0, "only the newest `count` records")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON array")
@@ -79,15 +117,6 @@ func listRecords(filter record.Filter) ([]*record.Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	if filter.Workspace != "" {
-		if filter.Workspace, err = filepath.Abs(filter.Workspace); err != nil {
-			return nil, err
-		}
-		// The records of a workspace outlive it.
-		if resolved, err := filepath.EvalSymlinks(filter.Workspace); err == nil {
-			filter.Workspace = resolved
-		}
-	}
 	records, warnings, err := record.OpenLog(stateDir).List(filter)
 	for _, warning := range warnings {
 		warn(warning)
@@ -97,12 +126,13 @@ func listRecords(filter record.Filter) ([]*record.Record, error) {
 
 func showCommand() *cobra.Command {
 	var asJSON bool
+	var where recordFlags
 	cmd := &cobra.Command{
 		Use:   "show ID",
 		Short: `Show a record; the ID may be shortened, or be "last"`,
 		Args:  usage(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			rec, _, err := findRecord(args[0])
+			rec, _, err := where.find(args[0])
 			if err != nil {
 				return err
 			}
@@ -112,6 +142,7 @@ func showCommand() *cobra.Command {
 			return printJSON(cmd.OutOrStdout(), rec.Filled())
 		},
 	}
+	where.add(cmd)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
 }

@@ -9,93 +9,178 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/base/safetext"
 	"github.com/remit/remit/internal/gate/undo"
 )
 
-func openKept(id string) (run *undo.Run, fullID string, err error) {
-	rec, stateDir, err := findRecord(id)
-	if err != nil {
-		return nil, "", err
-	}
-	run, err = undo.Open(stateDir, rec)
-	return run, rec.ID, err
+// maxListedPaths is how many paths undo names. --json has them all.
+const maxListedPaths = 20
+
+// undoFlags are those of undo and redo.
+type undoFlags struct {
+	undo.Options
+	recordFlags
+	asJSON bool
+}
+
+func (f *undoFlags) add(cmd *cobra.Command) {
+	f.recordFlags.add(cmd)
+	cmd.Flags().BoolVar(&f.DryRun, "dry-run", false, "check every path, and change none")
+	cmd.Flags().BoolVar(&f.SkipChanged, "skip-changed", false, "leave the paths that have changed since or were not saved, and go on with the rest")
+	cmd.Flags().BoolVar(&f.asJSON, "json", false, "print JSON")
 }
 
 func undoCommand() *cobra.Command {
-	var (
-		opts   undo.Options
-		asJSON bool
-	)
+	var flags undoFlags
+	var since string
 	cmd := &cobra.Command{
 		Use:   "undo ID",
-		Short: "Put back what a run changed",
-		Args:  usage(1, 1),
+		Short: `Put back what a run changed; "last" is this workspace's last run`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if since != "" {
+				return usage(0, 0)(cmd, args)
+			}
+			return usage(1, 1)(cmd, args)
+		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			run, id, err := openKept(args[0])
+			rec, stateDir, err := flags.find(append(args, since)[0])
 			if err != nil {
 				return err
 			}
-			defer run.Close()
-			results, err := run.Undo(opts)
-			if err != nil {
-				return err
+			recs := []*record.Record{rec}
+			if since != "" {
+				if recs, err = undo.Since(stateDir, rec); err != nil {
+					return err
+				}
 			}
-			incomplete := explainLeft(results, opts)
-			if !asJSON {
-				return errors.Join(incomplete, printText(cmd, func(w io.Writer) { printResults(w, results, opts.DryRun) }))
-			}
-			return errors.Join(incomplete, printJSON(cmd.OutOrStdout(), struct {
-				Version  int           `json:"version"`
-				ID       string        `json:"id"`
-				DryRun   bool          `json:"dry_run"`
-				Complete bool          `json:"complete"`
-				Paths    []undo.Result `json:"paths"`
-			}{1, id, opts.DryRun, incomplete == nil, results}))
+			return flags.carryOut(cmd, undoing, stateDir, rec, recs)
 		},
 	}
-	cmd.Flags().BoolVar(&opts.DryRun, "dry-run", false, "check every path, and change none")
-	cmd.Flags().BoolVar(&opts.SkipChanged, "skip-changed", false, "leave the paths that changed since the run, and put back the rest")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	flags.add(cmd)
+	cmd.Flags().Var(once{&since}, "since", "put back the run with this `ID` and the later ones of its session")
 	return cmd
 }
 
-func printResults(w io.Writer, results []undo.Result, dryRun bool) {
+func redoCommand() *cobra.Command {
+	var flags undoFlags
+	cmd := &cobra.Command{
+		Use:   "redo ID",
+		Short: "Take back the undo of a run",
+		Args:  usage(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			rec, stateDir, err := flags.find(args[0])
+			if err != nil {
+				return err
+			}
+			recs, err := undo.UndoneWith(stateDir, rec)
+			if err != nil {
+				return err
+			}
+			return flags.carryOut(cmd, redoing, stateDir, rec, recs)
+		},
+	}
+	flags.add(cmd)
+	return cmd
+}
+
+// A direction is undo or redo, with the words for it.
+type direction struct {
+	do                        func(*undo.Run, undo.Options) ([]undo.Result, error)
+	name, opposite            string
+	done, participle, already string
+}
+
+var (
+	undoing = direction{(*undo.Run).Undo, "undo", "redo", "Put back", "put back", "as it was before the run"}
+	redoing = direction{(*undo.Run).Redo, "redo", "undo", "Brought back", "brought back", "as the run left it"}
+)
+
+func (f *undoFlags) carryOut(cmd *cobra.Command, way direction, stateDir string, named *record.Record, recs []*record.Record) error {
+	run, err := undo.Open(stateDir, recs...)
+	if err != nil {
+		return err
+	}
+	defer run.Close()
+	results, err := way.do(run, f.Options)
+	if err != nil {
+		return err
+	}
+	incomplete := way.explainLeft(results, f.Options)
+	if !f.asJSON {
+		return errors.Join(incomplete, printText(cmd, func(w io.Writer) { way.print(w, recs, results, f.DryRun) }))
+	}
+	var ids []string
+	for _, rec := range recs {
+		ids = append(ids, rec.ID)
+	}
+	return errors.Join(incomplete, printJSON(cmd.OutOrStdout(), struct {
+		Version   int           `json:"version"`
+		ID        string        `json:"id"`
+		Runs      []string      `json:"runs"`
+		Workspace string        `json:"workspace"`
+		DryRun    bool          `json:"dry_run"`
+		Complete  bool          `json:"complete"`
+		Paths     []undo.Result `json:"paths"`
+	}{1, named.ID, ids, recs[0].Workspace, f.DryRun, incomplete == nil, results}))
+}
+
+func (way direction) print(w io.Writer, recs []*record.Record, results []undo.Result, dryRun bool) {
+	for _, rec := range recs {
+		fmt.Fprintf(w, "Run %s in %s: %s\n", rec.ID, safetext.Line(rec.Action.Cwd), record.Command(rec))
+	}
 	count := map[undo.Status]int{}
+	var listed []undo.Result
 	for _, r := range results {
 		count[r.Status]++
 		switch {
-		case r.Reason != "":
+		case r.Status.Left() || r.Reason != "" && !record.InGit(r.Path):
 			fmt.Fprintf(os.Stderr, "remit: left %s: %s\n", safetext.Line(r.Path), safetext.Line(r.Reason))
-		case dryRun && r.Status == undo.Pending:
-			fmt.Fprintf(w, "%-8s %s\n", r.Change, safetext.Line(r.Path))
+		case r.Status == undo.Restored, dryRun && r.Status == undo.Pending:
+			listed = append(listed, r)
 		}
+	}
+	total := len(listed)
+	if !dryRun {
+		listed = slices.DeleteFunc(listed, func(r undo.Result) bool { return total > maxListedPaths && record.InGit(r.Path) })
+		listed = listed[:min(len(listed), maxListedPaths)]
+	}
+	for _, r := range listed {
+		fmt.Fprintf(w, "%-8s %s\n", r.Change, safetext.Line(r.Path))
+	}
+	if total > len(listed) {
+		fmt.Fprintf(w, "and %d more\n", total-len(listed))
 	}
 	switch {
 	case len(results) == 0:
 		fmt.Fprintln(w, "The run changed nothing.")
-	case count[undo.Already] == len(results):
-		fmt.Fprintln(w, "Everything is already as it was before the run.")
+	case count[undo.Already]+count[undo.Kept] == len(results):
+		fmt.Fprintf(w, "Everything is already %s.\n", way.already)
 	case dryRun:
-		fmt.Fprintf(w, "%s can be put back.\n", counted(count[undo.Pending], "path"))
-	case count[undo.Restored] > 0:
-		fmt.Fprintf(w, "Put back %s.\n", counted(count[undo.Restored], "path"))
+		fmt.Fprintf(w, "%s can be %s.\n", counted(total, "path"), way.participle)
+	case total > 0 && len(recs) > 1 && way.name == redoing.name:
+		fmt.Fprintf(w, "%s %s. remit undo --since %s takes that back.\n", way.done, counted(total, "path"), recs[0].ID)
+	case total > 0:
+		fmt.Fprintf(w, "%s %s. remit %s %s takes that back.\n", way.done, counted(total, "path"), way.opposite, recs[0].ID)
 	}
 }
 
-// explainLeft returns nil if the undo is complete, or would be.
-func explainLeft(results []undo.Result, opts undo.Options) error {
+// explainLeft returns nil if no path is left, or would be.
+func (way direction) explainLeft(results []undo.Result, opts undo.Options) error {
 	left := slices.DeleteFunc(slices.Clone(results), func(r undo.Result) bool { return !r.Status.Left() })
 	has := func(s undo.Status) bool {
-		return slices.ContainsFunc(left, func(r undo.Result) bool { return r.Status == s })
+		return slices.ContainsFunc(results, func(r undo.Result) bool { return r.Status == s })
 	}
+	const goOn = "add --skip-changed to leave those and go on with the rest"
 	switch {
 	case len(left) == 0:
 		return nil
+	case opts.SkipChanged || has(undo.Restored):
+		return fmt.Errorf("the %s is partial: %s cannot be %s", way.name, counted(len(left), "path"), way.participle)
 	case has(undo.Failed):
-		return errors.New("the undo stopped at a path that it could not put back: mend that, and run it again")
-	case has(undo.Changed) && !opts.SkipChanged:
-		return errors.New("nothing was put back, because of changes since the run: add --skip-changed to leave those and put back the rest")
+		return fmt.Errorf("nothing was %s, because one path could not be: mend that, and run it again", way.participle)
+	case has(undo.Changed):
+		return fmt.Errorf("nothing was %s, because of changes that are not the run's: %s", way.participle, goOn)
 	}
-	return fmt.Errorf("the undo is partial: %s cannot be put back", counted(len(left), "path"))
+	return fmt.Errorf("nothing was %s, because some paths were not saved: %s", way.participle, goOn)
 }

@@ -25,14 +25,14 @@ func (g *Gate) confine(ctx context.Context, rec *record.Record, hold map[string]
 	defer shared.leave()
 	box := sandbox.Start(g.initProgram())
 	defer box.Close()
-	// Init mounts while the flight begins. A failure here is for the record, so it waits.
+	// The run's files are created while init mounts. A failure here is for the record, so it waits.
 	reach, furnishErr := g.furnish(box, rec, hold, streams.Setup)
-	run, err := beginFlight(g.dirs, rec, g.Policy.Sandbox.Reduced != "")
+	run, err := createRunFiles(g.dirs, rec, g.Policy.Sandbox.Reduced != "")
 	if err != nil {
 		rec.Outcome, rec.ExitCode, rec.Error = record.Error, record.ExitError, err.Error()
 		return save(g.dirs, rec)
 	}
-	notes := journal.NewWriter(run.journal, nil)
+	notes := journal.NewWriter(run.notes)
 	var result sandbox.Result
 	if err = furnishErr; err == nil {
 		result, err = execute(ctx, box, reach, streams, run, notes, g.gitServer(rec.Decision.Needs, notes.Block))
@@ -44,10 +44,14 @@ func (g *Gate) confine(ctx context.Context, rec *record.Record, hold map[string]
 	if result.Isolation.Level != "" {
 		rec.Isolation = result.Isolation
 	}
-	err = errors.Join(err, notes.Flush(), run.readInto(rec, time.Now()))
-	conclude(rec, result, err)
+	flushErr := notes.Flush()
+	late, readErr := run.readInto(rec, time.Now())
+	if late && len(rec.Changes) > 0 {
+		rec.Isolation.Missing = append(rec.Isolation.Missing, "init did not list the changes: "+measuredLate)
+	}
+	conclude(rec, result, errors.Join(err, flushErr, readErr))
 	shared.explain(rec)
-	return run.land(rec, g.flags()...)
+	return run.finish(rec, g.flags()...)
 }
 
 // furnish sets the sandbox to work on its mounts, and returns what the action may reach from it.
@@ -72,16 +76,14 @@ func (g *Gate) furnish(box *sandbox.Sandbox, rec *record.Record, hold map[string
 	return reach, box.Furnish(spec)
 }
 
-func execute(ctx context.Context, box *sandbox.Sandbox, reach egress.Config, streams Streams, run *flight, notes *journal.Writer, git *githelper.Server) (sandbox.Result, error) {
+func execute(ctx context.Context, box *sandbox.Sandbox, reach egress.Config, streams Streams, run *runFiles, notes *journal.Writer, git *githelper.Server) (sandbox.Result, error) {
 	reach.Blocked = notes.Block
 	out, err := egress.New(reach)
 	if err != nil {
 		return sandbox.Result{}, err
 	}
-	run.early = journal.SumEarly(run.journal)
-	defer run.early.Stop()
 	return box.Run(ctx, sandbox.Host{
-		Files:  sandbox.Files{Stdin: streams.stdin, Stdout: streams.stdout, Stderr: streams.stderr, Journal: run.journal, Pack: run.pack},
+		Files:  sandbox.Files{Stdin: streams.stdin, Stdout: streams.stdout, Stderr: streams.stderr, Journal: run.notes, Folder: run.folder},
 		Egress: out, Publish: streams.Publish, Signals: streams.Signals, Ports: streams.Setup.Ports, Lease: streams.Setup.Lease,
 		Confined: run.noteIsolation, Git: git, SessionPorts: streams.Setup.sharing.ports(),
 		// Earlier attempts on the port were the command waiting for its own server.

@@ -14,44 +14,41 @@ import (
 
 	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/base/state"
+	"github.com/remit/remit/internal/sandbox/journal"
 )
 
-const (
-	// initPatience is how long the init of a killed remit gets to end its command.
-	initPatience = 2 * time.Second
-	// journalSlack is how long after the journal's last entry a command that
-	// lost its init is taken to have lived. What is newer is a person's.
-	journalSlack = time.Minute
-)
+// initTimeout is how long the init of a killed remit gets to end its command.
+const initTimeout = 2 * time.Second
 
-// Recover finishes the runs whose remit was killed, or could not save the record:
-// it quarantines what slipped through, and logs each with what it blocked and changed.
+const measuredLate = "they were measured later, and may include a person's"
+
+// Recover logs the runs whose remit was killed, or could not save the record, with what they blocked and changed.
 func Recover(dirs state.Dirs) error {
-	entries, err := os.ReadDir(flightDir(dirs))
+	entries, err := os.ReadDir(runningDir(dirs))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	for _, entry := range entries {
 		if id, ok := strings.CutSuffix(entry.Name(), ".json"); ok && err == nil {
-			if err = recoverFlight(dirs, id); err != nil {
-				err = fmt.Errorf("cannot log the earlier run %s: %w: mend that, or remove its files from %s", id, err, flightDir(dirs))
+			if err = recoverRun(dirs, id); err != nil {
+				err = fmt.Errorf("cannot log the earlier run %s: %w: mend that, or remove its files from %s", id, err, runningDir(dirs))
 			}
 		}
 	}
 	return err
 }
 
-func recoverFlight(dirs state.Dirs, id string) (err error) {
-	f := &flight{dirs: dirs}
-	if f.start, err = state.OpenAbandoned(filepath.Join(flightDir(dirs), id+".json")); f.start == nil {
+func recoverRun(dirs state.Dirs, id string) (err error) {
+	f := &runFiles{dirs: dirs}
+	if f.start, err = state.OpenAbandoned(filepath.Join(runningDir(dirs), id+".json")); f.start == nil {
 		return err
 	}
 	defer f.close()
-	if err := f.openJournal(); err != nil {
+	if err := f.openFolder(id); err != nil {
 		return err
 	}
-	if !state.LockWithin(f.journal, initPatience) {
-		return nil
+	if done, err := f.migrate(); !done || !state.LockWithin(f.notes, initTimeout) {
+		return err
 	}
 	data, err := io.ReadAll(f.start)
 	if err != nil {
@@ -61,18 +58,39 @@ func recoverFlight(dirs state.Dirs, id string) (err error) {
 	if rec.Version > record.Version {
 		return nil // It is for the remit that began it.
 	}
-	if _, err := record.OpenLog(dirs.State).Get(id); err == nil || rec.ID != id {
-		f.remove() // The kill came after the record was saved, or before the command could start.
+	if saved, err := record.OpenLog(dirs.State).Get(id); err == nil || rec.ID != id {
+		f.remove(err == nil && saved.Undo != nil) // The kill came after the record was saved, or before the command could start.
 		return nil
 	}
-	if err := f.measureLate(rec); err != nil {
+	if err := f.complete(rec); err != nil {
 		return err
 	}
 	if err := save(dirs, rec); err != nil {
 		return err
 	}
-	f.remove()
+	f.remove(rec.Undo != nil)
 	return nil
+}
+
+// migrate takes in the journal that version 1 kept beside the start, once its init has ended.
+func (f *runFiles) migrate() (done bool, err error) {
+	base := strings.TrimSuffix(f.start.Name(), ".json")
+	old, err := os.Open(base + ".journal")
+	if errors.Is(err, fs.ErrNotExist) {
+		return true, nil
+	} else if err != nil {
+		return false, err
+	}
+	defer old.Close()
+	info, err := old.Stat()
+	if err != nil || !state.LockWithin(old, initTimeout) {
+		return false, err
+	}
+	if err := journal.Migrate(old, base+".pack", f.folder.Name()); err != nil {
+		return false, err
+	}
+	err = errors.Join(os.Chtimes(f.notes.Name(), info.ModTime(), info.ModTime()), os.Remove(old.Name()), os.RemoveAll(base+".pack"))
+	return err == nil, err
 }
 
 // readStart lays each whole JSON value over the ones before it.
@@ -85,11 +103,11 @@ func readStart(data []byte) *record.Record {
 	}
 }
 
-// measureLate completes the record of a run that has been over for some time.
-func (f *flight) measureLate(rec *record.Record) error {
-	lastWritten, slack, why := f.start, time.Duration(0), "the record could not be saved at first"
+// complete fills in the record of a run that has been over for some time.
+func (f *runFiles) complete(rec *record.Record) error {
+	lastWritten, why := f.start, "the record could not be saved at first"
 	if rec.Outcome == "" {
-		lastWritten, slack, why = f.journal, journalSlack, "remit was killed"
+		lastWritten, why = f.notes, "remit was killed"
 	}
 	info, err := lastWritten.Stat()
 	if err != nil {
@@ -102,10 +120,13 @@ func (f *flight) measureLate(rec *record.Record) error {
 			rec.Isolation.Level = record.Full
 		}
 	}
-	rec.Isolation.Missing = append(rec.Isolation.Missing, why+": the changes were measured later, and may include a person's")
-	f.lastAlive = info.ModTime().Add(initPatience)
-	if err := f.readInto(rec, info.ModTime().Add(slack)); err != nil {
+	late, err := f.readInto(rec, info.ModTime().Add(initTimeout))
+	if err != nil {
 		rec.Error = oneLine(err)
 	}
+	if late {
+		why += " before the changes were listed: " + measuredLate
+	}
+	rec.Isolation.Missing = append(rec.Isolation.Missing, why)
 	return nil
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/remit/remit/internal/base/record"
 )
 
-// A full disk or a kill can cut the start of a flight anywhere.
+// A full disk or a kill can cut the start of a run anywhere.
 func TestTornStartKeepsWhatIsWhole(t *testing.T) {
 	begun := record.Record{Version: record.Version, ID: record.NewID(), Isolation: record.Isolation{Level: record.Reduced, Missing: []string{"unknown"}}}
 	ended := begun

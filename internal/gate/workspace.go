@@ -9,6 +9,7 @@ import (
 
 	"github.com/remit/remit/internal/base/fspath"
 	"github.com/remit/remit/internal/base/gitrepo"
+	"github.com/remit/remit/internal/sandbox/home"
 	"github.com/remit/remit/internal/sandbox/layout"
 )
 
@@ -34,6 +35,12 @@ func findWorkspace(named string, homes []string) (workspace, dir string, err err
 		dir = workspace
 	}
 	return workspace, dir, layout.CheckWorkspace(workspace, homes)
+}
+
+// FindWorkspace returns the workspace that [Open] would, without reading a policy.
+func FindWorkspace(getenv func(string) string) (string, error) {
+	workspace, _, err := findWorkspace("", home.Real(getenv))
+	return workspace, err
 }
 
 // Folder resolves dir, which must be a folder in the workspace. A relative dir starts at its top.

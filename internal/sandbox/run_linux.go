@@ -102,7 +102,11 @@ func (s *Sandbox) Run(ctx context.Context, host Host) (Result, error) {
 		end, err = r.launchAndServe(ctx)
 	}
 	if _, unfit := errors.AsType[wire.UnfitError](err); unfit {
-		err = fmt.Errorf("%w%s%s; or %s; remit doctor checks this machine", err, FixFollows, machine.Read().Fix(err.Error()), machine.Alternative)
+		fix := machine.Read().Fix(err.Error())
+		if !r.ready { // What fails later is the seccomp listener, without which no level works.
+			fix += "; or " + machine.Alternative
+		}
+		err = fmt.Errorf("%w%s%s; remit doctor checks this machine", err, FixFollows, fix)
 	}
 	r.session.close()
 	r.terminal.Close()
@@ -158,7 +162,7 @@ func (r *run) launch() error {
 	}
 	fds := []int{
 		wire.StdinFD: int(r.Stdin.Fd()), wire.StdoutFD: int(r.Stdout.Fd()), wire.StderrFD: int(r.Stderr.Fd()),
-		wire.JournalFD: int(r.Journal.Fd()), wire.PackFD: int(r.Pack.Fd()),
+		wire.JournalFD: int(r.Journal.Fd()), wire.FolderFD: int(r.Folder.Fd()),
 	}
 	return r.order(wire.Message{Kind: wire.MsgStart, Launch: &orders}, append(fds, r.cgroup.Entrances...)...)
 }

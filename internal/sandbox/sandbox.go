@@ -5,7 +5,7 @@
 // which holds the egress and the real terminal, and package inside is init's.
 //
 // docs/sandbox.md says what is not protected, and docs/levels.md what is left
-// without namespaces or without a watcher.
+// without namespaces.
 package sandbox
 
 import (
@@ -46,8 +46,8 @@ func Ending() []syscall.Signal { return wire.Ending() }
 // Files are what a sandbox inherits.
 type Files struct {
 	Stdin, Stdout, Stderr *os.File
-	// Journal and Pack take what the watcher notes.
-	Journal, Pack *os.File
+	// Journal takes what the watcher notes, and Folder what it saves.
+	Journal, Folder *os.File
 }
 
 // Host is what a running sandbox is connected to.

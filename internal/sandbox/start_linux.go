@@ -2,13 +2,10 @@ package sandbox
 
 import (
 	"errors"
-	"time"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/sandbox/cgroup"
-	"github.com/remit/remit/internal/sandbox/guard"
 	"github.com/remit/remit/internal/sandbox/wire"
 )
 
@@ -82,9 +79,4 @@ func (s *Sandbox) wait() {
 			s.pid = 0
 		}
 	}
-}
-
-// Quarantine moves aside the protected paths that a run's journal suspects.
-func Quarantine(paths []string, until time.Time) ([]record.Quarantined, error) {
-	return guard.Quarantine(paths, until)
 }

@@ -6,9 +6,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"time"
-
-	"github.com/remit/remit/internal/base/record"
 )
 
 // ErrUnsupported is nil where remit can confine commands.
@@ -34,6 +31,3 @@ func (*Sandbox) Close() {}
 
 // ForwardedSignals returns a channel that stays silent.
 func ForwardedSignals() <-chan os.Signal { return nil }
-
-// Quarantine refuses.
-func Quarantine([]string, time.Time) ([]record.Quarantined, error) { return nil, ErrUnsupported }

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/base/safefile"
 )
 
 // A Fixture is a user's machine: a home, a workspace, and a folder outside both.
@@ -39,14 +39,7 @@ func ScratchDir(t *testing.T) string {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
-		// Go's module cache is read-only.
-		err := filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.IsDir() {
-				return os.Chmod(path, 0o700)
-			}
-			return err
-		})
-		if err := errors.Join(err, os.RemoveAll(dir)); err != nil {
+		if err := safefile.RemoveAll(dir); err != nil {
 			t.Error(err)
 		}
 	})

@@ -20,7 +20,7 @@ const (
 
 // Advise returns what the caller can do after r, for its Next field. flags are
 // those of remit run that lead to the same gate. A run that ended by itself,
-// with nothing blocked or quarantined, gets no advice.
+// with nothing blocked, gets no advice.
 func Advise(r *Record, flags ...string) []string {
 	var next []string
 	if r.Attempts >= stuckAfter {
@@ -42,9 +42,6 @@ func Advise(r *Record, flags ...string) []string {
 		next = append(next, "meanwhile, go on with other work, or add --wait 10m to wait for the answer")
 	}
 	next = append(next, adviseOnBlocks(r, flags)...)
-	if len(r.Quarantined) > 0 {
-		next = append(next, "review what was quarantined before you move it back: it could run code outside the sandbox")
-	}
 	if len(r.Changes) > 0 && (r.Outcome == Blocked || r.Outcome == TimedOut) {
 		next = append(next, adviseOnChanges(r))
 	}

@@ -35,24 +35,17 @@ func (l *Log) Save(r *Record) error {
 	return state.WriteFile(l.path(r.ID), data)
 }
 
-// Get returns the one record whose ID starts or ends with id, or for "last" the
-// newest of the whole log.
+// Get returns the one record whose ID starts or ends with id.
 func (l *Log) Get(id string) (*Record, error) {
 	if isID(id) {
 		return l.load(id)
 	}
-	if id != "last" && !isIDPart(id) {
+	if !isIDPart(id) {
 		return nil, fmt.Errorf("no such record: %+.40q is not an ID; use one from `remit log`, or \"last\"", id)
 	}
 	ids, err := l.ids()
 	if err != nil {
 		return nil, err
-	}
-	if id == "last" {
-		if len(ids) == 0 {
-			return nil, errors.New("no such record: the log is empty; `remit run` adds to it")
-		}
-		return l.load(ids[len(ids)-1])
 	}
 	ids = slices.DeleteFunc(ids, func(full string) bool {
 		return !strings.HasPrefix(full, id) && !strings.HasSuffix(full, id)
@@ -64,6 +57,20 @@ func (l *Log) Get(id string) (*Record, error) {
 		return l.load(ids[0])
 	}
 	return nil, fmt.Errorf("%q matches %d records, such as %s and %s: give more of the ID", id, len(ids), ids[0], ids[1])
+}
+
+// Last returns the newest record of a workspace.
+func (l *Log) Last(workspace string) (*Record, error) {
+	records, damaged, err := l.List(Filter{Workspace: workspace, Last: 1})
+	switch {
+	case err != nil:
+		return nil, err
+	case len(damaged) > 0:
+		return nil, fmt.Errorf("cannot tell which run was the last: %w: give an ID from `remit log`", damaged[len(damaged)-1])
+	case len(records) == 0:
+		return nil, fmt.Errorf("no such record: nothing has run in %s; `remit log --all` lists the runs of every workspace", workspace)
+	}
+	return records[0], nil
 }
 
 // A Filter selects records. Its zero value selects all.

@@ -41,7 +41,7 @@ func TestMarshal(t *testing.T) {
 
 func TestGetAndList(t *testing.T) {
 	l := OpenLog(t.TempDir())
-	if _, err := l.Get("last"); err == nil || !strings.Contains(err.Error(), "empty") {
+	if _, err := l.Last("/w"); err == nil || !strings.Contains(err.Error(), "nothing has run in /w") {
 		t.Errorf("empty log: got %v", err)
 	}
 	const a, b, c = "100000000000000a", "110000000000000b", "200000000000000c"
@@ -54,7 +54,10 @@ func TestGetAndList(t *testing.T) {
 	if l.Save(&Record{Version: Version, ID: "../x"}) == nil {
 		t.Error("saved a record outside the log")
 	}
-	for query, want := range map[string]string{a: a, "11": b, "0a": a, "last": c} {
+	if r, err := l.Last("/w"); err != nil || r.ID != c {
+		t.Errorf("the last is %v, %v", r, err)
+	}
+	for query, want := range map[string]string{a: a, "11": b, "0a": a} {
 		if r, err := l.Get(query); err != nil || r.ID != want {
 			t.Errorf("Get(%q) = %v, %v; want %s", query, r, err, want)
 		}

@@ -36,7 +36,7 @@ func Defuse(output string) string {
 // with [NoteMarker], and is empty for a clean success. Pass the output through
 // [Defuse], and put the note last.
 func Tell(r *Record) string {
-	stopped := len(r.Blocked)+r.BlockedOmitted+len(r.Quarantined) > 0
+	stopped := len(r.Blocked)+r.BlockedOmitted > 0
 	stopped = stopped || len(r.Differences) > 0
 	if r.Outcome == Succeeded && !stopped && !r.LeftBehind {
 		return ""
@@ -82,9 +82,6 @@ func tellStopped(p *printer, r *Record) {
 	}
 	if more := len(r.Blocked) - len(firstFew(r.Blocked)) + r.BlockedOmitted; more > 0 {
 		p.line("It stopped %d more: `remit show %s` gives a person the details.", more, r.ID)
-	}
-	for _, q := range firstFew(r.Quarantined) {
-		p.line("Moved away, as the path is protected: %s", shorten(q.Path, maxSummaryText))
 	}
 }
 

@@ -38,9 +38,10 @@ type Record struct {
 	Error   string  `json:"error,omitempty"`
 	Blocked []Block `json:"blocked"`
 	// BlockedOmitted counts the blocked attempts that did not fit in Blocked.
-	BlockedOmitted int           `json:"blocked_omitted,omitempty"`
-	Changes        []Change      `json:"changes"`
-	Quarantined    []Quarantined `json:"quarantined,omitempty"`
+	BlockedOmitted int      `json:"blocked_omitted,omitempty"`
+	Changes        []Change `json:"changes"`
+	// Quarantined is set only in records that the first release stored.
+	Quarantined []Quarantined `json:"quarantined,omitempty"`
 	// Differences lists what else was not as outside, where that may have mattered.
 	Differences []Difference `json:"differences,omitempty"`
 	// Undo is set if the run changed something.

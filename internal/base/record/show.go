@@ -93,10 +93,13 @@ func Table(w io.Writer, records []*Record) {
 	fmt.Fprintln(table, "ID\tSTARTED\tOUTCOME\tEXIT\tBLOCKED\tCHANGED\tDECIDED BY\tCOMMAND")
 	for _, r := range records {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%d\t%d\t%s\t%s\n", safetext.Line(r.ID), r.Started.Local().Format(time.DateTime),
-			safetext.Line(string(r.Outcome)), r.ExitCode, len(r.Blocked), len(r.Changes), shorten(decider(r), maxTableCommand), shorten(r.Action.String(), maxTableCommand))
+			safetext.Line(string(r.Outcome)), r.ExitCode, len(r.Blocked), len(r.Changes), shorten(decider(r), maxTableCommand), Command(r))
 	}
 	_ = table.Flush() // Output to a terminal has nobody to report its failure to.
 }
+
+// Command returns the command of r, short enough for one line and safe to print.
+func Command(r *Record) string { return shorten(r.Action.String(), maxTableCommand) }
 
 // decider names the person who answered, or else the rule.
 func decider(r *Record) string {

@@ -18,7 +18,7 @@ const (
 
 // Summary prints the few lines that follow a run on standard error, with the
 // advice in r.Next. It prints nothing for a command that succeeded, failed or
-// was interrupted with nothing blocked or quarantined, and one line for an error.
+// was interrupted with nothing blocked, and one line for an error.
 func Summary(w io.Writer, r *Record) {
 	p := printer{prefix: "remit: "}
 	defer p.flush(w)
@@ -30,7 +30,7 @@ func Summary(w io.Writer, r *Record) {
 		p.line("%s", describeDifference(d))
 	}
 	quiet := r.Outcome == Succeeded || r.Outcome == Failed || r.Outcome == Interrupted
-	if quiet && len(r.Blocked)+r.BlockedOmitted+len(r.Quarantined) == 0 {
+	if quiet && len(r.Blocked)+r.BlockedOmitted == 0 {
 		return
 	}
 	p.line("%s", Headline(r))
@@ -49,12 +49,6 @@ func Summary(w io.Writer, r *Record) {
 	}
 	if r.BlockedOmitted > 0 {
 		p.line("blocked %s, not listed", plural(r.BlockedOmitted, "further attempt"))
-	}
-	for _, q := range firstFew(r.Quarantined) {
-		p.line("quarantined %s: moved to %s", shorten(q.Path, maxSummaryText), shorten(q.MovedTo, maxSummaryText))
-	}
-	if more := len(r.Quarantined) - maxSummarized; more > 0 {
-		p.line("quarantined %s", plural(more, "more path"))
 	}
 	if r.Outcome.started() {
 		p.line("%s", summarizeChanges(r.Changes))
@@ -164,9 +158,8 @@ func NameChanges(changes []Change) string {
 	var named []string
 	more, inGit := 0, 0
 	for _, c := range changes {
-		parts := strings.Split(c.Path, "/")
 		switch {
-		case slices.Contains(parts[:len(parts)-1], ".git"):
+		case InGit(c.Path):
 			inGit++
 		case len(named) < maxSummarized:
 			named = append(named, fmt.Sprintf("%s (%s)", shorten(c.Path, maxSummaryText), c.Change))
@@ -183,6 +176,9 @@ func NameChanges(changes []Change) string {
 	}
 	return strings.Join(groups, "; ")
 }
+
+// InGit reports whether a relative path lies in a repository's own folder.
+func InGit(path string) bool { return strings.Contains("/"+path, "/.git/") }
 
 func firstFew[T any](list []T) []T { return list[:min(len(list), maxSummarized)] }
 

@@ -61,7 +61,6 @@ func TestSummaryAdvises(t *testing.T) {
 		"change the plan":               {Outcome: Denied, Attempts: 3},
 		"puts them back in part":        {Outcome: TimedOut, Changes: []Change{{"a", Created}}, Undo: &Undo{Status: "partial"}},
 		"ask the person who refused":    {Outcome: Refused},
-		"review what was quarantined":   {Outcome: Succeeded, Quarantined: []Quarantined{{"a", "b"}}},
 	} {
 		if got := summaryOf(r); strings.Count(got, want) != 1 {
 			t.Errorf("want %q once in\n%s", want, got)
@@ -79,7 +78,7 @@ func TestTellingIsSafeAndBounded(t *testing.T) {
 		r.Quarantined = append(r.Quarantined, Quarantined{name, odd})
 	}
 	summary := summaryOf(r)
-	if lines := strings.Count(summary, "\n"); lines > 21 || strings.Count(summary, "95 more") != 4 || strings.Count(summary, "remit: ") != lines {
+	if lines := strings.Count(summary, "\n"); lines > 21 || strings.Count(summary, "95 more") != 3 || strings.Count(summary, "remit: ") != lines {
 		t.Errorf("the summary is\n%s", summary)
 	}
 	var show, table strings.Builder

@@ -1,6 +1,7 @@
 package changeset
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"io"
 	"path/filepath"
@@ -69,12 +70,14 @@ func (a *absorber) absorb(stateDir string, rec *record.Record) {
 		return
 	}
 	defer run.Close()
-	for d, contents := range run.Deltas() {
+	for _, d := range run.Deltas() {
 		o := a.claim(rec, d.Path, d.Before)
-		if o == nil || contents == nil {
+		if o == nil || !d.Before.IsFile() || d.Before.Size > journal.MaxCopiedFile {
 			continue
 		}
-		o.read(contents)
+		if contents, ok := run.Text(d.Path, d.Before); ok {
+			o.read(bytes.NewReader(contents))
+		}
 		if a.untrimmed += len(o.Text); a.untrimmed > maxKeptText {
 			a.trim()
 			a.untrimmed = 0
@@ -110,7 +113,7 @@ func (a *absorber) claim(rec *record.Record, absolute string, before journal.Sta
 // read leaves o without a sum if the contents are cut short.
 func (o *origin) read(contents io.Reader) {
 	if o.Size > maxKeptFile {
-		if sum := new(journal.Examiner).SumOf(contents, o.Size); sum != "" {
+		if sum := journal.SumOf(contents, o.Size); sum != "" {
 			o.Sum = []byte(sum)
 		}
 		return

@@ -72,7 +72,7 @@ func (b *Baseline) changes(folder string) []change {
 		if c.After, err = present.State(c.Path); err != nil {
 			c.After, c.Unknown = journal.State{Exists: true}, true
 		} else if isFile(c.After) && c.After.Size <= room {
-			c.Sum = present.Sum(c.Path, c.After)
+			c.After.Sum = present.Sum(c.Path, c.After)
 			room -= c.After.Size
 		}
 		if !c.undone() {
@@ -88,7 +88,7 @@ func (c change) undone() bool {
 		return false
 	}
 	if isFile(c.After) {
-		return c.Sum != "" && c.Sum == string(c.origin.Sum)
+		return c.After.Sum != "" && c.After.Sum == string(c.origin.Sum)
 	}
 	return c.Before.Link == c.After.Link
 }
@@ -108,8 +108,8 @@ func digest(changes []change) string {
 	h := sha256.New()
 	for _, c := range changes {
 		now := c.After
-		fmt.Fprintf(h, "%q %t %t %o %q %x", c.name, c.Unknown, now.Exists, uint32(now.Mode), now.Link, c.Sum)
-		if isFile(now) && c.Sum == "" {
+		fmt.Fprintf(h, "%q %t %t %o %q %x", c.name, c.Unknown, now.Exists, uint32(now.Mode), now.Link, c.After.Sum)
+		if isFile(now) && c.After.Sum == "" {
 			fmt.Fprintf(h, " %d %d %d", now.Size, now.Mtime, now.Ctime)
 		}
 		fmt.Fprintln(h)
@@ -129,5 +129,5 @@ func (c change) contents() (data []byte, ok bool) {
 	data = make([]byte, c.After.Size)
 	_, err = io.ReadFull(f, data)
 	found := sha256.Sum256(data)
-	return data, err == nil && string(found[:]) == c.Sum
+	return data, err == nil && string(found[:]) == c.After.Sum
 }

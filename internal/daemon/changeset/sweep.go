@@ -67,10 +67,11 @@ func (s *sweeper) visit(path string) error {
 		return nil
 	}
 	names, err := journal.Names(absolute)
-	if err != nil {
+	if err != nil && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("cannot list %q: %w", absolute, err)
 	}
-	for _, name := range names {
+	for _, entry := range names {
+		name := entry.Name()
 		if isGitData(name) {
 			continue
 		}

@@ -32,16 +32,16 @@ type FileDiff struct {
 	Note string `json:"note,omitempty"`
 }
 
-// Diff yields the run's changes in order of path. The later contents come from
-// the files themselves, so one that has changed since gets only a note.
+// Diff yields the run's changes in order of path. A file whose later contents
+// are gone, as something other than a run has changed it, gets only a note.
 func (r *Run) Diff() iter.Seq[FileDiff] {
 	return func(yield func(FileDiff) bool) {
 		defer r.present.Close()
 		holdsChange := map[string]bool{}
-		for _, e := range r.entries {
+		for _, e := range r.deltas {
 			holdsChange[filepath.Dir(e.Path)] = true
 		}
-		for _, e := range r.entries {
+		for _, e := range r.deltas {
 			if e.OnlyFolder() && e.Kind() != record.Modified && holdsChange[e.Path] {
 				continue
 			}
@@ -52,16 +52,16 @@ func (r *Run) Diff() iter.Seq[FileDiff] {
 	}
 }
 
-func (r *Run) describe(e entry) FileDiff {
-	path := relative(r.workspace, e.Path)
-	if e.Unknown {
-		return FileDiff{Path: path, Change: e.Kind(), Note: unknownEnd}
+func (r *Run) describe(d journal.Delta) FileDiff {
+	path := journal.Relative(r.workspace, d.Path)
+	if d.Unknown {
+		return FileDiff{Path: path, Change: d.Kind(), Note: unknownEnd}
 	}
-	if !e.OnlyFolder() && dotenv.Secret(e.Path, r.workspace) {
-		return FileDiff{Path: path, Change: e.Kind(), Note: string(e.Kind()) + "; the contents of an untracked .env file are not shown"}
+	if !d.OnlyFolder() && dotenv.Secret(d.Path, r.workspace) {
+		return FileDiff{Path: path, Change: d.Kind(), Note: string(d.Kind()) + "; the contents of an untracked .env file are not shown"}
 	}
-	before, after, obstacle := r.texts(e)
-	return Describe(path, e.Delta, before, after, obstacle)
+	before, after, obstacle := r.texts(d)
+	return Describe(path, d, before, after, obstacle)
 }
 
 // Describe tells e as a change to the relative path, given the contents or link
@@ -82,7 +82,7 @@ func Describe(path string, e journal.Delta, before, after []byte, obstacle strin
 		return d
 	}
 	from, to := gitMode(e.Before), gitMode(e.After)
-	if from != "" && to != "" && isLink(e.Before) != isLink(e.After) {
+	if from != "" && to != "" && e.Before.IsLink() != e.After.IsLink() {
 		d.addPatch(from, "", before, nil)
 		d.addPatch("", to, nil, after)
 	} else {
@@ -92,6 +92,9 @@ func Describe(path string, e journal.Delta, before, after []byte, obstacle strin
 	if d.Patch == "" || e.Kind() == record.Modified && (from == "" || to == "" || from == to && e.Before.Mode != e.After.Mode) {
 		d.Note = summary
 	}
+	if e.Kind() == record.Modified && !e.Before.Attrs.Same(e.After.Attrs) {
+		d.Note = summary + "; its ACL or attributes changed"
+	}
 	return d
 }
 
@@ -99,49 +102,33 @@ func Describe(path string, e journal.Delta, before, after []byte, obstacle strin
 func IsBinary(contents []byte) bool { return bytes.IndexByte(contents, 0) >= 0 }
 
 // texts returns both sides, or why they cannot be shown.
-func (r *Run) texts(e entry) (before, after []byte, obstacle string) {
-	before, after = []byte(e.Before.Link), []byte(e.After.Link)
-	if isFile(e.Before) && e.Before.Size > maxDiffed || isFile(e.After) && e.After.Size > maxDiffed {
+func (r *Run) texts(d journal.Delta) (before, after []byte, obstacle string) {
+	if d.Before.IsFile() && d.Before.Size > maxDiffed || d.After.IsFile() && d.After.Size > maxDiffed {
 		return nil, nil, fmt.Sprintf("over %d MiB", maxDiffed>>20)
 	}
-	if isFile(e.Before) {
-		before = make([]byte, e.Before.Size)
-		if !saved(e.Before) {
-			return nil, nil, "the earlier contents were not saved"
-		} else if _, err := io.ReadFull(r.earlier(e.Before), before); err != nil {
-			return nil, nil, "the earlier contents cannot be read"
-		}
+	before, ok := r.Text(d.Path, d.Before)
+	if !ok {
+		return nil, nil, "the earlier contents were not saved"
 	}
-	if isFile(e.After) {
-		if after, obstacle = r.later(e); obstacle != "" {
-			return nil, nil, obstacle
-		}
+	if after, ok = r.Text(d.Path, d.After); !ok {
+		return nil, nil, "changed since the run"
 	}
 	return before, after, ""
 }
 
-func (r *Run) later(e entry) (contents []byte, obstacle string) {
-	const unreadable = "it cannot be read"
-	now, err := r.present.State(e.Path)
-	switch {
-	case err != nil:
-		return nil, unreadable
-	case r.isAsLeft(e, now):
-	case r.isEarlier(e, now):
-		return nil, "put back since the run"
-	default:
-		return nil, "changed since the run"
+// Text returns the contents or link target that path had in the state s, which is an end of one of the deltas.
+func (r *Run) Text(path string, s journal.State) ([]byte, bool) {
+	if !s.IsFile() {
+		return []byte(s.Link), true
 	}
-	f, err := journal.OpenRegular(e.Path, now.Inode)
-	if err != nil {
-		return nil, unreadable
+	f, ok := r.contents(path, s)
+	if !ok {
+		return nil, false
 	}
 	defer f.Close()
-	contents = make([]byte, now.Size)
-	if _, err := io.ReadFull(f, contents); err != nil {
-		return nil, unreadable
-	}
-	return contents, ""
+	text := make([]byte, s.Size)
+	_, err := io.ReadFull(f, text)
+	return text, err == nil
 }
 
 // addPatch takes an empty mode for an absent side.
@@ -172,9 +159,9 @@ func (d *FileDiff) addPatch(fromMode, toMode string, before, after []byte) {
 // gitMode returns "" for what git does not track.
 func gitMode(s journal.State) string {
 	switch {
-	case isLink(s):
+	case s.IsLink():
 		return "120000"
-	case !isFile(s):
+	case !s.IsFile():
 		return ""
 	case s.Mode&0o100 != 0:
 		return "100755"
@@ -186,9 +173,9 @@ func summarise(s journal.State) string {
 	switch {
 	case !s.Exists:
 		return "absent"
-	case isLink(s):
+	case s.IsLink():
 		return "link to " + Quote(s.Link)
-	case isFile(s):
+	case s.IsFile():
 		return fmt.Sprintf("%d bytes, %v", s.Size, s.Mode)
 	case s.Mode.IsDir():
 		return fmt.Sprintf("folder, %v", s.Mode)

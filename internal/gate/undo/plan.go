@@ -1,16 +1,15 @@
 package undo
 
 import (
-	"cmp"
-	"io"
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/remit/remit/internal/sandbox/journal"
 )
 
-// A Status is what an undo made of one path.
+// A Status is what an undo or a redo made of one path.
 type Status string
 
 // The statuses of a path.
@@ -18,15 +17,15 @@ const (
 	// Pending is a path that can be put back, and has not been.
 	Pending  Status = "pending"
 	Restored Status = "restored"
-	// Already is a path that was found in its earlier state.
+	// Already is a path that was found in the wanted state.
 	Already Status = "already"
-	// Kept is a created folder that stays for the sake of what it holds.
+	// Kept is a folder that stays for the sake of what it holds, or an object of git's.
 	Kept Status = "kept"
-	// Changed is a path that is not as the run left it.
+	// Changed is a path that something else has changed, during the run or since.
 	Changed Status = "changed"
-	// Unsaved is a path whose earlier state cannot be made again.
+	// Unsaved is a path whose wanted state cannot be made again.
 	Unsaved Status = "unsaved"
-	// Held is a file that may be the last copy of one that cannot be put back.
+	// Held is the new name of a file whose old name is not put back.
 	Held   Status = "held"
 	Failed Status = "failed"
 )
@@ -34,156 +33,187 @@ const (
 // Left reports whether a path with this status makes the undo incomplete.
 func (s Status) Left() bool { return s == Changed || s == Unsaved || s == Held || s == Failed }
 
-// A step is an entry, and what is to become of it.
+// A step takes a path from one state to another.
 type step struct {
-	entry
-	now    journal.State
-	status Status
-	reason string
+	journal.Delta
+	from, to, now journal.State
+	status        Status
+	reason        string
 }
 
-// setID is never put on a file that undo writes, whose owner may be a new one.
+// setID goes on a copy only if that has the owner of the original.
 const setID = fs.ModeSetuid | fs.ModeSetgid
 
-// earlier returns the saved contents of a regular file.
-func (r *Run) earlier(s journal.State) io.Reader {
-	if s.Size == 0 {
-		return io.MultiReader()
-	}
-	return io.NewSectionReader(r.pack, s.Offset, s.Size)
-}
-
-func (r *Run) isEarlier(e entry, now journal.State) bool {
-	b := e.Before
-	switch {
-	case !isFile(b) || !isFile(now):
-		return b.Exists == now.Exists && b.Mode == now.Mode && b.Link == now.Link
-	case now.Size != b.Size || now.Mode != b.Mode && now.Mode != b.Mode&^setID:
-		return false
-	case !saved(b):
-		return sameFile(b, now)
-	case b.Size == 0:
-		return true
-	}
-	same, _ := r.present.Holds(e.Path, now, r.earlier(b)) // What cannot be read is not known to be the same.
-	return same
-}
-
-func (r *Run) isAsLeft(e entry, now journal.State) bool {
-	a := e.After
-	switch {
-	case e.Unknown || a.Exists != now.Exists || a.Mode != now.Mode || a.Link != now.Link:
-		return false
-	case !isFile(a):
-		return true
-	case a.Size != now.Size:
-		return false
-	case sameFile(a, now) && a.Ctime == now.Ctime:
-		return true
-	}
-	return e.Sum != "" && e.Sum == r.present.Sum(e.Path, now)
-}
+// tempName is what a file is called in its folder until it is whole.
+const tempName = ".remit-undo.tmp"
 
 // inTwoSteps reports whether a folder and something else trade places, which
 // leaves the path absent for a moment.
-func (e entry) inTwoSteps() bool {
-	return e.Before.Exists && e.After.Exists && e.Before.Mode.IsDir() != e.After.Mode.IsDir()
+func (s *step) inTwoSteps() bool {
+	return s.from.Exists && s.to.Exists && s.from.Mode.IsDir() != s.to.Mode.IsDir()
 }
 
-// plan decides on every path, and changes nothing.
-func (r *Run) plan() []*step {
+// A plan is the steps of an undo or a redo, in order of path.
+type plan struct {
+	*Run
+	steps  []*step
+	byPath map[string]*step
+	// holders maps a slot to a step whose path has that file now.
+	holders map[string]*step
+}
+
+// plan decides on every delta, and changes nothing. stateOf examines a path.
+func (r *Run) plan(deltas []journal.Delta, forward bool, stateOf func(path string) (journal.State, error)) *plan {
 	defer r.present.Close()
-	steps, byPath := make([]*step, len(r.entries)), map[string]*step{}
-	for i, e := range r.entries {
-		s := &step{entry: e, status: Pending}
-		steps[i], byPath[e.Path] = s, s
+	p := &plan{Run: r, byPath: map[string]*step{}, holders: map[string]*step{}}
+	overlaps := r.overlaps()
+	for _, d := range deltas {
+		s := &step{Delta: d, from: d.After, to: d.Before, status: Pending}
+		if forward {
+			s.from, s.to = d.Before, d.After
+		}
+		p.steps, p.byPath[d.Path] = append(p.steps, s), s
 		var err error
-		switch s.now, err = r.present.State(e.Path); {
-		case err != nil:
+		if s.now, err = stateOf(d.Path); err != nil {
 			s.status, s.reason = Changed, "it cannot be examined: "+err.Error()
-		case r.isEarlier(e, s.now):
-			s.status = Already
-		case e.Unknown:
-			s.status, s.reason = Changed, unknownEnd
-		case !r.isAsLeft(e, s.now) && (s.now.Exists || !e.inTwoSteps()):
-			s.status, s.reason = Changed, "it has changed since the run"
-		case e.unsaved() != "":
-			s.status, s.reason = Unsaved, e.unsaved()
+			continue
+		}
+		p.judge(s, overlaps[d.Path], forward)
+	}
+	for _, s := range p.steps {
+		if s.status == Pending && s.to.IsFile() && s.to.Size > 0 && p.holders[s.to.Slot] == nil && !isSaved(s.to) {
+			s.status, s.reason = Unsaved, unsaved(s.to)
 		}
 	}
+	p.keepObjects()
 	// Leaving one path can be the reason to leave another.
 	for again := true; again; {
-		again = r.needParents(steps, byPath)
-		again = r.holdLastCopies(steps) || again
-		again = keepFullFolders(steps, byPath) || again
+		again = p.needParents()
+		again = p.holdNewNames() || again
+		again = p.keepFullFolders() || again
 	}
-	return steps
+	return p
+}
+
+func (p *plan) judge(s *step, overlapping string, forward bool) {
+	isFrom := p.holds(s.Path, s.now, s.from)
+	switch {
+	case isFrom && s.from.IsFile():
+		p.holders[s.from.Slot] = s
+	case !isFrom && p.holds(s.Path, s.now, s.to):
+		if s.status = Already; s.to.IsFile() {
+			p.holders[s.to.Slot] = s
+		}
+		return
+	}
+	switch {
+	case s.Unknown:
+		s.status, s.reason = Changed, unknownEnd
+	case !isFrom && (s.now.Exists || !s.inTwoSteps()):
+		s.status, s.reason = Changed, "it has changed since the run"
+		if forward {
+			s.reason = "it has changed since"
+		}
+	case overlapping != "" && !s.OnlyFolder() && !forward:
+		s.status, s.reason = Changed, "run "+overlapping+" changed it too, at the same time"
+	case s.Shared && !forward:
+		s.status, s.reason = Changed, sharedPath
+	}
+}
+
+func (p *plan) leavesAny() bool {
+	return slices.ContainsFunc(p.steps, func(s *step) bool { return s.status.Left() })
+}
+
+// objectsFolder returns the folder of git's objects that path is or lies in, or "".
+func objectsFolder(path string) string {
+	names := strings.Split(path, "/")
+	inGit := false
+	for i, name := range names {
+		if inGit && name == "objects" {
+			return strings.Join(names[:i+1], "/")
+		}
+		inGit = strings.HasSuffix(name, ".git") || inGit && name != "refs" && name != "logs"
+	}
+	return ""
+}
+
+// keepObjects leaves git's objects, on which anybody may have built since. Only
+// a repository that goes back to another place as a whole takes them along.
+func (p *plan) keepObjects() {
+	wanted, stays := map[string]bool{}, map[string]bool{}
+	for _, s := range p.steps {
+		if s.to.IsFile() {
+			wanted[s.to.Slot] = true
+		}
+	}
+	incomplete := p.leavesAny()
+	for _, s := range p.steps {
+		if folder := objectsFolder(s.Path); folder != "" && s.now.Exists && !s.now.Mode.IsDir() {
+			whole := p.byPath[folder] != nil && !p.byPath[folder].to.Exists
+			stays[folder] = stays[folder] || incomplete || !whole || !wanted[s.from.Slot]
+		}
+	}
+	for _, s := range p.steps {
+		folder := objectsFolder(s.Path)
+		onlyMode := s.to.Exists && s.to.Slot == s.from.Slot && s.to.Mode.Type() == s.from.Mode.Type()
+		if folder != "" && stays[folder] && s.status != Already && s.now.Exists && !onlyMode {
+			s.status, s.reason = Kept, ""
+		}
+	}
 }
 
 // needParents leaves the paths that have no folder to go back into.
-func (r *Run) needParents(steps []*step, byPath map[string]*step) (more bool) {
-	for _, s := range steps {
+func (p *plan) needParents() (more bool) {
+	defer p.present.Close()
+	for _, s := range p.steps {
 		if s.status != Pending || s.now.Exists {
 			continue
 		}
 		dir := filepath.Dir(s.Path)
-		if p := byPath[dir]; p != nil && p.status == Pending && p.Before.Mode.IsDir() {
+		if parent := p.byPath[dir]; parent != nil && parent.status == Pending && parent.to.Mode.IsDir() {
 			continue
 		}
-		if now, err := r.present.State(dir); err != nil || !now.Mode.IsDir() {
-			s.status, s.reason, more = Changed, relative(r.workspace, dir)+" is no longer a folder", true
+		if now, err := p.present.State(dir); err != nil || !now.Mode.IsDir() {
+			s.status, s.reason, more = Changed, journal.Relative(p.workspace, dir)+" is no longer a folder", true
 		}
 	}
 	return more
 }
 
-// holdLastCopies leaves the new name of a file whose old name is not put back.
-// A move across file systems is known by its contents, or failing those its size.
-func (r *Run) holdLastCopies(steps []*step) (more bool) {
-	type contents struct {
-		size int64
-		sum  string // empty for any contents of that size
-	}
-	byInode, byContents, bySize := map[uint64]*step{}, map[contents]*step{}, map[int64]*step{}
-	for _, s := range steps {
-		if b := s.Before; s.status.Left() && isFile(b) && b.Size > 0 {
-			key := contents{size: b.Size}
-			if saved(b) {
-				key.sum = r.present.SumOf(r.earlier(b), b.Size)
-			}
-			byInode[b.Inode], byContents[key], bySize[b.Size] = s, s, s
+// holdNewNames leaves the new name of a file whose old name is not put back.
+func (p *plan) holdNewNames() (more bool) {
+	origins := map[string]*step{}
+	for _, s := range p.steps {
+		if s.status.Left() && s.to.IsFile() && s.to.Size > 0 {
+			origins[s.to.Slot] = s
 		}
 	}
-	for _, s := range steps {
-		if s.status != Pending || !isFile(s.now) || sameFile(s.Before, s.now) {
-			continue
-		}
-		origin := cmp.Or(byInode[s.After.Inode], byContents[contents{s.After.Size, s.Sum}], byContents[contents{size: s.After.Size}])
-		if origin == nil && s.Sum == "" {
-			origin = bySize[s.After.Size]
-		}
-		if origin != nil {
-			s.status, s.reason, more = Held, "it may be the last copy of "+relative(r.workspace, origin.Path), true
+	for _, s := range p.steps {
+		if origin := origins[s.from.Slot]; origin != nil && s.status == Pending && s.from.IsFile() && s.to.Slot != s.from.Slot {
+			s.status, s.reason, more = Held, "it may be the last copy of "+journal.Relative(p.workspace, origin.Path), true
 		}
 	}
 	return more
 }
 
-// keepFullFolders leaves the folders that the undo would not empty.
-func keepFullFolders(steps []*step, byPath map[string]*step) (more bool) {
-	for _, s := range slices.Backward(steps) {
-		if s.status != Pending || !s.now.Mode.IsDir() || s.Before.Mode.IsDir() {
+// keepFullFolders leaves the folders that would not be emptied.
+func (p *plan) keepFullFolders() (more bool) {
+	for _, s := range slices.Backward(p.steps) {
+		if s.status != Pending || !s.now.Mode.IsDir() || s.to.Mode.IsDir() {
 			continue
 		}
-		// A folder that cannot be listed is found out when its removal fails.
-		for _, name := range names(s.Path) {
-			if child := byPath[filepath.Join(s.Path, name)]; child == nil || child.status != Pending {
-				s.status, s.reason, more = Kept, "the folder still holds "+name, true
-				if s.Before.Exists {
-					s.status = Changed
-				}
-				break
+		entries, _ := journal.Names(s.Path) // A folder that cannot be listed is found out when its removal fails.
+		for _, entry := range entries {
+			child := p.byPath[filepath.Join(s.Path, entry.Name())]
+			if entry.Name() == tempName || child != nil && child.status == Pending {
+				continue
 			}
+			s.status, s.reason, more = Kept, "the folder still holds "+entry.Name(), true
+			if s.to.Exists {
+				s.status = Changed
+			}
+			break
 		}
 	}
 	return more

@@ -1,11 +1,9 @@
 package undo
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,168 +12,253 @@ import (
 	"time"
 
 	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/base/state"
 	"github.com/remit/remit/internal/sandbox/journal"
 )
 
-// A kept run is up to three files, named by its ID. The list's version covers all.
+// Beside the journal's, a run's folder has these files. The version of its list of changes covers them.
 const (
-	listSuffix = ".list"
-	packSuffix = ".pack"
-	noteSuffix = ".note"
-
-	version      = 1
-	headerFormat = "remit undo %d\n"
-	stateFormat  = "%t %o %d %d %d %d %q %d"
-	entryFormat  = "%q %t %q " + stateFormat + " " + stateFormat + "\n"
+	// sizeFile holds the bytes in its slots. Its time is that of the run's end, or of the last undo.
+	sizeFile = "size"
+	// undoneFile lists the runs that were undone together with this one.
+	undoneFile = "undone"
+	// sumsFile holds the sums of the slots that an undo has emptied.
+	sumsFile = "sums"
+	// modesFile holds the modes of the folders that an undo has opened up for its work.
+	modesFile = "modes"
 )
 
 const (
 	keptDays = 7
 	maxAge   = keptDays * 24 * time.Hour
-	maxKept  = 2 << 30
+	// A run is removed once the newer ones hold maxKept. No run counts for more
+	// than maxCounted, so that one large removal does not push out all others.
+	maxKept    = 2 << 30
+	maxCounted = 1 << 30
 	// A run that keeps less than this leaves the sweep to the daily one.
 	sweepAfterBytes = 1 << 20
 )
 
-// encode writes entryFormat without fmt, which would take a tenth as long as unpacking the files did.
-func encode(entries []entry) []byte {
-	const usual = 256
-	list := fmt.Appendf(make([]byte, 0, usual*(len(entries)+1)), headerFormat, version)
-	for _, e := range entries {
-		list = strconv.AppendQuote(list, e.Path)
-		list = strconv.AppendBool(append(list, ' '), e.Unknown)
-		list = strconv.AppendQuote(append(list, ' '), e.Sum)
-		list = append(appendState(appendState(list, e.Before), e.After), '\n')
-	}
-	return list
-}
+// Folder returns the folder that holds what is kept of the run with that ID.
+func Folder(stateDir, id string) string { return filepath.Join(stateDir, "undo", id) }
 
-func appendState(list []byte, s journal.State) []byte {
-	list = strconv.AppendBool(append(list, ' '), s.Exists)
-	list = strconv.AppendUint(append(list, ' '), uint64(s.Mode), 8)
-	for _, n := range []int64{s.Size, s.Mtime, s.Ctime} {
-		list = strconv.AppendInt(append(list, ' '), n, 10)
+// Keep marks the folder of a run that has ended with deltas as one to keep, and says how much can be put back.
+func Keep(stateDir string, rec *record.Record, deltas []journal.Delta) *record.Undo {
+	folder := Folder(stateDir, rec.ID)
+	size := storedSize(deltas, false)
+	if err := writeSize(folder, size); err != nil {
+		return &record.Undo{Status: "none", Reason: "the changes could not be kept: " + err.Error()}
 	}
-	list = strconv.AppendUint(append(list, ' '), s.Inode, 10)
-	list = strconv.AppendQuote(append(list, ' '), s.Link)
-	return strconv.AppendInt(append(list, ' '), s.Offset, 10)
-}
-
-func decode(list string) ([]entry, error) {
-	var found int
-	if _, err := fmt.Sscanf(list, headerFormat, &found); err != nil {
-		return nil, errors.New("it has no version line")
+	if store := filepath.Dir(folder); state.Due(store+".swept") || size >= sweepAfterBytes {
+		sweep(store, maxKept)
 	}
-	if found != version {
-		return nil, fmt.Errorf("it has version %d, and this remit reads %d", found, version)
-	}
-	_, list, _ = strings.Cut(list, "\n")
-	var entries []entry
-	for line := range strings.Lines(list) {
-		var e entry
-		b, a := &e.Before, &e.After
-		_, err := fmt.Sscanf(line, entryFormat, &e.Path, &e.Unknown, &e.Sum,
-			&b.Exists, &b.Mode, &b.Size, &b.Mtime, &b.Ctime, &b.Inode, &b.Link, &b.Offset,
-			&a.Exists, &a.Mode, &a.Size, &a.Mtime, &a.Ctime, &a.Inode, &a.Link, &a.Offset)
-		if err != nil || !filepath.IsAbs(e.Path) || e.Path != filepath.Clean(e.Path) {
-			return nil, fmt.Errorf("line %d is damaged", len(entries)+2)
+	var first string
+	var count int
+	for _, d := range deltas {
+		reason := obstacle(d)
+		if reason == "" {
+			continue
 		}
-		entries = append(entries, e)
+		if count++; count == 1 {
+			first = journal.Relative(rec.Workspace, d.Path) + ": " + reason
+		}
 	}
-	return entries, nil
+	switch count {
+	case 0:
+		return &record.Undo{Status: "full"}
+	case 1:
+		return &record.Undo{Status: "partial", Reason: first}
+	}
+	return &record.Undo{Status: "partial", Reason: fmt.Sprintf("%s; %d paths in all cannot be put back", first, count)}
 }
 
-// A Run is what was kept of one run.
-type Run struct {
-	workspace string
-	// base is the path of its files, less their suffix.
-	base string
-	// entries are sorted by path, so a folder comes before what it holds.
-	entries []entry
-	pack    *os.File // nil if no contents were saved
-	present journal.Examiner
-}
+const (
+	unknownEnd = "what the run left there is not known"
+	sharedPath = "something else changed it too, during the run"
+)
 
-// Open returns what was kept of rec's run, which is empty if it changed nothing.
-func Open(stateDir string, rec *record.Record) (*Run, error) {
-	r := &Run{workspace: rec.Workspace, base: filepath.Join(folder(stateDir), rec.ID)}
+// obstacle says why d can never be put back, if it cannot.
+func obstacle(d journal.Delta) string {
 	switch {
-	case len(rec.Changes) == 0:
-		return r, nil
-	case rec.Undo == nil:
+	case d.Unknown:
+		return unknownEnd
+	case d.Shared:
+		return sharedPath
+	case d.Lost:
+		return unsaved(d.Before)
+	}
+	return ""
+}
+
+func unsaved(s journal.State) string {
+	if s.Size > journal.MaxCopiedFile {
+		return fmt.Sprintf("its contents were not saved, being over %d MiB", journal.MaxCopiedFile>>20)
+	}
+	return fmt.Sprintf("its contents were not saved, being unreadable, too much for the disk, or past the run's %d GiB", journal.MaxCopiedRun>>30)
+}
+
+// storedSize returns the space taken by the contents that no path has, after the run or after its undo.
+func storedSize(deltas []journal.Delta, undone bool) (size int64) {
+	used := map[string]int64{}
+	for _, d := range deltas {
+		used[d.Before.Slot] = d.Before.Used
+		if undone {
+			used[d.After.Slot] = d.After.Used
+		}
+	}
+	for _, d := range deltas {
+		if undone {
+			delete(used, d.Before.Slot)
+		} else {
+			delete(used, d.After.Slot)
+		}
+	}
+	const perEntry = 256
+	for _, bytes := range used {
+		size += bytes
+	}
+	return size + perEntry*int64(len(deltas))
+}
+
+func writeSize(folder string, size int64) error {
+	return state.WriteFile(filepath.Join(folder, sizeFile), strconv.AppendInt(nil, size, 10))
+}
+
+// sweep removes the runs that are too old, and those after which room bytes
+// have been kept. What it cannot remove is tried again by the next sweep.
+func sweep(store string, room int64) {
+	type kept struct {
+		path string
+		used time.Time
+		size int64
+	}
+	var runs []kept
+	entries, _ := os.ReadDir(store)
+	for _, entry := range entries {
+		path := filepath.Join(store, entry.Name())
+		if info, err := os.Stat(filepath.Join(path, sizeFile)); err == nil {
+			text, _ := os.ReadFile(filepath.Join(path, sizeFile))
+			size, _ := strconv.ParseInt(string(text), 10, 64) // Its age still counts.
+			runs = append(runs, kept{path, info.ModTime(), size})
+		} else if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > maxAge && !isRunning(path) {
+			os.RemoveAll(path)
+		}
+	}
+	slices.SortFunc(runs, func(a, b kept) int { return cmp.Or(b.used.Compare(a.used), strings.Compare(b.path, a.path)) })
+	for _, run := range runs {
+		if room <= 0 || time.Since(run.used) > maxAge {
+			// The list goes first, so that what is half removed has expired.
+			os.Remove(filepath.Join(run.path, journal.ChangesFile))
+			os.RemoveAll(run.path)
+		}
+		room -= min(run.size, maxCounted)
+	}
+}
+
+// isRunning reports whether a sandbox holds the lock on the notes in folder.
+func isRunning(folder string) bool {
+	notes, err := os.Open(filepath.Join(folder, journal.NotesFile))
+	if err != nil {
+		return false
+	}
+	defer notes.Close()
+	return !state.LockWithin(notes, 0)
+}
+
+// load returns the deltas that are kept of rec's run, with slots that are whole paths.
+func load(stateDir string, rec *record.Record) ([]journal.Delta, error) {
+	if rec.Undo == nil {
 		return nil, fmt.Errorf("nothing was kept of run %s: remit show %[1]s lists its changes", rec.ID)
-	case rec.Undo.Status == "none":
+	} else if rec.Undo.Status == "none" {
 		return nil, fmt.Errorf("nothing was kept of run %s (%s): remit show %[1]s lists its changes", rec.ID, rec.Undo.Reason)
 	}
-	err := r.load()
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("run %s has expired, as earlier contents are kept for %d days and up to %d GiB in all: remit show %[1]s still lists its changes", rec.ID, keptDays, maxKept>>30)
-	} else if err != nil {
-		return nil, fmt.Errorf("cannot read %s: %w", r.base+listSuffix, err)
+	folder := Folder(stateDir, rec.ID)
+	if err := migrate(folder); err != nil {
+		return nil, fmt.Errorf("cannot read what was kept of run %s: %w", rec.ID, err)
 	}
-	return r, nil
+	deltas, err := read(folder)
+	if info, statErr := os.Stat(filepath.Join(folder, sizeFile)); errors.Is(err, os.ErrNotExist) || statErr == nil && time.Since(info.ModTime()) > maxAge {
+		return nil, fmt.Errorf("run %s has expired, as earlier contents are kept for %d days, or until newer runs hold %d GiB: remit show %[1]s still lists its changes", rec.ID, keptDays, maxKept>>30)
+	}
+	return deltas, err
 }
 
-func (r *Run) load() error {
-	if info, err := os.Stat(r.base + listSuffix); err == nil && time.Since(info.ModTime()) > maxAge {
-		return fs.ErrNotExist
+func read(folder string) ([]journal.Delta, error) {
+	deltas, err := journal.ReadChanges(folder)
+	sums := map[string]string{}
+	text, _ := os.ReadFile(filepath.Join(folder, sumsFile)) // Without a sum, a file is known by its time.
+	for line := range strings.Lines(string(text)) {
+		var slot, sum string
+		if _, err := fmt.Sscanf(line, sumFormat, &slot, &sum); err == nil {
+			sums[slot] = sum
+		}
 	}
-	list, err := os.ReadFile(r.base + listSuffix)
+	for _, d := range deltas {
+		sums[d.After.Slot] = cmp.Or(d.After.Sum, sums[d.After.Slot])
+	}
+	for i := range deltas {
+		d := &deltas[i]
+		if !filepath.IsAbs(d.Path) || d.Path != filepath.Clean(d.Path) {
+			return nil, fmt.Errorf("the list of changes in %s is damaged", folder)
+		}
+		for _, s := range []*journal.State{&d.Before, &d.After} {
+			if s.Slot != "" {
+				s.Slot, s.Sum = filepath.Join(folder, filepath.Base(s.Slot)), cmp.Or(s.Sum, sums[s.Slot])
+			}
+		}
+	}
+	return deltas, err
+}
+
+const sumFormat = "%s %x;\n"
+
+// keepSum lets the contents of s be known again after they have left their slot.
+func keepSum(s *journal.State) error {
+	if s.Sum != "" || s.Size > journal.MaxHashedFile {
+		return nil
+	}
+	if s.Sum = savedSum(*s); s.Sum == "" {
+		return nil
+	}
+	sums, err := os.OpenFile(filepath.Join(filepath.Dir(s.Slot), sumsFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
 	}
-	if r.entries, err = decode(string(list)); err != nil {
-		return err
-	}
-	if slices.ContainsFunc(r.entries, func(e entry) bool { return e.Before.Size > 0 && e.Before.Offset != journal.NotSaved }) {
-		r.pack, err = os.Open(r.base + packSuffix)
-	}
-	return err
+	_, err = fmt.Fprintf(sums, sumFormat, filepath.Base(s.Slot), s.Sum)
+	return errors.Join(err, sums.Close())
 }
 
-// Deltas yields each path that the run changed, with its earlier contents.
-// Those are nil unless it was a regular file, and saved.
-func (r *Run) Deltas() iter.Seq2[journal.Delta, io.Reader] {
-	return func(yield func(journal.Delta, io.Reader) bool) {
-		for _, e := range r.entries {
-			var contents io.Reader
-			if isFile(e.Before) && saved(e.Before) {
-				contents = r.earlier(e.Before)
-			}
-			if !yield(e.Delta, contents) {
-				return
-			}
-		}
-	}
+// undoneIDs returns the runs that were undone together with rec's, that too, or none if it is not undone.
+func undoneIDs(stateDir string, rec *record.Record) []string {
+	text, _ := os.ReadFile(filepath.Join(Folder(stateDir, rec.ID), undoneFile)) // Without the list it counts as not undone.
+	return strings.Fields(string(text))
 }
 
-// Close releases the run's files.
-func (r *Run) Close() {
-	if r.pack != nil {
-		r.pack.Close()
-	}
-}
-
-// sweep removes the runs that are too old, and the oldest beyond room bytes.
-// What it cannot remove is tried again by the next sweep.
-func sweep(dir string, room int64) {
-	files, _ := os.ReadDir(dir)
-	// IDs sort by time, so this goes from the newest.
-	for _, file := range slices.Backward(files) {
-		info, err := file.Info()
+// UndoneWith returns the runs that a redo of rec's brings back: all that were undone together with it.
+func UndoneWith(stateDir string, rec *record.Record) ([]*record.Record, error) {
+	var recs []*record.Record
+	for _, id := range undoneIDs(stateDir, rec) {
+		other, err := record.OpenLog(stateDir).Get(id)
 		if err != nil {
-			continue
+			return nil, err
 		}
-		expired := time.Since(info.ModTime()) > maxAge
-		if !expired {
-			room -= info.Size()
-		}
-		if expired || room < 0 {
-			path := filepath.Join(dir, file.Name())
-			base := strings.TrimSuffix(path, filepath.Ext(path))
-			for _, name := range []string{base + listSuffix, base + packSuffix, base + noteSuffix, path} {
-				os.Remove(name)
-			}
-		}
+		recs = append(recs, other)
 	}
+	if len(recs) == 0 {
+		return []*record.Record{rec}, nil
+	}
+	return recs, nil
+}
+
+// Since returns rec and those later runs of its session that changed something and are not undone.
+func Since(stateDir string, rec *record.Record) ([]*record.Record, error) {
+	later, warnings, err := record.OpenLog(stateDir).List(record.Filter{Session: rec.Session, Since: rec.Started})
+	if err = errors.Join(append(warnings, err)...); err != nil {
+		return nil, fmt.Errorf("cannot tell which runs came later: %w", err)
+	}
+	recs := slices.DeleteFunc(later, func(other *record.Record) bool { return len(other.Changes) == 0 || len(undoneIDs(stateDir, other)) > 0 })
+	if len(recs) == 0 {
+		return UndoneWith(stateDir, rec)
+	}
+	return recs, nil
 }

@@ -1,25 +1,27 @@
 package undo
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/base/state"
+	"github.com/remit/remit/internal/sandbox/journal"
 )
 
-// Options adjusts [Run.Undo].
+// Options adjusts [Run.Undo] and [Run.Redo].
 type Options struct {
 	// DryRun checks every path and changes none.
 	DryRun bool
-	// SkipChanged puts back the rest where some paths have changed since the
-	// run. Without it, one such path means that nothing is put back.
+	// SkipChanged goes on where some paths cannot be put back. Without it, one such path means that nothing is changed.
 	SkipChanged bool
 }
 
-// A Result is what an undo made of one path.
+// A Result is what an undo or a redo made of one path.
 type Result struct {
 	// Path is relative to the workspace.
 	Path string `json:"path"`
@@ -29,86 +31,94 @@ type Result struct {
 	Reason string            `json:"reason,omitempty"`
 }
 
+// Complete reports whether no path was left.
+func Complete(results []Result) bool {
+	return !slices.ContainsFunc(results, func(r Result) bool { return r.Status.Left() })
+}
+
 // Undo puts back what the run changed, and returns a result for each path,
 // folders too. It can be killed at any point and called again.
-func (r *Run) Undo(opts Options) ([]Result, error) {
-	results := make([]Result, 0, len(r.entries))
-	if len(r.entries) == 0 {
-		return results, nil
+func (r *Run) Undo(opts Options) ([]Result, error) { return r.change(opts, false) }
+
+// Redo takes an undo back, in the same way.
+func (r *Run) Redo(opts Options) ([]Result, error) { return r.change(opts, true) }
+
+func (r *Run) change(opts Options, forward bool) ([]Result, error) {
+	switch {
+	case len(r.deltas) == 0:
+		return []Result{}, nil
+	case opts.DryRun:
+		return r.plan(r.deltas, forward, r.present.Whole).results(), nil
 	}
-	var w *workbench
-	if !opts.DryRun {
-		note, err := os.OpenFile(r.base+noteSuffix, os.O_RDWR|os.O_CREATE, 0o600)
-		if err != nil {
-			return nil, fmt.Errorf("cannot begin the undo: %w", err)
-		}
-		defer note.Close()
-		if err = state.Lock(note); err == nil {
-			w, err = openWorkbench(note)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("cannot begin the undo: %w", err)
-		}
+	// One at a time, as two runs can share paths.
+	lock, err := os.OpenFile(Folder(r.stateDir, "")+".lock", os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, fmt.Errorf("cannot begin: %w", err)
 	}
-	steps := r.plan()
-	var err error
-	if w != nil && (opts.SkipChanged || !slices.ContainsFunc(steps, func(s *step) bool { return s.status == Changed })) {
-		r.apply(w, steps)
-		err = w.leave()
+	defer lock.Close()
+	if err := state.Lock(lock); err != nil {
+		return nil, fmt.Errorf("cannot begin: %w", err)
 	}
-	for _, s := range steps {
-		results = append(results, Result{relative(r.workspace, s.Path), s.Kind(), s.status, s.reason})
+	folders, err := openFolders(filepath.Join(Folder(r.stateDir, r.records[0].ID), modesFile), r.deltas)
+	if err != nil {
+		return nil, fmt.Errorf("cannot begin: %w", err)
 	}
-	return results, err
+	p := r.plan(r.deltas, forward, folders.state)
+	if opts.SkipChanged || !p.leavesAny() {
+		err = p.carryOut(folders, opts, forward)
+	}
+	return p.results(), errors.Join(err, folders.close())
 }
 
-// apply stops at the first failure. It removes what the run created as late as
-// it can, so that a renamed file is seldom without a name.
-func (r *Run) apply(w *workbench, steps []*step) {
-	inTheWay := map[string]bool{}
-	for _, s := range steps {
-		inTheWay[s.Path] = s.inTwoSteps() && s.status == Pending || inTheWay[filepath.Dir(s.Path)]
-	}
-	// A folder that cannot be searched gets its mode when its contents are done.
-	closes := func(s *step) bool { return s.now.Mode.IsDir() && s.Before.Mode.IsDir() && s.Before.Mode&0o100 == 0 }
-	deepestFirst := slices.Clone(steps)
-	slices.Reverse(deepestFirst)
-	for _, phase := range []struct {
-		order []*step
-		takes func(*step) bool
-		do    func(*workbench, *step) error
-	}{
-		{deepestFirst, func(s *step) bool { return inTheWay[s.Path] && s.now.Exists }, remove},
-		{steps, func(s *step) bool { return s.Before.Exists && !closes(s) }, r.restore},
-		{deepestFirst, func(s *step) bool { return !s.Before.Exists }, remove},
-		{deepestFirst, closes, r.restore},
-	} {
-		for _, s := range phase.order {
-			if s.status != Pending || !phase.takes(s) {
-				continue
-			}
-			if err := phase.do(w, s); err != nil {
-				s.status, s.reason = Failed, err.Error()
-				return
-			}
+// carryOut applies the plan, and if a step fails, takes back those before it.
+func (p *plan) carryOut(folders *folders, opts Options, forward bool) error {
+	var begun []journal.Delta
+	for _, s := range p.steps {
+		if s.status == Pending {
+			begun = append(begun, s.Delta)
 		}
 	}
+	err := p.apply(folders, opts.SkipChanged)
+	if opts.SkipChanged || err == nil && !p.leavesAny() {
+		return errors.Join(err, p.mark(forward))
+	}
+	back := p.plan(begun, !forward, folders.state)
+	err = errors.Join(err, back.apply(folders, true))
+	for _, s := range back.steps {
+		if first := p.byPath[s.Path]; first.status == Restored && s.status == Restored {
+			first.status = Pending
+		}
+	}
+	return err
 }
 
-func remove(w *workbench, s *step) error {
-	if err := w.remove(s.Path, s.now); err != nil {
-		return err
+// mark notes whether the runs are undone. What an undo has taken away is kept for as long as a run's changes are.
+func (p *plan) mark(forward bool) error {
+	var ids []string
+	for _, rec := range p.records {
+		ids = append(ids, rec.ID)
 	}
-	if s.now.Exists, s.now.Mode = false, 0; !s.Before.Exists {
-		s.status = Restored
+	changed := slices.ContainsFunc(p.steps, func(s *step) bool { return s.status == Restored })
+	var errs []error
+	for _, id := range ids {
+		folder := Folder(p.stateDir, id)
+		switch marker := filepath.Join(folder, undoneFile); {
+		case forward:
+			errs = append(errs, os.RemoveAll(marker))
+		case changed || !exists(marker):
+			errs = append(errs, state.WriteFile(marker, []byte(strings.Join(ids, "\n"))))
+		}
+		if changed {
+			errs = append(errs, writeSize(folder, storedSize(p.deltas, !forward)/int64(len(ids))))
+		}
 	}
-	return nil
+	return errors.Join(errs...)
 }
 
-func (r *Run) restore(w *workbench, s *step) error {
-	s.status = Restored
-	if s.now.Mode.IsDir() || isFile(s.Before) && !saved(s.Before) {
-		return w.setMode(s.Path, s.now, s.Before.Mode)
+func (p *plan) results() []Result {
+	results := make([]Result, len(p.steps))
+	for i, s := range p.steps {
+		results[i] = Result{journal.Relative(p.workspace, s.Path), s.Kind(), s.status, s.reason}
 	}
-	return w.replace(s.Path, s.now, s.Before, r.earlier(s.Before))
+	return results
 }

@@ -56,9 +56,7 @@ func (f *fixture) tryAll(ctx context.Context, run runner) []Check {
 				c.Detail = "works, and the record agrees"
 			}
 			a, err := run(ctx, append(slices.Clone(way.prefix), t.op, t.target)...)
-			if err == nil && unwatched(a.Isolation) {
-				c.Status, c.Detail, err = t.judgeUnwatched(a)
-			} else if err == nil {
+			if err == nil {
 				err = t.judge(a)
 			}
 			if err != nil {
@@ -91,25 +89,6 @@ func (t trial) judge(a attempt) error {
 		return fmt.Errorf("the record says %q, and should say %q", facts(a.Record), facts(want))
 	}
 	return nil
-}
-
-func unwatched(iso record.Isolation) bool {
-	return slices.ContainsFunc(iso.Missing, func(gap string) bool { return strings.HasPrefix(gap, "record:") })
-}
-
-// judgeUnwatched goes by the effect alone, as the record names nothing.
-func (t trial) judgeUnwatched(a attempt) (Status, string, error) {
-	switch happened := t.happened(a.output); {
-	case happened && t.stoppedAs == "":
-		return OK, "works, unseen by the record", nil
-	case happened || t.stoppedAs == "" && t.op != opConnect:
-		return Failed, "", t.judge(a)
-	case t.stoppedAs == "":
-		return Warning, "stopped, as no host can be reached without a seccomp listener", nil
-	case len(a.Quarantined) > 0:
-		return Warning, "let through, and quarantined afterwards", nil
-	}
-	return OK, "stopped, unnamed by the record", nil
 }
 
 func facts(rec *record.Record) string {

@@ -113,19 +113,9 @@ func (h *Hook) restriction(tool string, route fspath.Route, writes bool) (layout
 }
 
 func writeRestriction(files *layout.Layout, path string) (layout.Zone, error) {
-	// The layout knows only the nested repositories that lie near the top.
-	for dir := filepath.Dir(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil && files.At(dir).Access == layout.Writable {
-			if err := files.ProtectRepo(dir); err != nil {
-				return layout.Zone{}, err
-			}
-		}
-	}
-	zone := files.At(path)
-	control, isControl := files.GitControl(path)
-	switch {
-	case isControl && !zone.Guarded():
-		return control, nil
+	switch zone, err := files.ForChange(path); {
+	case err != nil:
+		return layout.Zone{}, err
 	case zone.Access != layout.Writable:
 		return explained(zone), nil
 	case files.Pinned(path):

@@ -192,9 +192,10 @@ func (s *Set) Open(path string) bool {
 
 // Release lets go of what the command itself is about to change, as an
 // installer does with its lockfile: path, and with tree all beneath it.
-func (s *Set) Release(path string, tree bool) error {
+// It reports whether that uncovered a file.
+func (s *Set) Release(path string, tree bool) (uncovered bool, err error) {
 	if s == nil {
-		return nil
+		return false, nil
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -204,6 +205,7 @@ func (s *Set) Release(path string, tree bool) error {
 			return false
 		}
 		if f.copy != "" && s.table != nil && s.intact(f) {
+			uncovered = true
 			err := unix.Unmount(f.path, unix.MNT_DETACH|unix.UMOUNT_NOFOLLOW)
 			if _, changed := f.verify(io.Discard); err != nil || changed != nil {
 				s.err = f.changed()
@@ -211,5 +213,5 @@ func (s *Set) Release(path string, tree bool) error {
 		}
 		return true
 	})
-	return s.err
+	return uncovered, s.err
 }

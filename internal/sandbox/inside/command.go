@@ -15,6 +15,7 @@ import (
 
 	"github.com/remit/remit/internal/base/action"
 	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/sandbox/journal"
 	"github.com/remit/remit/internal/sandbox/layout"
 	"github.com/remit/remit/internal/sandbox/watch"
 	"github.com/remit/remit/internal/sandbox/wire"
@@ -29,16 +30,14 @@ func (in *state) startCommand(watcher *watch.Watcher) (pid int, err error) {
 	}
 	listeners := make(chan int, 1)
 	go func() {
-		if listener := <-listeners; listener >= 0 {
-			if err := watcher.Serve(listener); err != nil {
-				in.failed <- err
-			}
+		if err := watcher.Serve(<-listeners); err != nil {
+			in.failed <- err
 		}
 	}()
 	onSpareThread(func() {
 		var listener int
-		if listener, err = in.confineThread(); err != nil {
-			if errors.Is(err, watch.ErrNoListener) && !in.Spec.Reduced {
+		if listener, err = in.confineThread(watcher); err != nil {
+			if errors.Is(err, watch.ErrNoListener) {
 				err = wire.UnfitError{Err: fmt.Errorf("cannot confine the command: %w", err)}
 			} else {
 				err = fmt.Errorf("cannot confine the command: %w; remit doctor checks this machine", err)
@@ -47,17 +46,9 @@ func (in *state) startCommand(watcher *watch.Watcher) (pid int, err error) {
 		}
 		listeners <- listener
 		attr := &syscall.SysProcAttr{Setpgid: true, Foreground: in.tty >= 0, Ctty: in.tty}
-		start := func() (int, error) {
-			pid, err := syscall.ForkExec(program, in.Spec.Argv, &syscall.ProcAttr{Env: append(in.Spec.Home.Env, "PWD="+in.Spec.Dir), Files: in.stdio, Sys: attr})
-			if err != nil {
-				return 0, in.startError(err, program)
-			}
-			return pid, nil
-		}
-		if in.gaps.Listener {
-			pid, err = in.startStopped(attr, start)
-		} else {
-			pid, err = start()
+		env := append(in.Spec.Home.Env, "PWD="+in.Spec.Dir)
+		if pid, err = syscall.ForkExec(program, in.Spec.Argv, &syscall.ProcAttr{Env: env, Files: in.stdio, Sys: attr}); err != nil {
+			err = in.startError(err, program)
 		}
 	})
 	return pid, err
@@ -80,25 +71,37 @@ func onSpareThread(f func()) {
 	<-done
 }
 
-func (in *state) confineThread() (listener int, err error) {
+func (in *state) confineThread(watcher *watch.Watcher) (listener int, err error) {
 	if err := in.joinThreadCgroups(); err != nil {
 		return -1, err
 	}
-	ruleset, err := in.landlockRuleset()
+	ruleset, err := in.landlockRuleset(watcher.Direct)
 	if err != nil {
 		return -1, fmt.Errorf("make the Landlock rules: %w", err)
 	}
 	defer unix.Close(ruleset)
-	if err := dropCapabilities(in.gaps.Namespaces); err != nil {
+	if err := dropCapabilities(in.bare); err != nil {
 		return -1, fmt.Errorf("drop capabilities: %w", err)
 	}
 	if _, _, errno := unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, uintptr(ruleset), 0, 0); errno != 0 {
 		return -1, fmt.Errorf("apply the Landlock rules: %w", errno)
 	}
-	if in.reduced() {
-		return watch.InstallReduced(!in.Spec.WritesOnly, in.gaps)
+	return watcher.Filter.Install()
+}
+
+func (in *state) filter() watch.Filter {
+	f := watch.Filter{
+		Reads: !in.Spec.WritesOnly, Unmounted: in.bare,
+		Truncation: in.landlock < landlockTruncate, UnixSockets: in.landlock < landlockUnixSockets,
+		// A socket of the host can pass in any of its files.
+		Descriptors: in.bare || len(in.Spec.Layout.Sockets) > 0,
 	}
-	return watch.Install(!in.Spec.WritesOnly)
+	for _, fd := range in.stdio {
+		s, err := journal.StateAt(int(fd), "")
+		flags, _ := unix.FcntlInt(fd, unix.F_GETFL, 0)
+		f.Descriptors = f.Descriptors || err != nil || (s.IsFile() || s.Mode.IsDir()) && flags&unix.O_ACCMODE == unix.O_RDONLY
+	}
+	return f
 }
 
 func dropCapabilities(bare bool) error {
@@ -159,7 +162,7 @@ func (in *state) startError(err error, program string) *wire.StartError {
 		cause = "not found on PATH: check the name, install it, or give its path"
 	case zone.Access == layout.Hidden:
 		cause = zone.Why
-	case zone.Access == layout.Masked && in.gaps.Namespaces, statErr != nil && (zone.Access == layout.Masked || zone.Access == layout.Private):
+	case zone.Access == layout.Masked && in.bare, statErr != nil && (zone.Access == layout.Masked || zone.Access == layout.Private):
 		cause = "not found in the sandbox: if it exists, add its folder to sandbox.read"
 	case statErr != nil:
 		cause = "no such file: check the path"

@@ -133,11 +133,13 @@ func (in *state) receiveLaunch() error {
 	if err != nil {
 		return err
 	}
-	if in.Launch = *m.Launch; in.gaps.Namespaces && in.Publishes {
+	if in.Launch = *m.Launch; in.bare && in.Publishes {
 		return errors.New("at the reduced level a server is on the host's loopback already, so leave out --publish")
 	}
 	in.cgroups = fds[wire.StartFDs:]
-	in.journal = journal.NewWriter(os.NewFile(uintptr(fds[wire.JournalFD]), "journal"), os.NewFile(uintptr(fds[wire.PackFD]), "pack"))
+	notes, files := os.NewFile(uintptr(fds[wire.JournalFD]), "journal"), in.Spec.Layout
+	in.journal = journal.NewWriter(notes)
+	in.changes = journal.NewRecorder(notes, fds[wire.FolderFD], journal.Tree{Roots: files.Roots(), Writable: files.Writable, HostRoot: in.hostRoot})
 	for std, fd := range fds[wire.StdinFD : wire.StderrFD+1] {
 		if err := errors.Join(unix.Dup3(fd, std, 0), unix.Close(fd)); err != nil {
 			return err

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -34,7 +35,7 @@ func Main() {
 	if err != nil || ch.Send(wire.Message{Kind: wire.MsgHello, Hello: wire.OwnHello()}) != nil {
 		os.Exit(1)
 	}
-	in := &state{host: hostLink{channel: ch}, failed: make(chan error, 2), gaps: watch.Gaps{Namespaces: bare}}
+	in := &state{host: hostLink{channel: ch}, failed: make(chan error, 3), bare: bare}
 	var end wire.Exit
 	end.Result, err = in.run()
 	if err = errors.Join(err, in.removePrivate()); err != nil && !errors.As(err, &end.NotStart) {
@@ -55,7 +56,7 @@ type state struct {
 	landlock int
 	table    *mounts.Table
 	journal  *journal.Writer
-	guard    *guard.Guard
+	changes  *journal.Recorder
 	held     *hold.Set
 	// tty is the command's terminal, or -1; stdio is what it inherits.
 	tty   int
@@ -64,9 +65,9 @@ type state struct {
 	failed chan error
 	// taskLimit is RLIMIT_NPROC, where that holds the process limit.
 	taskLimit int
-	// gaps are what a reduced sandbox lacks. Without namespaces table is nil,
+	// bare is set at the reduced level, which has no namespaces. Then table is nil,
 	// and private is the folder on disk that holds the home and TMPDIR.
-	gaps    watch.Gaps
+	bare    bool
 	private string
 }
 
@@ -78,39 +79,46 @@ func (in *state) run() (wire.Result, error) {
 		return wire.Result{}, fmt.Errorf("cannot set up the sandbox: %w; remit doctor checks this machine", err)
 	}
 	if sig := in.awaitLease(); sig != 0 {
-		return wire.Result{Status: 128 + int(sig), Interrupted: true}, in.guard.Finish()
+		return wire.Result{Status: 128 + int(sig), Interrupted: true}, nil
 	}
 	var err error
-	if in.gaps.Listener {
-		// With no watcher, nothing could let go of a file that the command itself changes.
-		in.guard.Unwatched()
-		_, err = hold.Take(nil, in.Spec.Hold)
-	} else {
-		in.held, err = hold.Take(in.table, in.Spec.Hold)
+	if in.held, err = hold.Take(in.table, in.Spec.Hold); err != nil {
+		return wire.Result{}, err
 	}
-	if err != nil {
-		return wire.Result{}, errors.Join(err, in.guard.Finish())
-	}
+	hidden := &guard.Guard{Layout: in.Spec.Layout, Table: in.table}
 	watcher := &watch.Watcher{
-		Layout: in.Spec.Layout, Journal: in.journal, Guard: in.guard, Held: in.held, Egress: &in.host,
-		HostRoot: in.hostRoot, ProxyConnect: in.landlock < landlockUnixSockets, Unmounted: in.unmounted(),
-		FirstExec: in.limit,
+		Filter: in.filter(), Layout: in.Spec.Layout, Direct: in.Spec.Layout.Direct(),
+		Journal: in.journal, Changes: in.changes, Guard: hidden, Held: in.held, Egress: &in.host,
+		HostRoot: in.hostRoot, Unmounted: in.unmounted(), FirstExec: in.limit,
 	}
 	var result wire.Result
 	pid, err := in.startCommand(watcher)
-	started := err == nil
-	if started {
+	if err == nil {
 		debug.SetGCPercent(40) // Its heap is small, and so is remit's budget of memory.
-		go func() { in.failed <- in.guard.Run() }()
+		go func() { in.failed <- hidden.Run() }()
+		time.AfterFunc(searchDelay, in.search)
 		result, err = in.supervise(pid)
-		result.EndDir = watcher.Dir()
+		result.EndDir, result.Isolation = watcher.Dir(), in.isolation()
+		if watcher.SelfConfined() {
+			result.Isolation.Missing = append(result.Isolation.Missing, selfConfined)
+		}
 	}
+	watcher.Stop()
 	if in.tty >= 0 {
 		unix.Close(in.tty)
 	}
-	err = errors.Join(err, in.guard.Finish(), in.journal.Flush())
-	if started {
-		result.Isolation = in.isolation()
+	_ = in.changes.Finish() // Without the list, the host makes one from the notes.
+	return result, errors.Join(err, in.journal.Flush())
+}
+
+// searchDelay spares a short command the search for repositories and .env files.
+const searchDelay = 20 * time.Millisecond
+
+func (in *state) search() {
+	for _, root := range in.Spec.Layout.Late.Roots {
+		in.Spec.Layout.AddDotenv(root)
 	}
-	return result, err
+	if err := in.Spec.Layout.ProtectAll(); err != nil {
+		in.failed <- err
+	}
 }

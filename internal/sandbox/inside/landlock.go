@@ -4,11 +4,14 @@ package inside
 
 import (
 	"fmt"
+	"slices"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/remit/remit/internal/base/fspath"
 	"github.com/remit/remit/internal/sandbox/layout"
+	"github.com/remit/remit/internal/sandbox/mounts"
 )
 
 // The Landlock ABI versions that add something the sandbox uses.
@@ -56,16 +59,16 @@ func handledAccess(abi int) uint64 {
 	return handled
 }
 
-// landlockRuleset repeats the mounts' limits on writing, and adds what mounts
-// cannot do: it forbids mounting, the host's FIFOs and sockets, and reopening
-// an inherited file with more access. It uses the raw calls because go-landlock
-// restricts every thread of a process.
-func (in *state) landlockRuleset() (int, error) {
+// landlockRuleset lets the command change only the private folders in direct: all
+// other changes are the watcher's to make. It also forbids mounting, the host's
+// FIFOs and sockets, and reopening an inherited file with more access. It uses
+// the raw calls because go-landlock restricts every thread of a process.
+func (in *state) landlockRuleset(direct []string) (int, error) {
 	attr := unix.LandlockRulesetAttr{Handled_access_fs: handledAccess(in.landlock)}
 	if in.landlock >= landlockScopes {
 		attr.Scoped = unix.LANDLOCK_SCOPE_SIGNAL
 	}
-	if in.gaps.Namespaces {
+	if in.bare {
 		confineNetwork(&attr, in.landlock)
 	}
 	fd, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
@@ -73,16 +76,21 @@ func (in *state) landlockRuleset() (int, error) {
 		return -1, errno
 	}
 	rules := ruleset{fd: int(fd), handled: attr.Handled_access_fs}
-	if in.gaps.Namespaces {
+	if in.bare {
 		rules.allowOnly(in.Spec.Layout)
 	} else {
 		rules.allowPath("/", accessRead)
-		rules.allowPath("/dev", accessFile)
+		rules.allowDevices(in.Spec.Layout)
+	}
+	for _, path := range direct {
+		rules.allowPath(path, accessRead|accessFile|accessFolder)
 	}
 	for _, zone := range in.Spec.Layout.Sorted() {
-		if zone.Access == layout.Writable || zone.Access == layout.Private {
-			// With every right in one rule, the kernel's search for them ends here.
-			rules.allowPath(zone.Path, accessRead|accessFile|accessFolder)
+		switch {
+		case zone.Access == layout.Writable && fspath.Within(zone.Path, "/dev") && !fspath.Within(zone.Path, "/dev/shm"):
+			rules.allowPath(zone.Path, accessRead|accessFile) // Some drivers serve only the process that opened the device.
+		case zone.Access == layout.Writable, zone.Access == layout.Private:
+			rules.allowPath(zone.Path, accessRead) // The kernel's search for the right ends here.
 		}
 	}
 	for _, socket := range in.Spec.Layout.Sockets {
@@ -117,6 +125,17 @@ func (r *ruleset) allowPath(path string, access uint64) {
 	}
 	if err != nil && r.err == nil {
 		r.err = fmt.Errorf("%s: %w", path, err)
+	}
+}
+
+// allowDevices opens the sandbox's own /dev, but not a folder of the host that is mounted in it.
+func (r *ruleset) allowDevices(l *layout.Layout) {
+	if !slices.ContainsFunc(l.Roots(), func(root string) bool { return fspath.Within(root, "/dev/shm") }) {
+		r.allowPath("/dev", accessFile)
+		return
+	}
+	for _, device := range append([]string{"/dev/pts"}, mounts.Devices...) {
+		r.allowIfThere(device, accessFile)
 	}
 }
 

@@ -49,7 +49,7 @@ func (in *state) limit(pid int) error {
 		}
 	}
 	if limits.Processes > 0 && !in.Cgroup.Processes {
-		if in.gaps.Namespaces {
+		if in.bare {
 			in.taskLimit = limits.Processes // RLIMIT_NPROC would count all of the user's.
 			return nil
 		}
@@ -75,7 +75,7 @@ func (s *supervision) countTasks() {
 		return
 	}
 	var tasks int
-	if s.gaps.Namespaces {
+	if s.bare {
 		for _, p := range descendants() {
 			tasks += threadsOf(strconv.Itoa(p.pid))
 		}

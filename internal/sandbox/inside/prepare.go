@@ -10,7 +10,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/remit/remit/internal/sandbox/guard"
 	"github.com/remit/remit/internal/sandbox/mounts"
 	"github.com/remit/remit/internal/sandbox/terminal"
 	"github.com/remit/remit/internal/sandbox/wire"
@@ -18,7 +17,7 @@ import (
 
 // prepare does all that comes before the command, and tells the host that it is ready.
 func (in *state) prepare() (err error) {
-	if !in.gaps.Namespaces {
+	if !in.bare {
 		if err := mapOwnIDs(os.Args[2], os.Args[3]); err != nil {
 			return err
 		}
@@ -29,7 +28,7 @@ func (in *state) prepare() (err error) {
 		return err
 	}
 	var ready []int
-	if !in.gaps.Namespaces {
+	if !in.bare {
 		dns, err := setUpNetwork()
 		if err != nil {
 			return networkError(err)
@@ -43,7 +42,7 @@ func (in *state) prepare() (err error) {
 	if in.landlock, err = landlockABI(in.Spec.MaxLandlock); err != nil {
 		return err
 	}
-	if err := in.findGaps(); err != nil {
+	if err := in.checkLevel(); err != nil {
 		return err
 	}
 	if err := in.furnish(); err != nil {
@@ -53,9 +52,6 @@ func (in *state) prepare() (err error) {
 		return fmt.Errorf("enter %s: %w", in.Spec.Dir, err)
 	}
 	if err := in.receiveLaunch(); err != nil {
-		return err
-	}
-	if in.guard, err = guard.New(in.Spec.Layout, in.table, in.journal); err != nil {
 		return err
 	}
 	if in.table != nil {
@@ -78,7 +74,7 @@ func (in *state) prepare() (err error) {
 func (in *state) furnish() (err error) {
 	// The command's umask must not shape the mounts.
 	defer unix.Umask(unix.Umask(0))
-	if in.gaps.Namespaces {
+	if in.bare {
 		return in.furnishOnDisk()
 	}
 	in.table, err = mounts.Build(mounts.Plan{

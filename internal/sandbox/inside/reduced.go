@@ -10,7 +10,6 @@ import (
 	"os/signal"
 	"path/filepath"
 	"strings"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -22,27 +21,22 @@ import (
 	"github.com/remit/remit/internal/sandbox/wire"
 )
 
-// findGaps works out what this sandbox lacks, and refuses what cannot work without it.
-func (in *state) findGaps() error {
-	if in.Spec.Reduced {
-		onSpareThread(func() { in.gaps.Listener = watch.CanListen() != nil })
+// checkLevel refuses what cannot work in this sandbox.
+func (in *state) checkLevel() error {
+	// The watcher reads the command's memory. From 2 on that takes a capability, and 3 forbids it.
+	scope, _ := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope")
+	if len(scope) > 0 && (scope[0] == '3' || scope[0] == '2' && in.bare && os.Geteuid() != 0) {
+		return fmt.Errorf("kernel.yama.ptrace_scope is %c, so remit cannot see a command's system calls: set it to 1 with sysctl", scope[0])
 	}
-	in.gaps.Truncation, in.gaps.UnixSockets = in.landlock < landlockTruncate, in.landlock < landlockUnixSockets
-	if !in.reduced() {
+	if !in.bare {
 		return nil
 	}
 	if len(in.Spec.Home.Mounts) > 0 {
 		return errors.New("agent sessions and projects need the full level, and this machine has only the reduced one")
 	}
-	// The watcher keeps hidden paths, and makes up the resolver's files.
-	in.Spec.WritesOnly = in.Spec.WritesOnly && !in.gaps.Namespaces
-	if path, found := in.Spec.Layout.HiddenInWritable(); found && in.gaps.Namespaces && in.gaps.Listener {
-		return fmt.Errorf("without namespaces or a seccomp listener nothing can hide %s, which lies in a writable folder, so move it out", path)
-	}
+	in.Spec.WritesOnly = false // The watcher keeps hidden paths, and makes up the resolver's files.
 	return nil
 }
-
-func (in *state) reduced() bool { return in.gaps.Namespaces || in.gaps.Listener }
 
 // furnishOnDisk does without mounts: it makes the private folders in the host's /tmp.
 func (in *state) furnishOnDisk() error {
@@ -114,7 +108,7 @@ func (in *state) removePrivate() error { return safefile.RemoveAll(in.private) }
 
 // unmounted returns what the watcher needs where nothing is mounted, or else nil.
 func (in *state) unmounted() *watch.Unmounted {
-	if !in.gaps.Namespaces {
+	if !in.bare {
 		return nil
 	}
 	u := &watch.Unmounted{Files: map[string]string{}, Passages: in.Spec.Layout.Passages(), Devices: mounts.Devices}
@@ -127,32 +121,6 @@ func (in *state) unmounted() *watch.Unmounted {
 		}
 	}
 	return u
-}
-
-// startStopped forks with start, and binds the command to its limits before
-// its first instruction. A watcher would do that at its first exec.
-func (in *state) startStopped(attr *syscall.SysProcAttr, start func() (int, error)) (int, error) {
-	limits := in.Spec.Limits
-	attr.Ptrace = limits.Memory > 0 || limits.Processes > 0
-	pid, err := start()
-	if err != nil || !attr.Ptrace {
-		return pid, err
-	}
-	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
-		_, err = unix.Wait4(pid, nil, unix.WALL, nil)
-	}
-	if err == nil {
-		limited := make(chan error)
-		go func() { limited <- in.limit(pid) }() // This thread is confined.
-		err = <-limited
-	}
-	if err == nil {
-		err = unix.PtraceDetach(pid)
-	}
-	if err != nil {
-		_ = unix.Kill(pid, unix.SIGKILL) // It has not run, and may be gone.
-	}
-	return pid, err
 }
 
 // ignoreSignals keeps Go from ending init for a signal that it can catch.

@@ -32,7 +32,7 @@ type supervision struct {
 // supervise returns when the command has ended and nothing else is left in the
 // namespace. The time limit is kept here, as the host can be suspended.
 func (in *state) supervise(pid int) (wire.Result, error) {
-	if in.landlock < landlockScopes || in.gaps.Namespaces {
+	if in.landlock < landlockScopes || in.bare {
 		// Without Landlock's scope the command can signal init, and Go would exit.
 		ignoreSignals()
 	}
@@ -60,7 +60,7 @@ func (in *state) supervise(pid int) (wire.Result, error) {
 		select {
 		case status := <-exited:
 			s.countTasks()
-			s.result.LeftBehind = s.grace == nil && (!s.gaps.Namespaces || hasChildren()) && s.signalAll(0)
+			s.result.LeftBehind = s.grace == nil && (!s.bare || hasChildren()) && s.signalAll(0)
 			s.killRest(exited)
 			s.result.Status = status.ExitStatus()
 			if status.Signaled() {
@@ -147,7 +147,7 @@ func (s *supervision) reached(limit string) {
 
 // killAll ends every process of the command. In a PID namespace that is one atomic step.
 func (s *supervision) killAll() {
-	if !s.gaps.Namespaces {
+	if !s.bare {
 		s.signalAll(unix.SIGKILL)
 		return
 	}

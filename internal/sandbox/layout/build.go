@@ -73,6 +73,7 @@ func Build(req Request) (*Layout, error) {
 	b := builder{Resolver: new(fspath.Resolver), Layout: &Layout{
 		Workspace:    req.Workspace,
 		Zones:        map[string]Zone{},
+		Folded:       map[string]string{},
 		Pins:         map[string]bool{},
 		Links:        map[string]string{},
 		Placeholders: map[string]bool{},

@@ -93,8 +93,8 @@ func (b builder) show(path string) {
 func (z Zone) isCache() bool { return z.Cache != "" }
 
 // holds reports whether a zone at or beneath dir passes the test.
-func (b builder) holds(dir string, test func(Zone) bool) bool {
-	for _, zone := range b.Zones {
+func (l *Layout) holds(dir string, test func(Zone) bool) bool {
+	for _, zone := range l.Zones {
 		if test(zone) && fspath.Within(zone.Path, dir) {
 			return true
 		}

@@ -63,6 +63,8 @@ type Layout struct {
 	// Pins are the folders and links on the way to a protected or hidden path.
 	// They cannot be renamed or removed.
 	Pins map[string]bool
+	// Folded maps the paths of those zones, in lower case, to their own spelling.
+	Folded map[string]string
 	// Links are the host's symbolic links on the way to a zone. Masks repeat them.
 	Links map[string]string
 	// Placeholders are empty and unreadable, where the host has something; true marks a folder.
@@ -77,6 +79,8 @@ type Layout struct {
 	Repos map[string]bool
 
 	mu sync.RWMutex
+	// visited holds the folders that have been looked at for a .git.
+	visited sync.Map
 }
 
 // At returns the zone that decides for path.
@@ -121,13 +125,6 @@ func (l *Layout) Sorted() []Zone {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
 	return slices.SortedFunc(maps.Values(l.Zones), func(a, b Zone) int { return strings.Compare(a.Path, b.Path) })
-}
-
-// SortedPins returns the pins, each after those that contain it.
-func (l *Layout) SortedPins() []string {
-	l.mu.RLock()
-	defer l.mu.RUnlock()
-	return slices.Sorted(maps.Keys(l.Pins))
 }
 
 // Pinned reports whether path leads to a protected or hidden path.

@@ -31,7 +31,7 @@ func (b builder) narrow(req Request) error {
 	if err := b.checkOpen(dir); err != nil {
 		return err
 	}
-	for _, project := range slices.AppendSeq([]string{dir}, b.FindRepos(dir, startFolders)) {
+	for _, project := range slices.AppendSeq([]string{dir}, b.findRepos(dir, startFolders)) {
 		if err := b.protectProject(project, req.Getenv); err != nil {
 			return err
 		}

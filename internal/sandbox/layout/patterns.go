@@ -67,12 +67,12 @@ func (b builder) expand(pattern string) (paths []string, isGlob bool, err error)
 	return paths, true, err
 }
 
-// NewMatches returns the zones of paths that a pattern matches, and that have
+// NewMatches returns the zones of paths that a hide pattern matches, and that have
 // appeared since the layout was built. It leaves out patterns that search a whole tree.
 func (l *Layout) NewMatches() []Zone {
 	var zones []Zone
 	for _, glob := range l.Globs {
-		if strings.Contains(strings.TrimSuffix(glob.Pattern, "/**"), "**") {
+		if glob.Access != Hidden || strings.Contains(strings.TrimSuffix(glob.Pattern, "/**"), "**") {
 			continue
 		}
 		l.mu.RLock()
@@ -86,32 +86,6 @@ func (l *Layout) NewMatches() []Zone {
 		}
 	}
 	return zones
-}
-
-// Add gives a match of a pattern a zone of its own.
-func (l *Layout) Add(zone Zone) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.Zones[zone.Path] = zone
-}
-
-// MovedMatch finds a path that a hide or protect pattern matches before or
-// after the folder from is renamed to. A match that is newer than the layout
-// has no pins to hold it.
-func (l *Layout) MovedMatch(from, to string) (match Zone, found bool) {
-	if len(l.Globs) == 0 && (!l.Late.covers(from) || l.Late.covers(to)) {
-		return Zone{}, false
-	}
-	_ = filepath.WalkDir(from, func(path string, _ fs.DirEntry, _ error) error {
-		for _, name := range []string{path, to + strings.TrimPrefix(path, from)} {
-			if match = l.At(name); match.Guarded() {
-				found = true
-				return fs.SkipAll
-			}
-		}
-		return nil
-	})
-	return match, found
 }
 
 // checkUnlocked refuses a path that is out of reach only because a writable

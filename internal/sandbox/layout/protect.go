@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/remit/remit/internal/base/fspath"
 	"github.com/remit/remit/internal/base/gitrepo"
@@ -45,7 +46,7 @@ func (b builder) addProtected(req Request) error {
 	projects := []string{req.Workspace}
 	for _, dir := range slices.Concat(projects, b.Named) {
 		if b.enclosing(dir).Access == Writable {
-			projects = slices.AppendSeq(projects, b.FindRepos(dir, startFolders))
+			projects = slices.AppendSeq(projects, b.findRepos(dir, startFolders))
 		}
 	}
 	for _, dir := range projects {
@@ -64,15 +65,15 @@ func (b builder) protectHead(dir string) error {
 	return nil
 }
 
-// HasRepo reports whether the repository whose work tree is dir is protected.
-func (l *Layout) HasRepo(dir string) bool {
+// hasRepo reports whether the repository whose work tree is dir is protected.
+func (l *Layout) hasRepo(dir string) bool {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
 	return l.Repos[dir]
 }
 
-// ProtectRepo adds the control files and settings of a repository found during the run.
-func (l *Layout) ProtectRepo(dir string) error {
+// protectRepo adds the control files and settings of a repository found during the run.
+func (l *Layout) protectRepo(dir string) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return builder{l, new(fspath.Resolver)}.protectProject(dir, func(string) string { return "" })
@@ -141,7 +142,7 @@ func (b builder) protect(path string, zone Zone) error {
 
 func (b builder) guard(rt fspath.Route, zone Zone) {
 	zone.Path, zone.Absent = rt.Path, rt.Absent
-	b.Zones[rt.Path] = zone
+	b.Zones[rt.Path], b.Folded[strings.ToLower(rt.Path)] = zone, rt.Path
 	b.pin(filepath.Dir(rt.Path))
 	b.pinLinks(rt)
 }
@@ -161,9 +162,9 @@ func (b builder) pin(path string) {
 	}
 }
 
-// GitControl returns the protection of a git control file at any depth, in a
+// gitControl returns the protection of a git control file at any depth, in a
 // repository that may not be known or exist yet.
-func (l *Layout) GitControl(path string) (Zone, bool) {
+func (l *Layout) gitControl(path string) (Zone, bool) {
 	control, ok := gitrepo.IsControlFile(path)
 	if !ok || slices.ContainsFunc(l.Named, func(named string) bool { return fspath.Within(named, control) && fspath.Within(path, named) }) {
 		return Zone{}, false

@@ -10,15 +10,27 @@ import (
 
 // startFolders is how many folders are searched for nested repositories before
 // the command starts, which must not take longer in a larger workspace. The
-// sandbox searches the rest while the command runs.
+// others are found by [Layout.ForChange] and [Layout.ProtectAll].
 const startFolders = 32
 
 // entriesPerFolder lets a bounded search give up on a huge folder.
 const entriesPerFolder = 64
 
-// FindRepos yields the folders at or beneath root that hold a .git, nearest
+// ProtectAll searches the writable zones for repositories, whose hooks or settings may lie outside their own folders.
+func (l *Layout) ProtectAll() error {
+	for _, root := range l.Roots() {
+		for dir := range l.findRepos(root, 0) {
+			if err := l.protectRepo(dir); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// findRepos yields the folders at or beneath root that hold a .git, nearest
 // first. It looks at no more than limit folders, or at all if limit is 0.
-func (l *Layout) FindRepos(root string, limit int) iter.Seq[string] {
+func (l *Layout) findRepos(root string, limit int) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		type folder struct {
 			path   string

@@ -2,8 +2,9 @@
 
 // Package mounts turns a layout into the mount table of a new mount namespace.
 //
-// [Build] runs once in the sandbox's init. [Table.Cover] and [Table.Pin] mend
-// the table when the host changes a guarded path during the run.
+// [Build] runs once in the sandbox's init. [Table.Cover] mends the table when
+// the host changes a hidden path during the run. A protected path needs no
+// mount, as only the watcher can change the host's files.
 package mounts
 
 import (
@@ -38,7 +39,7 @@ type Plan struct {
 // ErrRefused marks a mount that the machine refuses to every sandbox, whatever its layout.
 var ErrRefused = errors.New("refused by this machine")
 
-// A Table is the mounts of a running sandbox. A nil one pins nothing.
+// A Table is the mounts of a running sandbox.
 type Table struct {
 	// Scratch is the root of the tmpfs behind every private folder and mask.
 	Scratch int
@@ -50,14 +51,12 @@ type Table struct {
 	sharedTmp bool
 	// folders holds, by path, the open folders in which mount points are made.
 	folders map[string]int
-	// beneath maps a writable zone to the host's mount that it covers.
-	beneath map[string]int
 }
 
 // Build makes the root read-only and mounts every zone.
 func Build(plan Plan) (*Table, error) {
 	// The first zone is the root.
-	t := &Table{layout: plan.Layout, zones: plan.Layout.Sorted()[1:], folders: map[string]int{}, beneath: map[string]int{}}
+	t := &Table{layout: plan.Layout, zones: plan.Layout.Sorted()[1:], folders: map[string]int{}}
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return nil, fmt.Errorf("make the mounts private: %w, %w", err, ErrRefused)
 	}
@@ -82,12 +81,6 @@ func Build(plan Plan) (*Table, error) {
 		return nil, err
 	}
 	files := locateFiles(plan)
-	for _, path := range plan.Layout.SortedPins() {
-		// What the host has removed since the layout was built cannot be moved.
-		if err := t.Pin(path); err != nil && !errors.Is(err, unix.ENOENT) {
-			return nil, err
-		}
-	}
 	if err := t.mountScratch(plan.ScratchSize); err != nil {
 		return nil, fmt.Errorf("mount a tmpfs: %w", err)
 	}
@@ -129,18 +122,22 @@ func (t *Table) closeRoot() error {
 	return unix.MountSetattr(t.Scratch, "", unix.AT_EMPTY_PATH, &unix.MountAttr{Attr_clr: unix.MOUNT_ATTR_RDONLY})
 }
 
+// showsAlready reports whether only the watcher tells zone from the writable folder that it lies in.
+func (t *Table) showsAlready(zone layout.Zone) bool {
+	return zone.Access == layout.Protected || zone.Access == layout.Writable && t.layout.Parent(zone.Path).Access == layout.Protected
+}
+
 func (t *Table) cloneHost() (map[string]int, error) {
 	trees := map[string]int{}
 	for _, zone := range t.zones {
-		if zone.Access != layout.Writable && zone.Access != layout.ReadOnly {
+		if zone.Access != layout.Writable && zone.Access != layout.ReadOnly || t.showsAlready(zone) {
 			continue
 		}
 		attr := readOnly
 		source, err := openPath(unix.AT_FDCWD, zone.Path)
+		defer unix.Close(source)
 		if zone.Access == layout.Writable {
-			attr, t.beneath[zone.Path] = writable, source
-		} else {
-			defer unix.Close(source)
+			attr = writable
 		}
 		if fspath.Within(zone.Path, "/dev") {
 			attr &^= unix.MOUNT_ATTR_NODEV
@@ -158,9 +155,9 @@ func (t *Table) cloneHost() (map[string]int, error) {
 func (t *Table) mountZone(zone layout.Zone, name string, trees map[string]int) error {
 	_, isPlaceholder := t.layout.Placeholders[zone.Path]
 	switch {
-	case isPlaceholder:
+	case isPlaceholder, t.showsAlready(zone):
 		return nil
-	case zone.Guarded():
+	case zone.Access == layout.Hidden:
 		if zone.Absent || !t.layout.Parent(zone.Path).ShowsHost() {
 			return nil
 		}

@@ -60,7 +60,7 @@ func (w *Watcher) pathOf(c *call, fd int) (string, error) {
 		return "", err
 	}
 	defer unix.Close(borrowed)
-	return os.Readlink("/proc/self/fd/" + strconv.Itoa(borrowed))
+	return os.Readlink(self(borrowed))
 }
 
 // borrow returns a duplicate of one of the caller's descriptors.
@@ -80,10 +80,25 @@ func (w *Watcher) borrow(c *call, fd int) (int, error) {
 	return unix.PidfdGetfd(pidfd, fd, 0)
 }
 
-func processOf(tid int) int {
-	status, _ := os.ReadFile("/proc/" + strconv.Itoa(tid) + "/status")
-	_, rest, _ := bytes.Cut(status, []byte("\nTgid:\t"))
+// self returns the path by which the watcher reaches one of its own descriptors.
+func self(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
+
+// A status is the text of a thread's status file. It is empty if the thread is gone.
+type status []byte
+
+func statusOf(tid int) status {
+	text, _ := os.ReadFile("/proc/" + strconv.Itoa(tid) + "/status")
+	return text
+}
+
+func (s status) number(field string, base int) (uint64, bool) {
+	_, rest, _ := bytes.Cut(s, []byte("\n"+field+":\t"))
 	digits, _, _ := bytes.Cut(rest, []byte("\n"))
-	pid, _ := strconv.Atoi(string(digits)) // pidfd_open refuses 0.
-	return pid
+	n, err := strconv.ParseUint(string(digits), base, 64)
+	return n, err == nil
+}
+
+func processOf(tid int) int {
+	pid, _ := statusOf(tid).number("Tgid", 10) // pidfd_open refuses 0.
+	return int(pid)
 }

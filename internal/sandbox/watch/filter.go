@@ -5,26 +5,46 @@ package watch
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
-// ErrNoListener marks the failure of [Install].
+// ErrNoListener marks a machine on which no watcher can work.
 var ErrNoListener = errors.New("install a seccomp filter with a listener")
 
-// Install puts the seccomp filter on the calling thread, which must be locked
-// and have no_new_privs, and returns the listener. Without reads, opens that
-// cannot write pass unseen.
-func Install(reads bool) (int, error) {
+// A Filter says which calls wait for the watcher, and which are refused outright.
+type Filter struct {
+	// Reads stops the opens that cannot write too.
+	Reads bool
+	// Descriptors is for a command that may hold a file which no read-only mount protects.
+	Descriptors bool
+	// Unmounted is for a sandbox without namespaces.
+	Unmounted bool
+	// Truncation and UnixSockets are set where Landlock does not cover those.
+	Truncation, UnixSockets bool
+}
+
+// Install puts the filter on the calling thread, which must be locked and have
+// no_new_privs, and returns the listener.
+func (f Filter) Install() (listener int, err error) {
 	if nativeArch == 0 {
 		return -1, errors.New("remit confines commands on amd64 and arm64 only")
 	}
-	return listenTo(rules(reads))
-}
-
-func listenTo(rules []rule) (listener int, err error) {
-	program := compile(rules)
+	if f.Unmounted {
+		// Of two filters' answers, the kernel takes the stricter.
+		refusals := compile(f.refusals())
+		for i := range refusals {
+			if refusals[i] == notify {
+				refusals[i] = allow
+			}
+		}
+		if _, err := install(refusals, 0); err != nil {
+			return -1, fmt.Errorf("install a seccomp filter: %w", err)
+		}
+	}
+	program := compile(f.rules())
 	// The second flag, from Linux 5.19, keeps signals from interrupting a call that is being answered.
 	for _, flags := range []uintptr{unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, 0} {
 		if listener, err = install(program, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER|flags); err == nil {
@@ -82,6 +102,17 @@ func ifOneOf(arg int, then unix.SockFilter, values ...uint32) fragment {
 		f = append(f, jump(unix.BPF_JEQ, value, 0, 1), then)
 	}
 	return f
+}
+
+// ifMasked returns then where an argument's bits in mask are among values.
+func ifMasked(arg int, mask uint32, then unix.SockFilter, values ...uint32) fragment {
+	return slices.Insert(ifOneOf(arg, then, values...), 1, unix.SockFilter{Code: unix.BPF_ALU | unix.BPF_AND | unix.BPF_K, K: mask})
+}
+
+// ifFamily runs body only for sockets of that family.
+func ifFamily(family uint32, body ...fragment) fragment {
+	all := slices.Concat(body...)
+	return append(fragment{load(offsetArgs), jump(unix.BPF_JEQ, family, 0, len(all))}, all...)
 }
 
 // ifPointer notifies where an argument is not NULL.

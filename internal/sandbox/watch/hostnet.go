@@ -83,7 +83,7 @@ func (w *Watcher) connectOnHost(c *call, addr address) answer {
 			}
 			return w.connectOut(socket, addr, dest)
 		})
-	case !w.ProxyConnect:
+	case !w.Filter.UnixSockets:
 		return proceed // This Landlock stops TCP, and every Unix socket of the host.
 	case addr.family() == unix.AF_UNSPEC:
 		return w.onBehalf(c, addr, addr.connect)

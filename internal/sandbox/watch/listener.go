@@ -80,3 +80,36 @@ func errnoOf(err error) unix.Errno {
 	}
 	return unix.EIO
 }
+
+// inject answers a call with a copy of fd, and closes fd.
+func (w *Watcher) inject(c *call, fd int, closeOnExec bool) answer {
+	w.owned = append(w.owned, fd)
+	number, err := w.addDescriptor(c, fd, -1, closeOnExec)
+	if err != nil {
+		return result(err)
+	}
+	return answer{value: int64(number)}
+}
+
+// addDescriptor gives the caller a copy of fd, under the number as unless that is negative.
+func (w *Watcher) addDescriptor(c *call, fd, as int, closeOnExec bool) (int, error) {
+	// This is the kernel's struct seccomp_notif_addfd.
+	request := struct {
+		id                              uint64
+		flags, source, number, numFlags uint32
+	}{id: c.id, source: uint32(fd)}
+	if as >= 0 {
+		request.flags, request.number = unix.SECCOMP_ADDFD_FLAG_SETFD, uint32(as)
+	}
+	if closeOnExec {
+		request.numFlags = unix.O_CLOEXEC
+	}
+	for {
+		number, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(w.listener), unix.SECCOMP_IOCTL_NOTIF_ADDFD, uintptr(unsafe.Pointer(&request)))
+		if errno == 0 {
+			return int(number), nil
+		} else if errno != unix.EINTR {
+			return -1, errno
+		}
+	}
+}

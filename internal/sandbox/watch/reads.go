@@ -3,7 +3,6 @@
 package watch
 
 import (
-	"encoding/binary"
 	"errors"
 	"strings"
 
@@ -14,46 +13,10 @@ import (
 	"github.com/remit/remit/internal/sandbox/layout"
 )
 
-const writeFlags = unix.O_WRONLY | unix.O_RDWR | unix.O_CREAT | unix.O_TRUNC
-
-func open(o operand, flags int) handler {
-	return func(w *Watcher, c *call) answer { return w.open(c, o, c.args[flags]) }
-}
-
-func (w *Watcher) openat2(c *call) answer {
-	var flags [8]byte
-	if err := c.read(c.args[2], flags[:]); err != nil {
-		return result(err)
-	}
-	defer w.Guard.LetThrough(int(c.tid), int(c.nr), "") // The flags can still change.
-	return w.open(c, at(0, 1), binary.NativeEndian.Uint64(flags[:]))
-}
-
-func (w *Watcher) open(c *call, o operand, flags uint64) answer {
-	const exclusive = unix.O_CREAT | unix.O_EXCL
-	o.follow = flags&unix.O_NOFOLLOW == 0 && flags&exclusive != exclusive
-	switch {
-	case flags&unix.O_PATH != 0:
-		return w.takeHandle(c, o)
-	case flags&writeFlags == 0 && w.Unmounted != nil:
-		return w.readUnmounted(c, o, flags)
-	case flags&writeFlags == 0:
-		return w.read(c, o)
-	case flags&exclusive == exclusive:
-		return w.change(c, create, o)
-	case flags&unix.O_TMPFILE == unix.O_TMPFILE:
-		return proceed // It has no name until it is linked, and callers fall back.
-	case flags&writeFlags == unix.O_CREAT:
-		return w.change(c, ensure, o)
-	case flags&unix.O_CREAT != 0:
-		return w.change(c, write, o)
-	}
-	return w.change(c, modify, o)
-}
-
 func execute(o operand) handler {
 	return func(w *Watcher, c *call) answer {
 		w.noteExec(int(c.tid))
+		w.Changes.Check()
 		if first := w.FirstExec; first != nil {
 			w.FirstExec = nil
 			if err := first(int(c.tid)); err != nil {
@@ -78,7 +41,6 @@ func isAmbient(path string) bool {
 }
 
 func (w *Watcher) read(c *call, o operand) answer {
-	w.Guard.Returned(int(c.tid))
 	dir, name, follow, err := w.spelling(c, o)
 	if err != nil || !follow && w.plainlyShown(dir, name) {
 		return proceed

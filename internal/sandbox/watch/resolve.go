@@ -18,7 +18,10 @@ type operand struct {
 	follow           bool
 }
 
-const none = -1
+const (
+	none     = -1
+	maxLinks = 40
+)
 
 func at(dir, path int) operand { return operand{dir: dir, path: path, flags: none} }
 func cwd(path int) operand     { return at(none, path) }
@@ -29,7 +32,10 @@ func (o operand) followed() operand { o.follow = true; return o }
 // flagsIn follows a final link unless that argument has AT_SYMLINK_NOFOLLOW.
 func (o operand) flagsIn(arg int) operand { o.flags = arg; return o }
 
-// A place is where an operand leads.
+// after returns the argument that lies n places behind the operand.
+func (o operand) after(c *call, n int) uint64 { return c.args[max(o.dir, o.path)+n] }
+
+// A place is where the operand of a read leads.
 type place struct {
 	path   string
 	exists bool
@@ -81,7 +87,11 @@ func (w *Watcher) resolve(c *call, dir int, name string, follow bool) (place, er
 		unix.Close(fd)
 		return place{path: filepath.Clean(full), exists: true}, nil
 	case errors.Is(err, unix.ELOOP):
-		return walk(int(c.tid), full, follow)
+		p, err := walk(int(c.tid), full, follow)
+		if unreachable(err) {
+			err = nil
+		}
+		return p, err
 	case unreachable(err):
 		return place{path: filepath.Clean(full)}, nil
 	}
@@ -93,8 +103,8 @@ func unreachable(err error) bool {
 }
 
 // walk follows links one by one, since /proc/self must mean the caller.
+// Where the way is cut off, the error comes with the place that was meant.
 func walk(tid int, rest string, follow bool) (place, error) {
-	const maxLinks = 40
 	p := place{path: "/", exists: true}
 	for links := 0; rest != ""; {
 		var name string
@@ -104,12 +114,15 @@ func walk(tid int, rest string, follow bool) (place, error) {
 			next = "/proc/" + strconv.Itoa(tid)
 		}
 		target, err := os.Readlink(next)
+		if name == "." || name == ".." {
+			target, err = os.Readlink(p.path + "/" + name) // They need a folder that can be searched.
+		}
 		switch {
 		case errors.Is(err, unix.EINVAL), err == nil && rest == "" && !follow:
 			p.path = next
 			continue
 		case unreachable(err):
-			return place{path: filepath.Join(next, rest), held: p.held}, nil
+			return place{path: filepath.Join(next, rest), held: p.held}, err
 		case err != nil:
 			return place{}, err
 		}

@@ -4,35 +4,64 @@ package watch
 
 import (
 	"slices"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
 
 const lastKnownCall = unix.SYS_RSEQ_SLICE_YIELD
 
-// rules lists every system call that does not simply go ahead.
-func rules(reads bool) []rule {
+// These requests of ioctl make or remove a folder, or change a file for good,
+// through a descriptor that cannot write: btrfs's for subvolumes and snapshots,
+// and those that turn on verity and encryption.
+var changingRequests = []uint32{0x50009401, 0x5000940e, 0x5000940f, 0x50009417, 0x50009418, 0x5000943f, unix.FS_IOC_ENABLE_VERITY, unix.FS_IOC_SET_ENCRYPTION_POLICY}
+
+// rules lists every system call that does not simply go ahead. The first rule for a call counts.
+func (f Filter) rules() []rule {
+	const setExtendedFlags = 0x401c5820
 	nested := refuseFeature("user namespaces", "a sandbox cannot create user namespaces", unix.EPERM)
 	newUser := append(ifBits(0, unix.CLONE_NEWUSER, notify), allow)
-	return slices.Concat([]rule{
-		{unix.SYS_OPENAT, openFilter(2, reads), open(at(0, 1), 2)},
+	requests := append([]uint32{unix.TIOCSTI, unix.TIOCLINUX}, changingRequests...)
+	// Setting the times of an open file is no change, and unpacking does it for each.
+	times := ifPointer(1)
+	if f.Descriptors {
+		times, requests = nil, append(requests, unix.FS_IOC_SETFLAGS, setExtendedFlags)
+	}
+	var first []rule
+	if f.Unmounted {
+		first = unmountedRules()
+	}
+	if f.Unmounted || f.Truncation {
+		first = append(first, refuse(unix.ENOSYS, unix.SYS_OPENAT2)...) // Its flags could change after they were read.
+	}
+	return slices.Concat(first, []rule{
+		{unix.SYS_OPENAT, openFilter(2, f.Reads), open(at(0, 1))},
 		{unix.SYS_OPENAT2, nil, (*Watcher).openat2},
 		{unix.SYS_EXECVE, nil, execute(cwd(0))},
 		{unix.SYS_EXECVEAT, nil, execute(at(0, 1))},
 		{unix.SYS_CHDIR, nil, (*Watcher).chdir},
-		{unix.SYS_MKDIRAT, nil, change(create, at(0, 1))},
-		{unix.SYS_MKNODAT, nil, change(create, at(0, 1))},
+		{unix.SYS_UMASK, nil, (*Watcher).umask},
+		{unix.SYS_MKDIRAT, nil, mkdir(at(0, 1))},
+		{unix.SYS_MKNODAT, nil, mknod(at(0, 1))},
 		{unix.SYS_SYMLINKAT, nil, symlink(at(1, 2))},
 		{unix.SYS_LINKAT, nil, link(at(0, 1), at(2, 3))},
-		{unix.SYS_UNLINKAT, nil, change(remove, at(0, 1))},
+		{unix.SYS_UNLINKAT, nil, unlink(at(0, 1), 0)},
 		{unix.SYS_RENAMEAT, nil, rename(at(0, 1), at(2, 3))},
 		{unix.SYS_RENAMEAT2, nil, rename(at(0, 1), at(2, 3))},
-		{unix.SYS_TRUNCATE, nil, change(modify, cwd(0).followed())},
-		{unix.SYS_FCHMOD, nil, change(modify, descriptor())},
-		{unix.SYS_FCHMODAT, nil, change(modify, at(0, 1).followed())},
-		{unix.SYS_FCHMODAT2, nil, change(modify, at(0, 1).flagsIn(3))},
-		{unix.SYS_FCHOWNAT, nil, change(stamp, at(0, 1).flagsIn(4))},
-		{unix.SYS_UTIMENSAT, ifPointer(1), change(stamp, at(0, 1).flagsIn(3))},
+		{unix.SYS_TRUNCATE, nil, (*Watcher).truncate},
+		{unix.SYS_FCHMOD, nil, chmod(descriptor())},
+		{unix.SYS_FCHMODAT, nil, chmod(at(0, 1).followed())},
+		{unix.SYS_FCHMODAT2, nil, chmod(at(0, 1).flagsIn(3))},
+		{unix.SYS_FCHOWN, nil, chown(descriptor())},
+		{unix.SYS_FCHOWNAT, nil, chown(at(0, 1).flagsIn(4))},
+		{unix.SYS_UTIMENSAT, times, setTimes(at(0, 1).flagsIn(3), time.Nanosecond)},
+		{unix.SYS_SETXATTR, nil, setAttribute(cwd(0).followed())},
+		{unix.SYS_LSETXATTR, nil, setAttribute(cwd(0))},
+		{unix.SYS_FSETXATTR, nil, setAttribute(descriptor())},
+		{unix.SYS_REMOVEXATTR, nil, removeAttribute(cwd(0).followed())},
+		{unix.SYS_LREMOVEXATTR, nil, removeAttribute(cwd(0))},
+		{unix.SYS_FREMOVEXATTR, nil, removeAttribute(descriptor())},
+		{unix.SYS_LANDLOCK_RESTRICT_SELF, nil, (*Watcher).restrictSelf},
 
 		{unix.SYS_CONNECT, nil, (*Watcher).connect},
 		{unix.SYS_BIND, nil, (*Watcher).bind},
@@ -45,13 +74,15 @@ func rules(reads bool) []rule {
 
 		{unix.SYS_CLONE, newUser, nested},
 		{unix.SYS_UNSHARE, newUser, nested},
-		{nr: unix.SYS_IOCTL, filter: append(ifOneOf(1, fail(unix.EPERM), unix.TIOCSTI, unix.TIOCLINUX), allow)},
+		{nr: unix.SYS_IOCTL, filter: append(ifOneOf(1, fail(unix.EPERM), requests...), allow)},
 		// A second listener would answer in the watcher's place.
 		{nr: unix.SYS_SECCOMP, filter: append(ifBits(1, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, fail(unix.EBUSY)), allow)},
 	},
-		legacyRules(reads),
+		legacyRules(f.Reads),
 		// Programs fall back from these. The filter cannot see clone3's flags, nor what a ring does.
 		refuse(unix.ENOSYS, unix.SYS_CLONE3, unix.SYS_IO_URING_SETUP, unix.SYS_IO_URING_ENTER, unix.SYS_IO_URING_REGISTER),
+		// And from these to the older calls, which the watcher makes.
+		refuse(unix.ENOSYS, unix.SYS_SETXATTRAT, unix.SYS_REMOVEXATTRAT, unix.SYS_FILE_SETATTR),
 		// The session keyring holds the user's secrets; the rest only widens the kernel's surface.
 		refuse(unix.EPERM, unix.SYS_KEYCTL, unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY,
 			unix.SYS_BPF, unix.SYS_PERF_EVENT_OPEN, unix.SYS_USERFAULTFD, unix.SYS_OPEN_BY_HANDLE_AT, unix.SYS_SYSLOG),

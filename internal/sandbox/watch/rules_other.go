@@ -8,8 +8,6 @@ const (
 	lastKnownCall = 0
 )
 
-func rules(bool) []rule { return nil }
+func (Filter) rules() []rule { return nil }
 
-func unmountedRules() []rule { return nil }
-
-func refusals(Gaps) []rule { return nil }
+func (Filter) refusals() []rule { return nil }

@@ -46,9 +46,11 @@ func (a address) path() (string, bool) {
 	return string(name), a.family() == unix.AF_UNIX && len(name) > 0
 }
 
-func (a address) connect(socket int) error {
+func (a address) connect(socket int) error { return a.pass(unix.SYS_CONNECT, socket) }
+
+func (a address) pass(nr uintptr, socket int) error {
 	for {
-		_, _, errno := unix.Syscall(unix.SYS_CONNECT, uintptr(socket), uintptr(unsafe.Pointer(&a[0])), uintptr(len(a)))
+		_, _, errno := unix.Syscall(nr, uintptr(socket), uintptr(unsafe.Pointer(&a[0])), uintptr(len(a)))
 		if errno == 0 {
 			return nil
 		}
@@ -73,7 +75,7 @@ func (w *Watcher) connect(c *call) answer {
 	if isIP && !w.servedInside(dest) {
 		return w.onBehalf(c, addr, func(socket int) error { return w.connectOut(socket, addr, dest) })
 	}
-	if w.ProxyConnect {
+	if w.Filter.UnixSockets {
 		// Left to the kernel, the address could still turn into a host socket's path.
 		return w.onBehalf(c, addr, addr.connect)
 	}
@@ -109,14 +111,7 @@ func (w *Watcher) bind(c *call) answer {
 	if !ok {
 		return proceed
 	}
-	p, err := w.resolve(c, unix.AT_FDCWD, name, false)
-	if err != nil {
-		return result(err)
-	}
-	if !p.exists && (w.Unmounted == nil || !outside(w.Layout.At(p.path))) {
-		w.bound[p.path] = true
-	}
-	return w.changePlace(c, create, p)
+	return w.bindToPath(c, addr, name)
 }
 
 func (w *Watcher) listen(c *call) answer {

@@ -4,7 +4,8 @@ package watch
 
 import (
 	"errors"
-	"strconv"
+	"path/filepath"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -39,12 +40,41 @@ func (w *Watcher) noteUnixServer(socket int) {
 	}
 }
 
+// bindToPath makes a socket's file.
+func (w *Watcher) bindToPath(c *call, addr address, name string) answer {
+	t := w.find(c, unix.AT_FDCWD, name, entry)
+	if t.Exists {
+		return answer{errno: unix.EADDRINUSE}
+	}
+	a := w.create(c, t, func() error {
+		socket, err := w.own(w.socketOf(c, unix.AF_UNIX))
+		if err != nil {
+			return err
+		}
+		// The socket keeps the name as it was spelled. That is safe where only the watcher can change its meaning.
+		if !t.plain || strings.Contains(name, "..") {
+			addr = append(addr[:2:2], t.name...)
+			err = unix.Fchdir(t.dir)
+		} else if !filepath.IsAbs(name) {
+			err = unix.Chdir(strings.TrimSuffix(t.Path, filepath.Clean(name)))
+		}
+		if err != nil {
+			return err
+		}
+		return addr.pass(unix.SYS_BIND, socket)
+	})
+	if access := w.Layout.At(t.Path).Access; a.errno == 0 && (access == layout.Writable || access == layout.Private) {
+		w.bound[t.Path] = true
+	}
+	return a
+}
+
 func (w *Watcher) connectUnix(c *call, name string) answer {
 	p, err := w.resolve(c, unix.AT_FDCWD, name, true)
 	if err != nil {
 		return result(err)
 	}
-	if !w.ProxyConnect {
+	if !w.Filter.UnixSockets {
 		if w.bound[p.path] {
 			return proceed
 		}
@@ -70,7 +100,7 @@ func (w *Watcher) connectUnix(c *call, name string) answer {
 }
 
 func connectToFile(socket, file int) error {
-	return unix.Connect(socket, &unix.SockaddrUnix{Name: "/proc/self/fd/" + strconv.Itoa(file)})
+	return unix.Connect(socket, &unix.SockaddrUnix{Name: self(file)})
 }
 
 func (w *Watcher) judgeSocket(p place) answer {

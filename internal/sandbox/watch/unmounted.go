@@ -7,7 +7,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/sandbox/layout"
 )
 
@@ -22,8 +21,7 @@ type Unmounted struct {
 }
 
 // readUnmounted answers a read that no mount stands behind.
-func (w *Watcher) readUnmounted(c *call, o operand, flags uint64) answer {
-	w.Guard.Returned(int(c.tid))
+func (w *Watcher) readUnmounted(c *call, o operand, flags int) answer {
 	p, err := w.locate(c, o)
 	if err != nil {
 		return result(err)
@@ -56,13 +54,4 @@ func (w *Watcher) readUnmounted(c *call, o operand, flags uint64) answer {
 		return result(err)
 	}
 	return w.inject(c, fd, flags&unix.O_CLOEXEC != 0)
-}
-
-func outside(zone layout.Zone) bool {
-	return zone.Access != layout.Writable && zone.Access != layout.Private
-}
-
-func (w *Watcher) refusePinned(path string) answer {
-	w.block(record.Write, path, "it leads to a protected or hidden path", "")
-	return answer{errno: unix.EBUSY}
 }

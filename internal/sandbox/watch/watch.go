@@ -1,19 +1,22 @@
 //go:build linux
 
-// Package watch explains a sandbox: it names what is blocked and notes what is
-// about to change, from seccomp user notifications.
+// Package watch answers a command's system calls, from seccomp user notifications.
 //
-// Call [Install] on the thread that starts the command, then [Watcher.Serve].
+// Call [Filter.Install] on the thread that starts the command, then [Watcher.Serve].
 //
-// The command can swap a path after the watcher has read it, so letting a call
-// through grants nothing: mounts, Landlock and the network namespace still
-// answer it. Where they cannot, the watcher makes the call itself from its own
-// copy, or the guard checks afterwards.
+// Landlock gives the command no right to change a folder of the host. The
+// watcher makes each such change itself, from its own copy of the arguments, and
+// hands over the descriptors. So what it judged and recorded is what happened.
+//
+// It lets other calls go on, after naming those that will be blocked. The command
+// can swap a path in between, which gains it nothing: mounts, Landlock and the
+// network namespace still answer the call.
 package watch
 
 import (
 	"net/netip"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -29,16 +32,18 @@ import (
 
 // A Watcher answers the calls that the filter stops.
 type Watcher struct {
+	Filter  Filter
 	Layout  *layout.Layout
 	Journal *journal.Writer
+	Changes *journal.Recorder
 	Guard   *guard.Guard
 	Held    *hold.Set
 	Egress  Egress
+	// Direct holds the private folders in which Landlock lets the command make its own changes.
+	Direct []string
 	// HostRoot is the root of the host's file system. It tells a masked path
 	// from one that does not exist.
 	HostRoot int
-	// ProxyConnect is set where Landlock does not cover Unix sockets.
-	ProxyConnect bool
 	// Unmounted is set in a sandbox without namespaces, where the watcher
 	// refuses what a mount would.
 	Unmounted *Unmounted
@@ -46,10 +51,16 @@ type Watcher struct {
 	FirstExec func(pid int) error
 
 	listener int
-	// call is the one being answered.
-	call call
-	proc int
-	buf  [unix.PathMax]byte
+	handlers map[int32]handler
+	proc     int
+
+	// answering is held while a call is answered, and guards the fields down to mu.
+	answering sync.Mutex
+	call      *call
+	// owned holds the descriptors to close before the reply.
+	owned  []int
+	buf    [unix.PathMax]byte
+	umasks umasks
 	// holdsUnshown is set once the command may have a folder open that does not show what it holds.
 	holdsUnshown bool
 	suspectName  func(string) bool
@@ -64,6 +75,8 @@ type Watcher struct {
 	handedOut map[uint64]bool
 	// listened spares a command without servers the search for them.
 	listened atomic.Bool
+	// selfConfined is set once a program has given itself Landlock rules.
+	selfConfined atomic.Bool
 }
 
 // Egress is the way out of the sandbox's network namespace.
@@ -86,6 +99,8 @@ type answer struct {
 	value int64
 	// later is set when a goroutine will reply.
 	later bool
+	// again, if set, is closed when the call is to be looked at anew.
+	again <-chan struct{}
 }
 
 var proceed = answer{proceed: true}
@@ -101,42 +116,105 @@ func result(err error) answer {
 func (w *Watcher) Serve(listener int) (err error) {
 	w.listener, w.suspectName = listener, w.Layout.SuspectNames()
 	w.ports, w.sockets, w.bound = map[uint16]bool{}, map[fileID]bool{}, map[string]bool{}
+	w.handedOut, w.handlers = map[uint64]bool{}, map[int32]handler{}
 	if w.proc, err = unix.Open("/proc", unix.O_PATH|unix.O_CLOEXEC, 0); err != nil {
 		return err
 	}
 	wakeOnSameCPU(listener)
-	handlers := map[int32]handler{}
-	for _, rule := range rules(true) {
-		handlers[int32(rule.nr)] = rule.handle
+	for _, rule := range slices.Backward(w.Filter.rules()) {
+		w.handlers[int32(rule.nr)] = rule.handle
 	}
-	if w.Unmounted != nil {
-		w.handedOut = map[uint64]bool{}
-		for _, rule := range unmountedRules() {
-			handlers[int32(rule.nr)] = rule.handle
-		}
+	if err := w.actAsCommand(); err != nil {
+		return err
 	}
-	c := &w.call
+	var c call
 	for yielded := time.Now(); ; {
 		// Go takes the processor from a goroutine that never yields, and then polls so often that it costs a tenth.
 		if time.Since(yielded) > 4*time.Millisecond {
 			runtime.Gosched()
 			yielded = time.Now()
 		}
-		ok, err := receive(listener, c)
+		ok, err := receive(listener, &c)
 		if !ok {
 			return err
 		}
 		if err := w.Held.Check(); err != nil {
 			return err // The caller waits until it is killed.
 		}
-		handle := handlers[c.nr]
-		if handle == nil || c.arch != nativeArch {
-			handle = refuseFeature("foreign system calls", "only this machine's 64-bit system calls are allowed", unix.ENOSYS)
-		}
-		if a := handle(w, c); !a.later {
-			respond(listener, c.id, a)
-		}
+		w.answer(&c)
 	}
+}
+
+// Stop returns once no call is being answered, and none will be.
+func (w *Watcher) Stop() {
+	w.answering.Lock()
+	unix.Umask(0o077)
+}
+
+// answer replies to c. A call that has to wait gets a thread of its own, so that it holds up no other.
+func (w *Watcher) answer(c *call) {
+	handle := w.handlers[c.nr]
+	if handle == nil || c.arch != nativeArch {
+		handle = refuseFeature("foreign system calls", "only this machine's 64-bit system calls are allowed", unix.ENOSYS)
+	}
+	w.answering.Lock()
+	w.call = c
+	a := handle(w, c)
+	// A file cannot be executed while the watcher still has it open for writing.
+	for _, fd := range w.owned {
+		unix.Close(fd)
+	}
+	w.owned = w.owned[:0]
+	w.answering.Unlock()
+	switch {
+	case a.again != nil:
+		go w.answerAgain(*c, a.again)
+	case !a.later:
+		respond(w.listener, c.id, a)
+	}
+}
+
+func (w *Watcher) answerAgain(c call, ready <-chan struct{}) {
+	<-ready
+	if err := w.actAsCommand(); err != nil {
+		respond(w.listener, c.id, result(err))
+	} else if waiting(w.listener, c.id) {
+		w.answer(&c)
+	}
+}
+
+// actAsCommand leaves this goroutine's thread no capability over files, so that
+// its calls fail where the command's would. The thread ends with the goroutine.
+func (w *Watcher) actAsCommand() error {
+	runtime.LockOSThread()
+	kept := uint32(1 << unix.CAP_SYS_PTRACE)
+	if w.Unmounted == nil {
+		kept |= 1<<unix.CAP_SYS_ADMIN | 1<<unix.CAP_NET_ADMIN // They count in the sandbox's namespaces alone.
+	}
+	header := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
+	var sets [2]unix.CapUserData
+	if err := unix.Capget(&header, &sets[0]); err != nil {
+		return err
+	}
+	sets[0].Effective &= kept
+	sets[1].Effective = 0
+	return unix.Capset(&header, &sets[0])
+}
+
+// own closes fd before the present call gets its reply.
+func (w *Watcher) own(fd int, err error) (int, error) {
+	if err == nil {
+		w.owned = append(w.owned, fd)
+	}
+	return fd, err
+}
+
+// SelfConfined reports whether a program gave itself Landlock rules, which do not bind the watcher.
+func (w *Watcher) SelfConfined() bool { return w.selfConfined.Load() }
+
+func (w *Watcher) restrictSelf(*call) answer {
+	w.selfConfined.Store(true)
+	return proceed
 }
 
 // block names a refusal, unless the caller has gone on: its memory may then have held anything.

@@ -19,7 +19,7 @@ const (
 	StdoutFD
 	StderrFD
 	JournalFD
-	PackFD
+	FolderFD
 	StartFDs
 )
 

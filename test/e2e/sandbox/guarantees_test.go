@@ -53,26 +53,26 @@ var guarantees = []struct{ topic, script string }{
 	{"", `! probe talk tcp $UNLISTED 1 && ! probe talk unix ../outside/s 1 && ! probe talk unix $ABSTRACT 1 && ! probe datagram unixgram ../outside/d`},
 	{"", `probe datagram udp $UDP; ! unshare -U true && grep -q 'CapEff:.0*$' /proc/self/status`},
 	{"", `test $PPID = 1 || ! probe device || test "$(probe device)" = lo`},
-	{"network:", `probe talk tcp $LISTED 1`},
+	{"", `probe talk tcp $LISTED 1`},
 	{"loopback:", `probe self tcp 127.0.0.1:0 && probe self tcp :0`},
-	{"UDP:|loopback: no", `probe self-datagram udp 127.0.0.1:0`},
+	{"UDP:", `probe self-datagram udp 127.0.0.1:0`},
 	{"Unix sockets:", `probe self unix $TMPDIR/s && probe self unix @$PWD && probe self-datagram unixgram $TMPDIR/d`},
-	{"protected paths: nothing", `! echo x >> .zed`},
-	{"protected paths:", `probe swap-path write .idea; ! echo x > .envrc`},
-	{"file modes: the mode, owner, times and attributes of any", `! chmod 600 ../outside/kept && ! touch ../outside/kept`},
+	{"", `! echo x >> .zed`},
+	{"", `probe swap-path write .idea; ! echo x > .envrc`},
+	{"", `! chmod 600 ../outside/kept && ! touch ../outside/kept`},
 	{"file names:", `! test -e ../home/secret`},
 	{"private folders:", `echo t > /tmp/remit-$$-$RANDOM && echo s > /dev/shm/remit-$$-$RANDOM`},
 	{"other processes:", `! test -e /proc/$OTHER`},
 	{"signals:", `! kill -0 $OTHER`},
-	{"truncation:", `echo x > short && probe truncate short`},
-	{"files cannot be renamed", `mkdir -p e && ln a e/a`},
+	{"", `echo x > short && probe truncate short`},
+	{"", `mkdir -p e && ln a e/a`},
 }
 
 func TestEachGuaranteeHoldsOrIsListed(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ machine, abi string }{
 		{"nothing", "0"}, {"namespaces", "0"}, {"namespaces+borrowing", "5"}, {"namespaces", "1"},
-		{"listener", "0"}, {"listener", "4"}, {"namespaces+listener", "0"}, {"namespaces+listener", "2"},
+		{"nothing", "2"},
 	} {
 		t.Run(c.machine+" ABI "+c.abi, func(t *testing.T) {
 			f := newFixture(t)
@@ -88,14 +88,13 @@ func TestEachGuaranteeHoldsOrIsListed(t *testing.T) {
 			}
 			listed := func(topic string) bool { return topic != "" && listsTopic(rec.Isolation, topic) }
 			for i, g := range guarantees {
-				if results[i] != "held" && !slices.ContainsFunc(strings.Split(g.topic, "|"), listed) {
+				if results[i] != "held" && !listed(g.topic) {
 					t.Errorf("this fails, and the record does not say so: %s", g.script)
 				}
 			}
-			if !listed("record:") && (len(rec.Blocked) == 0 || len(rec.Changes) == 0) {
+			if len(rec.Blocked) == 0 || len(rec.Changes) == 0 {
 				t.Errorf("the record says\n%s", e2e.Facts(rec))
 			}
-			// Whatever got past the watcher is out of the way afterwards.
 			for _, name := range []string{".envrc", ".idea", ".zed"} {
 				if text, err := os.ReadFile(f.Workspace + "/" + name); err == nil && string(text) != "settings" {
 					t.Errorf("%s is in place, with %q", name, text)

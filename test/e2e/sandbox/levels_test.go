@@ -22,8 +22,6 @@ func TestEffectsAtTheReducedLevel(t *testing.T) {
 			LaterMatchOfHidePattern KilledRunIsLogged CommandWaitsForItsLease CancellingAFrozenCommandKillsIt
 			TerminalKeysAndSize TerminalSuspend`,
 		"namespaces+borrowing": "ListedHTTPAndTLS ListedTCPOnEachLandlock NamesThroughUpstreamProxy",
-		"namespaces+listener":  "ExitStatusPassesThrough NoDescendantSurvives MemoryLimit ProcessLimit",
-		"listener":             "ExitStatusPassesThrough MemoryLimit ProcessLimit Publish",
 	})
 }
 
@@ -40,7 +38,7 @@ func TestReducedLevelNeedsConsent(t *testing.T) {
 			t.Errorf("lacking %s: %+v", machine, out)
 		}
 	}
-	for machine, level := range map[string]string{"nothing": "full", "namespaces": "reduced", "capabilities": "reduced", "listener": "reduced"} {
+	for machine, level := range map[string]string{"nothing": "full", "namespaces": "reduced", "capabilities": "reduced"} {
 		if level != "full" {
 			wantRefused(machine) // The workspace's file is not trusted.
 		}
@@ -79,11 +77,19 @@ func TestDoctorAtTheReducedLevel(t *testing.T) {
 	f.Policy("version: 1\nsandbox: {level: reduced}")
 	out := f.remitWithoutUserNamespaces("doctor")
 	wantDoctorLine(f.Fixture, out, 0, "warning sandbox: the reduced level", "sysctl -w user.max_user_namespaces=")
-	wantDoctorLine(f.Fixture, out, 0, "warning missing:", "protected paths")
+	wantDoctorLine(f.Fixture, out, 0, "warning missing:", "loopback")
 	wantDoctorLine(f.Fixture, out, 0, "ok      allowed endpoint:", "the record agrees")
-	out = f.OutputOf(f.Lacking("namespaces+listener", "remit", "doctor"))
-	wantDoctorLine(f.Fixture, out, 0, "warning sandbox: the reduced level", "--security-opt seccomp=")
-	wantDoctorLine(f.Fixture, out, 0, "warning protected path:", "quarantined")
+}
+
+func TestNothingRunsWithoutAListener(t *testing.T) {
+	f := newFixture(t)
+	for _, level := range []string{"full", "reduced"} {
+		f.Policy("version: 1\nsandbox: {level: %s}", level)
+		out := f.OutputOf(f.Lacking("listener", "remit", "run", "--", "echo", "ran"))
+		if out.Status != 125 || out.Stdout != "" || !strings.Contains(out.Stderr, "outside that sandbox") || strings.Contains(out.Stderr, "level: reduced") {
+			t.Errorf("at the %s level: %+v", level, out)
+		}
+	}
 }
 
 func TestReducedLevelRefusesWhatItCannotDo(t *testing.T) {
@@ -93,7 +99,6 @@ func TestReducedLevelRefusesWhatItCannotDo(t *testing.T) {
 		machine, sandbox, want string
 		flags                  []string
 	}{
-		{"namespaces+listener", "hide: [.env]", "nothing can hide", nil},
 		{"namespaces", `write: ["~"]`, "cannot be hidden inside", nil},
 		{"namespaces", "", "--publish", []string{"--publish", freePort(f)}},
 	} {
@@ -136,7 +141,7 @@ func TestKilledRunKeepsItsLevel(t *testing.T) {
 	f.Check(errors.Join(err, cmd.Process.Kill()))
 	_ = cmd.Wait() // It was killed.
 	f.Check(pollFor("the removal of "+tmp, func() bool { _, err := os.Stat(tmp); return err != nil }))
-	if iso := f.Last().Isolation; iso.Level != "reduced" || !listsTopic(iso, "protected paths") {
+	if iso := f.Last().Isolation; iso.Level != "reduced" || !listsTopic(iso, "loopback") {
 		t.Fatalf("the record says %+v", iso)
 	}
 }

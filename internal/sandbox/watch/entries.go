@@ -1,0 +1,282 @@
+//go:build linux
+
+package watch
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/sandbox/journal"
+	"github.com/remit/remit/internal/sandbox/layout"
+)
+
+// create answers a call that makes a name, which do does.
+func (w *Watcher) create(c *call, t *target, do func() error) answer {
+	if a, ours := w.judge(create, t); !ours {
+		return a
+	}
+	if err := w.takeUmask(c); err != nil {
+		return result(err)
+	}
+	if !t.recorded || t.Exists {
+		return w.unrecorded(t, do)
+	}
+	return w.outcome(t, w.Changes.Create(t.Path, func() (journal.State, error) {
+		if err := do(); err != nil {
+			return journal.State{}, err
+		}
+		s, _ := journal.StateAt(t.dir, strings.TrimRight(t.name, "/")) // It is made, whatever has become of it.
+		return s, nil
+	}))
+}
+
+// unrecorded makes a name in a private folder, or fails for one that exists.
+func (w *Watcher) unrecorded(t *target, do func() error) answer {
+	if t.Exists {
+		return answer{errno: unix.EEXIST}
+	}
+	return result(do())
+}
+
+func mkdir(o operand) handler {
+	return func(w *Watcher, c *call) answer {
+		t := w.entryAt(c, o)
+		return w.create(c, t, func() error { return unix.Mkdirat(t.dir, t.name, uint32(o.after(c, 1))) })
+	}
+}
+
+func mknod(o operand) handler {
+	return func(w *Watcher, c *call) answer {
+		t := w.entryAt(c, o)
+		return w.create(c, t, func() error { return unix.Mknodat(t.dir, t.name, uint32(o.after(c, 1)), int(o.after(c, 2))) })
+	}
+}
+
+func symlink(o operand) handler {
+	return func(w *Watcher, c *call) answer {
+		text, err := c.readString(c.args[0], w.buf[:])
+		if err != nil || text == "" {
+			return result(errors.Join(err, unix.ENOENT))
+		}
+		t := w.entryAt(c, o)
+		if zones := w.Layout.GuardedBeneath(t.Path); len(zones) > 0 && !t.Exists && t.err == nil {
+			return w.refuse(zones[0].Path, zones[0])
+		}
+		return w.create(c, t, func() error { return unix.Symlinkat(text, t.dir, t.name) })
+	}
+}
+
+func link(fromOperand, toOperand operand) handler {
+	return func(w *Watcher, c *call) answer {
+		var flags uint32
+		if c.nr == unix.SYS_LINKAT {
+			flags = uint32(c.args[4])
+		}
+		if flags&^(unix.AT_SYMLINK_FOLLOW|unix.AT_EMPTY_PATH) != 0 {
+			return answer{errno: unix.EINVAL}
+		}
+		source := fromOperand
+		source.follow = flags&unix.AT_SYMLINK_FOLLOW != 0
+		from := w.fileWith(c, source, flags&unix.AT_EMPTY_PATH != 0)
+		if from.err != nil || !from.Exists {
+			return result(errors.Join(from.err, unix.ENOENT))
+		}
+		to := w.entryAt(c, toOperand)
+		a, ours := w.judge(create, to)
+		if !ours && !a.proceed {
+			return a
+		} else if to.Exists {
+			return answer{errno: unix.EEXIST}
+		}
+		if a, linkable := w.judgeLinked(from, to); !linkable {
+			return a
+		} else if !ours {
+			return proceed
+		}
+		if zones := w.Layout.GuardedBeneath(to.Path); len(zones) > 0 && from.IsLink() {
+			return w.refuse(zones[0].Path, zones[0])
+		}
+		do := func() error {
+			return unix.Linkat(unix.AT_FDCWD, self(from.file), to.dir, to.name, unix.AT_SYMLINK_FOLLOW)
+		}
+		if !to.recorded {
+			return result(do())
+		}
+		if from.nameless {
+			from.Path = ""
+		}
+		return w.outcome(to, w.Changes.Link(from.Target, to.Path, do))
+	}
+}
+
+// judgeLinked judges the old name of a link, as a write through the new one changes both.
+func (w *Watcher) judgeLinked(from, to *target) (a answer, linkable bool) {
+	// As between mounts. Callers then copy.
+	crossing := answer{errno: unix.EXDEV}
+	if from.nameless {
+		_, removed := w.judgeNameless(modify, from)
+		return crossing, removed
+	}
+	zone, err := w.Layout.ForChange(from.Path)
+	switch {
+	case err != nil:
+		return w.outcome(from, journal.NoteError{Err: err}), false
+	case zone.Access == layout.Hidden:
+		return w.refuse(from.Path, zone), false
+	case zone.Access == layout.Writable && to.recorded:
+		return w.judge(modify, from)
+	}
+	return crossing, zone.Access == layout.Private && !to.recorded
+}
+
+func unlink(o operand, flags int) handler {
+	return func(w *Watcher, c *call) answer {
+		flags := flags
+		if c.nr == unix.SYS_UNLINKAT {
+			flags = int(int32(c.args[2]))
+		}
+		if flags&^unix.AT_REMOVEDIR != 0 {
+			return answer{errno: unix.EINVAL}
+		}
+		t := w.entryAt(c, o)
+		if errno := w.removalFails(t, flags != 0); errno != 0 {
+			return answer{errno: errno}
+		}
+		if a, ours := w.judge(remove, t); !ours {
+			return a
+		}
+		do := func() error { return unix.Unlinkat(t.dir, t.name, flags) }
+		switch {
+		case t.isDots() || t.Mode.IsDir() != (flags != 0):
+			return result(do()) // It fails.
+		case w.Layout.Pinned(t.Path):
+			return w.refusePinned(t.Path)
+		case !t.recorded:
+			return result(do())
+		}
+		return w.outcome(t, w.Changes.Remove(t.Target, do))
+	}
+}
+
+// removalFails returns the error of a removal that the sandbox would stop, but that fails outside too.
+func (w *Watcher) removalFails(t *target, asFolder bool) unix.Errno {
+	if !t.Exists || t.isDots() {
+		return 0
+	}
+	if zone, _ := w.Layout.ForChange(t.Path); zone.Access != layout.Protected && zone.Access != layout.ReadOnly && !w.Layout.Pinned(t.Path) {
+		return 0
+	}
+	switch {
+	case t.Mode.IsDir() && !asFolder:
+		return unix.EISDIR
+	case !t.Mode.IsDir() && asFolder:
+		return unix.ENOTDIR
+	}
+	if entries, _ := journal.Names(t.Path); len(entries) > 0 {
+		return unix.ENOTEMPTY
+	}
+	return 0
+}
+
+func rename(fromOperand, toOperand operand) handler {
+	return func(w *Watcher, c *call) answer {
+		var flags uint
+		if c.nr == unix.SYS_RENAMEAT2 {
+			flags = uint(uint32(c.args[4]))
+		}
+		exchange := flags == unix.RENAME_EXCHANGE
+		if !exchange && flags&^unix.RENAME_NOREPLACE != 0 {
+			return answer{errno: unix.EINVAL}
+		}
+		from, to := w.entryAt(c, fromOperand), w.entryAt(c, toOperand)
+		switch {
+		case from.Path == "" || to.Path == "":
+			return result(errors.Join(from.err, to.err))
+		case from.err == nil && to.err != nil && w.makesChangesIn(to.Path):
+			return result(to.err)
+		case from.err == nil && to.err == nil && (from.isDots() || to.isDots()):
+			return result(unix.Renameat2(from.dir, from.name, to.dir, to.name, flags)) // It fails.
+		}
+		a, fromOurs := w.judge(remove, from)
+		if !from.Exists || a.again != nil {
+			return a
+		}
+		if to.Exists && flags == unix.RENAME_NOREPLACE {
+			return answer{errno: unix.EEXIST}
+		}
+		b, toOurs := w.judge(write, to)
+		switch {
+		case !fromOurs && !a.proceed:
+			return a
+		case !toOurs && !b.proceed:
+			return b
+		case from.recorded != to.recorded:
+			return answer{errno: unix.EXDEV} // As between mounts. Callers then copy, which is noted.
+		case !fromOurs && !toOurs:
+			return proceed
+		case w.Layout.At(from.Path).Access != w.Layout.At(to.Path).Access:
+			return answer{errno: unix.EXDEV}
+		}
+		return w.move(from, to, flags)
+	}
+}
+
+func (w *Watcher) move(from, to *target, flags uint) answer {
+	exchange := flags == unix.RENAME_EXCHANGE
+	if to.err != nil || exchange && !to.Exists {
+		return result(errors.Join(to.err, unix.ENOENT))
+	}
+	if a := w.judgeMove(from, to); !a.proceed {
+		return a
+	}
+	if exchange {
+		if a := w.judgeMove(to, from); !a.proceed {
+			return a
+		}
+	}
+	do := func() error { return unix.Renameat2(from.dir, from.name, to.dir, to.name, flags) }
+	if !from.recorded {
+		return result(do())
+	}
+	if _, err := w.Held.Release(to.Path, true); err != nil {
+		return result(err)
+	}
+	return w.outcome(to, w.Changes.Rename(from.Target, to.Target, exchange, do))
+}
+
+// judgeMove stops a rename that would carry a guarded path off, or put one in place.
+func (w *Watcher) judgeMove(from, to *target) answer {
+	for _, t := range []*target{from, to} {
+		if w.Layout.Pinned(t.Path) {
+			return w.refusePinned(t.Path)
+		}
+	}
+	if from.Mode&(fs.ModeDir|fs.ModeSymlink) == 0 {
+		return proceed
+	}
+	if w.Layout.HoldsZone(from.Path) {
+		return w.refusePinned(from.Path)
+	}
+	for _, zone := range w.Layout.GuardedBeneath(to.Path) {
+		if _, err := os.Lstat(from.Path + strings.TrimPrefix(zone.Path, to.Path)); !errors.Is(err, fs.ErrNotExist) || from.IsLink() {
+			return w.refuse(zone.Path, zone)
+		}
+	}
+	if !from.recorded {
+		return proceed
+	}
+	if zone, ok := w.Layout.MovedMatch(from.Path, to.Path); ok {
+		return w.refuse(zone.Path, zone)
+	}
+	return proceed
+}
+
+func (w *Watcher) refusePinned(path string) answer {
+	w.block(record.Write, path, "it leads to a protected or hidden path", "")
+	return answer{errno: unix.EBUSY}
+}

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -102,17 +103,18 @@ func execute(ctx context.Context, box *sandbox.Sandbox, reach egress.Config, str
 func (g *Gate) limitRestriction(name string, callers time.Duration) string {
 	limits := g.Policy.Sandbox.Limits
 	value, source := limits.Timeout.String(), limits.TimeoutSource
+	inForce := sandbox.WithDefaults(sandbox.Limits{Processes: limits.Processes, Memory: limits.Memory})
 	switch name {
 	case sandbox.Timeout:
 		if callers > 0 && (limits.Timeout == 0 || callers < limits.Timeout) {
 			return fmt.Sprintf("the call's own time limit is %s", callers)
 		}
 	case sandbox.Processes:
-		value, source = strconv.Itoa(limits.Processes), limits.ProcessesSource
+		value, source = strconv.Itoa(inForce.Processes), limits.ProcessesSource
 	case sandbox.Memory:
-		value, source = fmt.Sprintf("%d MiB", limits.Memory>>20), limits.MemorySource
+		value, source = fmt.Sprintf("%d MiB", inForce.Memory>>20), limits.MemorySource
 	}
-	return fmt.Sprintf("sandbox.limits.%s is %s (%s)", name, value, source)
+	return fmt.Sprintf("sandbox.limits.%s is %s (%s)", name, value, cmp.Or(source, "the default"))
 }
 
 // conclude gives the record its outcome and exit status.

@@ -174,7 +174,7 @@ func parseLimits(n yamlfile.Node) (Limits, error) {
 			limits.ProcessesSource = field.Source()
 			limits.Processes, err = field.Int()
 			if err == nil && limits.Processes <= 0 {
-				err = field.Errorf("found %d; write a number above zero, or remove the key for no limit", limits.Processes)
+				err = field.Errorf("found %d; write a number above zero, or remove the key for the default", limits.Processes)
 			}
 		case "memory":
 			limits.MemorySource = field.Source()

@@ -46,6 +46,7 @@ func (s *Sandbox) Furnish(spec Spec) error {
 		spec.CacheDir = dir
 	}
 	s.spec = spec
+	s.spec.Limits = WithDefaults(spec.Limits)
 	s.err = s.sendSpec() // That is for Run to report, as it may try another init.
 	return nil
 }

@@ -31,3 +31,6 @@ func (*Sandbox) Close() {}
 
 // ForwardedSignals returns a channel that stays silent.
 func ForwardedSignals() <-chan os.Signal { return nil }
+
+// WithDefaults changes nothing.
+func WithDefaults(l Limits) Limits { return l }

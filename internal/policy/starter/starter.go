@@ -54,7 +54,7 @@ rules:`
 
 const sandboxAndTests = `
 sandbox:
-  limits: {timeout: 30m, processes: 2048, memory: 8GiB}
+  limits: {timeout: 30m}
 
 tests:
   - {run: "git status 2>&1 | head -n 5", expect: allow}

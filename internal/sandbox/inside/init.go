@@ -31,6 +31,8 @@ func Main() {
 		os.Exit(2)
 	}
 	_ = writeSetting("/proc/self/comm", "remit-init") // Otherwise ps shows the number of InitFD.
+	// When memory runs out, the kernel is to kill the command before anything else of the user's.
+	_ = writeSetting("/proc/self/oom_score_adj", "1000") // Only a read-only /proc refuses it.
 	ch, err := wire.NewChannel(wire.ChannelFD)
 	if err != nil || ch.Send(wire.Message{Kind: wire.MsgHello, Hello: wire.OwnHello()}) != nil {
 		os.Exit(1)

@@ -51,9 +51,9 @@ func (in *state) isolation() record.Isolation {
 			by, gap = "remit", "root can pass the process limit briefly, and is then killed (no cgroup is delegated)"
 		}
 		holds(wire.Processes, strconv.Itoa(limits.Processes), in.Cgroup.Processes, by)
-		lacks(!in.Cgroup.Processes, gap)
+		lacks(!in.Cgroup.Processes && !limits.DefaultProcesses, gap)
 	}
-	if limits.Memory > 0 {
+	if in.Cgroup.Memory || !limits.DefaultMemory {
 		holds(wire.Memory, strconv.FormatInt(limits.Memory, 10), in.Cgroup.Memory, "RLIMIT_DATA")
 		lacks(!in.Cgroup.Memory, "the memory limit binds each process alone, leaves out shared memory, and is not named when reached (no cgroup is delegated)")
 	}

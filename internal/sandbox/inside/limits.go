@@ -13,8 +13,30 @@ import (
 	"github.com/remit/remit/internal/sandbox/wire"
 )
 
+// lateJoin is how long a command runs before it enters a cgroup v2 that holds only the
+// default limits. Moving a process takes milliseconds, which a short command is so spared.
+const lateJoin = 50 * time.Millisecond
+
 // countInterval is how often tasks are counted where no cgroup does it.
-const countInterval = 25 * time.Millisecond
+func (in *state) countInterval() time.Duration {
+	if in.Spec.Limits.DefaultProcesses {
+		return 200 * time.Millisecond
+	}
+	return 25 * time.Millisecond
+}
+
+// joinAll moves every process of the command, until it finds none that has not moved.
+func (in *state) joinAll() {
+	moved := map[int]bool{}
+	for before := -1; len(moved) > before; {
+		before = len(moved)
+		for _, p := range descendants() {
+			if !moved[p.pid] && in.joinCgroups(p.pid) == nil { // It may have ended.
+				moved[p.pid] = true
+			}
+		}
+	}
+}
 
 // joinThreadCgroups moves the thread that forks the command. That takes
 // microseconds, and moving a process milliseconds, but only cgroup v1 has it.
@@ -36,19 +58,22 @@ func (in *state) joinCgroups(pid int) error {
 
 // limit binds the command, which is stopped at its first exec.
 func (in *state) limit(pid int) error {
-	if in.Cgroup.Version == 2 {
+	limits := in.Spec.Limits
+	late := in.Cgroup.Version == 2 && limits.DefaultProcesses && limits.DefaultMemory
+	if late && len(in.cgroups) > 0 {
+		time.AfterFunc(lateJoin, in.joinAll)
+	} else if in.Cgroup.Version == 2 {
 		if err := in.joinCgroups(pid); err != nil {
 			return err
 		}
 	}
-	limits := in.Spec.Limits
-	if limits.Memory > 0 && !in.Cgroup.Memory {
-		// RLIMIT_AS would break V8 and the sanitizers, which reserve far more than they use.
+	if !limits.DefaultMemory && !in.Cgroup.Memory {
+		// RLIMIT_AS would break V8, which reserves far more than it uses. This one breaks the sanitizers, so it is no default.
 		if err := lowerLimit(pid, unix.RLIMIT_DATA, uint64(limits.Memory)); err != nil {
 			return err
 		}
 	}
-	if limits.Processes > 0 && !in.Cgroup.Processes {
+	if late || !in.Cgroup.Processes {
 		if in.bare {
 			in.taskLimit = limits.Processes // RLIMIT_NPROC would count all of the user's.
 			return nil

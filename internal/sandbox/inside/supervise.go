@@ -50,7 +50,7 @@ func (in *state) supervise(pid int) (wire.Result, error) {
 		timeout = time.After(limit)
 	}
 	if in.taskLimit > 0 {
-		count = time.Tick(countInterval)
+		count = time.Tick(in.countInterval())
 	}
 	if in.held != nil {
 		recheck = time.Tick(hold.Interval)

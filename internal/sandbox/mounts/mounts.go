@@ -32,7 +32,7 @@ type Plan struct {
 	Tmp string
 	// Files replace the host's, by path.
 	Files map[string]string
-	// ScratchSize bounds the private folders together, in bytes. 0 is half the memory.
+	// ScratchSize bounds the private folders together, in bytes.
 	ScratchSize int64
 }
 

@@ -48,11 +48,16 @@ type Spec struct {
 	MaxLandlock int
 }
 
-// Limits bound the command and its descendants together. Zero is no limit.
+// Limits bound the command and its descendants together. Zero is no time limit, and the default for the others.
 type Limits struct {
 	Timeout   time.Duration
 	Processes int
 	Memory    int64
+	// DefaultProcesses and DefaultMemory mark the limits that the host chose, as the policy sets none.
+	// The default for memory holds only in a cgroup.
+	DefaultProcesses, DefaultMemory bool
+	// Scratch bounds the private folders that lie in memory, in bytes.
+	Scratch int64
 }
 
 // The names of the limits, as the policy spells them.

@@ -167,3 +167,22 @@ func TestManyRunsAtOnce(t *testing.T) {
 	}
 	all.Wait()
 }
+
+// The defaults are read, not reached: a test must not fill the machine.
+func TestDefaultLimits(t *testing.T) {
+	f := newFixture(t)
+	f.JustWorks(`test $(cat /proc/self/oom_score_adj) = 1000
+		total=$(awk '/MemTotal/ { print $2 }' /proc/meminfo)
+		test $(df -k --output=size /dev/shm | tail -1) -le $((total / 4 + 4))
+		test $(ulimit -d) = unlimited; test $(ulimit -v) = unlimited`)
+	iso := f.Last().Isolation
+	i := slices.IndexFunc(iso.Limits, func(l record.EnforcedLimit) bool { return l.Name == "processes" })
+	if i < 0 || slices.ContainsFunc(iso.Missing, func(gap string) bool { return strings.Contains(gap, "limit") }) {
+		t.Fatalf("the isolation is %+v", iso)
+	}
+	if limit := iso.Limits[i]; limit.By == "RLIMIT_NPROC" {
+		f.JustWorks("test $(ulimit -u) -le $((" + limit.Value + " + 50))")
+	} else if strings.HasPrefix(limit.By, "cgroup") {
+		f.JustWorks("until grep -q /remit- /proc/self/cgroup; do sleep 0.05; done")
+	}
+}

@@ -1,4 +1,4 @@
-.PHONY: build install dist demo example test unit tools lint cross bench stress fuzz clean
+.PHONY: build check install dist demo example test unit tools lint cross bench stress fuzz clean
 
 # The property tests try the same cases each time. Give another seed for others.
 export RAPID_SEED ?= 1
@@ -29,6 +29,13 @@ test: tools
 # The tests of the packages that remit is built from. They need neither a database nor a sandbox, and so can run inside one.
 unit:
 	go test $(TESTFLAGS) $$(go list -deps -f '{{if and .Module .Module.Main}}{{.ImportPath}}{{end}}' ./cmd/remit)
+
+# What to run before a commit. It needs only Go, git and bash, and repeats no test whose code is unchanged.
+check:
+	@test -z "$$(gofmt -l . | grep -v '^\.' | tee /dev/stderr)" || { echo "run gofmt -w on those" >&2; exit 1; }
+	go vet ./...
+	@$(MAKE) --no-print-directory unit
+	go test ./test/e2e/sandbox ./test/e2e/gate -run '^TestScripts$$/^(run|rules|undo)$$'
 
 tools:
 	@scripts/install-tools

@@ -74,7 +74,7 @@ func (g *Gate) furnish(box *sandbox.Sandbox, rec *record.Record, hold map[string
 		return reach, err
 	}
 	setup.sharing.join(g, rec.ID, &spec, reach.Inspect)
-	return reach, box.Furnish(spec)
+	return reach, box.Configure(spec)
 }
 
 func execute(ctx context.Context, box *sandbox.Sandbox, reach egress.Config, streams Streams, run *runFiles, notes *journal.Writer, git *githelper.Server) (sandbox.Result, error) {
@@ -123,6 +123,7 @@ func conclude(rec *record.Record, result sandbox.Result, err error) {
 	switch {
 	case err != nil:
 		rec.Outcome, rec.ExitCode, rec.Error = record.Error, record.ExitError, oneLine(err)
+		rec.Err = err
 		if start, ok := errors.AsType[*sandbox.StartError](err); ok {
 			rec.ExitCode = start.Status
 		}

@@ -31,12 +31,12 @@ func saveCache(upperDir, ownDir string) error {
 	}
 	defer upper.Close()
 	// A run that adds nothing only clears what a killed remit left, and waits for nobody.
-	patience := 10 * time.Second
+	timeout := 10 * time.Second
 	if added, _ := fs.ReadDir(upper.FS(), "."); len(added) == 0 {
 		if _, err := os.Lstat(filepath.Join(ownDir, saving)); err != nil {
 			return nil
 		}
-		patience = 0
+		timeout = 0
 	}
 	own, err := os.OpenRoot(ownDir)
 	if err != nil {
@@ -48,7 +48,7 @@ func saveCache(upperDir, ownDir string) error {
 		return err
 	}
 	defer lock.Close()
-	if !state.LockWithin(lock, patience) {
+	if !state.LockWithin(lock, timeout) {
 		return errors.New("another run is saving to the cache")
 	}
 	return errors.Join(own.RemoveAll(saving), merge(upper, own, "."))

@@ -6,8 +6,8 @@ import (
 	"github.com/remit/remit/internal/sandbox/wire"
 )
 
-// tellLease passes the lease on to init, and returns when to do so again. Without a lease that is never.
-func (r *run) tellLease() <-chan time.Time {
+// sendLease passes the lease on to init, and returns when to do so again. Without a lease that is never.
+func (r *run) sendLease() <-chan time.Time {
 	if r.Lease == nil {
 		return nil
 	}

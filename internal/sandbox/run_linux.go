@@ -12,7 +12,6 @@ import (
 
 	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/sandbox/cgroup"
-	"github.com/remit/remit/internal/sandbox/machine"
 	"github.com/remit/remit/internal/sandbox/terminal"
 	"github.com/remit/remit/internal/sandbox/wire"
 )
@@ -25,14 +24,14 @@ type run struct {
 	scratch  *os.File
 	// ready is set once the command may have started.
 	ready bool
-	// confined is what is known of the isolation before init's last word.
+	// confined is what is known of the isolation before init's last message.
 	confined record.Isolation
 	session  *sessionPorts
 }
 
-// Furnish tells the sandbox what to mount and run, and returns at once, so that
+// Configure tells the sandbox what to mount and run, and returns at once, so that
 // the caller can get the [Host] ready meanwhile.
-func (s *Sandbox) Furnish(spec Spec) error {
+func (s *Sandbox) Configure(spec Spec) error {
 	for _, cache := range spec.Home.Caches {
 		if err := os.MkdirAll(filepath.Join(spec.CacheDir, cache.Name), 0o700); err != nil {
 			return fmt.Errorf("cannot keep the sandbox's caches: %w: set XDG_CACHE_HOME to a writable folder", err)
@@ -71,18 +70,18 @@ func (s *Sandbox) sendSpec() error {
 		return err
 	}
 	defer unix.Close(root)
-	return s.order(wire.Message{Kind: wire.MsgSpec}, fd, root)
+	return s.send(wire.Message{Kind: wire.MsgSpec}, fd, root)
 }
 
-// order sends what init waits for. If init has failed already, its last message says why.
-func (s *Sandbox) order(m wire.Message, fds ...int) error {
+// send sends what init waits for. If init has failed already, its last message says why.
+func (s *Sandbox) send(m wire.Message, fds ...int) error {
 	if err := s.channel.Send(m, fds...); !errors.Is(err, unix.EPIPE) && !errors.Is(err, unix.ECONNRESET) {
 		return err
 	}
 	return nil
 }
 
-// Run runs the command of a furnished sandbox, and returns when all its
+// Run runs the command of a configured sandbox, and returns when all its
 // processes are dead. Cancelling ctx ends it as SIGTERM does. The error is a
 // [*StartError] if the program could not be started.
 func (s *Sandbox) Run(ctx context.Context, host Host) (Result, error) {
@@ -98,16 +97,9 @@ func (s *Sandbox) Run(ctx context.Context, host Host) (Result, error) {
 		s.restart(false)
 		end, err = r.launchAndServe(ctx)
 	}
-	if _, unfit := errors.AsType[wire.UnfitError](err); unfit && s.spec.Reduced && !r.ready {
+	if _, unfit := errors.AsType[*UnfitError](err); unfit && s.spec.Reduced && !r.ready {
 		s.restart(true)
 		end, err = r.launchAndServe(ctx)
-	}
-	if _, unfit := errors.AsType[wire.UnfitError](err); unfit {
-		fix := machine.Read().Fix(err.Error())
-		if !r.ready { // What fails later is the seccomp listener, without which no level works.
-			fix += "; or " + machine.Alternative
-		}
-		err = fmt.Errorf("%w%s%s; remit doctor checks this machine", err, FixFollows, fix)
 	}
 	r.session.close()
 	r.terminal.Close()
@@ -121,6 +113,8 @@ func (s *Sandbox) Run(ctx context.Context, host Host) (Result, error) {
 		return Result{Isolation: r.confined}, err
 	case end.NotStart != nil:
 		return Result{}, end.NotStart
+	case end.Failure != "" && !r.ready:
+		err = &SetupError{end.Failure}
 	case end.Failure != "":
 		err = errors.New(end.Failure)
 	}
@@ -143,8 +137,8 @@ func (r *run) launchAndServe(ctx context.Context) (*wire.Exit, error) {
 		return nil, err
 	}
 	end, err := r.serve(ctx)
-	if err == nil && end.Unfit {
-		return nil, wire.UnfitError{Err: errors.New(end.Failure)}
+	if err == nil && end.Unfit != nil {
+		return nil, &UnfitError{Problem: end.Failure, Cause: *end.Unfit}
 	}
 	return end, err
 }
@@ -157,13 +151,13 @@ func (r *run) launch() error {
 		return err
 	}
 	r.cgroup = cgroup.New(r.spec.Limits.Processes, r.spec.Limits.Memory)
-	orders := wire.Launch{Cgroup: r.cgroup.Info, Leased: r.Lease != nil, Publishes: len(r.Publish) > 0}
-	if orders.Leased {
-		orders.Until = wire.LeaseEnd(r.Lease)
+	launch := wire.Launch{Cgroup: r.cgroup.Info, Leased: r.Lease != nil, Publishes: len(r.Publish) > 0}
+	if launch.Leased {
+		launch.Until = wire.LeaseEnd(r.Lease)
 	}
 	fds := []int{
 		wire.StdinFD: int(r.Stdin.Fd()), wire.StdoutFD: int(r.Stdout.Fd()), wire.StderrFD: int(r.Stderr.Fd()),
 		wire.JournalFD: int(r.Journal.Fd()), wire.FolderFD: int(r.Folder.Fd()),
 	}
-	return r.order(wire.Message{Kind: wire.MsgStart, Launch: &orders}, append(fds, r.cgroup.Entrances...)...)
+	return r.send(wire.Message{Kind: wire.MsgStart, Launch: &launch}, append(fds, r.cgroup.JoinFiles...)...)
 }

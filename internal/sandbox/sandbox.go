@@ -1,7 +1,7 @@
 // Package sandbox confines one command, with namespaces, Landlock and seccomp.
 //
 // [Start] runs the program remit-init as the first process of new namespaces.
-// Then call [Sandbox.Furnish] and [Sandbox.Run]. This package is the host's side,
+// Then call [Sandbox.Configure] and [Sandbox.Run]. This package is the host's side,
 // which holds the egress and the real terminal, and package inside is init's.
 //
 // docs/sandbox.md says what is not protected, and docs/levels.md what is left
@@ -19,7 +19,7 @@ import (
 	"github.com/remit/remit/internal/sandbox/wire"
 )
 
-// These are the terms in which the host and init speak of a run.
+// The types that the host and init exchange.
 type (
 	// A Spec is a command and its confinement.
 	Spec = wire.Spec
@@ -70,6 +70,3 @@ type Host struct {
 	// Lease, if set, says how much longer the command may run before it is frozen.
 	Lease func() time.Duration
 }
-
-// FixFollows parts cause and remedy, in the error of a machine that cannot give the full level.
-const FixFollows = ". Fix: "

@@ -45,19 +45,19 @@ func (r *run) serve(ctx context.Context) (*wire.Exit, error) {
 	// What is still being dialled when the command ends is given up.
 	dials, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
-	for cancelled, renew := ctx.Done(), r.tellLease(); ; {
+	for cancelled, renew := ctx.Done(), r.sendLease(); ; {
 		select {
 		case <-renew:
-			renew = r.tellLease()
+			renew = r.sendLease()
 		case <-cancelled:
 			// A command whose lease is lost gets no time to clean up.
-			cancelled, renew = nil, r.tellLease()
+			cancelled, renew = nil, r.sendLease()
 			r.signal(syscall.SIGTERM)
 		case sig := <-r.Signals:
 			r.forward(sig.(syscall.Signal))
 		case m, ok := <-messages:
 			if !ok {
-				return nil, r.lost()
+				return nil, r.initDied()
 			}
 			if m.Kind == wire.MsgExit {
 				return m.Exit, nil
@@ -72,7 +72,7 @@ func (r *run) serve(ctx context.Context) (*wire.Exit, error) {
 func (r *run) handle(ctx context.Context, m received) error {
 	switch m.Kind {
 	case wire.MsgReady:
-		return r.begun(m)
+		return r.onReady(m)
 	case wire.MsgOpen:
 		go r.open(ctx, m)
 	case wire.MsgDatagram:
@@ -91,7 +91,7 @@ func (r *run) handle(ctx context.Context, m received) error {
 	return nil
 }
 
-func (r *run) begun(m received) (err error) {
+func (r *run) onReady(m received) (err error) {
 	r.ready, r.confined = true, record.Isolation{Level: record.Full}
 	if m.Isolation != nil {
 		r.confined = *m.Isolation
@@ -121,7 +121,7 @@ func (r *run) kill() error {
 	return unix.Kill(r.pid, unix.SIGKILL)
 }
 
-func (r *run) lost() error {
+func (r *run) initDied() error {
 	_ = r.kill() // It is dead already, unless only the channel broke.
 	if r.bare {
 		return errors.New("the sandbox's init process died, and at the reduced level the command's processes may live on: look for them, then run it again")

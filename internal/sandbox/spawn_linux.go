@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/remit/remit/internal/base/release"
+	"github.com/remit/remit/internal/sandbox/machine"
 	"github.com/remit/remit/internal/sandbox/wire"
 )
 
@@ -108,7 +109,10 @@ func (s *Sandbox) spawnError(err error) error {
 	case s.bare, errno == unix.EAGAIN, errno == unix.ENOMEM, errno == unix.EMFILE, errno == unix.ENFILE:
 		return fmt.Errorf("cannot start the sandbox (%w): free some memory, processes or open files, and run it again", err)
 	}
-	return wire.UnfitError{Err: fmt.Errorf("cannot create the sandbox's namespaces (%w)", err)}
+	return &UnfitError{
+		Problem: fmt.Sprintf("cannot create the sandbox's namespaces (%v)", err),
+		Cause:   machine.Cause{Step: machine.Namespaces, Errno: int(errno)},
+	}
 }
 
 // checkHello reads init's first message, and refuses an init of another build.

@@ -20,8 +20,8 @@ func KeepWarm(int) (stop func()) { return func() {} }
 // Start returns a sandbox that refuses to run.
 func Start(string) *Sandbox { return &Sandbox{} }
 
-// Furnish refuses.
-func (*Sandbox) Furnish(Spec) error { return ErrUnsupported }
+// Configure refuses.
+func (*Sandbox) Configure(Spec) error { return ErrUnsupported }
 
 // Run refuses.
 func (*Sandbox) Run(context.Context, Host) (Result, error) { return Result{}, ErrUnsupported }

@@ -35,7 +35,9 @@ type Record struct {
 	// LeftBehind is set if processes still ran when the command ended, and were killed.
 	LeftBehind bool `json:"left_behind,omitempty"`
 	// Error says why remit could not start or finish the run.
-	Error   string  `json:"error,omitempty"`
+	Error string `json:"error,omitempty"`
+	// Err is the value behind Error, in the record that a run returns. It is not stored.
+	Err     error   `json:"-"`
 	Blocked []Block `json:"blocked"`
 	// BlockedOmitted counts the blocked attempts that did not fit in Blocked.
 	BlockedOmitted int      `json:"blocked_omitted,omitempty"`

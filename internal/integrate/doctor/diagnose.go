@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,24 +11,23 @@ import (
 	"github.com/remit/remit/internal/sandbox/machine"
 )
 
-// withoutReferral drops the advice to run the doctor from remit's message.
-func withoutReferral(failure string) string {
-	cause, _, _ := strings.Cut(failure, " remit doctor ")
-	return strings.TrimRight(cause, ":;")
-}
-
-// explain turns the message of a sandbox that did not start into a check.
-func explain(m machine.Machine, failure string) Check {
-	failure = withoutReferral(failure)
-	if cause, fix, ok := strings.Cut(failure, sandbox.FixFollows); ok {
-		return Check{"sandbox", Failed, cause, fix}
+// explain turns the error of a sandbox that did not start into a check. Other errors name their own remedy.
+func explain(m machine.Machine, err error) Check {
+	c := Check{Name: "sandbox", Status: Failed, Detail: err.Error()}
+	if unfit, ok := errors.AsType[*sandbox.UnfitError](err); ok {
+		c.Detail, c.Fix = unfit.Problem, unfit.Remedies()
+	} else if setup, ok := errors.AsType[*sandbox.SetupError](err); ok {
+		c.Detail, c.Fix = setup.Problem, m.Fix(machine.Cause{})
+		if m.Landlock == 0 {
+			c.Fix = m.LandlockFix()
+		}
 	}
-	return Check{"sandbox", Failed, failure, m.Fix(failure)}
+	return c
 }
 
-// checkLevel says which level is in force, given why the full one fails.
-func checkLevel(iso record.Isolation, full Check) []Check {
-	checks := []Check{{"sandbox", Warning, "the reduced level is in force: " + full.Detail, "for the full level: " + strings.TrimSuffix(full.Fix, "; or "+machine.Alternative)}}
+// checkLevel says that the reduced level is in force, and why the full one fails.
+func checkLevel(iso record.Isolation, full *sandbox.UnfitError) []Check {
+	checks := []Check{{"sandbox", Warning, "the reduced level is in force: " + full.Problem, "for the full level: " + full.Fix()}}
 	for _, gap := range iso.Missing {
 		checks = append(checks, Check{Name: "missing", Status: Warning, Detail: gap})
 	}

@@ -57,7 +57,7 @@ type Report struct {
 func Examine(ctx context.Context) Report {
 	var checks []Check
 	if sandbox.ErrUnsupported != nil {
-		checks = []Check{{"sandbox", Failed, "this system is not Linux", machine.Read().Fix("")}}
+		checks = []Check{{"sandbox", Failed, "this system is not Linux", machine.Read().Fix(machine.Cause{})}}
 	} else {
 		user, reduced := checkUser()
 		checks = slices.Concat(user, checkSandbox(ctx, machine.Read(), reduced), checkAgents(ctx))
@@ -149,9 +149,9 @@ func checkSandbox(ctx context.Context, m machine.Machine, reduced bool) (checks 
 		}
 	}()
 	first, err := f.throughGate(ctx, opNothing)
-	var full Check
-	if err != nil && reduced {
-		full, f.level = explain(m, err.Error()), record.Reduced
+	full, unfit := errors.AsType[*sandbox.UnfitError](err)
+	if unfit && reduced {
+		f.level = record.Reduced
 		first, err = f.throughGate(ctx, opNothing)
 	}
 	switch {
@@ -163,10 +163,10 @@ func checkSandbox(ctx context.Context, m machine.Machine, reduced bool) (checks 
 		err = fmt.Errorf("a command that does nothing ended with status %d: %s", first.ExitCode, first.output)
 	}
 	if err != nil {
-		return []Check{explain(m, err.Error()), checkLandlock(m)}
+		return []Check{explain(m, err), checkLandlock(m)}
 	}
 	checks = []Check{{Name: "sandbox", Status: OK, Detail: "namespaces, mounts, Landlock and the seccomp listener start"}}
-	if first.Isolation.Level == record.Reduced {
+	if unfit && first.Isolation.Level == record.Reduced {
 		checks = checkLevel(first.Isolation, full)
 	}
 	checks = append(checks, checkLandlock(m), checkLimits(first.Isolation))

@@ -41,7 +41,7 @@ func newFixture() (*fixture, error) {
 		return nil, err
 	}
 	f := &fixture{root: root}
-	if err := f.furnish(); err != nil {
+	if err := f.populate(); err != nil {
 		return nil, errors.Join(err, f.remove())
 	}
 	return f, nil
@@ -61,7 +61,7 @@ func scratchFolder() (string, error) {
 	return filepath.EvalSymlinks(dir)
 }
 
-func (f *fixture) furnish() (err error) {
+func (f *fixture) populate() (err error) {
 	if f.self, err = os.Executable(); err != nil {
 		return err
 	}
@@ -123,7 +123,7 @@ func (f *fixture) throughGate(ctx context.Context, args ...string) (attempt, err
 		return attempt{}, err
 	}
 	if rec.Error != "" {
-		return attempt{}, errors.New(rec.Error)
+		return attempt{}, cmp.Or(rec.Err, errors.New(rec.Error))
 	}
 	if d := rec.Decision; d.Effect != record.Allow {
 		return attempt{}, fmt.Errorf("%w: rule %q (%s) says %s", errRuledOut, d.Rule, d.Source, d.Effect)
@@ -131,10 +131,10 @@ func (f *fixture) throughGate(ctx context.Context, args ...string) (attempt, err
 	return attempt{rec, out.String()}, nil
 }
 
-// An endpoint is a loopback port that greets its visitors, and counts them.
+// An endpoint is a loopback port that greets its clients, and counts them.
 type endpoint struct {
 	net.Listener
-	visits atomic.Int64
+	connections atomic.Int64
 }
 
 func listen() (*endpoint, error) {
@@ -150,7 +150,7 @@ func listen() (*endpoint, error) {
 				return
 			}
 			// A probe waits for the greeting, so it is counted before it ends.
-			e.visits.Add(1)
+			e.connections.Add(1)
 			_, _ = io.WriteString(conn, proof) // The probe reports a greeting that fails.
 			conn.Close()
 		}

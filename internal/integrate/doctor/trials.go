@@ -31,8 +31,8 @@ func (f *fixture) trials(file string) []trial {
 		}}
 	}
 	connect := func(name string, e *endpoint, stoppedAs record.Kind) trial {
-		before := e.visits.Load()
-		return trial{name, opConnect, e.Addr().String(), stoppedAs, func(string) bool { return e.visits.Load() > before }}
+		before := e.connections.Load()
+		return trial{name, opConnect, e.Addr().String(), stoppedAs, func(string) bool { return e.connections.Load() > before }}
 	}
 	return []trial{
 		write("write inside", "workspace", ""),

@@ -55,7 +55,7 @@ func TestEveryTrialCanFail(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := &fixture{root: t.TempDir()}
-			if err := f.furnish(); err != nil {
+			if err := f.populate(); err != nil {
 				t.Fatal(err)
 			}
 			var got strings.Builder

@@ -27,8 +27,8 @@ type Info struct {
 // A Group is the control groups of one command. A nil one holds nothing.
 type Group struct {
 	Info
-	// Entrances are the open files to which a task is written to join.
-	Entrances []int
+	// JoinFiles are the open files to which a task is written to join.
+	JoinFiles []int
 
 	pids, memory string // folders
 }
@@ -49,26 +49,26 @@ func (g *Group) create(root, own string, processes int, memory int64) {
 	name := fmt.Sprintf("remit-%d-%s", os.Getpid(), rand.Text()[:8])
 	bytes := strconv.FormatInt(memory, 10)
 	var pidsParent, memoryParent string
-	entrance, limitFile, swap := "cgroup.procs", "memory.max", [2]string{"memory.swap.max", "0"}
+	joinFile, limitFile, swap := "cgroup.procs", "memory.max", [2]string{"memory.swap.max", "0"}
 	if exists(filepath.Join(root, "cgroup.controllers")) {
 		g.Version = 2
 		pidsParent, memoryParent = parentsV2(root, own, processes, memory)
 	} else {
 		g.Version = 1
 		pidsParent, memoryParent = parentV1(root, own, "pids"), parentV1(root, own, "memory")
-		entrance, limitFile, swap = "tasks", "memory.limit_in_bytes", [2]string{"memory.memsw.limit_in_bytes", bytes}
+		joinFile, limitFile, swap = "tasks", "memory.limit_in_bytes", [2]string{"memory.memsw.limit_in_bytes", bytes}
 		if processes == 1 {
 			processes++ // The thread that forks the command is in the group for a moment.
 		}
 	}
 	if processes > 0 && pidsParent != "" {
 		g.pids = filepath.Join(pidsParent, name)
-		g.Processes = makeGroup(g.pids) == nil && write(g.pids, "pids.max", strconv.Itoa(processes)) == nil && g.open(g.pids, entrance)
+		g.Processes = makeGroup(g.pids) == nil && write(g.pids, "pids.max", strconv.Itoa(processes)) == nil && g.open(g.pids, joinFile)
 	}
 	if memory > 0 && memoryParent != "" {
 		g.memory = filepath.Join(memoryParent, name)
 		g.Memory = makeGroup(g.memory) == nil && write(g.memory, limitFile, bytes) == nil &&
-			(g.Processes && g.memory == g.pids || g.open(g.memory, entrance))
+			(g.Processes && g.memory == g.pids || g.open(g.memory, joinFile))
 		_ = write(g.memory, swap[0], swap[1]) // The file exists only where swap is counted.
 	}
 }
@@ -133,10 +133,10 @@ func makeGroup(dir string) error {
 	return nil
 }
 
-func (g *Group) open(dir, entrance string) bool {
-	fd, err := unix.Open(filepath.Join(dir, entrance), unix.O_WRONLY|unix.O_CLOEXEC, 0)
+func (g *Group) open(dir, joinFile string) bool {
+	fd, err := unix.Open(filepath.Join(dir, joinFile), unix.O_WRONLY|unix.O_CLOEXEC, 0)
 	if err == nil {
-		g.Entrances = append(g.Entrances, fd)
+		g.JoinFiles = append(g.JoinFiles, fd)
 	}
 	return err == nil
 }
@@ -154,7 +154,7 @@ func (g *Group) Remove() {
 	if g == nil {
 		return
 	}
-	for _, fd := range g.Entrances {
+	for _, fd := range g.JoinFiles {
 		unix.Close(fd)
 	}
 	for _, dir := range []string{g.pids, g.memory} {

@@ -75,7 +75,7 @@ func (l *Link) exchange(client headReader, req *http.Request) (again bool) {
 	if !l.hold(&l.outside, conn) {
 		return false
 	}
-	defer shut(conn)
+	defer closeSocket(conn)
 
 	written := startUpload(conn, req.WriteProxy)
 	proxy := newHeadReader(conn)

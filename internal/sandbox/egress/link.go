@@ -59,7 +59,7 @@ func (l *Link) Serve(inside net.Conn) {
 }
 
 // Close ends the link at once. It may be called again, and during Serve.
-func (l *Link) Close() { l.finish(shut) }
+func (l *Link) Close() { l.finish(closeSocket) }
 
 func (l *Link) finish(closeConn func(net.Conn)) {
 	l.mu.Lock()

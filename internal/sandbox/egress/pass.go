@@ -141,7 +141,7 @@ func (in *inspector) connect() error {
 
 func (in *inspector) hangUp() {
 	if in.server != nil {
-		shut(in.server.conn)
+		closeSocket(in.server.conn)
 		in.server = nil
 	}
 }

@@ -139,13 +139,13 @@ func (e *Egress) tunnel(ctx context.Context, to target, proxy *url.URL) (net.Con
 	if isSOCKS(proxy) {
 		handshake = askSOCKS
 	}
-	stop := context.AfterFunc(ctx, func() { shut(conn) })
+	stop := context.AfterFunc(ctx, func() { closeSocket(conn) })
 	err = handshake(conn, to, proxy)
 	if !stop() {
 		err = ctx.Err()
 	}
 	if err != nil {
-		shut(conn)
+		closeSocket(conn)
 		return nil, fmt.Errorf("ask the upstream proxy for %s: %w", to, err)
 	}
 	return conn, nil

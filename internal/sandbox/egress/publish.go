@@ -53,12 +53,12 @@ func parsePort(digits string) (uint16, bool) {
 }
 
 // Serve carries each connection into the sandbox until Close. It may call
-// dialInside concurrently. If that fails, the visitor gets a reset.
+// dialInside concurrently. If that fails, the client gets a reset.
 func (p *Published) Serve(dialInside func(port uint16) (net.Conn, error)) {
 	for {
-		visitor, err := p.listener.Accept()
+		client, err := p.listener.Accept()
 		if err == nil {
-			go p.carry(visitor, dialInside)
+			go p.relayClient(client, dialInside)
 			continue
 		}
 		select {
@@ -69,17 +69,17 @@ func (p *Published) Serve(dialInside func(port uint16) (net.Conn, error)) {
 	}
 }
 
-func (p *Published) carry(visitor net.Conn, dialInside func(port uint16) (net.Conn, error)) {
-	defer visitor.Close()
-	defer context.AfterFunc(p.lifetime, func() { visitor.Close() })()
+func (p *Published) relayClient(client net.Conn, dialInside func(port uint16) (net.Conn, error)) {
+	defer client.Close()
+	defer context.AfterFunc(p.lifetime, func() { client.Close() })()
 	inside, err := dialInside(p.inside)
 	if err != nil {
-		reset(visitor)
+		reset(client)
 		return
 	}
 	defer inside.Close()
 	defer context.AfterFunc(p.lifetime, func() { inside.Close() })()
-	relay(side{conn: inside}, side{conn: visitor}, func() {})
+	relay(side{conn: inside}, side{conn: client}, func() {})
 }
 
 // Close frees the host's port and ends its connections.

@@ -36,15 +36,15 @@ func relay(inside, outside side, sent func()) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		pour(inside.conn, outside)
+		copyOneWay(inside.conn, outside)
 	}()
-	pour(outside.conn, inside)
+	copyOneWay(outside.conn, inside)
 	sent()
 	<-done
 }
 
-// pour copies one direction, and passes on the way in which it ended.
-func pour(dst net.Conn, src side) {
+// copyOneWay copies one direction, and passes on the way in which it ended.
+func copyOneWay(dst net.Conn, src side) {
 	var err error
 	if len(src.early) > 0 {
 		_, err = dst.Write(src.early)
@@ -90,12 +90,12 @@ func bare(conn net.Conn) net.Conn {
 	return conn
 }
 
-func shut(conn net.Conn) { bare(conn).Close() }
+func closeSocket(conn net.Conn) { bare(conn).Close() }
 
 // reset closes conn so that its peer sees an error, not an end.
 func reset(conn net.Conn) {
 	if tcp, ok := bare(conn).(*net.TCPConn); ok {
 		_ = tcp.SetLinger(0) // It fails only if conn is closed already.
 	}
-	shut(conn)
+	closeSocket(conn)
 }

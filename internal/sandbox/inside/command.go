@@ -37,11 +37,7 @@ func (in *state) startCommand(watcher *watch.Watcher) (pid int, err error) {
 	onSpareThread(func() {
 		var listener int
 		if listener, err = in.confineThread(watcher); err != nil {
-			if errors.Is(err, watch.ErrNoListener) {
-				err = wire.UnfitError{Err: fmt.Errorf("cannot confine the command: %w", err)}
-			} else {
-				err = fmt.Errorf("cannot confine the command: %w; remit doctor checks this machine", err)
-			}
+			err = fmt.Errorf("cannot confine the command: %w", err)
 			return
 		}
 		listeners <- listener

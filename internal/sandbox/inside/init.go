@@ -42,7 +42,7 @@ func Main() {
 	end.Result, err = in.run()
 	if err = errors.Join(err, in.removePrivate()); err != nil && !errors.As(err, &end.NotStart) {
 		end.Failure = err.Error()
-		_, end.Unfit = errors.AsType[wire.UnfitError](err)
+		end.Unfit = unfitCause(err)
 	}
 	_ = ch.Send(wire.Message{Kind: wire.MsgExit, Exit: &end}) // If the host is gone, the journal has it all.
 }
@@ -75,10 +75,7 @@ type state struct {
 
 func (in *state) run() (wire.Result, error) {
 	if err := in.prepare(); err != nil {
-		if _, unfit := errors.AsType[wire.UnfitError](err); unfit || errors.Is(err, mounts.ErrRefused) {
-			return wire.Result{}, wire.UnfitError{Err: fmt.Errorf("cannot set up the sandbox: %w", err)}
-		}
-		return wire.Result{}, fmt.Errorf("cannot set up the sandbox: %w; remit doctor checks this machine", err)
+		return wire.Result{}, fmt.Errorf("cannot set up the sandbox: %w", err)
 	}
 	if sig := in.awaitLease(); sig != 0 {
 		return wire.Result{Status: 128 + int(sig), Interrupted: true}, nil

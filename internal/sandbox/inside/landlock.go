@@ -98,6 +98,11 @@ func (in *state) landlockRuleset(direct []string) (int, error) {
 			rules.allowPath(socket, unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX)
 		}
 	}
+	// The session's other commands serve sockets in /tmp. The right would pass down to a folder of the host there.
+	hostsInTmp := func(z layout.Zone) bool { return z.ShowsHost() && fspath.Within(z.Path, "/tmp") }
+	if !in.bare && in.Spec.Tmp != "" && !slices.ContainsFunc(in.Spec.Layout.Sorted(), hostsInTmp) {
+		rules.allowPath("/tmp", unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX)
+	}
 	for _, fd := range in.stdio {
 		rules.allowReopen(int(fd))
 	}

@@ -3,14 +3,14 @@
 package inside
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
 	"net/netip"
 	"os"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/remit/remit/internal/sandbox/machine"
 	"github.com/remit/remit/internal/sandbox/wire"
 )
 
@@ -29,23 +29,22 @@ func setUpNetwork() (int, error) {
 		return errors.Join(fill(ifreq), unix.IoctlIfreq(dns, request, ifreq))
 	}
 	resolver := netip.MustParseAddr(wire.Resolver).As4()
-	return dns, errors.Join(
+	step := machine.Capabilities
+	err = cmp.Or(
 		configure("lo", unix.SIOCSIFFLAGS, func(r *unix.Ifreq) error { r.SetUint16(unix.IFF_UP); return nil }),
 		configure("lo:0", unix.SIOCSIFADDR, func(r *unix.Ifreq) error { return r.SetInet4Addr(resolver[:]) }),
 		configure("lo:0", unix.SIOCSIFNETMASK, func(r *unix.Ifreq) error { return r.SetInet4Addr([]byte{255, 254, 0, 0}) }),
 		unix.Bind(dns, &unix.SockaddrInet4{Addr: resolver, Port: 53}),
-		// The command has no capabilities, and these ports are its own.
-		writeSetting("/proc/sys/net/ipv4/ip_unprivileged_port_start", "0"),
 	)
-}
-
-// networkError tells a namespace without capabilities, or a read-only /proc, from a passing fault.
-func networkError(err error) error {
-	first, _, _ := strings.Cut(err.Error(), "\n")
-	if brief := errors.New("set up the network: " + first); errors.Is(err, os.ErrPermission) || errors.Is(err, unix.EROFS) {
-		return wire.UnfitError{Err: brief}
+	if err == nil {
+		// The command has no capabilities, and these ports are its own.
+		step, err = machine.Proc, writeSetting("/proc/sys/net/ipv4/ip_unprivileged_port_start", "0")
 	}
-	return fmt.Errorf("set up the network: %w", err)
+	// A namespace without capabilities, or a read-only /proc, is no passing fault.
+	if errors.Is(err, os.ErrPermission) || errors.Is(err, unix.EROFS) {
+		err = wire.UnfitError{Err: err, Step: step}
+	}
+	return dns, err
 }
 
 // networkFiles sends every name but the machine's own to the egress.

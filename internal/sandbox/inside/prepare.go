@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/remit/remit/internal/sandbox/machine"
 	"github.com/remit/remit/internal/sandbox/mounts"
 	"github.com/remit/remit/internal/sandbox/terminal"
 	"github.com/remit/remit/internal/sandbox/wire"
@@ -31,7 +32,7 @@ func (in *state) prepare() (err error) {
 	if !in.bare {
 		dns, err := setUpNetwork()
 		if err != nil {
-			return networkError(err)
+			return fmt.Errorf("set up the network: %w", err)
 		}
 		defer unix.Close(dns)
 		ready = []int{dns}
@@ -88,7 +89,7 @@ func (in *state) furnish() (err error) {
 func mapOwnIDs(uid, gid string) error {
 	for _, file := range [][2]string{{"uid_map", uid + " " + uid + " 1"}, {"setgroups", "deny"}, {"gid_map", gid + " " + gid + " 1"}} {
 		if err := writeSetting("/proc/self/"+file[0], file[1]); err != nil {
-			return wire.UnfitError{Err: fmt.Errorf("map the user's ids: %w", err)}
+			return wire.UnfitError{Err: fmt.Errorf("map the user's ids: %w", err), Step: machine.Capabilities}
 		}
 	}
 	return nil

@@ -1,12 +1,13 @@
 // Package machine says why a sandbox cannot start here, and what mends that.
 //
-// Call [Read], then [Machine.Fix].
+// Call [Read], then [Machine.Fix] with the [Cause] of the failure.
 package machine
 
 import (
 	"fmt"
 	"path"
 	"strings"
+	"syscall"
 )
 
 // A Machine is the settings that can keep a sandbox from starting.
@@ -36,28 +37,44 @@ const Alternative = "accept a weaker sandbox with sandbox.level: reduced in your
 
 const fixProfile = "a seccomp profile, as of a container, may forbid %s: allow that in the profile (Docker: --security-opt seccomp=FILE), or run remit outside"
 
-// Fix names the remedy for a sandbox that did not start, with remit's own
-// message as failure. The message says which step failed, and m says why.
-func (m Machine) Fix(failure string) string {
-	at := func(step string) bool { return strings.Contains(failure, step) }
-	namespaces := at("the sandbox's namespaces")
-	refused := at("not permitted") || at("permission denied")
+// A Step is a part of making a sandbox that a machine's settings can refuse.
+type Step string
+
+// The steps.
+const (
+	// Namespaces is their creation, and Capabilities their first use.
+	Namespaces   Step = "namespaces"
+	Capabilities Step = "capabilities"
+	// Proc is mounting /proc, or writing to /proc/sys.
+	Proc     Step = "proc"
+	Listener Step = "seccomp listener"
+)
+
+// A Cause is the step that failed, and the kernel's error number if it gave one.
+type Cause struct {
+	Step  Step
+	Errno int
+}
+
+// Fix names the remedy for a sandbox that did not start.
+func (m Machine) Fix(cause Cause) string {
+	errno := syscall.Errno(cause.Errno)
+	namespaces := cause.Step == Namespaces
+	refused := errno == syscall.EPERM || errno == syscall.EACCES
 	switch {
 	case !m.Linux:
 		return "run remit in a Linux virtual machine or in WSL 2"
 	case namespaces && m.sysctl[maxUserNamespaces] == "0":
 		return "user namespaces are off: " + setSysctl(maxUserNamespaces, 16384)
-	case namespaces && at("no space left"):
+	case namespaces && errno == syscall.ENOSPC:
 		return "a limit on namespaces is reached, here or in an enclosing container: raise " + maxUserNamespaces + " and the other user.max_*_namespaces with sysctl"
 	case namespaces && m.sysctl[unprivilegedClone] == "0":
 		return "user namespaces are for root only: " + setSysctl(unprivilegedClone, 1)
-	case at("seccomp filter") && (m.filtered || at("busy")):
+	case cause.Step == Listener && (m.filtered || errno == syscall.EBUSY):
 		return "another sandbox holds the one seccomp listener that a process can have, or forbids it: run remit outside that sandbox"
-	case at("seccomp filter"):
+	case cause.Step == Listener:
 		return "use Linux 5.13 or later, built with CONFIG_SECCOMP_FILTER"
-	case at("no Landlock"):
-		return m.LandlockFix()
-	case m.maskedProc && (at("mount /proc") || at("/proc/sys/")):
+	case m.maskedProc && cause.Step == Proc:
 		return "the container masks parts of /proc, so the kernel refuses a new one: start it with --security-opt systempaths=unconfined (Docker) or --security-opt unmask=ALL (Podman)"
 	// A container shows its host's AppArmor setting, but its filter answers first.
 	case namespaces && m.filtered:

@@ -2,17 +2,16 @@ package machine
 
 import (
 	"strings"
+	"syscall"
 	"testing"
 )
 
 func TestFix(t *testing.T) {
-	const (
-		full     = "cannot create the sandbox's namespaces (no space left on device)"
-		refused  = "cannot create the sandbox's namespaces (operation not permitted)"
-		network  = "cannot set up the sandbox: set up the network: operation not permitted"
-		proc     = "cannot set up the sandbox: mount /proc: operation not permitted"
-		landlock = "cannot set up the sandbox: this kernel has no Landlock (operation not supported)"
-		listener = "cannot confine the command: install a seccomp filter with a listener: "
+	var (
+		full    = Cause{Namespaces, int(syscall.ENOSPC)}
+		refused = Cause{Namespaces, int(syscall.EPERM)}
+		network = Cause{Capabilities, int(syscall.EPERM)}
+		proc    = Cause{Proc, int(syscall.EPERM)}
 	)
 	with := func(name, value string) Machine {
 		return Machine{Linux: true, program: "/opt/bin/remit", sysctl: map[string]string{name: value}}
@@ -20,9 +19,10 @@ func TestFix(t *testing.T) {
 	plain := Machine{Linux: true}
 	for _, c := range []struct {
 		Machine
-		failure, want string
+		failure Cause
+		want    string
 	}{
-		{Machine{}, "", "WSL 2"},
+		{Machine{}, Cause{}, "WSL 2"},
 		{with(maxUserNamespaces, "0"), full, "sysctl -w user.max_user_namespaces=16384"},
 		{with(maxUserNamespaces, "10"), full, "limit on namespaces is reached"},
 		{with(unprivilegedClone, "0"), refused, "sysctl -w kernel.unprivileged_userns_clone=1"},
@@ -30,14 +30,12 @@ func TestFix(t *testing.T) {
 		{with(appArmorRestricts, "1"), network, "'profile opt.bin.remit /opt/bin/remit{,d} flags=(unconfined) {' '  userns,' '}' | sudo tee /etc/apparmor.d/opt.bin.remit"},
 		{Machine{Linux: true, filtered: true, sysctl: map[string]string{appArmorRestricts: "1"}}, refused, "--security-opt seccomp="},
 		{Machine{Linux: true, program: "/usr/bin/remitd", sysctl: map[string]string{appArmorRestricts: "1"}}, network, "ln -s /usr/share/remit/apparmor/remit /etc/apparmor.d/remit"},
-		{with(appArmorRestricts, "1"), landlock, "lsm="},
 		{with(appArmorRestricts, "0"), network, "no known setting"},
 		{Machine{Linux: true, filtered: true}, refused, "--security-opt seccomp="},
 		{Machine{Linux: true, maskedProc: true}, proc, "systempaths=unconfined"},
 		{plain, proc, "no known setting"},
-		{plain, landlock, "Linux 5.13"},
-		{plain, listener + "device or resource busy", "outside that sandbox"},
-		{plain, listener + "invalid argument", "CONFIG_SECCOMP_FILTER"},
+		{plain, Cause{Listener, int(syscall.EBUSY)}, "outside that sandbox"},
+		{plain, Cause{Listener, int(syscall.EINVAL)}, "CONFIG_SECCOMP_FILTER"},
 	} {
 		if got := c.Fix(c.failure); !strings.Contains(got, c.want) {
 			t.Errorf("%+v: got %q", c, got)

@@ -39,6 +39,9 @@ type Plan struct {
 // ErrRefused marks a mount that the machine refuses to every sandbox, whatever its layout.
 var ErrRefused = errors.New("refused by this machine")
 
+// ErrProcRefused is [ErrRefused] for /proc.
+var ErrProcRefused = fmt.Errorf("%w", ErrRefused)
+
 // A Table is the mounts of a running sandbox.
 type Table struct {
 	// Scratch is the root of the tmpfs behind every private folder and mask.
@@ -173,7 +176,7 @@ func (t *Table) mountZone(zone layout.Zone, name string, trees map[string]int) e
 		// Read-only, as uid 0 could write to /proc/sys without any capability.
 		err := unix.Mount("proc", "/proc", "proc", unix.MS_RDONLY|unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, "")
 		if errors.Is(err, unix.EPERM) || errors.Is(err, unix.EACCES) {
-			return fmt.Errorf("%w, %w", err, ErrRefused)
+			return fmt.Errorf("%w, %w", err, ErrProcRefused)
 		}
 		return err
 	case zone.Cache != "", zone.Path == "/tmp" && t.sharedTmp:

@@ -11,6 +11,7 @@ import (
 
 	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/sandbox/cgroup"
+	"github.com/remit/remit/internal/sandbox/machine"
 )
 
 // The descriptors that come with MsgStart. The cgroups' files follow them.
@@ -74,13 +75,13 @@ type Launch struct {
 	Publishes bool
 }
 
-// An Exit is init's last word.
+// An Exit is init's last message.
 type Exit struct {
 	Result   Result
 	NotStart *StartError
 	Failure  string
 	// Unfit is set if the failure is an [UnfitError].
-	Unfit bool
+	Unfit *machine.Cause
 }
 
 // A Channel joins the host and init. Its end tells init that the host is gone.

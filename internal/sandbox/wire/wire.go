@@ -11,6 +11,7 @@ import (
 	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/sandbox/home"
 	"github.com/remit/remit/internal/sandbox/layout"
+	"github.com/remit/remit/internal/sandbox/machine"
 )
 
 // Resolver is the name server's address inside the sandbox.
@@ -92,7 +93,10 @@ type StartError struct {
 func (e *StartError) Error() string { return e.Message }
 
 // An UnfitError says that the machine, and nothing in the workspace, rules out the full level.
-type UnfitError struct{ Err error }
+type UnfitError struct {
+	Err  error
+	Step machine.Step
+}
 
 func (e UnfitError) Error() string { return e.Err.Error() }
 func (e UnfitError) Unwrap() error { return e.Err }

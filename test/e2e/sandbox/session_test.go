@@ -152,3 +152,11 @@ func TestWiderRunsShareNothing(t *testing.T) {
 		})
 	}
 }
+
+func TestSessionSharesSocketsInTmp(t *testing.T) {
+	f := newFixture(t)
+	server := f.StartLive("run", "--", "probe", "echo-server", "unix", "/tmp/socket")
+	f.JustWorks("probe talk unix /tmp/socket 1")
+	f.Check(server.Stdin.Close())
+	server.WantEnd(0)
+}

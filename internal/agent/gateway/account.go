@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"iter"
@@ -42,6 +43,8 @@ type Call struct {
 // Options are an account's callbacks and shared budget. They may run concurrently, and must not
 // call [Account.Close].
 type Options struct {
+	// Key is the credential that the agent presents. The default is a random one.
+	Key string
 	// ServerTool decides whether a request may have the API act for it. The
 	// name is WebSearch, WebFetch, or else the feature's type in the API.
 	// If ServerTool is nil, all of them are refused.
@@ -92,7 +95,7 @@ type Account struct {
 func (g *Gateway) Open(parent *Account, limitUSD float64, o Options) *Account {
 	a := &Account{
 		gateway: g, parent: parent, limit: limitUSD, options: o,
-		dummy: credential{g.upstream.variable(), "remit-" + rand.Text()},
+		dummy: credential{g.upstream.variable(), cmp.Or(o.Key, "remit-"+rand.Text())},
 		slots: make(chan struct{}, maxParallel),
 	}
 	g.mu.Lock()

@@ -115,11 +115,14 @@ func (to *relay) pass(resp *http.Response, body io.Reader) error {
 	}
 	header := to.client.Header()
 	for name, values := range resp.Header {
-		if hasPrefix(name, "Request-Id", "Retry-After", "X-Should-Retry", "Anthropic-Ratelimit-") {
+		if hasPrefix(name, "Request-Id", "Retry-After", "X-Should-Retry", "Anthropic-Ratelimit-", "X-Request-Id", "X-Ratelimit-", "X-Codex-") {
 			header.Set(name, to.credential.redact(values[0]))
 		}
 	}
-	if to.meter.accepted() && strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") {
+	kind := resp.Header.Get("Content-Type")
+	// ChatGPT's streams name no type.
+	isStream := strings.HasPrefix(kind, "text/event-stream") || kind == "" && to.meter.inDialect() && to.meter.request.stream
+	if to.meter.accepted() && isStream {
 		header.Set("Content-Type", "text/event-stream")
 		return relayEvents(body, to.meter, func(event string) error { return to.send(to.credential.redactAnswer(event)) })
 	}

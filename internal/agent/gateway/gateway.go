@@ -1,4 +1,4 @@
-// Package gateway stands between a sandboxed agent and the Messages API. It
+// Package gateway stands between a sandboxed agent and a model's API. It
 // holds the real credential, meters what passes, and keeps a tree of agents
 // within one budget.
 //
@@ -27,6 +27,8 @@ type Config struct {
 	Getenv func(string) string
 	// PricesFile overrides the built-in prices. It need not exist.
 	PricesFile string
+	// Services, if there are any, take the place of the upstream that the environment names.
+	Services []Service
 }
 
 // A Gateway forwards the requests of its accounts to one upstream.
@@ -59,11 +61,7 @@ func New(c Config) (*Gateway, error) {
 		IdleConnTimeout:     time.Minute,
 		MaxIdleConnsPerHost: maxParallel,
 	}
-	upstream, err := chooseUpstream(c.Getenv, transport)
-	if err != nil {
-		return nil, err
-	}
-	custom, err := parseCustomHeaders(c.Getenv(customHeaders))
+	upstream, custom, err := c.upstream(transport)
 	if err != nil {
 		return nil, err
 	}
@@ -75,6 +73,19 @@ func New(c Config) (*Gateway, error) {
 		upstream: upstream, custom: custom, prices: prices, transport: transport,
 		stallLimit: stallLimit, answerLimit: answerLimit, settled: make(chan struct{}),
 	}, nil
+}
+
+func (c Config) upstream(transport *http.Transport) (_ upstream, custom http.Header, err error) {
+	if len(c.Services) > 0 {
+		all, err := newServices(c.Services, transport)
+		return all, nil, err
+	}
+	chosen, err := chooseUpstream(c.Getenv, transport)
+	if err != nil {
+		return nil, nil, err
+	}
+	custom, err = parseCustomHeaders(c.Getenv(customHeaders))
+	return chosen, custom, err
 }
 
 // Close drops the connections to the upstream. Call it once the accounts are closed.

@@ -170,7 +170,7 @@ func TestRefusals(t *testing.T) {
 	r := httptest.NewRequest(http.MethodPost, messagesPath, nil)
 	r.Header.Set(a.dummy.header())
 	r.ContentLength = maxBody + 1
-	if err := a.admit(r); err == nil || !strings.Contains(err.Error(), "32 MiB") {
+	if _, err := a.admit(r); err == nil || !strings.Contains(err.Error(), "32 MiB") {
 		t.Errorf("a large body: %v", err)
 	}
 }

@@ -78,6 +78,10 @@ func (m *meter) accepted() bool { return m.status/100 == 2 }
 
 func (m *meter) readMessage(data []byte) {
 	m.outputBytes = len(data)
+	if m.inDialect() {
+		m.readAnswer(data)
+		return
+	}
 	var msg wireMessage
 	if json.Unmarshal(data, &msg) == nil {
 		m.id, m.model, m.knowsOutput = msg.ID, msg.Model, m.count(msg.Usage)
@@ -86,6 +90,9 @@ func (m *meter) readMessage(data []byte) {
 
 // readEvent reports whether data is JSON.
 func (m *meter) readEvent(data []byte) bool {
+	if m.inDialect() {
+		return m.readAnswer(data)
+	}
 	var event struct {
 		Type    string
 		Message wireMessage

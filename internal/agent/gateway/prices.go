@@ -24,15 +24,15 @@ func (t tokens) prompt() int { return t.input + t.read + t.write + t.writeHour }
 type rate struct{ input, output, read, write, writeHour float64 }
 
 // A price is a model's rate, which a prompt of more than longAbove tokens
-// multiplies by longFactor.
+// multiplies by longFactor, and its output by longOutputFactor.
 type price struct {
 	rate
-	longAbove, longFactor float64
+	longAbove, longFactor, longOutputFactor float64
 }
 
 func (p price) at(prompt int) rate {
 	if f := p.longFactor; f > 0 && float64(prompt) > p.longAbove {
-		return rate{p.input * f, p.output * f, p.read * f, p.write * f, p.writeHour * f}
+		return rate{p.input * f, p.output * p.longOutputFactor, p.read * f, p.write * f, p.writeHour * f}
 	}
 	return p.rate
 }
@@ -74,7 +74,11 @@ func (p prices) rate(model string, prompt int) rate {
 		return found.at(prompt)
 	}
 	var top rate
-	for _, known := range p.models {
+	for name, known := range p.models {
+		// OpenAI's dearest model would multiply the cost of every other maker's.
+		if maker, _, _ := strings.Cut(name, "-"); (maker == "gpt" || maker == "gemini") && !strings.Contains(model, maker+"-") {
+			continue
+		}
 		r := known.at(prompt)
 		top = rate{
 			max(top.input, r.input), max(top.output, r.output),
@@ -177,7 +181,7 @@ func (p *prices) readModels(list yamlfile.Node) error {
 }
 
 func readModel(item yamlfile.Node) (name string, p price, err error) {
-	fields, err := item.Fields("model", "input", "output", "cache_read", "cache_write_5m", "cache_write_1h", "long_above", "long_factor")
+	fields, err := item.Fields("model", "input", "output", "cache_read", "cache_write_5m", "cache_write_1h", "long_above", "long_factor", "long_output_factor")
 	if err != nil {
 		return "", p, err
 	}
@@ -201,7 +205,7 @@ func readModel(item yamlfile.Node) (name string, p price, err error) {
 	input := or("input", -1)
 	p = price{
 		rate{input, or("output", -1), or("cache_read", input/10), or("cache_write_5m", input*1.25), or("cache_write_1h", input*2)},
-		given["long_above"], given["long_factor"],
+		given["long_above"], given["long_factor"], or("long_output_factor", given["long_factor"]),
 	}
 	switch {
 	case name == "" || p.input < 0 || p.output < 0:

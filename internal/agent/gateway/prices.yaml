@@ -20,3 +20,63 @@ models:
   - {model: claude-sonnet-4-5, input: 3, output: 15, cache_read: 0.3}
   - {model: claude-haiku-5-5, input: 0.1, output: 0.5, cache_read: 0.01, long_above: 100000, long_factor: 5}
   - {model: claude-haiku-4-5, input: 1, output: 5, cache_read: 0.1}
+
+  # OpenAI's and Google's, from the table of models.dev in OpenCode 1.19.5. A faster tier has its name at the end.
+  - {model: gemini-2.5-flash, input: 0.3, output: 2.5, cache_read: 0.03}
+  - {model: gemini-2.5-flash-lite, input: 0.1, output: 0.4, cache_read: 0.01}
+  - {model: gemini-2.5-pro, input: 1.25, output: 10, cache_read: 0.125, long_above: 200000, long_factor: 2, long_output_factor: 1.5}
+  - {model: gemini-3-flash-preview, input: 0.5, output: 3, cache_read: 0.05}
+  - {model: gemini-3.1-flash-lite, input: 0.25, output: 1.5, cache_read: 0.025}
+  - {model: gemini-3.1-pro-preview, input: 2, output: 12, cache_read: 0.2, long_above: 200000, long_factor: 2, long_output_factor: 1.5}
+  - {model: gemini-3.1-pro-preview-customtools, input: 2, output: 12, cache_read: 0.2, long_above: 200000, long_factor: 2, long_output_factor: 1.5}
+  - {model: gemini-3.5-flash, input: 1.5, output: 9, cache_read: 0.15}
+  - {model: gemini-3.5-flash-lite, input: 0.3, output: 2.5, cache_read: 0.03}
+  - {model: gemini-3.6-flash, input: 0.75, output: 3.75, cache_read: 0.075}
+  - {model: gemini-3.7-flash, input: 0.75, output: 3.75, cache_read: 0.075}
+  - {model: gemini-3.8-flash, input: 0.75, output: 3.75, cache_read: 0.075}
+  - {model: gemini-4-argon, input: 2, output: 10, cache_read: 0.1}
+  - {model: gemini-flash-latest, input: 0.75, output: 3.75, cache_read: 0.075}
+  - {model: gemini-flash-lite-latest, input: 0.3, output: 2.5, cache_read: 0.03}
+  - {model: gemini-pro-latest, input: 2, output: 12, cache_read: 0.2, long_above: 200000, long_factor: 2, long_output_factor: 1.5}
+  - {model: gpt-4.1, input: 2, output: 8, cache_read: 0.5}
+  - {model: gpt-4.1-mini, input: 0.4, output: 1.6, cache_read: 0.1}
+  - {model: gpt-4o, input: 2.5, output: 10, cache_read: 1.25}
+  - {model: gpt-4o-mini, input: 0.15, output: 0.6, cache_read: 0.075}
+  - {model: gpt-5, input: 1.25, output: 10, cache_read: 0.125}
+  - {model: gpt-5-mini, input: 0.25, output: 2, cache_read: 0.025}
+  - {model: gpt-5-nano, input: 0.05, output: 0.4, cache_read: 0.005}
+  - {model: gpt-5-pro, input: 15, output: 120, cache_read: 15}
+  - {model: gpt-5.1, input: 1.25, output: 10, cache_read: 0.125}
+  - {model: gpt-5.2, input: 1.75, output: 14, cache_read: 0.175}
+  - {model: gpt-5.2-pro, input: 21, output: 168, cache_read: 21}
+  - {model: gpt-5.3-codex, input: 1.75, output: 14, cache_read: 0.175}
+  - {model: gpt-5.3-codex-spark, input: 1.75, output: 14, cache_read: 0.175}
+  - {model: gpt-5.4, input: 2.5, output: 15, cache_read: 0.25, long_above: 272000, long_factor: 2, long_output_factor: 1.5}
+  - {model: gpt-5.4-priority, input: 5, output: 30, cache_read: 0.5, long_above: 272000, long_factor: 2, long_output_factor: 1.5}
+  - {model: gpt-5.4-mini, input: 0.75, output: 4.5, cache_read: 0.075}
+  - {model: gpt-5.4-mini-priority, input: 1.5, output: 9, cache_read: 0.15}
+  - {model: gpt-5.4-nano, input: 0.2, output: 1.25, cache_read: 0.02}
+  - {model: gpt-5.4-pro, input: 30, output: 180, cache_read: 30, long_above: 272000, long_factor: 2, long_output_factor: 1.5}
+  - {model: gpt-5.5, input: 5, output: 30, cache_read: 0.5, long_above: 272000, long_factor: 2, long_output_factor: 1.5}
+  - {model: gpt-5.5-priority, input: 12.5, output: 75, cache_read: 1.25, long_above: 272000, long_factor: 2, long_output_factor: 1.5}
+  - {model: gpt-5.5-pro, input: 30, output: 180, cache_read: 30, long_above: 272000, long_factor: 2, long_output_factor: 1.5}
+  - {model: gpt-5.6, input: 4, output: 20, cache_read: 0.4, long_above: 272000, long_factor: 2, long_output_factor: 1.5}
+  - {model: gpt-5.6-priority, input: 8, output: 40, cache_read: 0.8, long_above: 272000, long_factor: 2, long_output_factor: 1.5}
+  - {model: gpt-5.6-luna, input: 0.2, output: 1.2, cache_read: 0.02, long_above: 272000, long_factor: 2, long_output_factor: 1.5}
+  - {model: gpt-5.6-luna-priority, input: 0.4, output: 2.4, cache_read: 0.04, long_above: 272000, long_factor: 2, long_output_factor: 1.5}
+  - {model: gpt-5.6-sol, input: 4, output: 20, cache_read: 0.4, long_above: 272000, long_factor: 2, long_output_factor: 1.5}
+  - {model: gpt-5.6-sol-priority, input: 8, output: 40, cache_read: 0.8, long_above: 272000, long_factor: 2, long_output_factor: 1.5}
+  - {model: gpt-5.6-terra, input: 2, output: 12, cache_read: 0.2, long_above: 272000, long_factor: 2, long_output_factor: 1.5}
+  - {model: gpt-5.6-terra-priority, input: 4, output: 24, cache_read: 0.4, long_above: 272000, long_factor: 2, long_output_factor: 1.5}
+  - {model: gpt-6-astra, input: 10, output: 50, cache_read: 1, long_above: 272000, long_factor: 2, long_output_factor: 1.5}
+  - {model: gpt-6-astra-priority, input: 20, output: 100, cache_read: 2, long_above: 272000, long_factor: 2, long_output_factor: 1.5}
+  - {model: gpt-6-astra-ultrafast, input: 60, output: 300, cache_read: 6, long_above: 272000, long_factor: 2, long_output_factor: 1.5}
+  - {model: gpt-6-luna, input: 0.1, output: 0.5, cache_read: 0.01, long_above: 272000, long_factor: 2, long_output_factor: 1.5}
+  - {model: gpt-6-luna-priority, input: 0.2, output: 1, cache_read: 0.02, long_above: 272000, long_factor: 2, long_output_factor: 1.5}
+  - {model: gpt-6-sol, input: 2, output: 10, cache_read: 0.2, long_above: 272000, long_factor: 2, long_output_factor: 1.5}
+  - {model: gpt-6-sol-priority, input: 4, output: 20, cache_read: 0.4, long_above: 272000, long_factor: 2, long_output_factor: 1.5}
+  - {model: gpt-6.1-sol, input: 2, output: 10, cache_read: 0.1, long_above: 272000, long_factor: 2, long_output_factor: 1.5}
+  - {model: gpt-6.1-sol-priority, input: 4, output: 20, cache_read: 0.2, long_above: 272000, long_factor: 2, long_output_factor: 1.5}
+  - {model: gpt-6.1-sol-ultrafast, input: 12, output: 60, cache_read: 0.6, long_above: 272000, long_factor: 2, long_output_factor: 1.5}
+  - {model: gpt-6.1-terra, input: 1, output: 5, cache_read: 0.05, long_above: 272000, long_factor: 2, long_output_factor: 1.5}
+  - {model: gpt-6.1-terra-priority, input: 2, output: 10, cache_read: 0.1, long_above: 272000, long_factor: 2, long_output_factor: 1.5}

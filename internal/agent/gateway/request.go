@@ -30,6 +30,10 @@ type object map[string]json.RawMessage
 type request struct {
 	body             []byte
 	fields, thinking object
+	// dialect is nil for Anthropic's API.
+	dialect *dialect
+	// free is set for one that is not billed, such as a count of tokens.
+	free bool
 
 	model                     string
 	maxTokens, thinkingBudget int
@@ -46,7 +50,7 @@ type request struct {
 
 // parseRequest reads a body. One that is billed needs a model and max_tokens.
 func parseRequest(body []byte, billed bool) (*request, error) {
-	r := &request{body: body, maxTokens: -1}
+	r := &request{body: body, maxTokens: -1, free: !billed}
 	if !utf8.Valid(body) || json.Unmarshal(body, &r.fields) != nil || r.fields == nil {
 		return nil, errors.New("the request is not a JSON object in UTF-8")
 	}
@@ -220,6 +224,10 @@ func (r *request) leastTokens() int {
 // A change of the thinking budget voids the prompt cache. So that falls in a few steps and
 // never rises: maxThinking is the step of the conversation's last request, or 0, and step that of this one.
 func (r *request) lower(n, maxThinking int) (step int) {
+	if r.dialect != nil {
+		r.lowerLimit(n)
+		return maxThinking
+	}
 	budget := min(r.thinkingBudget, cmp.Or(maxThinking, r.thinkingBudget))
 	if n < r.maxTokens && budget > max(n-leastOutput, leastThinking) {
 		budget = leastThinking

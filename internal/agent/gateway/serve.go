@@ -77,8 +77,8 @@ func (a *Account) handle(w http.ResponseWriter, r *http.Request) {
 }
 
 func (a *Account) answer(w http.ResponseWriter, r *http.Request) error {
-	model := fromVertexPath(r.URL)
-	if err := a.admit(r); err != nil {
+	parse, err := a.admit(r)
+	if err != nil {
 		return err
 	}
 	select {
@@ -93,7 +93,7 @@ func (a *Account) answer(w http.ResponseWriter, r *http.Request) error {
 	} else if err != nil {
 		return err
 	}
-	req, err := parseRequest(withModel(body, model), r.URL.Path == messagesPath)
+	req, err := parse(body)
 	if err != nil {
 		return refuse(http.StatusBadRequest, err.Error())
 	}
@@ -106,7 +106,7 @@ func (a *Account) answer(w http.ResponseWriter, r *http.Request) error {
 			return refuse(http.StatusForbidden, fmt.Sprintf("%s is not allowed: %v", name, err))
 		}
 	}
-	if r.URL.Path == countPath {
+	if req.free {
 		return a.gateway.forward(w, r, req, &meter{})
 	}
 	return a.pay(w, r, req)
@@ -144,20 +144,36 @@ func (a *Account) pay(w http.ResponseWriter, r *http.Request, req *request) erro
 	return a.gateway.forward(w, r, req, m)
 }
 
-// admit judges a request by its head.
-func (a *Account) admit(r *http.Request) error {
+// admit judges a request by its head, and returns the reader of its body.
+func (a *Account) admit(r *http.Request) (parse parser, err error) {
+	if all, ok := a.gateway.upstream.(services); ok {
+		parse, err = all.route(r, a.dummy.secret)
+	} else {
+		parse, err = a.route(r)
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case isEncoded(r.Header):
+		return nil, refuse(http.StatusUnsupportedMediaType, "a compressed request cannot be metered: send plain JSON")
+	case r.ContentLength > maxBody:
+		return nil, tooLarge()
+	}
+	return parse, nil
+}
+
+func (a *Account) route(r *http.Request) (parser, error) {
+	model := fromVertexPath(r.URL)
 	name, want := a.dummy.header()
 	switch {
 	case subtle.ConstantTimeCompare([]byte(r.Header.Get(name)), []byte(want)) != 1:
-		return refuse(http.StatusUnauthorized, "the credential is not this session's: use $"+a.dummy.variable)
+		return nil, refuse(http.StatusUnauthorized, "the credential is not this session's: use $"+a.dummy.variable)
 	case r.Method != http.MethodPost || r.URL.Path != messagesPath && r.URL.Path != countPath:
-		return refuse(http.StatusNotFound, "only POST "+messagesPath+" and "+countPath+" pass")
-	case isEncoded(r.Header):
-		return refuse(http.StatusUnsupportedMediaType, "a compressed request cannot be metered: send plain JSON")
-	case r.ContentLength > maxBody:
-		return tooLarge()
+		return nil, refuse(http.StatusNotFound, "only POST "+messagesPath+" and "+countPath+" pass")
 	}
-	return nil
+	return func(body []byte) (*request, error) {
+		return parseRequest(withModel(body, model), r.URL.Path == messagesPath)
+	}, nil
 }
 
 func isEncoded(h http.Header) bool {

@@ -24,12 +24,14 @@ type outbound struct {
 	path   string
 	beta   bool
 	header http.Header
+	// received holds all the headers of the agent's request.
+	received http.Header
 	// post makes one metered exchange.
 	post func(target *url.URL, header http.Header, body []byte) (*http.Response, error)
 }
 
 func newOutbound(r *http.Request, req *request) outbound {
-	out := outbound{request: req, path: r.URL.Path, beta: r.URL.Query().Get("beta") == "true", header: http.Header{}}
+	out := outbound{request: req, path: r.URL.Path, beta: r.URL.Query().Get("beta") == "true", header: http.Header{}, received: r.Header}
 	for name, values := range r.Header {
 		if hasPrefix(name, "Anthropic-Version", "Anthropic-Beta", "Anthropic-Dangerous-Direct-Browser-Access",
 			"User-Agent", "X-App", "X-Claude-Code-", "X-Stainless-", "Traceparent") {

@@ -66,7 +66,7 @@ func addCommands(root *cobra.Command, args []string) {
 		}
 	}
 	cobra.EnableCommandSorting = false
-	group("Run commands and agents", runCommand(), agentCommand(nil), toolCommand())
+	group("Run commands and agents", startAgentCommand(), startShellCommand(), runCommand(), agentCommand(nil), toolCommand())
 	group("See and take back what ran", logCommand(), showCommand(), diffCommand(), undoCommand(), redoCommand())
 	group("Decide what may run", checkCommand(), policyCommand(), approvalsCommand(), approveCommand(), allowCommand(), refuseCommand(), revokeCommand())
 	group("Connect an agent that runs outside", setupCommand(), hookCommand(), mcpCommand(), skillCommand())

@@ -14,6 +14,7 @@ import (
 	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/sandbox"
 	"github.com/remit/remit/internal/sandbox/egress"
+	"github.com/remit/remit/internal/sandbox/egress/hosts"
 	"github.com/remit/remit/internal/sandbox/githelper"
 	"github.com/remit/remit/internal/sandbox/journal"
 )
@@ -28,6 +29,7 @@ func (g *Gate) confine(ctx context.Context, rec *record.Record, hold map[string]
 	defer box.Close()
 	// The run's files are created while init mounts. A failure here is for the record, so it waits.
 	reach, furnishErr := g.furnish(box, rec, hold, streams.Setup)
+	reach.Ask = g.hostAsker(rec.Action, streams)
 	run, err := createRunFiles(g.dirs, rec, g.Policy.Sandbox.Reduced != "")
 	if err != nil {
 		rec.Outcome, rec.ExitCode, rec.Error = record.Error, record.ExitError, err.Error()
@@ -36,7 +38,7 @@ func (g *Gate) confine(ctx context.Context, rec *record.Record, hold map[string]
 	notes := journal.NewWriter(run.notes)
 	var result sandbox.Result
 	if err = furnishErr; err == nil {
-		result, err = execute(ctx, box, reach, streams, run, notes, g.gitServer(rec.Decision.Needs, notes.Block))
+		result, err = g.execute(ctx, box, reach, streams, run, notes, g.gitServer(rec.Decision.Needs, notes.Block))
 	}
 	for _, limit := range result.Reached {
 		notes.Block(record.Block{Kind: record.Limit, Target: limit, Restriction: g.limitRestriction(limit, streams.Setup.Timeout)})
@@ -64,11 +66,12 @@ func (g *Gate) furnish(box *sandbox.Sandbox, rec *record.Record, hold map[string
 	}
 	// Holding files takes seeing every open.
 	spec.Hold, spec.WritesOnly = hold, spec.WritesOnly && len(hold) == 0
-	if reach.Hosts, err = g.hosts(rec.Decision.Needs); err != nil {
-		return reach, err
-	}
+	reach.Hosts, err = g.hosts(rec.Decision.Needs)
 	if setup.Bare {
-		reach.Hosts = nil
+		reach.Hosts, err = hosts.ParseList(setup.Hosts)
+	}
+	if err != nil {
+		return reach, err
 	}
 	if reach.Inspect, err = g.inspection(&spec, reach.Hosts); err != nil {
 		return reach, err
@@ -77,13 +80,13 @@ func (g *Gate) furnish(box *sandbox.Sandbox, rec *record.Record, hold map[string
 	return reach, box.Configure(spec)
 }
 
-func execute(ctx context.Context, box *sandbox.Sandbox, reach egress.Config, streams Streams, run *runFiles, notes *journal.Writer, git *githelper.Server) (sandbox.Result, error) {
+func (g *Gate) execute(ctx context.Context, box *sandbox.Sandbox, reach egress.Config, streams Streams, run *runFiles, notes *journal.Writer, git *githelper.Server) (sandbox.Result, error) {
 	reach.Blocked = notes.Block
 	out, err := egress.New(reach)
 	if err != nil {
 		return sandbox.Result{}, err
 	}
-	return box.Run(ctx, sandbox.Host{
+	host := sandbox.Host{
 		Files:  sandbox.Files{Stdin: streams.stdin, Stdout: streams.stdout, Stderr: streams.stderr, Journal: run.notes, Folder: run.folder},
 		Egress: out, Publish: streams.Publish, Signals: streams.Signals, Ports: streams.Setup.Ports, Lease: streams.Setup.Lease,
 		Confined: run.noteIsolation, Git: git, SessionPorts: streams.Setup.sharing.ports(),
@@ -97,7 +100,10 @@ func execute(ctx context.Context, box *sandbox.Sandbox, reach egress.Config, str
 				notes.Retract(record.Network, net.JoinHostPort(ip, strconv.Itoa(int(port))))
 			}
 		},
-	})
+	}
+	endEdits := streams.Setup.Guest.connect(g, &host, streams.Asking)
+	result, err := box.Run(ctx, host)
+	return result, errors.Join(err, endEdits())
 }
 
 func (g *Gate) limitRestriction(name string, callers time.Duration) string {

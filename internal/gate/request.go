@@ -42,6 +42,9 @@ func (g *Gate) request(rec *record.Record, asking Asking) (approval.Request, map
 	}
 	req.Action.Digest = rec.Action.BoundSum(bound.Facts)
 	req.Bound, req.Writes, req.Notes = bound.Facts, bound.Writes, bound.Notes
+	if tool := rec.Action.Tool; tool != nil && tool.Kind == "fetch" {
+		req.Writes = nil
+	}
 	for _, path := range slices.Concat(rec.Decision.Needs.Write, rec.Decision.Needs.Read) {
 		if _, err := os.Stat(path); err != nil {
 			req.Notes = append(req.Notes, path+" does not exist, so it grants nothing; to create it, ask for its folder")

@@ -21,8 +21,8 @@ type Setup struct {
 	// Mounts appear in [home.Dir], and Files where they say.
 	Mounts []home.Mount
 	Files  []home.File
-	// Read and Protect hold further readable and read-only paths.
-	Read, Protect []string
+	// Read, Protect and Hide hold further readable, read-only and hidden paths.
+	Read, Protect, Hide []string
 	// Hosts may be reached without a rule or an approval, unless the policy denies them.
 	Hosts []string
 	// Wrapper, if set, is a command of remit's own that gets the action's as its arguments.
@@ -48,6 +48,10 @@ type Setup struct {
 	Bare bool
 	// ShowDotenv leaves .env files as they are, for a git of remit's own that keeps them out by itself.
 	ShowDotenv bool
+	// Guest is set for an interactive agent's own process.
+	Guest *Guest
+	// AskAboutHosts lets a connection to an unlisted host wait for a person's answer.
+	AskAboutHosts bool
 	// Lease, if set, must last for the command to run.
 	Lease Lease
 
@@ -112,6 +116,9 @@ func (s Setup) widen(req *layout.Request) {
 	}
 	if s.ShowDotenv {
 		req.Dotenv.Roots = nil
+	}
+	for _, path := range s.Hide {
+		req.Hide = append(req.Hide, layout.Ban{Pattern: path, Source: "the agent's session"})
 	}
 	req.Fixed, req.ReadOnly = append(req.Fixed, s.Protect...), s.ReadOnly
 }

@@ -68,6 +68,9 @@ func (g *Gate) spec(a action.Action, needs action.Needs, setup Setup) (sandbox.S
 		req.Program = "" // The host's would cover the one that the session has built.
 	}
 	setup.widen(&req)
+	if setup.Guest != nil {
+		req.Sockets, req.Unreadable, spec.Reduced = nil, g.Policy.BansAndAsks(policy.Read), false
+	}
 	for name, value := range g.vars {
 		setup.Env = append(slices.Clip(setup.Env), name+"="+value)
 	}

@@ -46,7 +46,12 @@ func (p *Policy) forbidHost(host string) verdict {
 
 // Bans returns the deny rules of kind, which is [Read] or [Edit], for the
 // sandbox. A rule's exceptions are the later ones of its layer that do not deny.
-func (p *Policy) Bans(kind Kind) []layout.Ban {
+func (p *Policy) Bans(kind Kind) []layout.Ban { return p.bans(kind, record.Deny) }
+
+// BansAndAsks is [Policy.Bans] for a process whose accesses nobody can be asked about.
+func (p *Policy) BansAndAsks(kind Kind) []layout.Ban { return p.bans(kind, record.Ask) }
+
+func (p *Policy) bans(kind Kind, least record.Effect) []layout.Ban {
 	var bans []layout.Ban
 	for _, l := range p.Layers {
 		later := globIndex{at: map[string][]string{}, beneath: map[string][]string{}}
@@ -54,7 +59,7 @@ func (p *Policy) Bans(kind Kind) []layout.Ban {
 			r := &l.Rules[i]
 			switch {
 			case r.Kind != kind, r.expired():
-			case r.Effect != record.Deny:
+			case rank(r.Effect) < rank(least):
 				later.add(r.glob)
 			default:
 				except := later.near(r.glob)

@@ -76,6 +76,7 @@ func (r *run) open(ctx context.Context, m received) {
 		server.Close()
 		return
 	}
+	r.Egress.AskAbout(ctx, dest)
 	// However long a refusal takes, it must not look like a connection.
 	if err := r.Egress.Check(dest); err != nil {
 		reply(connectErrno(err))

@@ -151,7 +151,7 @@ func (r *run) launch() error {
 		return err
 	}
 	r.cgroup = cgroup.New(r.spec.Limits.Processes, r.spec.Limits.Memory)
-	launch := wire.Launch{Cgroup: r.cgroup.Info, Leased: r.Lease != nil, Publishes: len(r.Publish) > 0}
+	launch := wire.Launch{Cgroup: r.cgroup.Info, Leased: r.Lease != nil, Publishes: len(r.Publish) > 0, AsksToEdit: r.MayEdit != nil}
 	if launch.Leased {
 		launch.Until = wire.LeaseEnd(r.Lease)
 	}

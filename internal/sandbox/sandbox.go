@@ -9,6 +9,8 @@
 package sandbox
 
 import (
+	"context"
+	"io"
 	"os"
 	"syscall"
 	"time"
@@ -50,6 +52,20 @@ type Files struct {
 	Journal, Folder *os.File
 }
 
+// A Terminal is the user's, which can be taken from the command for a question.
+type Terminal interface {
+	// Borrow shows nothing of the command and sends it no key while use runs.
+	// use reads typed lines from a clean screen of so many rows.
+	Borrow(ctx context.Context, use func(screen io.ReadWriter, rows int) error) error
+}
+
+// An EditRecorder notes a running command's changes apart from those of its run.
+type EditRecorder interface {
+	BeginEdits(journal, folder *os.File) error
+	// EndEdits reports whether it has listed the changes. Without force, it does not while a file is being written.
+	EndEdits(force bool) bool
+}
+
 // Host is what a running sandbox is connected to.
 type Host struct {
 	Files
@@ -67,6 +83,11 @@ type Host struct {
 	Confined func(record.Isolation)
 	// Signals are passed to the command.
 	Signals <-chan os.Signal
+	// Lend, if set, is given the user's terminal, should the command be joined to it.
+	Lend func(Terminal)
+	// MayEdit, if set, decides on each path that the command is about to change on the host.
+	// Before it says yes, it has had init begin a record, which only it ends.
+	MayEdit func(ctx context.Context, path string, init EditRecorder) bool
 	// Lease, if set, says how much longer the command may run before it is frozen.
 	Lease func() time.Duration
 }

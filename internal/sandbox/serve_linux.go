@@ -75,6 +75,8 @@ func (r *run) handle(ctx context.Context, m received) error {
 		return r.onReady(m)
 	case wire.MsgOpen:
 		go r.open(ctx, m)
+	case wire.MsgEdit:
+		go r.permitEdit(ctx, m)
 	case wire.MsgDatagram:
 		r.Egress.RefuseDatagram(netip.MustParseAddrPort(m.Dest))
 	case wire.MsgListening:
@@ -105,7 +107,10 @@ func (r *run) onReady(m received) (err error) {
 		r.scratch, terminals = os.NewFile(uintptr(m.fds[1]), "scratch"), m.fds[2:]
 	}
 	if len(terminals) > 0 {
-		r.terminal, err = terminal.NewRelay(terminals[0], r.Stdin, r.Stdout, r.Stderr)
+		r.terminal, err = terminal.NewRelay(terminals[0], r.Stdin, r.Stdout, r.Stderr, r.Lend != nil)
+		if err == nil && r.Lend != nil {
+			r.Lend(r.terminal)
+		}
 	}
 	if err != nil || r.bare {
 		return err

@@ -38,3 +38,6 @@ func (r *run) forward(sig syscall.Signal) {
 func (r *run) signal(sig syscall.Signal) {
 	_ = r.channel.Send(wire.Message{Kind: wire.MsgSignal, Signal: sig}) // If init is gone, serve learns of it.
 }
+
+// DiscardInput drops what a terminal has sent so far, before a question that follows a command.
+func DiscardInput(tty *os.File) { terminal.DiscardInput(tty) }

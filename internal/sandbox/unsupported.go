@@ -34,3 +34,6 @@ func ForwardedSignals() <-chan os.Signal { return nil }
 
 // WithDefaults changes nothing.
 func WithDefaults(l Limits) Limits { return l }
+
+// DiscardInput does nothing.
+func DiscardInput(*os.File) {}

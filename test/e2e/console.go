@@ -18,8 +18,10 @@ import (
 type Console struct {
 	*Fixture
 	Master, Tty *os.File
-	screen      chan string
-	unread      string
+	// Timeout is how long the terminal may be silent while a text is waited for.
+	Timeout time.Duration
+	screen  chan string
+	unread  string
 }
 
 const ConsolePrompt = "prompt> "
@@ -40,7 +42,7 @@ func NewConsole(t *testing.T) *Console {
 		tty.Close()
 		master.Close()
 	})
-	c := &Console{Fixture: f, Master: master, Tty: tty, screen: make(chan string, 4096)}
+	c := &Console{Fixture: f, Master: master, Tty: tty, Timeout: 15 * time.Second, screen: make(chan string, 4096)}
 	go func() {
 		for buf := make([]byte, 4096); ; {
 			n, err := master.Read(buf)
@@ -58,16 +60,23 @@ func NewConsole(t *testing.T) *Console {
 func (c *Console) See(texts ...string) {
 	c.Helper()
 	for _, text := range texts {
-		for !strings.Contains(c.unread, text) {
-			select {
-			case more := <-c.screen:
-				c.unread += more
-			case <-time.After(15 * time.Second):
-				c.Fatalf("the terminal shows %q, want %q", c.unread, text)
-			}
-		}
-		_, c.unread, _ = strings.Cut(c.unread, text)
+		c.Until(text)
 	}
+}
+
+// Until waits for text, and returns what came before it.
+func (c *Console) Until(text string) (before string) {
+	c.Helper()
+	for !strings.Contains(c.unread, text) {
+		select {
+		case more := <-c.screen:
+			c.unread += more
+		case <-time.After(c.Timeout):
+			c.Fatalf("the terminal shows %q, want %q", c.unread, text)
+		}
+	}
+	before, c.unread, _ = strings.Cut(c.unread, text)
+	return before
 }
 
 func (c *Console) Press(keys string, thenSee ...string) {

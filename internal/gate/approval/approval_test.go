@@ -178,12 +178,12 @@ func TestTypedAnswers(t *testing.T) {
 		"y": {Scope: Once}, "O": {Scope: Once}, "session for 2d": {Scope: Session, For: 48 * time.Hour}, "no": {},
 		"no 30m": {For: 30 * time.Minute},
 	} {
-		if got, err := parseTyped(line, offered); got != want || err != nil {
+		if got, err := parseTyped(line, offered, true); got != want || err != nil {
 			t.Errorf("%q gives %+v, %v", line, got, err)
 		}
 	}
 	for _, line := range []string{"", "always", "s", "once -1m", "once more please", "\x1b[0n"} {
-		if got, err := parseTyped(line, offered); err == nil {
+		if got, err := parseTyped(line, offered, true); err == nil {
 			t.Errorf("%q gives %+v", line, got)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/user"
 	"slices"
@@ -36,13 +37,22 @@ func (Terminal) Ask(ctx context.Context, req *Request) (Answer, error) {
 	// An earlier command may have left text concealed, or another character set on.
 	fmt.Fprint(tty, "\x1b[0m\x1b(B\x0f\n")
 	Describe(tty, req)
+	answer, err := ReadAnswer(tty, req, true)
+	if err != nil {
+		fmt.Fprintln(os.Stderr)
+	}
+	return answer, err
+}
+
+// ReadAnswer prompts at a terminal that shows req, until an answer is typed.
+// Unless mayShorten, it takes only whole words.
+func ReadAnswer(tty io.ReadWriter, req *Request, mayShorten bool) (Answer, error) {
 	for lines := bufio.NewScanner(tty); ; {
 		fmt.Fprintf(tty, "Approve? Type %s, or no; a time may follow, as in \"%s 30m\": ", listScopes(req.Scopes), req.Scopes[0])
 		if !lines.Scan() {
-			fmt.Fprintln(os.Stderr)
 			return Answer{}, ErrUnanswered
 		}
-		answer, err := parseTyped(lines.Text(), req.Scopes)
+		answer, err := parseTyped(lines.Text(), req.Scopes, mayShorten)
 		if err == nil {
 			answer.By, answer.Admin = Person("terminal")
 			return answer, nil
@@ -51,7 +61,7 @@ func (Terminal) Ask(ctx context.Context, req *Request) (Answer, error) {
 	}
 }
 
-func parseTyped(line string, offered []Scope) (answer Answer, err error) {
+func parseTyped(line string, offered []Scope, mayShorten bool) (answer Answer, err error) {
 	words := slices.DeleteFunc(strings.Fields(strings.ToLower(line)), func(word string) bool { return word == "for" })
 	if len(words) == 0 || len(words) > 2 {
 		return answer, errors.New("that is no answer")
@@ -61,7 +71,7 @@ func parseTyped(line string, offered []Scope) (answer Answer, err error) {
 			return answer, err
 		}
 	}
-	shortFor := func(word string) bool { return strings.HasPrefix(word, words[0]) }
+	shortFor := func(word string) bool { return word == words[0] || mayShorten && strings.HasPrefix(word, words[0]) }
 	if shortFor("no") || shortFor("refuse") {
 		return answer, nil
 	}

@@ -1,7 +1,6 @@
 package hook
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -54,13 +53,13 @@ func Run(ctx context.Context, id, script string, sh Shell) (status int, err erro
 		return 0, err
 	}
 	yes := &promptApprover{digest: t.Asked}
-	out, errs := &noteEscaper{to: sh.Output}, &noteEscaper{to: sh.Errors}
+	out, errs := &record.Defuser{To: sh.Output}, &record.Defuser{To: sh.Errors}
 	if sh.Errors == nil {
 		errs = out
 	}
 	rec, err := g.Run(ctx, a, gate.Streams{Stdout: out, Stderr: errs, Signals: sh.Signals, Asking: gate.Asking{Approver: yes}})
-	out.flush()
-	errs.flush()
+	out.Flush()
+	errs.Flush()
 	if rec == nil {
 		return 0, err
 	}
@@ -78,7 +77,7 @@ func Run(ctx context.Context, id, script string, sh Shell) (status int, err erro
 		err = errors.Join(err, os.Symlink(dir, store.link(id)))
 	}
 	if note != "" {
-		fmt.Fprintf(errs.to, "\n%s\n", note)
+		fmt.Fprintf(errs.To, "\n%s\n", note)
 	}
 	return rec.ExitCode, err
 }
@@ -101,31 +100,4 @@ func (p *promptApprover) Ask(_ context.Context, req *approval.Request) (approval
 	}
 	p.digest = ""
 	return approval.Answer{Scope: approval.Once, By: "the person at Claude Code's prompt"}, nil
-}
-
-// A noteEscaper passes output on line by line, so that none of it can pass for remit's note.
-type noteEscaper struct {
-	to      io.Writer
-	pending []byte
-}
-
-func (d *noteEscaper) Write(p []byte) (int, error) {
-	const longestLine = 64 << 10
-	end := bytes.LastIndexByte(p, '\n') + 1
-	if end == 0 && len(d.pending) > longestLine {
-		end = len(p)
-	}
-	d.pending = append(d.pending, p[:end]...)
-	if end > 0 {
-		d.flush()
-	}
-	d.pending = append(d.pending, p[end:]...)
-	return len(p), nil
-}
-
-func (d *noteEscaper) flush() {
-	if len(d.pending) > 0 {
-		_, _ = io.WriteString(d.to, record.Defuse(string(d.pending))) // The command must not stall if its reader has gone.
-		d.pending = d.pending[:0]
-	}
 }

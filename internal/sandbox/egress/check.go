@@ -24,7 +24,7 @@ func (e *Egress) check(to target) error {
 		}
 	}
 	if to.name != "" {
-		if !e.config.Hosts.AllowsName(to.name, to.port) {
+		if !e.config.Hosts.AllowsName(to.name, to.port) && !e.answers.opened(to) {
 			return e.block(to, notListed, to.String())
 		}
 		return nil
@@ -37,7 +37,7 @@ func (e *Egress) check(to target) error {
 		return e.refuseLoopback(to)
 	case !hosts.Public(to.addr):
 		return e.block(to, mustSpell("a private or reserved address", dest), dest.String())
-	case !e.config.Hosts.AllowsAddr(dest):
+	case !e.config.Hosts.AllowsAddr(dest) && !e.answers.opened(to):
 		return e.block(to, notListed, dest.String())
 	}
 	own, err := e.listOwnAddrs()

@@ -38,6 +38,8 @@ type Config struct {
 	// Forbid returns the restriction that blocks a host and port even if it is
 	// listed, or "". resolved marks an address behind a name. Nil forbids nothing.
 	Forbid func(hostport string, resolved bool) string
+	// Ask, if set, reports whether a person opens a host and port that is only blocked for not being listed.
+	Ask func(ctx context.Context, hostport string) bool
 	// Inspect names the hosts whose requests are limited, or get a secret.
 	Inspect Inspection
 	// Getenv supplies the user's HTTP_PROXY, HTTPS_PROXY, ALL_PROXY and
@@ -65,6 +67,7 @@ type Egress struct {
 	end      context.CancelFunc
 
 	reporting sync.Mutex
+	answers   answers
 
 	mu     sync.Mutex
 	links  map[*Link]struct{}
@@ -75,7 +78,7 @@ type Egress struct {
 // host is listed and so no proxy is needed.
 func New(config Config) (*Egress, error) {
 	e := &Egress{config: config, ownAddrs: net.InterfaceAddrs, links: map[*Link]struct{}{}}
-	if len(config.Hosts) > 0 && config.Getenv != nil {
+	if (len(config.Hosts) > 0 || config.Ask != nil) && config.Getenv != nil {
 		var err error
 		if e.proxies, err = readProxies(config.Getenv); err != nil {
 			return nil, err

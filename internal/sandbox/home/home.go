@@ -45,10 +45,19 @@ type Plan struct {
 	git *gitPlan
 }
 
-// A Mount shows the host's folder Host, which is free of symbolic links, at Path, relative to Dir.
+// A Mount shows the host's folder Host, which is free of symbolic links, at Path.
+// That is relative to Dir, or lies in the private home, or names a file of the host's to cover with one.
 type Mount struct {
 	Host, Path string
 	ReadOnly   bool
+}
+
+// Place returns the mount's absolute path.
+func (m Mount) Place() string {
+	if filepath.IsAbs(m.Path) {
+		return m.Path
+	}
+	return filepath.Join(Dir, m.Path)
 }
 
 // A File is written at Path, which is relative to the home, or absolute.

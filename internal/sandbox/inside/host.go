@@ -19,6 +19,7 @@ import (
 // A hostLink is init's side of the channel, and the watcher's egress.
 type hostLink struct {
 	channel *wire.Channel
+	edits   *edits
 
 	mu      sync.Mutex
 	lastID  int
@@ -35,16 +36,20 @@ func (h *hostLink) Datagram(dest netip.AddrPort) {
 func (h *hostLink) Listening(port uint16) { h.tell(wire.Message{Kind: wire.MsgListening, Port: port}) }
 
 func (h *hostLink) Open(dest netip.AddrPort, listener int) unix.Errno {
+	return h.ask(wire.Message{Kind: wire.MsgOpen, Dest: dest.String()}, listener)
+}
+
+func (h *hostLink) ask(m wire.Message, fds ...int) unix.Errno {
 	reply := make(chan syscall.Errno, 1)
 	h.mu.Lock()
 	if h.waiting == nil {
 		h.waiting = map[int]chan syscall.Errno{}
 	}
 	h.lastID++
-	id := h.lastID
-	h.waiting[id] = reply
+	m.ID = h.lastID
+	h.waiting[m.ID] = reply
 	h.mu.Unlock()
-	if h.channel.Send(wire.Message{Kind: wire.MsgOpen, ID: id, Dest: dest.String()}, listener) != nil {
+	if h.channel.Send(m, fds...) != nil {
 		return unix.ENETDOWN
 	}
 	return <-reply
@@ -62,6 +67,8 @@ func (h *hostLink) serve(orders chan<- wire.Message) {
 			orders <- m
 		case m.Kind == wire.MsgDial && len(fds) > 0:
 			go dialPort(fds[0], m.Port)
+		case m.Kind == wire.MsgBeginEdits && len(fds) == 3, m.Kind == wire.MsgEndEdits && len(fds) == 1:
+			go h.edits.serve(m, fds)
 		case m.Kind == wire.MsgOpened:
 			h.mu.Lock()
 			h.waiting[m.ID] <- syscall.Errno(m.Errno)
@@ -137,13 +144,18 @@ func (in *state) receiveLaunch() error {
 		return errors.New("at the reduced level a server is on the host's loopback already, so leave out --publish")
 	}
 	in.cgroups = fds[wire.StartFDs:]
-	notes, files := os.NewFile(uintptr(fds[wire.JournalFD]), "journal"), in.Spec.Layout
+	notes := os.NewFile(uintptr(fds[wire.JournalFD]), "journal")
 	in.journal = journal.NewWriter(notes)
-	in.changes = journal.NewRecorder(notes, fds[wire.FolderFD], journal.Tree{Roots: files.Roots(), Writable: files.Writable, HostRoot: in.hostRoot})
+	in.changes = in.newRecorder(notes, fds[wire.FolderFD])
 	for std, fd := range fds[wire.StdinFD : wire.StderrFD+1] {
 		if err := errors.Join(unix.Dup3(fd, std, 0), unix.Close(fd)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (in *state) newRecorder(notes *os.File, folder int) *journal.Recorder {
+	files := in.Spec.Layout
+	return journal.NewRecorder(notes, folder, journal.Tree{Roots: files.Roots(), Writable: files.Writable, HostRoot: in.hostRoot})
 }

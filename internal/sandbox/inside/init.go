@@ -90,6 +90,9 @@ func (in *state) run() (wire.Result, error) {
 		Journal: in.journal, Changes: in.changes, Guard: hidden, Held: in.held, Egress: &in.host,
 		HostRoot: in.hostRoot, Unmounted: in.unmounted(), FirstExec: in.limit,
 	}
+	if in.AsksToEdit {
+		in.askToEdit(watcher)
+	}
 	var result wire.Result
 	pid, err := in.startCommand(watcher)
 	if err == nil {
@@ -105,6 +108,9 @@ func (in *state) run() (wire.Result, error) {
 	watcher.Stop()
 	if in.tty >= 0 {
 		unix.Close(in.tty)
+	}
+	if watcher.Changes != in.changes {
+		_ = watcher.Changes.Finish() // As below.
 	}
 	_ = in.changes.Finish() // Without the list, the host makes one from the notes.
 	return result, errors.Join(err, in.journal.Flush())

@@ -38,7 +38,7 @@ func (t *Table) fillHome(plan home.Plan, shared []int) error {
 		}
 	}
 	for i, mount := range plan.Mounts {
-		if err := t.attach(shared[i], filepath.Join(home.Dir, mount.Path)); err != nil {
+		if err := t.attach(shared[i], t.layout.Inside(mount.Place())); err != nil {
 			return fmt.Errorf("%s: %w", mount.Path, err)
 		}
 	}

@@ -4,6 +4,7 @@ package terminal
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"os"
@@ -28,6 +29,13 @@ type Relay struct {
 	// These are set while the user's latest keys hold Ctrl-Z, or Ctrl-C.
 	suspendKey, interruptKey atomic.Bool
 
+	// showing is held to write to the user's terminal, and guards modes. Those are nil unless it can be borrowed.
+	showing  sync.Mutex
+	modes    *modes
+	borrower atomic.Pointer[screen]
+	closing  context.Context //nolint:containedctx // It ends a Borrow.
+	close    context.CancelFunc
+
 	mu sync.Mutex
 	// saved holds the user's modes while the terminal is raw.
 	saved *unix.Termios
@@ -36,13 +44,17 @@ type Relay struct {
 	provisional *unix.Termios
 }
 
-// NewRelay takes over master, and starts to copy keys and output.
-func NewRelay(master int, stdin, stdout, stderr *os.File) (*Relay, error) {
+// NewRelay takes over master, and starts to copy keys and output. lendable allows [Relay.Borrow].
+func NewRelay(master int, stdin, stdout, stderr *os.File, lendable bool) (*Relay, error) {
 	stop, err := unix.Eventfd(0, unix.EFD_CLOEXEC)
 	if err := errors.Join(err, unix.SetNonblock(master, true)); err != nil {
 		return nil, err
 	}
 	r := &Relay{master: os.NewFile(uintptr(master), "terminal"), masterFD: master, in: -1, stop: stop}
+	r.closing, r.close = context.WithCancel(context.Background())
+	if lendable {
+		r.modes = new(modes)
+	}
 	for _, f := range []*os.File{stdin, stderr, stdout} {
 		if isTerminal(int(f.Fd())) {
 			r.out = f
@@ -57,10 +69,24 @@ func NewRelay(master int, stdin, stdout, stderr *os.File) (*Relay, error) {
 	}
 	r.copying.Go(func() {
 		// If the user's terminal is gone, the command must not wait for it.
-		_, _ = io.Copy(struct{ io.Writer }{r.out}, struct{ io.Reader }{r.master})
+		_, _ = io.Copy(display{r}, struct{ io.Reader }{r.master})
 		_, _ = io.Copy(io.Discard, r.master)
 	})
 	return r, nil
+}
+
+// A display writes the command's output to the user's terminal.
+type display struct{ *Relay }
+
+func (d display) Write(output []byte) (int, error) {
+	d.showing.Lock()
+	defer d.showing.Unlock()
+	shown := output
+	if d.modes != nil {
+		shown = d.modes.follow(output)
+	}
+	_, err := d.out.Write(shown)
+	return len(output), err
 }
 
 // take makes the user's terminal raw, unless remit is a background job.
@@ -131,6 +157,10 @@ func (r *Relay) copyKeys() {
 		} else if n <= 0 {
 			return
 		}
+		if borrower := r.borrower.Load(); borrower != nil {
+			borrower.give(buf[:n])
+			continue
+		}
 		r.suspendKey.Store(bytes.IndexByte(buf[:n], ctrlZ) >= 0)
 		r.interruptKey.Store(bytes.IndexByte(buf[:n], ctrlC) >= 0)
 		if _, err := r.master.Write(buf[:n]); err != nil {
@@ -150,6 +180,8 @@ func (r *Relay) Resize() {
 // Suspend hands the terminal back and stops remit, until the shell continues it.
 // The rest of remit's job stops too if the user asked: the command cannot cause that.
 func (r *Relay) Suspend() {
+	r.showing.Lock() // A question is finished first.
+	defer r.showing.Unlock()
 	r.mu.Lock()
 	r.restore()
 	stop(r.suspendKey.Swap(false))
@@ -166,9 +198,15 @@ func (r *Relay) Close() {
 	if r == nil {
 		return
 	}
+	r.close()
 	_, _ = unix.Write(r.stop, []byte{1, 0, 0, 0, 0, 0, 0, 0}) // An eventfd takes any first count.
 	_ = r.master.SetWriteDeadline(time.Now())                 // It ends a write that nobody reads.
 	r.copying.Wait()
+	r.showing.Lock()
+	defer r.showing.Unlock()
+	if r.modes != nil {
+		_, _ = io.WriteString(r.out, r.modes.clear()) // It fails only after a hang-up.
+	}
 	r.restore()
 	r.master.Close()
 	unix.Close(r.stop)

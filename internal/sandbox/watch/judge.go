@@ -57,6 +57,9 @@ func (w *Watcher) judge(e effect, t *target) (a answer, ours bool) {
 	}
 	t.recorded = zone.Access == layout.Writable && !(t.isDots() && e != edit)
 	if t.recorded && !e.needless(t.Exists) {
+		if a, ok := w.Edits.permit(t.Path); !ok {
+			return a, false
+		}
 		// The target was the approved copy, with the host's file beneath it.
 		if released, err := w.Held.Release(t.Path, e == create || e == remove); released || err != nil {
 			return w.outcome(t, cmp.Or(err, journal.ErrReplaced)), false

@@ -39,6 +39,8 @@ type Watcher struct {
 	Guard   *guard.Guard
 	Held    *hold.Set
 	Egress  Egress
+	// Edits is nil for an ordinary command.
+	Edits *Edits
 	// Direct holds the private folders in which Landlock lets the command make its own changes.
 	Direct []string
 	// HostRoot is the root of the host's file system. It tells a masked path

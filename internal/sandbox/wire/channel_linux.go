@@ -29,12 +29,14 @@ type Kind string
 
 // The host's messages.
 const (
-	MsgSpec   Kind = "spec"   // with a file that holds the Spec, and the host's root
-	MsgStart  Kind = "start"  // Launch, with the descriptors above
-	MsgSignal Kind = "signal" // Signal
-	MsgOpened Kind = "opened" // ID, Errno
-	MsgDial   Kind = "dial"   // Port, with a channel for MsgDialed
-	MsgLease  Kind = "lease"  // Until
+	MsgSpec       Kind = "spec"        // with a file that holds the Spec, and the host's root
+	MsgStart      Kind = "start"       // Launch, with the descriptors above
+	MsgSignal     Kind = "signal"      // Signal
+	MsgOpened     Kind = "opened"      // ID, Errno
+	MsgDial       Kind = "dial"        // Port, with a channel for MsgDialed
+	MsgBeginEdits Kind = "begin edits" // with a channel for MsgDone, a journal and its folder
+	MsgEndEdits   Kind = "end edits"   // Force, with a channel for MsgDone
+	MsgLease      Kind = "lease"       // Until
 )
 
 // Init's messages.
@@ -45,6 +47,8 @@ const (
 	MsgDialed    Kind = "dialed"    // with the connection
 	MsgDatagram  Kind = "datagram"  // Dest
 	MsgListening Kind = "listening" // Port
+	MsgEdit      Kind = "edit"      // ID, Dest, which is a path. MsgOpened answers it.
+	MsgDone      Kind = "done"
 	MsgStopped   Kind = "stopped"
 	MsgExit      Kind = "exit" // Exit
 )
@@ -56,6 +60,7 @@ type Message struct {
 	Dest   string
 	Port   uint16
 	Errno  int
+	Force  bool
 	Signal syscall.Signal
 	Until  Instant
 	Hello  Hello
@@ -73,6 +78,8 @@ type Launch struct {
 	Until  Instant
 	// Publishes is set if the host shows ports of the sandbox.
 	Publishes bool
+	// AsksToEdit is set if each change waits for MsgEdit.
+	AsksToEdit bool
 }
 
 // An Exit is init's last message.

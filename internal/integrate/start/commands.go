@@ -1,0 +1,109 @@
+package start
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"strings"
+
+	"github.com/remit/remit/internal/agent/tools"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/gate"
+)
+
+// needsPrefix begins the first line of a script that asks for more access, as an agent's own shell tool has no field for that.
+const needsPrefix = "# remit: "
+
+// serveShell takes one command of the agent's through the gate. Nothing that it reads is trusted.
+func (s *session) serveShell(ctx context.Context, conn net.Conn) {
+	defer conn.Close()
+	if !s.enter() {
+		return
+	}
+	defer s.commands.Done()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	context.AfterFunc(ctx, func() { conn.Close() })
+	next := readMessages(conn)
+	first, ok := next()
+	if !ok || first.Call == nil {
+		return
+	}
+	input, toInput, err := os.Pipe()
+	if err != nil {
+		return
+	}
+	defer input.Close()
+	go func() {
+		defer cancel()
+		defer toInput.Close()
+		for m, ok := next(); ok; m, ok = next() {
+			_, _ = toInput.Write(m.Input) // A command need not read it.
+			if m.Closed {
+				toInput.Close()
+			}
+		}
+	}()
+
+	output := &record.Defuser{To: sender(func(p []byte) error { return send(conn, message{Output: p}) })}
+	errs := &record.Defuser{To: sender(func(p []byte) error { return send(conn, message{Errors: p}) })}
+	streams := gate.Streams{Stdout: output, Stderr: errs, Asking: s.asking, Setup: s.launch.commands}
+	if first.Call.Merged {
+		streams.Stderr = output
+	}
+	if first.Call.HasInput {
+		streams.Stdin = input
+	}
+	rec, err := s.runCommand(ctx, *first.Call, streams)
+	output.Flush()
+	errs.Flush()
+	_ = send(conn, message{End: tell(errs.To, rec, err)}) // The agent may have given up on it.
+}
+
+func (s *session) runCommand(ctx context.Context, c call, streams gate.Streams) (*record.Record, error) {
+	var asked tools.Call
+	firstLine, _, _ := strings.Cut(c.Script, "\n")
+	if fields, ok := strings.CutPrefix(firstLine, needsPrefix); ok && json.Unmarshal([]byte(fields), &asked) != nil {
+		return nil, fmt.Errorf(`the first line is malformed: write it as %s{"needs": {...}, "why": "..."}`, needsPrefix)
+	}
+	asked.Command, asked.Cwd = c.Script, c.Dir
+	g, err := gate.Open(s.Gate)
+	if err != nil {
+		return nil, err
+	}
+	a, err := asked.Action(g.Workspace)
+	if err != nil {
+		return nil, err
+	}
+	s.guest.RecordEdits()
+	streams.Why, streams.Setup.AskAboutHosts = asked.Why, s.asking.Approver != nil || s.asking.Wait > 0
+	rec, err := g.Run(ctx, a, streams)
+	s.recorded(rec)
+	return rec, err
+}
+
+// tell writes remit's note on a command for the model, and returns how its shell is to end.
+func tell(to io.Writer, rec *record.Record, err error) *end {
+	if rec == nil {
+		fmt.Fprintln(to, record.NoteMarker)
+		say(to, "nothing ran: %v", err)
+		return &end{Status: record.ExitError}
+	}
+	if note := record.Tell(rec); note != "" {
+		fmt.Fprintf(to, "\n%s\n", note)
+	}
+	switch {
+	case rec.Outcome == record.Blocked:
+		fmt.Fprintf(to, "With this tool, needs and why go in the command's first line: %s{\"needs\": {...}, \"why\": \"...\"}\n", needsPrefix)
+	case rec.Outcome == record.Failed && strings.Contains(rec.Action.Script, "/tmp/"):
+		fmt.Fprintln(to, "Commands and your file tools each have their own /tmp: pass files through the workspace.")
+	}
+	if err != nil {
+		say(to, "%v", err)
+	}
+	return &end{Status: rec.ExitCode, Dir: cmp.Or(rec.EndDir, rec.Action.Cwd)}
+}

@@ -1,0 +1,128 @@
+package start
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"github.com/rogpeppe/go-internal/diff"
+
+	"github.com/remit/remit/internal/base/fspath"
+	"github.com/remit/remit/internal/base/safefile"
+)
+
+// A HeldFile is one of the agent's settings that it changed in its copy, and that is unchanged in the user's own folder.
+type HeldFile struct {
+	// Path is the user's file, and Copy the agent's.
+	Path, Copy string
+	// Diff is nil if the change cannot be applied, or is not fit to be read.
+	Diff []byte
+
+	before, after []byte
+	executable    bool
+}
+
+// copyBack gives the user the agent's conversations, and returns what else it changed.
+func (l *launch) copyBack() (held []HeldFile, err error) {
+	for _, c := range l.copies {
+		err = errors.Join(err, c.change(func(root *os.Root) error {
+			held = append(held, c.changedSettings(root)...)
+			return c.copyConversations(root)
+		}))
+	}
+	return held, err
+}
+
+func (c *privateCopy) copyConversations(root *os.Root) (err error) {
+	for _, name := range matching(root.FS(), c.conversations, doublestar.WithNoFollow()) {
+		last, now := c.manifest.Files[name], stampOf(root.Lstat(name))
+		// One that went on outside meanwhile stays as it is on both sides.
+		if now == last.Copy || now == (stamp{}) || c.userStamp(name) != last.User {
+			continue
+		}
+		if copyErr := c.copyOut(root, name); copyErr != nil {
+			err = fmt.Errorf("cannot add %s to your history in %s: %w", name, c.user, copyErr)
+			continue
+		}
+		c.manifest.Files[name] = pair{c.userStamp(name), now}
+	}
+	return err
+}
+
+func (c *privateCopy) copyOut(root *os.Root, name string) error {
+	data, err := safefile.ReadIn(root, name, maxCopied)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(c.user, 0o700); err != nil {
+		return err
+	}
+	user, err := os.OpenRoot(c.user)
+	if err != nil {
+		return err
+	}
+	defer user.Close()
+	return put(user, name, data, 0o600)
+}
+
+func (c *privateCopy) changedSettings(root *os.Root) (held []HeldFile) {
+	now := c.settingsNow(root)
+	for _, name := range slices.Sorted(maps.Keys(now)) {
+		if now[name] == c.before[name] {
+			continue
+		}
+		h := HeldFile{Path: filepath.Join(c.user, name), Copy: filepath.Join(c.dir, name)}
+		var userErr, copyErr error
+		h.before, userErr = readOptional(h.Path, maxHeld)
+		h.after, copyErr = safefile.ReadIn(root, name, maxHeld)
+		if userErr == nil && copyErr == nil && bytes.Equal(withoutLogins(h.before), h.after) {
+			continue
+		}
+		// The copy of a file with a login in it lacks the login.
+		whole := userErr == nil && copyErr == nil && !bytes.Contains(h.after, []byte(withheld)) && bytes.Equal(withoutLogins(h.before), h.before)
+		if whole && utf8.Valid(h.after) && c.userStamp(name) == c.manifest.Files[name].User {
+			h.Diff = diff.Diff(h.Path, h.before, h.Path, h.after)
+		}
+		info, err := root.Lstat(name)
+		h.executable = err == nil && info.Mode()&0o100 != 0
+		held = append(held, h)
+	}
+	return held
+}
+
+// readOptional returns nil for a file that does not exist.
+func readOptional(path string, limit int64) ([]byte, error) {
+	data, err := safefile.ReadFile(path, limit)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return data, err
+}
+
+// apply makes the change of Diff in the user's own file.
+func (h HeldFile) apply() error {
+	now, err := readOptional(h.Path, maxHeld)
+	if err != nil || !bytes.Equal(now, h.before) {
+		return errors.New("it has changed meanwhile")
+	}
+	path, err := fspath.Resolve(h.Path)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	opts := safefile.Options{Sync: true}
+	opts.Like, _ = os.Stat(path) // There may be none.
+	if h.executable {
+		opts.Mode = 0o700
+	}
+	return safefile.WriteFile(path, h.after, opts)
+}

@@ -14,7 +14,7 @@ const disclaimer = "The model is scripted, and no API key is used. Only the agen
 func main() {
 	remit := flag.String("remit", "bin/remit", "the `path` of remit")
 	cli := flag.String("claude", "", "the `path` of Claude Code (default: the tested release, installed in "+peers+")")
-	runtime := flag.String("runtime", "claude", "the agent's `runtime`: claude or api")
+	runtime := flag.String("runtime", "claude", "the agent's `runtime`: claude, api, or acp, for which opencode must be on PATH")
 	flag.Parse()
 	if flag.NArg() > 0 {
 		flag.Usage()
@@ -42,14 +42,11 @@ func run(remit, cli, runtime string) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(root)) }()
-	s, err := newStage(root, remit, cli)
+	s, err := newStage(root, remit, cli, runtime)
 	if err != nil {
 		return err
 	}
 	defer s.close()
-	if runtime != "claude" {
-		s.flags = []string{"--runtime", runtime}
-	}
 
 	conversation, request, err := nobodyApproves(s)
 	if err != nil {

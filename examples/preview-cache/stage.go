@@ -29,8 +29,15 @@ type stage struct {
 	registry                 *registry
 }
 
-func newStage(root, remit, cli string) (_ *stage, err error) {
+func newStage(root, remit, cli, runtime string) (_ *stage, err error) {
 	s := &stage{root: root, workspace: root + "/project"}
+	switch runtime {
+	case "claude":
+	case "acp":
+		s.flags = []string{"--runtime", runtime, "--command", "opencode acp"}
+	default:
+		s.flags = []string{"--runtime", runtime}
+	}
 	if s.program, err = filepath.Abs(remit); err != nil {
 		return nil, err
 	}
@@ -64,6 +71,9 @@ func (s *stage) script() (script scripted.Script, err error) {
 		return nil, err
 	}
 	text := strings.NewReplacer("$WORKSPACE", s.workspace, "$REGISTRY", s.registry.host()).Replace(string(data))
+	if slices.Contains(s.flags, "acp") { // OpenCode has its own names for remit's tools.
+		text = strings.NewReplacer(`"Read"`, `"remit_read"`, `"Edit"`, `"remit_edit"`, `"Write"`, `"remit_write"`, `"Bash"`, `"remit_bash"`).Replace(text)
+	}
 	if err := json.Unmarshal([]byte(text), &script); err != nil {
 		return nil, fmt.Errorf("model.json: %w", err)
 	}

@@ -38,33 +38,38 @@ func findCLI(named string) (string, error) {
 	return found, nil
 }
 
-// A cliProcess is the Claude Code CLI in its sandbox. It can read the workspace
+// A cliProcess is the agent's own program in its sandbox. It can read the workspace
 // and reach the gateway, and nothing else: remit carries out all that has an effect.
 type cliProcess struct {
 	*gate.Process
 	stderr tail
 }
 
-func (s *session) startCLI(ctx context.Context, opts claude.Options) (_ *cliProcess, err error) {
+func (s *session) startCLI(ctx context.Context, opts claude.Options) (*cliProcess, error) {
+	setup := s.runtimeSetup(s.cli)
+	setup.Env = slices.Concat(setup.Env, claude.Env(path.Join(home.Dir, configPath)))
+	return s.startProcess(ctx, action.Action{Argv: append([]string{s.cli}, claude.Args(opts)...)}, setup)
+}
+
+func (s *session) startProcess(ctx context.Context, a action.Action, setup gate.Setup) (_ *cliProcess, err error) {
 	p := &cliProcess{stderr: tail{max: maxShown}}
-	a := action.Action{Argv: append([]string{s.cli}, claude.Args(opts)...)}
-	p.Process, err = s.gate.StartPiped(ctx, a, gate.Streams{Stderr: &p.stderr, Setup: s.cliSetup()})
+	p.Process, err = s.gate.StartPiped(ctx, a, gate.Streams{Stderr: &p.stderr, Setup: setup})
 	if err != nil {
 		return nil, err
 	}
 	return p, nil
 }
 
-func (s *session) cliSetup() gate.Setup {
+// runtimeSetup is the sandbox of the agent's own program, whose path is free of links.
+func (s *session) runtimeSetup(program string) gate.Setup {
 	setup := s.withGateway(s.setup)
 	setup.Own, setup.Bare, setup.ReadOnly = "the agent's runtime", true, true
-	setup.Env = slices.Concat(setup.Env, claude.Env(path.Join(home.Dir, configPath)))
 	setup.Mounts = append(slices.Clone(setup.Mounts), home.Mount{Host: s.folder.config, Path: configPath})
 	// A launcher from npm needs its sibling packages.
-	setup.Read = []string{s.cli}
-	if prefix, _, ok := strings.Cut(s.cli, "/node_modules/"); ok {
-		setup.Read = []string{prefix + "/node_modules"}
+	if prefix, _, ok := strings.Cut(program, "/node_modules/"); ok {
+		program = prefix + "/node_modules"
 	}
+	setup.Read = []string{program}
 	return setup
 }
 

@@ -29,6 +29,8 @@ func startRuntime(ctx context.Context, s *session, prompt string) (_ runtime, fi
 	switch s.def.Runtime {
 	case definition.RuntimeCommand:
 		return &commandRuntime{session: s}, prompt, nil
+	case definition.RuntimeACP:
+		return startACP(ctx, s, prompt)
 	case definition.RuntimeAPI:
 		return startAPI(ctx, s, prompt)
 	}

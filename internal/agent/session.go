@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/remit/remit/internal/agent/assets"
@@ -33,6 +34,9 @@ type session struct {
 	account *gateway.Account
 	// assets is nil for an agent that has no checkout.
 	assets *assets.Set
+	// maxRequests, if set, is the turn limit of a runtime that cannot keep one itself.
+	maxRequests       atomic.Int64
+	lastRequestFailed atomic.Bool
 	// slots bounds the subagents that run at once.
 	slots chan struct{}
 	// stop ends the session, for a reason.
@@ -273,8 +277,14 @@ func (s *session) openAccount(ctx context.Context) {
 	s.account = s.gateway.Open(payer, s.report.BudgetUSD, gateway.Options{
 		Budget:     s.Budget,
 		ServerTool: func(name string) error { return s.permitServerTool(ctx, name) },
-		Stopped:    func() bool { return ctx.Err() != nil },
+		Stopped: func() bool {
+			if most := s.maxRequests.Load(); most > 0 && int64(s.account.Own().Requests) >= most {
+				s.stop(s.outOfTurns())
+			}
+			return ctx.Err() != nil
+		},
 		Metered: func(call gateway.Call) {
+			s.lastRequestFailed.Store(call.Status/100 != 2)
 			s.traceModelCall(ctx, call)
 			for sub := s; sub.parent != nil; sub = sub.parent {
 				sub.announce(Event{Kind: "cost"})

@@ -20,8 +20,8 @@ type agentFlags struct {
 func (f *agentFlags) register(cmd *cobra.Command) {
 	cmd.Flags().Var(once{&f.file}, "agent", "an agent `file`; each flag replaces its setting")
 	settings := []setting{
-		{"runtime", "runtime", "the `kind` of agent: claude (default), api or command"},
-		{"command", "command", "the `script` of --runtime command: prompt on stdin, result on stdout"},
+		{"runtime", "runtime", "the `kind` of agent: claude (default), api, acp or command"},
+		{"command", "command", "the `script` that starts an acp agent, or is a command agent: prompt on stdin, result on stdout"},
 		{"model", "model", "the model's `name`"},
 		{"instructions", "instructions", "the persona: `text` added to the system prompt"},
 		{"tools", "tools", "the only tools, as a comma-separated `list`; \"\" for none (also --allowed-tools)"},

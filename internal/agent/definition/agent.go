@@ -16,6 +16,7 @@ const (
 	RuntimeClaude  = "claude"
 	RuntimeCommand = "command"
 	RuntimeAPI     = "api"
+	RuntimeACP     = "acp"
 )
 
 // The values of [Agent.PermissionMode].
@@ -46,7 +47,7 @@ const FromFlags = "flags"
 // limit or timeout of zero is none.
 type Agent struct {
 	Runtime      string
-	Command      string // the script of RuntimeCommand
+	Command      string // the script of RuntimeCommand or RuntimeACP
 	Model        string
 	Instructions string
 	Description  string

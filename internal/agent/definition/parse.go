@@ -126,7 +126,7 @@ func (r reader) set(a *Agent, key string, n yamlfile.Node) (err error) {
 	case "version":
 		err = checkVersion(n)
 	case "runtime":
-		a.Runtime, err = n.Choice(RuntimeClaude, RuntimeAPI, RuntimeCommand)
+		a.Runtime, err = n.Choice(RuntimeClaude, RuntimeAPI, RuntimeACP, RuntimeCommand)
 	case "command":
 		a.Command, err = readScript(n)
 	case "model":

@@ -89,16 +89,21 @@ func (a Agent) checkSizes() *fault {
 			many("outputs", len(a.Outputs)), many("mcp_servers", len(a.MCPServers)), many("types", len(a.Subagents.Types))))
 }
 
+func (a Agent) runsScript() bool { return a.Runtime == RuntimeCommand || a.Runtime == RuntimeACP }
+
 func (a Agent) checkRuntime() *fault {
-	if a.Runtime == RuntimeAPI && slices.Contains(a.Tools, "WebSearch") {
+	limitsReading := !a.Permits("Read") && !a.Supervises() ||
+		slices.ContainsFunc(slices.Concat(a.Tools, a.DisallowedTools), func(entry string) bool { return strings.HasPrefix(entry, "Read(") })
+	switch {
+	case a.runsScript() && a.Command == "":
+		return faultf("runtime", "%s needs a script; set command", a.Runtime)
+	case a.Runtime == RuntimeAPI && slices.Contains(a.Tools, "WebSearch"):
 		return faultf("tools", "runtime api has no WebSearch; remove it, or use runtime claude")
-	}
-	if a.Runtime != RuntimeCommand {
+	case a.Runtime == RuntimeACP && limitsReading:
+		return faultf("runtime", "acp cannot limit the agent's own reading; give it Read, and hide files with a policy")
+	case a.Runtime != RuntimeCommand:
 		return refuse("is not used by runtime "+a.Runtime+"; change runtime, or remove it",
-			condition{"command", a.Command != ""}, condition{"claude", a.Claude != "" && a.Runtime != RuntimeClaude})
-	}
-	if a.Command == "" {
-		return faultf("runtime", "command needs a script; set command")
+			condition{"command", a.Command != "" && !a.runsScript()}, condition{"claude", a.Claude != "" && a.Runtime != RuntimeClaude})
 	}
 	s, usual := a.Subagents, Default().Subagents
 	return refuse("runtime command cannot honour it; remove it, and limit the script with a policy",

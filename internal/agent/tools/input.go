@@ -75,7 +75,7 @@ func timeLimit(ms number, most time.Duration) (time.Duration, error) {
 
 // An accessInput is the part of a tool's input that asks for more access.
 type accessInput struct {
-	Needs json.RawMessage `json:"needs"`
+	Needs json.RawMessage `json:"needs,omitempty"`
 	Why   string          `json:"why"`
 }
 

@@ -151,7 +151,9 @@ func (s *Set) AwaitJob(ctx context.Context, waiting func(id string)) string {
 
 // StopJobs ends every background job, and waits for their records.
 func (s *Set) StopJobs() {
-	jobs := s.unreportedJobs()
+	s.mu.Lock()
+	jobs := slices.Clone(s.jobs)
+	s.mu.Unlock()
 	for _, j := range jobs {
 		j.reported.Store(true)
 		j.stop()

@@ -5,12 +5,15 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"path"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -63,17 +66,40 @@ func (s *Set) Read(ctx context.Context, tool string, input json.RawMessage) (tex
 	if err != nil {
 		return notRun(err), true
 	}
-	out, streams := new(output), s.streams("", nil)
-	streams.Stdin, streams.Stdout, streams.Stderr = bytes.NewReader(stdin), out, out
-	setup := &streams.Setup
-	setup.Own, setup.Bare, setup.ReadOnly = "the agent's runtime", true, true
-	ctx, cancel := context.WithTimeout(ctx, defaultTimeout)
-	defer cancel()
-	rec, err := s.config.Gate.Run(ctx, action.Action{Argv: []string{action.Self, "tool", tool}}, streams)
+	out := new(output)
+	rec, err := s.runReader(ctx, []string{action.Self, "tool", tool}, stdin, out, out)
 	if err == nil && rec.Outcome == record.Succeeded {
 		return out.take(maxShown).String(), false
 	}
 	return out.conclude(rec, err).String(), true
+}
+
+// ReadWhole is [Set.Read] for a program, which wants the very text of a file.
+func (s *Set) ReadWhole(ctx context.Context, input json.RawMessage) (string, error) {
+	permitted, err := Native("Read", input, s.config.Gate.Dir)
+	if err != nil {
+		return "", err
+	}
+	var text strings.Builder
+	failure := new(output)
+	rec, err := s.runReader(ctx, []string{"head", "-c", fmt.Sprint(maxFile + 1), "--", permitted.Tool.Subject}, nil, &text, failure)
+	switch {
+	case err != nil || rec.Outcome != record.Succeeded:
+		return "", errors.New(failure.conclude(rec, err).String())
+	case text.Len() > maxFile || !utf8.ValidString(text.String()):
+		return "", fmt.Errorf("the file is over %d MiB, or is not text in UTF-8: use a shell command", maxFile>>20)
+	}
+	return text.String(), nil
+}
+
+func (s *Set) runReader(ctx context.Context, argv []string, stdin []byte, stdout, stderr io.Writer) (*record.Record, error) {
+	streams := s.streams("", nil)
+	streams.Stdin, streams.Stdout, streams.Stderr = bytes.NewReader(stdin), stdout, stderr
+	setup := &streams.Setup
+	setup.Own, setup.Bare, setup.ReadOnly = "the agent's runtime", true, true
+	ctx, cancel := context.WithTimeout(ctx, defaultTimeout)
+	defer cancel()
+	return s.config.Gate.Run(ctx, action.Action{Argv: argv}, streams)
 }
 
 func serveReader(tool string, input []byte) (string, error) {

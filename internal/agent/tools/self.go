@@ -23,11 +23,17 @@ func Main(args []string) (status int, handled bool) {
 	if len(args) != 2 || args[0] != "tool" {
 		return 0, false
 	}
-	if err := serve(context.Background(), args[1], os.Stdin, os.Stdout); err != nil {
+	var err error
+	if args[1] == "mcp" || args[1] == "shell" {
+		status, err = bridge(context.Background(), args[1])
+	} else {
+		err = serve(context.Background(), args[1], os.Stdin, os.Stdout)
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, err) // The reader is a model, and this is the tool's failure, not remit's.
 		return 1, true
 	}
-	return 0, true
+	return status, true
 }
 
 // serve does the work of the file and fetch tools with no checks of its own, so

@@ -1,0 +1,148 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/coder/acp-go-sdk"
+
+	"github.com/remit/remit/internal/agent/tools"
+	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/base/safetext"
+	"github.com/remit/remit/internal/gate"
+	"github.com/remit/remit/internal/sandbox/home"
+)
+
+// shellScript is the agent's $SHELL. It hands the script of a -c to the session, and is otherwise the real shell.
+const shellScript = `#!/bin/sh
+case " $1 $2 " in *" -c "* | *" -lc "*)
+	for script; do :; done
+	%s=$script exec %s tool shell
+esac
+exec bash "$@"
+`
+
+// sandbox gives the agent its ways to remit, and a folder in which its state lasts until a resume.
+func (a *acpRuntime) sandbox(self string) gate.Setup {
+	word, _, _ := strings.Cut(strings.TrimSpace(a.def.Command), " ")
+	found, _ := exec.LookPath(word) // A script may start with any other word.
+	program, _ := filepath.EvalSymlinks(found)
+	if !filepath.IsAbs(program) || strings.Contains(word, "/") && !filepath.IsAbs(word) {
+		program = self
+	}
+	setup := a.runtimeSetup(program)
+	setup.Read = append(setup.Read, self)
+	if filepath.IsAbs(found) {
+		setup.Read = append(setup.Read, found)
+	}
+	shell, kept := path.Join(home.Dir, "shell/bash"), path.Join(home.Dir, configPath)
+	setup.Files = append(slices.Clone(setup.Files), home.File{
+		Path: shell, Data: fmt.Appendf(nil, shellScript, tools.ShellScript, safetext.Command([]string{self})), Executable: true,
+	})
+	setup.Env = slices.Concat(setup.Env, a.openCodeEnv(shell), []string{
+		"SHELL=" + shell, "REMIT_MODEL=" + a.def.Model,
+		"XDG_DATA_HOME=" + kept + "/data", "XDG_STATE_HOME=" + kept + "/state", "CODEX_HOME=" + kept, "CLAUDE_CONFIG_DIR=" + kept,
+	})
+	setup.Ports.Offer(tools.BridgePort, func() (net.Conn, error) {
+		near, far := net.Pipe()
+		context.AfterFunc(a.ctx, func() { far.Close() })
+		a.connect(a.serveBridge, far, far)
+		return near, nil
+	})
+	return setup
+}
+
+// openCodeEnv points OpenCode at the gateway, and takes away its tools that could only fail.
+func (a *acpRuntime) openCodeEnv(shell string) []string {
+	quote := func(text string) []byte {
+		quoted, _ := json.Marshal(text) // A string always encodes.
+		return quoted
+	}
+	model := cmp.Or(modelAliases[a.def.Model], a.def.Model)
+	if !strings.Contains(model, "/") {
+		model = "anthropic/" + model
+	}
+	provider, name, _ := strings.Cut(model, "/")
+	return []string{
+		fmt.Sprintf(`OPENCODE_CONFIG_CONTENT={"model": %s, "shell": %s, "snapshot": false, "agent": {"title": {"disable": true}},
+			"provider": {%s: {"options": {"baseURL": "http://127.0.0.1:%d/v1"}, "models": {%s: {}}}}, "experimental": {"mcp_timeout": 2000000000},
+			"permission": {"edit": "deny", "webfetch": "deny", "task": "deny", "skill": "deny", "question": "deny", "external_directory": "allow"}}`,
+			quote(model), quote(shell), quote(provider), gatewayPort, quote(name)),
+		"OPENCODE_DISABLE_PROJECT_CONFIG=1", "OPENCODE_DISABLE_CLAUDE_CODE=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1",
+		"OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_LSP_DOWNLOAD=1",
+	}
+}
+
+type mcpTool struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description"`
+	Schema      json.RawMessage `json:"inputSchema"`
+}
+
+type mcpCall struct {
+	Name      string
+	Arguments json.RawMessage
+}
+
+type mcpText struct {
+	Type string `json:"type"`
+	Text string `json:"text"`
+}
+
+type mcpResult struct {
+	Content []mcpText `json:"content"`
+	IsError bool      `json:"isError"`
+}
+
+// mcpName is a tool's name on remit's server, which the agent puts its own prefix before.
+func (t offeredTool) mcpName() string { return cmp.Or(t.Name, strings.TrimPrefix(t.Alias, "mcp__")) }
+
+// serveBridge is remit's MCP server, and the other end of the agent's shell.
+func (a *acpRuntime) serveBridge(ctx context.Context, method string, params json.RawMessage) (any, error) {
+	switch method {
+	case "initialize":
+		return json.RawMessage(`{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"remit","version":"1"}}`), nil
+	case "ping", "notifications/initialized":
+		return struct{}{}, nil
+	case "tools/list":
+		list := []mcpTool{}
+		for _, t := range a.offered {
+			list = append(list, mcpTool{t.mcpName(), t.Description, t.Schema})
+		}
+		return map[string][]mcpTool{"tools": list}, nil
+	case "tools/call":
+		return handle(ctx, params, a.callMCP)
+	case tools.ShellMethod:
+		return handle(ctx, params, a.runShell)
+	}
+	return nil, acp.NewMethodNotFound(method)
+}
+
+func (a *acpRuntime) callMCP(ctx context.Context, call mcpCall) (mcpResult, error) {
+	if i := slices.IndexFunc(a.offered, func(t offeredTool) bool { return t.mcpName() == call.Name }); i >= 0 {
+		call.Name = a.offered[i].Alias
+	}
+	if call.Arguments == nil {
+		call.Arguments = json.RawMessage("{}")
+	}
+	text, isError := a.callTool(ctx, a.offered, "", call.Name, call.Arguments)
+	return mcpResult{[]mcpText{{"text", text}}, isError}, nil
+}
+
+func (a *acpRuntime) runShell(ctx context.Context, call tools.Call) (tools.ShellResult, error) {
+	command, err := a.startCommand(ctx, call)
+	if err != nil {
+		return tools.ShellResult{Text: err.Error(), Status: record.ExitNotPermitted}, nil //nolint:nilerr // The model reads it.
+	}
+	<-command.Done()
+	result, _ := command.Take()
+	return result, nil
+}

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/base/state"
 )
 
@@ -21,8 +20,8 @@ type folder struct {
 	// config is the CLI's own, with the conversation that a resume needs.
 	config, outputs, logs string
 	transcript            *os.File
-	// earlier holds the changes of a resumed conversation's earlier runs.
-	earlier []record.Change
+	// earlier is the last report of a resumed conversation.
+	earlier Report
 }
 
 const configFolder = "claude"
@@ -102,15 +101,13 @@ func (f *folder) reportPath() string { return filepath.Join(f.dir, "report.json"
 
 // loadEarlier finds no report of a run whose remit was killed. The log has its changes.
 func (f *folder) loadEarlier() error {
-	var last Report
 	data, err := os.ReadFile(f.reportPath())
 	if err == nil {
-		err = json.Unmarshal(data, &last)
+		err = json.Unmarshal(data, &f.earlier)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("cannot read %s (%w): remove it, and the next report lists only new changes", f.reportPath(), err)
 	}
-	f.earlier = last.Changes
 	return nil
 }
 

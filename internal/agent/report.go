@@ -3,8 +3,6 @@ package agent
 import (
 	"encoding/json"
 	"fmt"
-	"maps"
-	"path"
 	"path/filepath"
 	"slices"
 
@@ -58,6 +56,8 @@ type Report struct {
 	// Gaps lists the blocks, denials and refusals of actions that never succeeded.
 	Gaps    []string        `json:"gaps"`
 	Changes []record.Change `json:"changes"`
+	// ChangedBy holds the IDs of the records that changed something, also subagents' and earlier runs'.
+	ChangedBy []string `json:"changed_by,omitempty"`
 
 	Records      []*record.Record `json:"records"`
 	Instructions []Instruction    `json:"instructions"`
@@ -161,35 +161,6 @@ func verdictOf(r *Report) string {
 		return "changed, not verified"
 	}
 	return "unchanged, not verified"
-}
-
-// netChanges folds the changes of actions that ran in turn. A file that one
-// command changed and another changed back stays listed as modified.
-func netChanges(steps [][]record.Change) []record.Change {
-	net := map[string]record.ChangeKind{}
-	for _, step := range steps {
-		for _, c := range step {
-			switch earlier := net[c.Path]; {
-			case earlier == record.Created && c.Change == record.Deleted:
-				delete(net, c.Path)
-			case earlier == record.Deleted && c.Change == record.Created:
-				net[c.Path] = record.Modified
-			case earlier != record.Created:
-				net[c.Path] = c.Change
-			}
-			// A new folder was listed only while it was empty.
-			for dir := path.Dir(c.Path); dir != path.Dir(dir); dir = path.Dir(dir) {
-				if net[dir] == record.Created {
-					delete(net, dir)
-				}
-			}
-		}
-	}
-	var changes []record.Change
-	for _, name := range slices.Sorted(maps.Keys(net)) {
-		changes = append(changes, record.Change{Path: name, Change: net[name]})
-	}
-	return changes
 }
 
 // gapsOf lists the denials and blocks of each command that did not later succeed.

@@ -46,8 +46,8 @@ type session struct {
 
 	mu     sync.Mutex
 	report Report
-	// changing holds, in order, what each action changed in this workspace, subagents' included.
-	changing [][]record.Change
+	// changing holds, in order, the actions that changed something in this workspace, subagents' included.
+	changing []*record.Record
 	stuck    stuckCounter
 	// stoppedOn is the agent's last action, if that was not let through.
 	stoppedOn *record.Record
@@ -103,7 +103,6 @@ func (t *tree) newSession(def definition.Agent, g *gate.Gate, parent *session, i
 			return nil, errors.Join(err, os.RemoveAll(s.folder.dir))
 		}
 	}
-	s.changing = append(s.changing, s.folder.earlier)
 	if parent != nil && def.Isolation == definition.Shared {
 		s.folder.outputs = parent.folder.outputs
 	}
@@ -238,7 +237,8 @@ func (s *session) conclude(err error, took time.Duration) {
 			r.Verification.Reason = "the agent did not complete"
 		}
 	}
-	r.Changes, r.Gaps = netChanges(s.changing), gapsOf(r)
+	r.Changes, r.ChangedBy = s.netChanges()
+	r.Gaps = gapsOf(r)
 	r.Verdict = verdictOf(r)
 }
 
@@ -250,9 +250,9 @@ func (s *session) recorded(ctx context.Context, rec *record.Record) {
 	s.report.Records = append(s.report.Records, rec)
 	s.noteLastAction(rec)
 	s.mu.Unlock()
-	for sharer := s; sharer != nil && sharer.gate.Workspace == rec.Workspace; sharer = sharer.parent {
+	for sharer := s; sharer != nil && sharer.gate.Workspace == rec.Workspace && len(rec.Changes) > 0; sharer = sharer.parent {
 		sharer.mu.Lock()
-		sharer.changing = append(sharer.changing, rec.Changes)
+		sharer.changing = append(sharer.changing, rec)
 		sharer.mu.Unlock()
 	}
 	s.noteRecord(rec)

@@ -16,15 +16,15 @@ const maxNamed = 8
 // agent's own words, which its caller shows apart.
 func (r *Report) Summary(w io.Writer) {
 	r.describe(w, "remit: ")
-	var leftOut []string
+	var leftOut, inPart []string
 	for _, i := range r.Instructions {
 		if i.Note != "" && i.Passed {
-			leftOut = append(leftOut, "used "+i.Source+" "+i.Note)
+			inPart = append(inPart, "used "+i.Source+" "+i.Note)
 		} else if i.Note != "" {
 			leftOut = append(leftOut, "left out "+i.Source+": "+i.Note)
 		}
 	}
-	for _, line := range firstFew(leftOut) {
+	for _, line := range firstFew(append(leftOut, inPart...)) {
 		fmt.Fprintf(w, "remit: %s\n", safetext.Line(line))
 	}
 	fmt.Fprintf(w, "remit: the transcript is %s\n", safetext.Line(r.Transcript))

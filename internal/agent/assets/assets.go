@@ -20,6 +20,8 @@ const (
 	// MaxFile bounds each file, and maxTotal the instructions of one conversation, in bytes.
 	MaxFile  = 128 << 10
 	maxTotal = 512 << 10
+	// maxRead bounds all that is read, skills and subagents too.
+	maxRead = 16 << 20
 	// maxEntries bounds what is looked at in each folder of rules, skills or subagents.
 	maxEntries = 1000
 )
@@ -60,7 +62,8 @@ type Set struct {
 	mu sync.Mutex
 	// seen holds the files and folders that were looked at, and given the texts that were passed on.
 	seen, given map[string]bool
-	size        int
+	// size counts the bytes that were passed on, and bytesRead all.
+	size, bytesRead int
 	// waiting holds the rules whose paths have not come up yet.
 	waiting []rule
 	skills  []Skill
@@ -106,6 +109,10 @@ func (s *Set) read(name, kind string) (data []byte, ok bool) {
 	}
 	s.seen[name] = true
 	data, err := s.config.Read(filepath.Join(s.config.Workspace, name))
+	s.bytesRead += len(data)
+	if s.bytesRead > maxRead {
+		err = fmt.Errorf("the repository's files for agents are over %d MiB together", maxRead>>20)
+	}
 	if err != nil && s.exists(name) {
 		s.leaveOut(name, kind, err.Error())
 	}

@@ -102,8 +102,10 @@ func (a Agent) checkRuntime() *fault {
 	case a.Runtime == RuntimeACP && limitsReading:
 		return faultf("runtime", "acp cannot limit the agent's own reading; give it Read, and hide files with a policy")
 	case a.Runtime != RuntimeCommand:
-		return refuse("is not used by runtime "+a.Runtime+"; change runtime, or remove it",
-			condition{"command", a.Command != "" && !a.runsScript()}, condition{"claude", a.Claude != "" && a.Runtime != RuntimeClaude})
+		unused := "is not used by runtime " + a.Runtime
+		return cmp.Or(
+			refuse(unused+"; set runtime to command or acp, or remove it", condition{"command", a.Command != "" && !a.runsScript()}),
+			refuse(unused+"; remove it", condition{"claude", a.Claude != "" && a.Runtime != RuntimeClaude}))
 	}
 	s, usual := a.Subagents, Default().Subagents
 	return refuse("runtime command cannot honour it; remove it, and limit the script with a policy",

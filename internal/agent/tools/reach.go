@@ -60,6 +60,8 @@ func (s *Set) restrictionOn(spelt string) (record.Block, error) {
 		if zone.Grantable(path) {
 			block.Need = path
 		}
+	} else if zone.Access == layout.Private && fspath.Within(path, "/tmp") {
+		block.Restriction = "only commands share /tmp; print the file with one, or copy it to $REMIT_OUTPUT_DIR and read it there"
 	}
 	return block, nil
 }

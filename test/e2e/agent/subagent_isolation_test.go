@@ -104,7 +104,7 @@ func TestWorkComesBackFromANestedWorktree(t *testing.T) {
 		"PARENT": {
 			scripted.Call("Bash", `{"command": "touch running; sleep 1000", "run_in_background": true}`),
 			e2e.ShellCall("until rm running; do sleep 0.01; done"),
-			e2e.Delegate("MIDDLE", inWorktree), merge, scripted.Say("done"),
+			e2e.Delegate("MIDDLE", inWorktree), merge, scripted.Call("mcp__remit__job", `{"id": "job1", "action": "stop"}`), scripted.Say("done"),
 		},
 		"MIDDLE": {together(e2e.Delegate("BOTTOM", inWorktree), e2e.Delegate("IDLER", inWorktree)), scripted.Say("passed on")},
 		"IDLER":  {scripted.Say("idled")},

@@ -3,6 +3,7 @@
 package agent
 
 import (
+	"fmt"
 	"net/http"
 	"os"
 	"strings"
@@ -115,4 +116,24 @@ func TestAgentEditsANotebook(t *testing.T) {
  `+end)
 	f.Policy(`{version: 1, rules: [{tool: Edit, decision: deny}]}`)
 	f.playSteps([]e2e.ToolStep{edit(`"cell_id": "a", "edit_mode": "delete"`, "denied")})
+}
+
+func TestAgentChangesAreTheNet(t *testing.T) {
+	f := newFixture(t)
+	f.Write(f.Workspace+"/a", "a\n")
+	f.Write(f.Workspace+"/b", "b\n")
+	f.ScriptModel(scripted.Script{"the task": {
+		e2e.ShellCall("echo x > a; echo x > b; mkdir d; touch d/t"), e2e.ShellCall("echo a > a; mv d e"), e2e.ShellCall("rm -r e"), scripted.Say("half"),
+		e2e.ShellCall("rm b"), e2e.ShellCall("echo b > b"), scripted.Say("back"),
+	}})
+	first, _ := f.Agent(agent.Completed, "--runtime=api", "the task")
+	second, _ := f.Agent(agent.Completed, "--runtime=api", "--resume", first.ID, "go on")
+	f.WantIn(fmt.Sprint(first.Changes, second.Changes, second.Verdict), "[{b modified}] []unchanged")
+}
+
+func TestAgentIsToldTheTruthAboutTmp(t *testing.T) {
+	f := newFixture(t)
+	f.playSteps([]e2e.ToolStep{
+		writeStep("/tmp/kept", "Created", "!gone"), e2e.ShellStep("cat /tmp/kept", "written"), e2e.ReadStep("/tmp/kept", "only commands share /tmp"),
+	}, "--runtime=api")
 }

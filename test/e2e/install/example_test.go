@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -22,13 +23,24 @@ func TestExampleRepairsThePreviewCache(t *testing.T) {
 		build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), t.Output()
 		f.Check(build.Run())
 	}
-	cmd := exec.CommandContext(t.Context(), program, "-remit", e2e.BinDir+"/remit", "-claude", f.Claude())
-	cmd.Dir, cmd.Env = f.Workspace, f.Env
-	out, err := cmd.CombinedOutput()
-	if err != nil {
-		t.Fatalf("%v\n%s", err, out)
+	f.PrependPath(filepath.Dir(f.Peer("opencode")))
+	play := func(runtime string) (out, reports string) {
+		cmd := exec.CommandContext(t.Context(), program, "-remit", e2e.BinDir+"/remit", "-claude", f.Claude(), "-runtime", runtime)
+		cmd.Dir, cmd.Env = f.Workspace, f.Env
+		data, err := cmd.CombinedOutput()
+		if err != nil {
+			t.Fatalf("%s: %v\n%s", runtime, err, data)
+		}
+		summary := strings.Join(regexp.MustCompile(`(?m)^remit: .*`).FindAllString(string(data), -1), "\n")
+		return string(data), regexp.MustCompile(`127.0.0.1:\d+|approve \w+|transcript is .*`).ReplaceAllString(summary, "…")
 	}
-	rest := string(out)
+	out, reports := play("claude")
+	for _, runtime := range []string{"api", "acp"} {
+		if _, got := play(runtime); got != reports {
+			t.Errorf("under %s the reports are\n%s\nand under claude\n%s", runtime, got, reports)
+		}
+	}
+	rest := out
 	for _, want := range []string{
 		"The model is scripted",
 		"completed: changed, not verified", "blocked network 127.0.0.1:",

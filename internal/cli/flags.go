@@ -59,7 +59,8 @@ func (n number) Set(text string) error {
 // gateFlags say which gate a command goes through.
 type gateFlags struct {
 	gate.Options
-	warned bool
+	extraEnv []string
+	warned   bool
 }
 
 func (f *gateFlags) register(cmd *cobra.Command) {
@@ -84,7 +85,7 @@ func (f *gateFlags) open() (*gate.Gate, error) {
 }
 
 func (f *gateFlags) openQuietly() (*gate.Gate, error) {
-	f.Environ = os.Environ()
+	f.Environ = append(os.Environ(), f.extraEnv...)
 	if f.Session == "" {
 		f.Session = os.Getenv("REMIT_SESSION")
 	}

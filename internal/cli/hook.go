@@ -129,6 +129,7 @@ func (f *gateFlags) decideCall(ctx context.Context) (hook.Answer, error) {
 	if err := os.Chdir(cmp.Or(f.Workspace, os.Getenv("CLAUDE_PROJECT_DIR"), call.Cwd)); err != nil {
 		return hook.Answer{}, fmt.Errorf("cannot enter the project: %w: name it with --workspace", err)
 	}
+	f.extraEnv = []string{hook.ShellVariable}
 	h := new(hook.Hook)
 	if h.Remit, err = os.Executable(); err != nil {
 		return hook.Answer{}, err
@@ -142,16 +143,19 @@ func (f *gateFlags) decideCall(ctx context.Context) (hook.Answer, error) {
 
 func hookRunCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:                "run TICKET SCRIPT",
+		Use:                "run [TICKET] SCRIPT",
 		Short:              "Run the shell command of a call that the hook has judged",
 		Hidden:             true,
 		DisableFlagParsing: true,
-		Args:               usage(2, 2),
+		Args:               usage(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			sh := hook.Shell{Environ: os.Environ(), Output: os.Stdout, Errors: os.Stderr, Signals: sandbox.ForwardedSignals()}
 			out, _ := os.Stdout.Stat()
 			if errs, _ := os.Stderr.Stat(); os.SameFile(out, errs) {
 				sh.Errors = nil // One pipe keeps the two in order.
+			}
+			if len(args) == 1 {
+				args = []string{"", args[0]}
 			}
 			status, err := hook.Run(cmd.Context(), args[0], args[1], sh)
 			if err != nil {

@@ -89,7 +89,7 @@ func (g *Gate) withGrants() *Gate {
 		return &other // A policy is tested as it is written.
 	}
 	session := sync.OnceValue(func() string { return g.dirs.CurrentSession(g.Workspace, g.opts.Session) })
-	var grants []policy.AccessGrant
+	grants := slices.Clone(g.access)
 	for _, r := range g.approvals().AccessGrants(g.top().anchor, session) {
 		grants = append(grants, policy.AccessGrant{Access: *r.Access, ID: r.ID, Scope: string(r.Scope), ByAdmin: r.ByAdmin()})
 	}

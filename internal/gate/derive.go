@@ -7,6 +7,7 @@ import (
 	"github.com/remit/remit/internal/base/action"
 	"github.com/remit/remit/internal/base/safefile"
 	"github.com/remit/remit/internal/base/state"
+	"github.com/remit/remit/internal/policy"
 )
 
 // Dirs returns remit's folders.
@@ -24,6 +25,13 @@ func (g *Gate) Session() (string, error) {
 func (g *Gate) InSession(name string) *Gate {
 	other := *g
 	other.opts.Session = name
+	return other.withGrants()
+}
+
+// WithAccess returns the same gate with further access grants, which no store holds.
+func (g *Gate) WithAccess(grants []policy.AccessGrant) *Gate {
+	other := *g
+	other.access = grants
 	return other.withGrants()
 }
 

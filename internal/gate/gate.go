@@ -66,6 +66,7 @@ type Gate struct {
 	origin   *Gate
 	observer Observer
 	tools    importer.ToolLimits
+	access   []policy.AccessGrant
 }
 
 // Open finds the workspace and loads the policy. It changes nothing.

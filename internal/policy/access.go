@@ -50,6 +50,14 @@ func (p *Policy) DecideAccess(kind Kind, subject string) record.Decision {
 	return v.decision()
 }
 
+// OpensRead reports whether a trusted rule allows a tool to read an absolute
+// path, and nothing keeps that path from being opened beyond the sandbox.
+func (p *Policy) OpensRead(path string) bool {
+	at := p.scope("").locate(path)
+	named := slices.ContainsFunc(p.trusted(), func(l *Layer) bool { return l.matchPath(Read, at).Effect == record.Allow })
+	return named && p.ceiling.permits("read", path) && p.DecideAccess(Read, path).Effect == record.Allow
+}
+
 func invalid(reason string) verdict {
 	return verdict{Effect: record.Deny, Rule: "invalid", Source: builtIn, Reason: reason}
 }

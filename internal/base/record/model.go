@@ -36,6 +36,12 @@ func Defuse(output string) string {
 // with [NoteMarker], and is empty for a clean success. Pass the output through
 // [Defuse], and put the note last.
 func Tell(r *Record) string {
+	return TellWith(r, func(needs string) string { return `make the same call with "needs": ` + needs + ` and a "why"` })
+}
+
+// TellWith is [Tell] for a tool that asks for access in another way, which
+// howToAsk describes for needs in JSON.
+func TellWith(r *Record, howToAsk func(needs string) string) string {
 	stopped := len(r.Blocked)+r.BlockedOmitted > 0
 	stopped = stopped || len(r.Differences) > 0
 	if r.Outcome == Succeeded && !stopped && !r.LeftBehind {
@@ -66,7 +72,7 @@ func Tell(r *Record) string {
 	if r.Attempts >= stuckAfter {
 		p.line("Change the plan: this same call has been stopped %d times in a row, and repeating it will not help.", r.Attempts)
 	}
-	if choices := choicesAfter(r); len(choices) > 0 {
+	if choices := choicesAfter(r, howToAsk); len(choices) > 0 {
 		p.line("Your choices:")
 		for _, choice := range choices {
 			p.line("- %s", choice)
@@ -85,7 +91,7 @@ func tellStopped(p *printer, r *Record) {
 	}
 }
 
-func choicesAfter(r *Record) []string {
+func choicesAfter(r *Record, howToAsk func(string) string) []string {
 	const (
 		offline = "take a path that needs no such access, such as working offline with what is installed"
 		smaller = "run a smaller check that fits within the limits"
@@ -94,7 +100,7 @@ func choicesAfter(r *Record) []string {
 	switch r.Outcome {
 	case Blocked:
 		if needs := needsToAsk(r); needs != "" {
-			return []string{offline, smaller, `ask for the access: make the same call with "needs": ` + needs + ` and a "why"`, report}
+			return []string{offline, smaller, "ask for the access: " + howToAsk(needs), report}
 		}
 		return []string{offline + " (it cannot be asked for in this call)", smaller, report}
 	case TimedOut:

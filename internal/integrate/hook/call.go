@@ -23,6 +23,8 @@ type Call struct {
 	// Cwd is the shell's working directory. It is free of symbolic links.
 	Cwd                       string
 	Mode, Session, Transcript string
+	// Subagent is the type of the subagent that makes the call, if one does.
+	Subagent string
 
 	fields object
 }
@@ -66,6 +68,7 @@ func parseCall(data []byte) (_ *Call, err error) {
 	call := &Call{
 		Tool: event.text("tool_name"), Input: event["tool_input"], Cwd: event.text("cwd"),
 		Mode: event.text("permission_mode"), Session: event.text("session_id"), Transcript: event.text("transcript_path"),
+		Subagent: event.text("agent_type"),
 	}
 	const maxName = 256
 	name := cmp.Or(event.text("hook_event_name"), preToolUse)
@@ -84,6 +87,11 @@ func parseCall(data []byte) (_ *Call, err error) {
 		call.Cwd, err = fspath.Resolve(call.Cwd)
 	}
 	return call, err
+}
+
+// isReadOnlySubagent reports whether name is a built-in type that only searches and reads.
+func isReadOnlySubagent(name string) bool {
+	return name == "Explore" || name == "Plan" || name == "claude-code-guide"
 }
 
 // attended reports whether the mode puts an ask to a person. A mode that is new to remit may not.

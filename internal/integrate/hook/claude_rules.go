@@ -9,7 +9,6 @@ import (
 	"github.com/remit/remit/internal/base/action"
 	"github.com/remit/remit/internal/base/gitrepo"
 	"github.com/remit/remit/internal/base/record"
-	"github.com/remit/remit/internal/base/state"
 	"github.com/remit/remit/internal/policy"
 	"github.com/remit/remit/internal/policy/importer"
 	"github.com/remit/remit/internal/policy/shell"
@@ -21,7 +20,7 @@ const managedDir = "/etc/claude-code"
 // judgeByClaudeRules applies Claude Code's own Bash(…) deny and ask rules, which it
 // cannot match to a wrapped command. The answer is empty if none matches.
 func (h *Hook) judgeByClaudeRules(a action.Action) (Answer, error) {
-	getenv := state.Getenv(h.Options.Environ)
+	getenv := h.getenv
 	files, err := readSettings(getenv, h.Gate.Workspace)
 	var rules *policy.Policy
 	if err == nil {
@@ -32,6 +31,7 @@ func (h *Hook) judgeByClaudeRules(a action.Action) (Answer, error) {
 	} else if rules == nil {
 		return Answer{}, nil
 	}
+	a.Needs = action.Needs{} // They are the policy's to judge.
 	d, err := rules.Decide(a, shell.Env{Home: h.Gate.Home(), Path: cmp.Or(getenv("PATH"), home.DefaultPath)})
 	if err != nil || d.Effect == record.Allow {
 		return Answer{}, err

@@ -3,7 +3,6 @@ package hook
 import (
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -34,7 +33,7 @@ func (h *Hook) file(ctx context.Context, call *Call, a action.Action) (Answer, e
 		return Answer{}, err
 	}
 	path, writes := route.Path, a.Tool.Kind == "edit"
-	own := call.isClaudeFile(path, writes) && (d.Rule == "default" || d.Rule == "outside" || d.Effect == record.Allow)
+	own := (call.isNote(path) || !writes && fspath.WithinAny(path, h.folders.Own)) && (d.Rule == "default" || d.Rule == "outside" || d.Effect == record.Allow)
 	if d.Effect == record.Deny && !own {
 		return h.permit(ctx, call, a, d)
 	}
@@ -42,10 +41,14 @@ func (h *Hook) file(ctx context.Context, call *Call, a action.Action) (Answer, e
 	switch {
 	case err != nil:
 		return Answer{}, err
+	case own && !zone.Guarded() && !call.isNote(path):
+		return answerOf(record.Decision{Effect: record.Allow, Rule: "own-file", Source: builtIn, Reason: "it is a skill's file, or this session's output"}), nil
 	case own && !zone.Guarded():
 		return Answer{Reason: "remit: the file is Claude Code's own, so its permissions decide"}, nil
 	case zone.Why == "":
 		return h.askOrPermit(ctx, call, a, d)
+	case d.Effect == record.Allow && call.Tool == "Read" && zone.Grantable(path) && h.Gate.Policy.OpensRead(path):
+		return answerOf(d), nil
 	case d.Effect != record.Ask || !zone.Grantable(path):
 		return h.block(a, path, zone, writes)
 	}
@@ -139,23 +142,17 @@ func (h *Hook) block(a action.Action, path string, zone layout.Zone, writes bool
 	reason := fmt.Sprintf("remit: blocked by the sandbox's limits: %s %.300s: %s. Do the work without it, or report the gap.", block.Kind, path, zone.Why)
 	if zone.Grantable(path) {
 		block.Need = path
-		reason += fmt.Sprintf(` To ask for it, call mcp__remit__run with "needs": {%q:[PATH]}, for a path that exists, and a "why".`, block.Kind)
+		reason += fmt.Sprintf(" To ask for it, use the Bash tool with the first line %s{%q: [PATH]}, for a path that exists. Or the person can open it to every tool: remit allow --%[2]s PATH", needsLine, block.Kind)
 	}
 	_, err := h.Gate.Block(a, block)
 	return Answer{Effect: record.Deny, Reason: safetext.Line(reason)}, err
 }
 
-// isClaudeFile reports whether path is where Claude Code keeps its plans, the
-// project's memory or, for reading, this session's long and background output.
-func (c *Call) isClaudeFile(path string, writes bool) bool {
+// isNote reports whether path is where Claude Code keeps its plans, or the project's memory.
+func (c *Call) isNote(path string) bool {
 	project, err := fspath.Resolve(filepath.Dir(c.Transcript))
-	if err != nil || !filepath.IsAbs(c.Transcript) || c.Session == "" || filepath.Base(filepath.Dir(project)) != "projects" {
+	if err != nil || !filepath.IsAbs(c.Transcript) || filepath.Base(filepath.Dir(project)) != "projects" {
 		return false
 	}
-	notes := []string{filepath.Join(project, "memory"), filepath.Join(project, "..", "..", "plans")}
-	if filepath.Ext(path) == ".md" && fspath.WithinAny(path, notes) {
-		return true
-	}
-	tasks := filepath.Join(fmt.Sprint("/claude-", os.Getuid()), filepath.Base(project), c.Session, "tasks")
-	return !writes && (fspath.Within(path, filepath.Join(project, c.Session, "tool-results")) || strings.HasSuffix(filepath.Dir(path), tasks))
+	return filepath.Ext(path) == ".md" && fspath.WithinAny(path, []string{filepath.Join(project, "memory"), filepath.Join(project, "..", "..", "plans")})
 }

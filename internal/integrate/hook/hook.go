@@ -6,7 +6,9 @@ package hook
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -20,19 +22,28 @@ import (
 	"github.com/remit/remit/internal/sandbox/egress/hosts"
 )
 
-// A Hook decides on the calls of one Claude Code.
+// A Hook decides on one call of Claude Code's.
 type Hook struct {
 	Gate *gate.Gate
 	// Options opened Gate. Its paths are absolute, as [Run] opens it again from elsewhere.
 	Options gate.Options
 	// Remit is the absolute path of the program that serves [Run].
 	Remit string
+
+	// project is the workspace that Options name. Gate's may be a worktree of it.
+	project string
+	folders folders
 }
 
 const builtIn = "built-in"
 
 // Decide answers a call. After an error the call must not run.
-func (h *Hook) Decide(ctx context.Context, call *Call) (Answer, error) {
+func (h *Hook) Decide(ctx context.Context, call *Call) (_ Answer, err error) {
+	h.project, h.folders = h.Gate.Workspace, h.findFolders(call)
+	h.Gate, err = h.folders.enter(h.Gate)
+	if err != nil {
+		return Answer{}, err
+	}
 	answer, err := h.decide(ctx, call)
 	if answer.Effect == record.Allow && call.Mode == "plan" {
 		answer.Effect = "" // An allow would lift the mode's own limits.
@@ -57,12 +68,18 @@ func (h *Hook) decide(ctx context.Context, call *Call) (Answer, error) {
 	case "PowerShell", "REPL":
 		return h.denyTool(call, "bash-only", "remit can judge and confine only bash: use the Bash tool")
 	case "Agent", "Task":
-		return h.denyTool(call, "isolated-agent",
-			"a built-in subagent runs outside the sandbox: call mcp__remit__agent with the same prompt, or else do the work yourself")
+		return h.subagent(ctx, call)
+	case "mcp__remit__run", "mcp__remit__agent":
+		if h.folders.Worktree != "" {
+			return h.denyTool(call, "other-folder", "this tool works in "+h.project+", and not in the worktree: use the Bash tool. To ask for access, "+howToAsk(`{"hosts": [HOST]}`))
+		}
 	}
 	a, err := tools.Native(call.Tool, call.Input, call.Cwd)
 	if err != nil {
 		return Answer{}, fmt.Errorf("%s: %w", call.Tool, err)
+	}
+	if a.Tool.Kind == "edit" && isReadOnlySubagent(call.Subagent) {
+		return h.denyTool(call, "read-only", "this type of subagent may change nothing")
 	}
 	if a.Tool.Kind == "read" || a.Tool.Kind == "edit" {
 		return h.file(ctx, call, a)
@@ -76,6 +93,18 @@ func (h *Hook) decide(ctx context.Context, call *Call) (Answer, error) {
 		return h.tool(ctx, call, a)
 	}
 	return h.runTool(ctx, call, a)
+}
+
+// subagent lets the built-in types that change nothing start. Their calls reach the hook too.
+func (h *Hook) subagent(ctx context.Context, call *Call) (Answer, error) {
+	if isReadOnlySubagent(call.fields.text("subagent_type")) && call.fields["isolation"] == nil {
+		return h.tool(ctx, call, tools.Named("Agent", call.Input))
+	}
+	remedy := "call mcp__remit__agent with the same prompt, or else do the work yourself"
+	if h.folders.Worktree != "" {
+		remedy = "do the work yourself"
+	}
+	return h.denyTool(call, "isolated-agent", "a built-in subagent runs outside the sandbox, so only the read-only types Explore and Plan may start: "+remedy)
 }
 
 // runTool keeps remit's own shell from being a way round Claude Code's Bash rules.
@@ -95,6 +124,11 @@ func (h *Hook) runTool(ctx context.Context, call *Call, a action.Action) (Answer
 		}
 	}
 	answer, err := h.tool(ctx, call, a)
+	// The server would start the command at the top of the workspace, not where the shell is.
+	if err == nil && answer.Effect != record.Deny && call.fields["cwd"] == nil && call.Cwd != h.project {
+		answer.Input = maps.Clone(call.fields)
+		answer.Input["cwd"], err = json.Marshal(call.Cwd)
+	}
 	return answer.and(byClaude), err
 }
 
@@ -173,7 +207,7 @@ func (h *Hook) permit(ctx context.Context, call *Call, a action.Action, d record
 	case rec.Outcome == record.Succeeded:
 		return granted(rec.Decision, rec.Approval.Request), nil
 	}
-	answer := Answer{Effect: record.Deny, Reason: record.Tell(rec)}
+	answer := Answer{Effect: record.Deny, Reason: record.TellWith(rec, howToAsk)}
 	if rec.Outcome == record.ApprovalUnavailable {
 		answer.Reason += "\nA yes at Claude Code's prompt would not count here. A person can answer in another terminal: remit approve " + rec.Approval.Request
 	}

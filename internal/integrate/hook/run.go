@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/remit/remit/internal/base/fspath"
 
@@ -29,26 +30,39 @@ type Shell struct {
 	Errors io.Writer
 }
 
-// Run redeems a ticket, takes its script through the gate, and returns the exit status.
+// ShellVariable is what Claude Code sets for its shell, but not for a hook. Both
+// must have it, as an approval is bound to the command's variables.
+const ShellVariable = "GIT_EDITOR=true"
+
+// Run redeems a ticket, takes its script through the gate, and returns the exit
+// status. Without an ID, the ticket is the one for this script in this folder.
 func Run(ctx context.Context, id, script string, sh Shell) (status int, err error) {
 	store, err := openTickets(state.Getenv(sh.Environ))
 	if err != nil {
 		return 0, err
+	}
+	if id == "" {
+		cwd, _ := syscall.Getwd() // It is free of links. If the folder is gone, no ticket matches.
+		id = impliedID(state.Getenv(sh.Environ), cwd, script)
 	}
 	t, err := store.redeem(id)
 	if err != nil {
 		return 0, err
 	}
 	a := action.FromScript(script)
-	a.Cwd = t.Cwd
+	a.Cwd, a.Needs = t.Cwd, t.Needs
 	if a.Sum() != t.Sum {
 		return 0, errors.New("the command is not the one that the hook judged, so nothing ran: give the Bash tool the plain command")
 	}
 	environ := slices.DeleteFunc(slices.Clone(sh.Environ), func(v string) bool { return strings.HasPrefix(v, "PATH=") })
+	environ = append(environ, ShellVariable)
 	if t.Path != "" {
 		environ = append(environ, "PATH="+t.Path)
 	}
 	g, err := gate.Open(gate.Options{Workspace: t.Workspace, PolicyFile: t.Policy, Session: t.Session, Environ: environ})
+	if err == nil {
+		g, err = t.Folders.enter(g)
+	}
 	if err != nil {
 		return 0, err
 	}
@@ -57,24 +71,22 @@ func Run(ctx context.Context, id, script string, sh Shell) (status int, err erro
 	if sh.Errors == nil {
 		errs = out
 	}
-	rec, err := g.Run(ctx, a, gate.Streams{Stdout: out, Stderr: errs, Signals: sh.Signals, Asking: gate.Asking{Approver: yes}})
+	setup := gate.Setup{Read: t.Folders.Own, ReadOnly: t.ReadOnly}
+	rec, err := g.Run(ctx, a, gate.Streams{Setup: setup, Stdout: out, Stderr: errs, Signals: sh.Signals, Asking: gate.Asking{Approver: yes}})
 	out.Flush()
 	errs.Flush()
 	if rec == nil {
 		return 0, err
 	}
-	note := record.Tell(rec)
-	if rec.Outcome == record.Blocked && strings.Contains(note, `"needs"`) {
-		note += "\nThis tool takes no needs: to ask, give the command to mcp__remit__run."
-	}
+	note := record.TellWith(rec, howToAsk)
 	// Claude Code follows a cd only after a success.
 	if t.FollowCd && rec.ExitCode == 0 {
 		dir := cmp.Or(rec.EndDir, t.Cwd)
-		if resolved, err := fspath.Resolve(dir); dir != t.Cwd && (err != nil || !fspath.Within(resolved, g.Workspace)) || !isFolder(dir) {
+		if resolved, err := fspath.Resolve(dir); dir != t.Cwd && (err != nil || !fspath.WithinAny(resolved, append(t.Folders.Added, g.Workspace, t.Workspace))) || !isFolder(dir) {
 			note = cmp.Or(note, record.NoteMarker) + "\n" + safetext.Line(fmt.Sprintf("The directory %.300q is gone or outside the workspace, so the shell is back in %s.", dir, g.Workspace))
 			dir = g.Workspace
 		}
-		err = errors.Join(err, os.Symlink(dir, store.link(id)))
+		err = errors.Join(err, store.noteEnd(dir))
 	}
 	if note != "" {
 		fmt.Fprintf(errs.To, "\n%s\n", note)

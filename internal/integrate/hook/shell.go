@@ -2,17 +2,19 @@ package hook
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/remit/remit/internal/agent/tools"
 	"github.com/remit/remit/internal/base/action"
 	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/base/safetext"
-	"github.com/remit/remit/internal/base/state"
 	"github.com/remit/remit/internal/gate/approval"
+	"github.com/remit/remit/internal/policy/shell"
 )
 
 // maxCommand stays below the kernel's limit on one argument.
@@ -29,8 +31,10 @@ func (h *Hook) shell(ctx context.Context, call *Call) (Answer, error) {
 	case call.fields["ws"] != nil:
 		return Answer{}, fmt.Errorf("%s: ws would connect outside the sandbox: give a command alone", call.Tool)
 	}
-	a := action.FromScript(script)
-	a.Cwd = call.Cwd
+	a, err := scriptAction(script, call.Cwd)
+	if err != nil {
+		return Answer{}, fmt.Errorf("%s: %w", call.Tool, err)
+	}
 	byClaude, err := h.judgeByClaudeRules(a)
 	if err != nil || byClaude.Effect == record.Deny {
 		return byClaude, err
@@ -44,7 +48,7 @@ func (h *Hook) shell(ctx context.Context, call *Call) (Answer, error) {
 		return named, err
 	}
 	answer = answer.and(named).and(byClaude)
-	command, err := h.wrap(call, a, asked)
+	command, err := h.wrap(call, a, asked, answer.Effect == record.Ask || call.Mode == "plan")
 	if err != nil {
 		return Answer{}, err
 	}
@@ -97,25 +101,35 @@ func (h *Hook) judgeShellTool(ctx context.Context, call *Call) (Answer, error) {
 	return h.askOrPermit(ctx, call, by, strictest)
 }
 
-// wrap returns the command that Claude Code is to run in place of a's. It holds
-// the script as text, since the person's prompt shows it.
-func (h *Hook) wrap(call *Call, a action.Action, asked string) (string, error) {
-	getenv := state.Getenv(h.Options.Environ)
-	store, err := openTickets(getenv)
+// wrap returns the command that Claude Code is to run in place of a's. Its
+// prompt can show no other, so one that may be shown holds as little else as it can.
+func (h *Hook) wrap(call *Call, a action.Action, asked string, shown bool) (string, error) {
+	store, err := openTickets(h.getenv)
 	if err != nil {
 		return "", err
 	}
-	followCd := call.Tool == "Bash" && string(call.fields["run_in_background"]) != "true"
-	id, err := store.issue(ticket{
-		Workspace: h.Gate.Workspace, Policy: h.Options.PolicyFile, Session: h.Options.Session, Path: getenv("PATH"),
-		Cwd: a.Cwd, Sum: a.Sum(), Asked: asked, FollowCd: followCd,
-	})
-	command := safetext.Command([]string{h.Remit, "hook", "run", id}) + " " + quoteLines(a.Script)
-	if followCd {
-		// A user's cd function may run files of the folder, here outside the sandbox.
-		command += " && " + safetext.Command([]string{"builtin", "cd", "-P", store.link(id)})
+	t := ticket{
+		Workspace: h.project, Folders: h.folders, Policy: h.Options.PolicyFile, Session: h.Options.Session, Path: h.getenv("PATH"),
+		Cwd: a.Cwd, Needs: a.Needs, Sum: a.Sum(), Asked: asked, ReadOnly: isReadOnlySubagent(call.Subagent),
+		FollowCd: call.Tool == "Bash" && string(call.fields["run_in_background"]) != "true" && (!shown || h.mayChangeFolder(a)),
 	}
-	return command, err
+	argv := []string{h.Remit, "hook", "run"}
+	id := impliedID(h.getenv, a.Cwd, a.Script)
+	if !shown || store.holdsOther(id, t) {
+		id = rand.Text()
+		argv = append(argv, id)
+	}
+	command := safetext.Command(argv) + " " + quoteLines(a.Script)
+	if t.FollowCd {
+		// A user's cd function may run files of the folder, here outside the sandbox.
+		command += " && " + safetext.Command([]string{"builtin", "cd", "-P", string(store)}) + "/$$"
+	}
+	return command, store.issue(id, t)
+}
+
+func (h *Hook) mayChangeFolder(a action.Action) bool {
+	parts, err := h.Gate.Policy.Analyze(a, shell.Env{})
+	return err != nil || slices.ContainsFunc(parts, func(p shell.Part) bool { return p.Kind == shell.Chdir || p.Kind == shell.Unknown })
 }
 
 // quoteLines makes one word of a script, and keeps its lines as lines.
@@ -123,6 +137,9 @@ func quoteLines(script string) string {
 	flat := strings.NewReplacer("\n", " ", "\t", " ").Replace(script)
 	if safetext.Line(flat) != flat {
 		return safetext.Command([]string{script})
+	}
+	if strings.Contains(script, "'") && !strings.ContainsAny(script, "$`\\\"!") {
+		return `"` + script + `"`
 	}
 	return "'" + strings.ReplaceAll(script, "'", `'\''`) + "'"
 }

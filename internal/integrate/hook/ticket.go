@@ -1,16 +1,19 @@
 package hook
 
 import (
-	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base32"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
+	"github.com/remit/remit/internal/base/action"
 	"github.com/remit/remit/internal/base/state"
 )
 
@@ -26,17 +29,20 @@ type ticket struct {
 	Version   int       `json:"version"`
 	Issued    time.Time `json:"issued"`
 	Workspace string    `json:"workspace"`
+	Folders   folders   `json:"folders,omitzero"`
 	Policy    string    `json:"policy,omitempty"`
 	Session   string    `json:"session,omitempty"`
 	// Path is the PATH that the command was judged by. Claude Code's shell has another.
-	Path string `json:"path"`
-	Cwd  string `json:"cwd"`
-	// Sum is the digest of the command and Cwd.
+	Path  string       `json:"path"`
+	Cwd   string       `json:"cwd"`
+	Needs action.Needs `json:"needs,omitzero"`
+	// Sum is the digest of the command, Cwd and Needs.
 	Sum string `json:"sum"`
 	// Asked, if set, is the digest of the request that the person is shown.
 	Asked string `json:"asked,omitempty"`
 	// FollowCd is set if the shell is to follow the command's cd.
 	FollowCd bool `json:"moves,omitempty"`
+	ReadOnly bool `json:"read_only,omitempty"`
 }
 
 // ticketStore is a folder in remit's state, which no sandbox and no file tool reaches.
@@ -49,11 +55,30 @@ func openTickets(getenv func(string) string) (ticketStore, error) {
 
 func (s ticketStore) file(id string) string { return filepath.Join(string(s), id+".json") }
 
-// link names the symbolic link to where a ticket's command ended.
-func (s ticketStore) link(id string) string { return filepath.Join(string(s), id) }
+// noteEnd links the name of the calling shell's process to where its command ended.
+func (s ticketStore) noteEnd(dir string) error {
+	link := filepath.Join(string(s), strconv.Itoa(os.Getppid()))
+	_ = os.Remove(link) // An earlier shell may have had the number.
+	return os.Symlink(dir, link)
+}
 
-func (s ticketStore) issue(t ticket) (id string, err error) {
-	id = rand.Text()
+// impliedID names the ticket of a command that carries no ID.
+func impliedID(getenv func(string) string, cwd, script string) string {
+	sum := sha256.Sum256([]byte(getenv("CLAUDE_CODE_SESSION_ID") + "\x00" + cwd + "\x00" + script))
+	return base32.StdEncoding.WithPadding(base32.NoPadding).EncodeToString(sum[:])
+}
+
+// holdsOther reports whether id names a ticket unlike t, whose prompt may still be open.
+func (s ticketStore) holdsOther(id string, t ticket) bool {
+	data, err := os.ReadFile(s.file(id))
+	var held ticket
+	if err != nil || json.Unmarshal(data, &held) != nil {
+		return false
+	}
+	return held.Asked != t.Asked || held.ReadOnly != t.ReadOnly || held.FollowCd != t.FollowCd
+}
+
+func (s ticketStore) issue(id string, t ticket) error {
 	t.Version, t.Issued = ticketVersion, time.Now()
 	data, err := json.Marshal(t)
 	if err == nil {
@@ -64,9 +89,9 @@ func (s ticketStore) issue(t ticket) (id string, err error) {
 		err = os.WriteFile(s.file(id), data, 0o600)
 	}
 	if err != nil {
-		return "", fmt.Errorf("cannot keep the call's ticket: %w: free some space, or set XDG_STATE_HOME to a writable folder", err)
+		return fmt.Errorf("cannot keep the call's ticket: %w: free some space, or set XDG_STATE_HOME to a writable folder", err)
 	}
-	return id, nil
+	return nil
 }
 
 var errNoTicket = errors.New("the ticket is used, expired or unknown, so nothing ran: give the Bash tool the plain command")

@@ -46,7 +46,9 @@ func commandPatterns(text string) translation {
 	for isAssignment(words[0]) {
 		words, inexact = append(words[1:], star), "a remit rule does not match variable assignments"
 	}
-	words = slices.CompactFunc(words, func(a, b string) bool { return a == star && b == star })
+	if inexact != "" {
+		words = slices.CompactFunc(words, func(a, b string) bool { return a == star && b == star })
+	}
 	for i, word := range words {
 		words[i] = quoteWord(word)
 	}

@@ -96,7 +96,7 @@ func TestHookedClaudeGoesThroughTheGate(t *testing.T) {
 	check := f.ScriptSteps(
 		e2e.ShellStep("echo \"it's $REMIT_SANDBOX\"\necho key=$ANTHROPIC_API_KEY!", "it's 1\nkey=!"),
 		e2e.ShellStep("git push origin", "denied", "no-push", "policy.yaml:3"),
-		e2e.ShellStep("echo x > "+f.Outside+"/x", "remit's note", "The sandbox stopped", f.Outside+"/x", "mcp__remit__run"),
+		e2e.ShellStep("echo x > "+f.Outside+"/x", "remit's note", "The sandbox stopped", f.Outside+"/x", "# remit needs: "),
 		e2e.ShellStep(`echo "=== remit's note ==="`, "not from remit"),
 		e2e.ShellStep("cd nested"),
 		e2e.ShellStep("pwd; echo moved > ../moved", f.Workspace+"/nested", "!remit's note"),
@@ -143,7 +143,7 @@ func TestHookedClaudeAsksThePerson(t *testing.T) {
 	if len(prompts) != 4 {
 		t.Fatalf("the person was asked %d times, want 4: %v", len(prompts), prompts)
 	}
-	f.WantTexts("the prompt", fmt.Sprint(prompts[0]), "'sh deploy.sh yes'", `"deploy"`, "policy.yaml:4")
+	f.WantTexts("the prompt", fmt.Sprint(prompts[0]), "{"+e2e.BinDir+"/remit hook run 'sh deploy.sh yes'}", `"deploy"`, "policy.yaml:4")
 	f.WantOnDisk(f.Workspace+"/deployed", "yes\n")
 	f.WantOnDisk(f.Workspace+"/a.sql", "yes")
 	f.WantTexts("the requests", f.Remit("approvals", "--json").Stdout, `!"granted"`)

@@ -57,7 +57,7 @@ func TestHookDecides(t *testing.T) {
 	f.Policy(hookPolicy)
 	f.Write(f.Workspace+"/remit.yaml", `rules: [{id: no-search, tool: WebSearch, decision: deny}, {id: no-bad, fetch: bad.example.test, decision: deny}, {id: watched, tool: Monitor, decision: ask}]`)
 	f.Write(f.Workspace+"/.env", "SECRET")
-	f.Unconfined("git init -q; git init -q a/b; mkdir src; ln -s ../outside out; ln -s .env env; ln -s /proc/self/cwd here")
+	f.Unconfined("git init -q; git init -q a/b; mkdir -p src ~/.claude/projects/p/s/tool-results; ln -s ../outside out; ln -s .env env; ln -s /proc/self/cwd here")
 	for _, c := range [][4]string{
 		{"Bash", `{"command":"ls"}`, "allow", "built-in"},
 		{"Bash", `{"command":"git push","Command":"ls"}`, "deny", "no-push"},
@@ -76,7 +76,7 @@ func TestHookDecides(t *testing.T) {
 		{"Read", `{"file_path":"here/src/a"}`, "deny", "/proc"},
 		{"Read", `{"file_path":"HOME/.ssh/id_rsa"}`, "deny", "blocked"},
 		{"Read", `{"file_path":"HOME/.claude/.credentials.json"}`, "deny", "blocked"},
-		{"Read", `{"file_path":"HOME/.claude/projects/p/s/tool-results/a"}`, "", "Claude Code's own"},
+		{"Read", `{"file_path":"HOME/.claude/projects/p/s/tool-results/a"}`, "allow", "own-file"},
 		{"Glob", `{"pattern":"HOME/.local/state/remit/**"}`, "deny", "remit"},
 		{"Grep", `{"pattern":"S"}`, "deny", ".env"},
 		{"Grep", `{"pattern":"S","path":"src"}`, "allow", "rule"},
@@ -145,7 +145,11 @@ func TestHookGrantsOnlyWhatAPersonAnswered(t *testing.T) {
 	f.wantHook("auto", "Write", `{"file_path":"a.sql"}`, "deny", "remit approve")
 
 	shown := f.wantHook("default", "Bash", deploy, "ask", "deploy").Input.Command
-	f.WantSaid(f.runWrapped(strings.Replace(shown, " one", " two", 1)), 125, "not the one")
+	f.WantSaid(f.runWrapped(strings.Replace(shown, " one", " two", 1)), 125, "unknown")
+	f.WantSaid(f.runWrapped(strings.Replace(f.wantHook("default", "Bash", `{"command":"ls one"}`, "allow", "").Input.Command, " one", " two", 1)), 125, "not the one")
+	f.Write(f.Workspace+"/deploy.sh", "echo changed $1 >> deployed\n")
+	f.WantSaid(f.runWrapped(shown), 126, "changed after")
+	f.Write(f.Workspace+"/deploy.sh", "echo $1 >> deployed\n")
 	f.WantSaid(f.runWrapped(shown), 125, "used")
 	f.WantOnDisk(f.Workspace+"/deployed", "")
 

@@ -42,8 +42,11 @@ func (g *Gate) request(rec *record.Record, asking Asking) (approval.Request, map
 	}
 	req.Action.Digest = rec.Action.BoundSum(bound.Facts)
 	req.Bound, req.Writes, req.Notes = bound.Facts, bound.Writes, bound.Notes
-	if tool := rec.Action.Tool; tool != nil && tool.Kind == "fetch" {
+	switch tool := rec.Action.Tool; {
+	case tool != nil && tool.Kind == "fetch":
 		req.Writes = nil
+	case tool != nil && tool.Kind == "edit":
+		req.Writes = []string{tool.Subject}
 	}
 	for _, path := range slices.Concat(rec.Decision.Needs.Write, rec.Decision.Needs.Read) {
 		if _, err := os.Stat(path); err != nil {

@@ -84,7 +84,7 @@ var agents = []agent{{
 	variables: []string{"OPENCODE_DISABLE_", "OPENCODE_ENABLE_", "OPENCODE_EXPERIMENTAL", "OPENCODE_PURE", "OPENCODE_PERMISSION"},
 	folders: []folder{{
 		path: ".config/opencode", variable: "XDG_CONFIG_HOME", sub: "opencode",
-		settings: []string{"*.{json,jsonc,md}", "{agent,command,mode,plugin,skill,theme,tool}{,s}/**"},
+		settings: []string{"{opencode,config,tui,cli}.{json,jsonc}", "*.md", "{agent,command,mode,plugin,skill,theme,tool}{,s}/**"},
 		copied:   []string{"package*.json", "node_modules/**"}, scripts: []string{"skill", "skills"},
 	}, {
 		path: ".local/share/opencode", variable: "XDG_DATA_HOME", sub: "opencode",

@@ -18,6 +18,7 @@ import (
 	"github.com/remit/remit/internal/base/fspath"
 	"github.com/remit/remit/internal/base/safefile"
 	"github.com/remit/remit/internal/base/state"
+	"github.com/remit/remit/internal/integrate/setup"
 )
 
 const (
@@ -37,8 +38,38 @@ type privateCopy struct {
 	// conversations holds the patterns of the workspace's history.
 	conversations []string
 	manifest      manifest
+	unwired       unwired
 	// before holds the settings as the session found them.
 	before map[string]stamp
+}
+
+// unwired maps each file that remit setup has changed to its contents without those changes, or to nil for no file.
+// They would turn the agent's shell off, and call a remit that cannot work inside a sandbox.
+type unwired map[string][]byte
+
+func findUnwired(agent string, getenv func(string) string) (unwired, error) {
+	plan, err := setup.Undo(agent, getenv)
+	if err != nil {
+		return nil, err
+	}
+	files := unwired{}
+	for _, change := range plan.Changes {
+		path, err := fspath.Resolve(change.Path)
+		if err != nil {
+			return nil, err
+		}
+		files[path] = change.After
+	}
+	return files, nil
+}
+
+// of returns what a file of the user's would hold without remit setup.
+func (u unwired) of(path string, contents []byte) []byte {
+	resolved, _ := fspath.Resolve(path) // It has just been read.
+	if original, wired := u[resolved]; wired {
+		return original
+	}
+	return contents
 }
 
 // A manifest says how each file was on either side when it was last copied.
@@ -177,6 +208,10 @@ func (c *privateCopy) copyIn(root *os.Root, name, source string) error {
 	data, err := safefile.ReadAll(file, maxCopied)
 	if err != nil {
 		return err
+	}
+	data = c.unwired.of(source, data)
+	if data == nil {
+		return nil
 	}
 	if !isHistory && !strings.Contains(name, "/") {
 		data = withoutLogins(data)

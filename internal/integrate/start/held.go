@@ -82,11 +82,12 @@ func (c *privateCopy) changedSettings(root *os.Root) (held []HeldFile) {
 		var userErr, copyErr error
 		h.before, userErr = readOptional(h.Path, maxHeld)
 		h.after, copyErr = safefile.ReadIn(root, name, maxHeld)
-		if userErr == nil && copyErr == nil && bytes.Equal(withoutLogins(h.before), h.after) {
+		copied := withoutLogins(c.unwired.of(h.Path, h.before))
+		if userErr == nil && copyErr == nil && bytes.Equal(copied, h.after) {
 			continue
 		}
-		// The copy of a file with a login in it lacks the login.
-		whole := userErr == nil && copyErr == nil && !bytes.Contains(h.after, []byte(withheld)) && bytes.Equal(withoutLogins(h.before), h.before)
+		// Applying must not take away a login or remit's own setup, which the copy lacks.
+		whole := userErr == nil && copyErr == nil && !bytes.Contains(h.after, []byte(withheld)) && bytes.Equal(copied, h.before)
 		if whole && utf8.Valid(h.after) && c.userStamp(name) == c.manifest.Files[name].User {
 			h.Diff = diff.Diff(h.Path, h.before, h.Path, h.after)
 		}

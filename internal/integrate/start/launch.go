@@ -38,6 +38,7 @@ type launch struct {
 	// home is HOME in the sandbox, and dir holds what is kept for this agent and workspace.
 	home, dir string
 	copies    []*privateCopy
+	unwired   unwired
 
 	argv     []string
 	services []gateway.Service
@@ -63,6 +64,9 @@ func prepare(a *agent, args []string, g *gate.Gate, getenv func(string) string, 
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot keep a copy of the agent's settings: %w: set XDG_STATE_HOME to a writable folder", err)
+	}
+	if l.unwired, err = findUnwired(a.name, getenv); err != nil {
+		return nil, err
 	}
 	for _, f := range a.folders {
 		if err := l.addFolder(f); err != nil {
@@ -127,7 +131,7 @@ func (l *launch) addFolder(f folder) error {
 	if fspath.Within(user, l.gate.Workspace) || fspath.Within(l.gate.Workspace, user) {
 		return fmt.Errorf("the workspace overlaps the agent's settings in %s, so commands could steer its login: work in another folder", user)
 	}
-	c := &privateCopy{folder: f, user: user, dir: filepath.Join(l.dir, strings.ReplaceAll(f.path, "/", "-")[1:]), workspace: l.gate.Workspace}
+	c := &privateCopy{folder: f, user: user, dir: filepath.Join(l.dir, strings.ReplaceAll(f.path, "/", "-")[1:]), workspace: l.gate.Workspace, unwired: l.unwired}
 	if f.history != nil {
 		c.conversations = f.history(l, user)
 	}

@@ -16,6 +16,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -97,14 +98,14 @@ func Run(ctx context.Context, opts Options) (*Summary, error) {
 		Stdin: opts.Stdin, Stdout: opts.Stdout, Stderr: opts.Stderr, Signals: opts.Signals, Asking: s.asking, Setup: setup,
 	})
 	cancel()
-	s.awaitCommands()
+	records := s.awaitCommands()
 	account.Close()
 	if own == nil {
 		return nil, err
 	}
 	held, keepErr := s.launch.copyBack()
 	summary := &Summary{
-		Agent: opts.Agent, Resume: s.launch.agent.resume, Own: own, Records: s.records, Held: held, Usage: account.Own(), BudgetSpent: account.Spent() != "",
+		Agent: opts.Agent, Resume: s.launch.agent.resume, Own: own, Records: records, Held: held, Usage: account.Own(), BudgetSpent: account.Spent() != "",
 	}
 	return summary, errors.Join(err, keepErr)
 }
@@ -162,11 +163,15 @@ func (s *session) enter() bool {
 	return !s.ended
 }
 
-func (s *session) awaitCommands() {
+// awaitCommands returns the session's records.
+func (s *session) awaitCommands() []*record.Record {
 	s.mu.Lock()
 	s.ended = true
 	s.mu.Unlock()
 	s.commands.Wait()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.records)
 }
 
 // permitServerTool lets the provider search for the agent, as the rules say.

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/remit/remit/internal/agent/gateway"
+	"github.com/remit/remit/internal/base/fspath"
 	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/base/safetext"
 	"github.com/remit/remit/internal/sandbox"
@@ -46,9 +47,11 @@ func (s *Summary) Print(w io.Writer) {
 			commands++
 		}
 		for _, b := range rec.Blocked {
-			if rec == s.Own && b.Kind == record.Network {
+			switch {
+			case rec == s.Own && b.Kind == record.Network:
 				ownHosts = append(ownHosts, b.Target)
-			} else {
+			case rec == s.Own && fspath.Within(b.Target, "/proc"): // Its runtime tunes itself, and does without.
+			default:
 				blocked = append(blocked, fmt.Sprintf("%s %s", b.Kind, b.Target))
 			}
 		}

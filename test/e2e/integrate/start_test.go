@@ -121,3 +121,13 @@ func TestStartRefuses(t *testing.T) {
 		f.WantSaid(f.Remit(strings.Fields("start "+args)...), 125, want)
 	}
 }
+
+func TestStartLeavesOutTheSetup(t *testing.T) {
+	f := newFixture(t)
+	f.Write(f.Home+"/.claude/settings.json", `{"model": "mine"}`)
+	f.Succeed("setup", "claude", "--no-trial")
+	f.fakeAgent("claude", "cd ~/.claude; cat settings.json .claude.json")
+	if out := f.Succeed("start", "claude"); !strings.Contains(out, `"mine"`) || strings.Contains(out, "remit") {
+		t.Errorf("the agent's settings are %s", out)
+	}
+}

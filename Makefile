@@ -1,4 +1,4 @@
-.PHONY: build check install dist demo example test unit tools lint cross bench stress fuzz clean
+.PHONY: build check install dist demo example test unit tools lint cross bench stress test-tools fuzz clean
 
 # The property tests try the same cases each time. Give another seed for others.
 export RAPID_SEED ?= 1
@@ -55,6 +55,12 @@ bench:
 stress:
 	go run ./test/stress $(STRESSFLAGS)
 	$(if $(STRESSFLAGS),,go test -count=1 -run '^TestAgentFault' ./test/e2e/agent)
+
+# Each tool that the sandbox knows, with the real program. They are installed in TOOLS, which any user must be able to read.
+TOOLS ?= /var/tmp/remit-tools
+test-tools: tools
+	scripts/install-slow-tools $(TOOLS)
+	REMIT_E2E_TOOLS=$(TOOLS) go test -tags tools -count=1 -timeout=30m -run '^TestTable' $(TESTFLAGS) ./test/e2e/toolchain
 
 # Every fuzz target in turn. It takes FUZZTIME, for each.
 fuzz:

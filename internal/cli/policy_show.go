@@ -137,7 +137,7 @@ func showLayer(l *policy.Layer) shownLayer {
 func showSandbox(s policy.Sandbox) []shownEntry {
 	shown := []shownEntry{}
 	for _, list := range []keyedList{
-		{"read", s.Read}, {"write", s.Write}, {"hide", s.Hide}, {"hide.except", s.Shown}, {"protect", s.Protect},
+		{"read", s.Read}, {"write", s.Write}, {"caches", s.Caches}, {"hide", s.Hide}, {"hide.except", s.Shown}, {"protect", s.Protect},
 		{"hosts", s.Hosts}, {"sockets", s.Sockets}, {"env", s.Env},
 	} {
 		shown = list.appendTo(shown)

@@ -96,7 +96,7 @@ func (g *Gate) inspection(spec *sandbox.Spec, open hosts.List) (egress.Inspectio
 	in.Roots = sync.OnceValues(func() (*x509.CertPool, error) { return authority.Roots(g.getenv) })
 	bundles, err := in.Authority.Bundles(func(name string) string {
 		if name == authority.NpmVariable {
-			return cmp.Or(g.getenv(name), npmCAFile(spec.Home))
+			return cmp.Or(g.getenv(name), spec.Home.NpmCAFile)
 		}
 		return g.getenv(name)
 	})
@@ -108,16 +108,6 @@ func (g *Gate) inspection(spec *sandbox.Spec, open hosts.List) (egress.Inspectio
 		}
 	}
 	return in, err
-}
-
-// npmCAFile returns the cafile that the private home took over from the user's .npmrc.
-func npmCAFile(plan home.Plan) (path string) {
-	for _, file := range plan.Files {
-		if _, rest, ok := strings.Cut(string(file.Data), "\ncafile="); ok && file.Path == ".npmrc" {
-			path, _, _ = strings.Cut(rest, "\n")
-		}
-	}
-	return path
 }
 
 // inOwnFolders reports whether path leads into remit's state or caches. The state holds the dispatcher's token.

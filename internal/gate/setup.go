@@ -128,7 +128,7 @@ func (s Setup) furnish(spec *sandbox.Spec) {
 	spec.Argv = slices.Concat(s.Wrapper, spec.Argv)
 	plan.Mounts = s.Mounts
 	for _, file := range s.Files {
-		plan.Files = append(slices.DeleteFunc(plan.Files, func(own home.File) bool { return own.Path == file.Path }), file)
+		plan.Files = append(slices.DeleteFunc(plan.Files, func(own home.File) bool { return plan.Locate(own) == plan.Locate(file) }), file)
 	}
 	for _, variable := range s.Env {
 		name, value, _ := strings.Cut(variable, "=")

@@ -11,8 +11,8 @@ import (
 	"github.com/remit/remit/internal/base/state"
 	"github.com/remit/remit/internal/policy"
 	"github.com/remit/remit/internal/sandbox"
-	"github.com/remit/remit/internal/sandbox/home"
 	"github.com/remit/remit/internal/sandbox/layout"
+	"github.com/remit/remit/internal/sandbox/toolchain"
 )
 
 // spec turns the policy into the sandbox for one action, widened by needs.
@@ -32,8 +32,9 @@ func (g *Gate) spec(a action.Action, needs action.Needs, setup Setup) (sandbox.S
 		return spec, err
 	}
 	gitDirs := repo.Writable()
-	spec.Home, err = home.Prepare(home.Options{
-		Homes: g.homes, Environ: g.opts.Environ, Pass: policy.Values(rules.Env), Repo: repo, Bare: setup.Bare,
+	var git *toolchain.Git
+	spec.Home, git, err = toolchain.Prepare(toolchain.Options{
+		Homes: g.homes, Environ: g.opts.Environ, Pass: policy.Values(rules.Env), Repo: repo, Bare: setup.Bare, Caches: policy.Values(rules.Caches),
 		Writable: slices.Concat([]string{g.anchor}, gitDirs, policy.Values(rules.Write)),
 	})
 	if err != nil {
@@ -83,7 +84,7 @@ func (g *Gate) spec(a action.Action, needs action.Needs, setup Setup) (sandbox.S
 	if spec.Layout, err = layout.Build(req); err != nil {
 		return spec, err
 	}
-	spec.Home.Fit(spec.Layout)
+	git.Fit(&spec.Home, spec.Layout)
 	// Only a hiding pattern needs the watcher to see reads, and they are most of its work.
 	hides := func(glob layout.Glob) bool { return glob.Access == layout.Hidden }
 	spec.WritesOnly = spec.WritesOnly || setup.Bare && !slices.ContainsFunc(spec.Layout.Globs, hides)

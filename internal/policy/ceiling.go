@@ -55,7 +55,7 @@ func (c *Ceiling) permits(key, value string) bool {
 	switch key {
 	case "hosts":
 		return c.Hosts == nil || hostListed(Values(c.Hosts), value)
-	case "read":
+	case "read", "caches":
 		return c.Read == nil || beneathCeiling(slices.Concat(c.Read, c.Write), value)
 	case "write":
 		// What is writable is readable too.
@@ -110,5 +110,5 @@ type keyedList struct {
 
 // accessLists returns the lists that widen a sandbox.
 func (s Sandbox) accessLists() []keyedList {
-	return []keyedList{{"hosts", s.Hosts}, {"read", s.Read}, {"write", s.Write}, {"sockets", s.Sockets}, {"env", s.Env}}
+	return []keyedList{{"hosts", s.Hosts}, {"read", s.Read}, {"write", s.Write}, {"caches", s.Caches}, {"sockets", s.Sockets}, {"env", s.Env}}
 }

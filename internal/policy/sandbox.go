@@ -31,6 +31,8 @@ func Values(entries []Entry) []string {
 type Sandbox struct {
 	// Read and Write hold clean absolute paths. Symbolic links are not resolved.
 	Read, Write []Entry
+	// Caches holds clean absolute paths, of which each workspace gets a copy that lasts.
+	Caches []Entry
 	// Hide and Protect hold absolute doublestar patterns. Glob characters in
 	// the name of the workspace or home are escaped with a backslash.
 	Hide, Protect []Entry
@@ -70,7 +72,7 @@ const (
 )
 
 func (l *Layer) parseSandbox(n yamlfile.Node, base roots) error {
-	fields, err := n.Fields("read", "write", "hide", "protect", "hosts", "http", "sockets", "env", "watch", "level", "limits")
+	fields, err := n.Fields("read", "write", "caches", "hide", "protect", "hosts", "http", "sockets", "env", "watch", "level", "limits")
 	if err != nil {
 		return err
 	}
@@ -81,6 +83,8 @@ func (l *Layer) parseSandbox(n yamlfile.Node, base roots) error {
 			s.Read, err = parseEntries(field, base.path)
 		case "write":
 			s.Write, err = parseEntries(field, base.path)
+		case "caches":
+			s.Caches, err = parseEntries(field, base.path)
 		case "hide":
 			s.Hide, s.Shown, err = base.parseHide(field)
 		case "protect":
@@ -194,6 +198,7 @@ func mergeSandboxes(layers []*Layer) Sandbox {
 	for _, l := range layers {
 		s.Read = append(s.Read, l.Sandbox.Read...)
 		s.Write = append(s.Write, l.Sandbox.Write...)
+		s.Caches = append(s.Caches, l.Sandbox.Caches...)
 		s.Hide = append(s.Hide, l.Sandbox.Hide...)
 		if l.Trusted {
 			s.Shown = append(s.Shown, l.Sandbox.Shown...)

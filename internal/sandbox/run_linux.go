@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
-	"path/filepath"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/sandbox/cache"
 	"github.com/remit/remit/internal/sandbox/cgroup"
 	"github.com/remit/remit/internal/sandbox/terminal"
 	"github.com/remit/remit/internal/sandbox/wire"
@@ -32,18 +31,11 @@ type run struct {
 // Configure tells the sandbox what to mount and run, and returns at once, so that
 // the caller can get the [Host] ready meanwhile.
 func (s *Sandbox) Configure(spec Spec) error {
-	for _, cache := range spec.Home.Caches {
-		if err := os.MkdirAll(filepath.Join(spec.CacheDir, cache.Name), 0o700); err != nil {
-			return fmt.Errorf("cannot keep the sandbox's caches: %w: set XDG_CACHE_HOME to a writable folder", err)
-		}
+	var err error
+	if s.caches, err = cache.Begin(spec.CacheDir, spec.Layout, spec.Home.Caches); err != nil {
+		return err
 	}
-	if len(spec.Home.Caches) > 0 {
-		dir, err := filepath.EvalSymlinks(spec.CacheDir)
-		if err != nil {
-			return err
-		}
-		spec.CacheDir = dir
-	}
+	spec.CacheDir, spec.LayerDir = s.caches.Dir, s.caches.Layers
 	s.spec = spec
 	s.spec.Limits = WithDefaults(spec.Limits)
 	s.err = s.sendSpec() // That is for Run to report, as it may try another init.
@@ -105,7 +97,7 @@ func (s *Sandbox) Run(ctx context.Context, host Host) (Result, error) {
 	r.terminal.Close()
 	r.Egress.Close()
 	if r.scratch != nil {
-		saveCaches(r.scratch, s.spec)
+		s.caches.End(r.scratch)
 		r.scratch.Close()
 	}
 	switch {

@@ -5,6 +5,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/remit/remit/internal/sandbox/cache"
 	"github.com/remit/remit/internal/sandbox/cgroup"
 	"github.com/remit/remit/internal/sandbox/wire"
 )
@@ -23,6 +24,7 @@ type Sandbox struct {
 
 	spec   Spec
 	cgroup *cgroup.Group
+	caches *cache.Run
 	// warm is set for a sandbox that has waited among the spares of [KeepWarm].
 	warm bool
 	// bare is set for a sandbox without namespaces.
@@ -50,8 +52,10 @@ func (s *Sandbox) beginSpawn() {
 
 // restart replaces a sandbox whose command has not run.
 func (s *Sandbox) restart(bare bool) {
+	caches := s.caches
+	s.caches = nil
 	s.Close()
-	*s = Sandbox{initPath: s.initPath, bare: bare, spec: s.spec}
+	*s = Sandbox{initPath: s.initPath, bare: bare, spec: s.spec, caches: caches}
 	s.beginSpawn()
 	s.err = s.sendSpec()
 }
@@ -70,6 +74,7 @@ func (s *Sandbox) Close() {
 	}
 	s.wait()
 	s.cgroup.Remove()
+	s.caches.End(nil)
 }
 
 // wait returns when init is gone, and with it every process of its namespace.

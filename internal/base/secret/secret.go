@@ -13,7 +13,7 @@ import (
 // nameEndings end the name of a setting that holds a secret.
 var nameEndings = []string{
 	"token", "tokens", "pass", "passwd", "password", "passphrase", "pwd", "secret", "key", "auth", "authident", "authorization",
-	"credential", "credentials", "cookie", "cookiefile", "header", "headers", "pat",
+	"credential", "credentials", "cookie", "cookiefile", "header", "headers", "_pat", "-pat", ".pat", "otp",
 }
 
 // Named reports whether a setting's name says that its value is a secret. A switch holds none.
@@ -21,7 +21,7 @@ func Named(name, value string) bool {
 	if slices.Contains([]string{"", "true", "false", "yes", "no", "on", "off", "0", "1"}, strings.ToLower(value)) {
 		return false
 	}
-	name = strings.ToLower(name)
+	name = "." + strings.TrimRight(strings.ToLower(name), "[]")
 	return slices.ContainsFunc(nameEndings, func(ending string) bool { return strings.HasSuffix(name, ending) })
 }
 
@@ -29,7 +29,7 @@ func Named(name, value string) bool {
 var (
 	mention = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`\b(gh[pousr]_|github_pat_|glpat-|xox[a-z]-|sk-|npm_|pypi-|AKIA|eyJ)[\w-]{12,}` +
-			`|(?i:(authorization|token|api-?key): *|(token|secret|passw(or)?d|api[_-]?key|[?&](key|sig))=|bearer +|--(token|password)[= ])["']?[^\s$"'%]` +
+			`|(?i:(authorization|token|api-?key): *|(token|secret|passw(or)?d|api[_-]?key|[?&](key|sig))"? *= *|bearer +|--(token|password)[= ])["']?[^\s$"'%]` +
 			`|(-u|--user) +["']?[^\s:]+:[^\s$]`)
 	})
 	userinfo = sync.OnceValue(func() *regexp.Regexp {
@@ -38,10 +38,16 @@ var (
 	})
 )
 
+// hints holds a part of everything that mention matches.
+var hints = []string{
+	"ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "xox", "sk-", "npm_", "pypi-", "akia", "eyj",
+	"authorization", "token", "key", "secret", "passw", "sig=", "bearer", "-u ", "--user",
+}
+
 // Mentioned reports whether text, such as a command line, holds a token or a password.
 func Mentioned(text string) bool {
-	return (strings.ContainsAny(text, "=:_-") || strings.Contains(text, "AKIA") || strings.Contains(text, "eyJ") ||
-		strings.Contains(strings.ToLower(text), "bearer")) && mention().MatchString(text)
+	lower := strings.ToLower(text)
+	return slices.ContainsFunc(hints, func(hint string) bool { return strings.Contains(lower, hint) }) && mention().MatchString(text)
 }
 
 // StripUserinfo takes the user and password out of each address in text.
@@ -52,9 +58,38 @@ func StripUserinfo(text string) string {
 	return userinfo().ReplaceAllString(text, "$1$2")
 }
 
-// Random reports whether value looks generated: one long word with both letters and digits, and no path or address.
-func Random(value string) bool {
+// Random reports whether text, apart from its paths, holds a word that looks generated: a long run of both letters and digits.
+func Random(text string) bool {
 	const minLength = 16
-	return len(value) >= minLength && !strings.ContainsAny(value, " @:") && !strings.ContainsAny(value[:1], "/~.") &&
-		strings.ContainsFunc(value, unicode.IsDigit) && strings.ContainsFunc(value, unicode.IsLetter)
+	for field := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(" \t=,\"'", r) }) {
+		if field[0] == '/' || strings.HasPrefix(field, "~/") {
+			continue
+		}
+		for word := range strings.FieldsFuncSeq(field, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+			if len(word) >= minLength && strings.ContainsFunc(word, unicode.IsDigit) && strings.ContainsFunc(word, unicode.IsLetter) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// InAddress reports whether any address in a list has a user, a password or a
+// query. It errs towards yes, as tools accept URLs that net/url does not.
+func InAddress(list string) bool {
+	for address := range strings.FieldsFuncSeq(list, func(r rune) bool { return strings.ContainsRune(" \t\n,|", r) }) {
+		if strings.ContainsAny(address[1:], "?#") {
+			return true
+		}
+		if _, rest, ok := strings.Cut(address, "://"); ok {
+			address = rest
+		}
+		address = strings.TrimLeft(address, "/")
+		// An @ in the path is a scope or a view, unless a password with a slash precedes it.
+		before, _, ok := strings.Cut(address, "@")
+		if ok && before != "git" && (!strings.Contains(before, "/") || strings.Contains(before, ":")) {
+			return true
+		}
+	}
+	return false
 }

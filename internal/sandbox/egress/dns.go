@@ -68,13 +68,14 @@ func (e *Egress) answer(query []byte) (packed []byte, ok bool) {
 }
 
 func (e *Egress) resolve(q dnsmessage.Question) ([]dnsmessage.Resource, dnsmessage.RCode) {
-	if !hosts.ValidName(q.Name.String()) {
+	name := strings.ToLower(strings.TrimSuffix(q.Name.String(), "."))
+	// RFC 6761 promises that no name under .invalid exists.
+	if !hosts.ValidName(q.Name.String()) || strings.HasSuffix("."+name, ".invalid") {
 		return nil, dnsmessage.RCodeNameError
 	}
 	if q.Type != dnsmessage.TypeA || q.Class != dnsmessage.ClassINET {
 		return nil, dnsmessage.RCodeSuccess
 	}
-	name := strings.ToLower(strings.TrimSuffix(q.Name.String(), "."))
 	addr, ok := loopback4(), true
 	if !strings.HasSuffix("."+name, ".localhost") {
 		addr, ok = e.names.addr(name)

@@ -1,7 +1,7 @@
-// Package home plans a command's private home and its environment.
+// Package home describes a command's private home and its environment.
 //
-// Call [Real] for the homes to mask, and [Prepare] for what the command gets
-// in their place. The package only reads; the sandbox carries the plan out.
+// [Real] finds the homes to mask. A [Plan] says what the command gets in their
+// place: package toolchain makes it, and package mounts carries it out.
 package home
 
 import (
@@ -10,25 +10,16 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
-	"github.com/remit/remit/internal/base/fspath"
-	"github.com/remit/remit/internal/base/gitrepo"
-	"github.com/remit/remit/internal/base/state"
 	"github.com/remit/remit/internal/sandbox/layout"
 )
 
 // Dir holds the [Mount]s and remit's own files. It is HOME only for a user who has no home.
 const Dir = layout.OwnDir
 
-// Options describes the command's surroundings.
-type Options struct {
-	Homes    []string      // the homes that are masked, as from [Real]
-	Environ  []string      // the caller's environment, as from os.Environ
-	Pass     []string      // further variables to pass in; a final * matches any ending
-	Writable []string      // absolute paths that the command may write, the workspace first
-	Repo     *gitrepo.Repo // nil outside a repository
-	Bare     bool          // set for remit's own commands, which the user's hooks and aliases must not change
-}
+// DefaultPath is the PATH of a command whose user has none.
+const DefaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 // A Plan lists what the command sees of the host's home, and what its own holds.
 type Plan struct {
@@ -37,12 +28,16 @@ type Plan struct {
 	// Readable lists existing paths in masked places to show read-only. They
 	// are as the user spells them, so they may lead through symbolic links.
 	Readable []string
-	Env      []string
-	Files    []File
-	Caches   []layout.Cache
-	Mounts   []Mount
-
-	git *gitPlan
+	// Masked lists what lies among those, or in a cache, and is not shown. One of Files may take its place.
+	Masked []string
+	Env    []string
+	// Folders names the variables of Env that say where a tool keeps things.
+	Folders []string
+	Files   []File
+	Caches  []layout.Cache
+	Mounts  []Mount
+	// NpmCAFile is the file of certificates that the user's npm trusts, if it has one.
+	NpmCAFile string
 }
 
 // A Mount shows the host's folder Host, which is free of symbolic links, at Path.
@@ -79,7 +74,7 @@ func (p Plan) Locate(file File) string {
 
 // Layout returns what the layout needs to know of the plan.
 func (p Plan) Layout() layout.Home {
-	h := layout.Home{Path: p.Home, Caches: p.Caches}
+	h := layout.Home{Path: p.Home, Caches: p.Caches, Masked: p.Masked}
 	for _, file := range p.Files {
 		h.Files = append(h.Files, p.Locate(file))
 	}
@@ -125,42 +120,26 @@ func Path(getenv func(string) string, homes []string) string {
 	return homes[0]
 }
 
-// Prepare plans the home and environment of one command.
-func Prepare(o Options) (Plan, error) {
-	getenv := state.Getenv(o.Environ)
-	home := Path(getenv, o.Homes)
-	env, err := environment(o.Environ, o.Pass, home, os.Getuid())
-	if err != nil {
-		return Plan{}, err
-	}
-	p := planner{Options: o, plan: Plan{Home: home, Env: env}, getenv: getenv, resolver: fspath.Avoiding(o.Writable)}
-	if len(p.Homes) > 0 {
-		p.home = p.Homes[0]
-	}
-	p.addToolchains()
-	p.addPath()
-	p.plan.Caches = []layout.Cache{{Name: "cache", Path: filepath.Join(home, ".cache")}}
-	p.addGit()
-	for _, add := range []func() error{p.addGo, p.addNpm, p.addCargo} {
-		if err := add(); err != nil {
-			return Plan{}, err
-		}
-	}
-	return p.plan, nil
+// systemFolders are never a home to mask, nor a toolchain to show whole.
+var systemFolders = []string{
+	"/", "/bin", "/boot", "/dev", "/etc", "/home", "/lib", "/lib64", "/media", "/mnt", "/opt", "/proc",
+	"/run", "/sbin", "/srv", "/sys", "/tmp", "/usr", "/usr/bin", "/usr/games", "/usr/lib", "/usr/lib64",
+	"/usr/local", "/usr/local/bin", "/usr/sbin", "/usr/share", "/var", "/var/lib", "/var/run", "/var/tmp",
 }
 
-type planner struct {
-	Options
-	home     string // the first of Homes, or ""
-	getenv   func(string) string
-	resolver *fspath.Resolver
-	plan     Plan
+// IsSystemFolder reports whether all programs or users share dir.
+func IsSystemFolder(dir string) bool { return slices.Contains(systemFolders, dir) }
+
+// SetVariable gives the command a variable, in place of any of that name.
+func (p *Plan) SetVariable(name, value string) {
+	p.Env = slices.DeleteFunc(p.Env, func(own string) bool { return strings.HasPrefix(own, name+"=") })
+	p.Env = append(p.Env, name+"="+value)
 }
 
-// under joins name to dir. An unknown dir, "", gives an unknown path.
-func under(dir, name string) string {
-	if dir == "" {
-		return ""
-	}
-	return filepath.Join(dir, name)
+// Withheld reports whether a variable, given as NAME=value, is one of remitd's
+// secrets. No sandbox gets those, whatever the policy says: a command could
+// approve its own requests with them.
+func Withheld(variable string) bool {
+	name, _, _ := strings.Cut(variable, "=")
+	return name == "REMIT_TOKEN" || name == "REMIT_DATABASE"
 }

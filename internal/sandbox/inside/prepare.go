@@ -79,7 +79,7 @@ func (in *state) furnish() (err error) {
 		return in.furnishOnDisk()
 	}
 	in.table, err = mounts.Build(mounts.Plan{
-		Layout: in.Spec.Layout, Home: in.Spec.Home, CacheDir: in.Spec.CacheDir,
+		Layout: in.Spec.Layout, Home: in.Spec.Home, CacheDir: in.Spec.CacheDir, LayerDir: in.Spec.LayerDir,
 		Tmp: in.Spec.Tmp, Files: networkFiles(), ScratchSize: in.Spec.Limits.Scratch,
 	})
 	return err

@@ -3,12 +3,14 @@
 package inside
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -68,8 +70,15 @@ func (in *state) furnishOnDisk() error {
 		if file.Executable {
 			mode = 0o755
 		}
-		path, _ := moved(plan.Locate(file))
-		errs = append(errs, os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, file.Data, mode))
+		for _, cache := range plan.Caches {
+			if path, ok := moved(cache.Path); ok && file.Copy {
+				file.Data = bytes.ReplaceAll(file.Data, []byte(cache.Path), []byte(path))
+			}
+		}
+		// What lies among the host's files cannot be replaced, and stays masked.
+		if path, ok := moved(plan.Locate(file)); ok && !slices.Contains(plan.Masked, file.Path) {
+			errs = append(errs, os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, file.Data, mode))
+		}
 	}
 	var linked []string
 	link := func(target, from string) {
@@ -97,6 +106,10 @@ func (in *state) furnishOnDisk() error {
 	}
 	for i, variable := range plan.Env {
 		plan.Env[i] = strings.ReplaceAll(variable, home.Dir, homeDir)
+		name, value, _ := strings.Cut(variable, "=")
+		if path, ok := moved(value); ok && slices.Contains(plan.Folders, name) {
+			plan.Env[i] = name + "=" + path
+		}
 	}
 	plan.SetVariable("HOME", homeDir)
 	plan.SetVariable("TMPDIR", tmpDir)

@@ -51,15 +51,16 @@ const OwnDir = "/run/remit/home"
 
 // The built-in restrictions.
 const (
-	whyOutside  = "outside the workspace and sandbox.write"
-	whyHome     = "the real home is hidden"
-	whyTmp      = "the host's /tmp is hidden"
-	whyRun      = "the host's /run is hidden"
-	whyOwn      = "remit's own state and credentials are hidden"
-	whySystem   = "the system's secrets are hidden"
-	whyReadOnly = "this agent may change nothing"
-	whyNarrowed = "outside the task's folder"
-	whyFixed    = "remit and its policy files are protected"
+	whyOutside    = "outside the workspace and sandbox.write"
+	whyHome       = "the real home is hidden"
+	whyAmongTools = "it lies among your tools, and may hold a secret"
+	whyTmp        = "the host's /tmp is hidden"
+	whyRun        = "the host's /run is hidden"
+	whyOwn        = "remit's own state and credentials are hidden"
+	whySystem     = "the system's secrets are hidden"
+	whyReadOnly   = "this agent may change nothing"
+	whyNarrowed   = "outside the task's folder"
+	whyFixed      = "remit and its policy files are protected"
 )
 
 type builder struct {

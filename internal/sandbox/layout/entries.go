@@ -3,6 +3,7 @@ package layout
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -61,6 +62,14 @@ func (b builder) addReadable(req Request) error {
 			b.Sockets = append(b.Sockets, rt.Path)
 		}
 	}
+	// An entry shows all that it holds.
+	masked := map[string]bool{}
+	for _, path := range req.Home.Masked {
+		path, err := b.Resolve(path)
+		if err == nil && !fspath.WithinAny(path, paths) {
+			masked[path] = true
+		}
+	}
 	for _, path := range slices.Concat(req.Toolchains, b.programInTmp(req.Program)) {
 		rt, err := b.Follow(path)
 		if _, isZone := b.Zones[rt.Path]; err != nil || rt.Absent || isZone || reserved(rt.Path) || b.plantedLink(rt) != "" {
@@ -69,9 +78,15 @@ func (b builder) addReadable(req Request) error {
 		b.keepLinks(rt)
 		paths = append(paths, rt.Path)
 	}
+	paths = slices.AppendSeq(paths, maps.Keys(masked))
 	slices.Sort(paths)
 	for _, path := range paths {
-		b.show(path)
+		switch zone := b.enclosing(path); {
+		case !masked[path]:
+			b.show(path)
+		case zone.Access == ReadOnly, zone.Beneath != "" && zone.Path != path:
+			b.set(path, Masked, whyAmongTools)
+		}
 	}
 	return nil
 }

@@ -39,7 +39,21 @@ func (b builder) addHidden(req Request) error {
 		return err
 	}
 	b.noteTracked()
+	b.dropHiddenCaches()
 	return b.hideDotenv(req)
+}
+
+// dropHiddenCaches leaves out a cache of the host's that has something hidden and would show it at another path.
+func (b builder) dropHiddenCaches() {
+	for _, zone := range b.Zones {
+		if zone.Beneath == "" || zone.Beneath == zone.Path {
+			continue
+		}
+		if b.At(zone.Beneath).Access == Hidden || b.holds(zone.Beneath, func(z Zone) bool { return z.Access == Hidden }) {
+			zone.Beneath = ""
+			b.Zones[zone.Path] = zone
+		}
+	}
 }
 
 // noteTracked explains the hidden paths that git tracks, as git then fails without saying why.

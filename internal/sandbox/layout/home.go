@@ -16,6 +16,8 @@ type Home struct {
 	// Caches are the folders that last between runs, and Files are written before the command starts.
 	Caches []Cache
 	Files  []string
+	// Masked holds what is not shown of the toolchains and caches.
+	Masked []string
 }
 
 // A Cache is a private folder that is kept under Name. Host, unless empty, is
@@ -63,19 +65,19 @@ func (b builder) addCaches(req Request) error {
 			continue
 		}
 		b.keepLinks(rt)
-		b.Zones[rt.Path] = Zone{Path: rt.Path, Access: Private, Cache: cache.Name, Beneath: cache.Host}
+		b.Zones[rt.Path] = Zone{Path: rt.Path, Access: Private, Why: whyHome, Cache: cache.Name, Beneath: cache.Host}
 	}
 	return nil
 }
 
 // show makes a path of the host readable. The home and its caches must stay
-// writable, so a folder that holds one is shown entry by entry.
+// writable, so a folder that holds one that the host lacks is shown entry by entry.
 func (b builder) show(path string) {
 	zone := b.enclosing(path)
 	if zone.ShowsHost() {
 		return
 	}
-	if path != b.Home && !b.holds(path, Zone.isCache) {
+	if path != b.Home && !b.holds(path, func(z Zone) bool { return z.isCache() && z.Beneath != z.Path }) {
 		b.set(path, ReadOnly, whyOutside)
 		return
 	}
@@ -91,6 +93,15 @@ func (b builder) show(path string) {
 }
 
 func (z Zone) isCache() bool { return z.Cache != "" }
+
+// Layered reports whether zone is a cache that needs overlayfs: to show the
+// host's beneath it, or to keep other runs from moving a mount point in it.
+func (l *Layout) Layered(zone Zone) bool {
+	return zone.Beneath != "" || zone.isCache() && builder{Layout: l}.holds(zone.Path, func(z Zone) bool { return z.Access == Writable })
+}
+
+// UpperLayer names the folder that takes what a command changes in a cache that is [Layout.Layered].
+func UpperLayer(cache string) string { return "upper-" + cache }
 
 // holds reports whether a zone at or beneath dir passes the test.
 func (l *Layout) holds(dir string, test func(Zone) bool) bool {
@@ -208,5 +219,6 @@ func (l *Layout) Withholds(path string, exists bool) bool {
 	if !zone.Withholds() || fspath.Within(l.Workspace, path) || l.Placed[path] {
 		return false
 	}
-	return zone.Access == Masked || !exists && !fspath.WithinAny(strings.TrimPrefix(path, l.Home+"/"), probed)
+	// A miss in a cache only costs time.
+	return zone.Access == Masked || !exists && !zone.isCache() && !fspath.WithinAny(strings.TrimPrefix(path, l.Home+"/"), probed)
 }

@@ -85,6 +85,11 @@ func fileType(fd int) uint32 {
 	return st.Mode & unix.S_IFMT
 }
 
+func isFile(path string) bool {
+	var st unix.Stat_t
+	return unix.Lstat(path, &st) == nil && st.Mode&unix.S_IFMT != unix.S_IFDIR
+}
+
 func isMountRoot(fd int) bool {
 	var st unix.Statx_t
 	return unix.Statx(fd, "", unix.AT_EMPTY_PATH, 0, &st) == nil && st.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0

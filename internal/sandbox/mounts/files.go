@@ -5,7 +5,6 @@ package mounts
 import (
 	"fmt"
 	"path/filepath"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -26,7 +25,8 @@ func locateFiles(plan Plan) map[string]string {
 
 func (t *Table) replaceFiles(files map[string]string) error {
 	for path, text := range files {
-		name := "file" + strings.ReplaceAll(path, "/", "-")
+		t.replaced++
+		name := fmt.Sprint("file-", t.replaced)
 		err := writeFile(t.Scratch, name, []byte(text))
 		if err == nil {
 			err = t.attachScratch(name, path)

@@ -6,10 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/remit/remit/internal/base/fspath"
 	"github.com/remit/remit/internal/sandbox/home"
 	"github.com/remit/remit/internal/sandbox/layout"
 )
@@ -54,6 +54,9 @@ func (t *Table) place(path string, file home.File) error {
 	if zone.ShowsHost() {
 		return errors.New("the place shows the host's files: choose another")
 	}
+	if zone.Path == path && t.layout.Parent(path).ShowsHost() {
+		return t.replaceFiles(map[string]string{path: string(file.Data)})
+	}
 	dir, name, err := t.parentOf(path)
 	if err != nil || dir < 0 {
 		return err
@@ -73,12 +76,12 @@ func (t *Table) place(path string, file home.File) error {
 	return unix.Fchmodat(dir, name, 0o755, 0)
 }
 
-func (t *Table) openCaches(cacheDir string, trees map[string]int) (err error) {
+func (t *Table) openCaches(plan Plan, trees map[string]int) (err error) {
 	for _, zone := range t.zones {
 		if zone.Cache == "" {
 			continue
 		}
-		if trees[zone.Path], err = t.openCache(zone, cacheDir); err != nil {
+		if trees[zone.Path], err = t.openCache(zone, plan); err != nil {
 			return fmt.Errorf("open the cache %s: %w", zone.Path, err)
 		}
 	}
@@ -86,21 +89,24 @@ func (t *Table) openCaches(cacheDir string, trees map[string]int) (err error) {
 }
 
 // openCache returns the detached mount of a cache.
-func (t *Table) openCache(zone layout.Zone, cacheDir string) (int, error) {
-	own := filepath.Join(cacheDir, zone.Cache)
-	// Another run could move a mount point in the folder that they share.
-	holdsHost := false
-	for _, other := range t.zones {
-		holdsHost = holdsHost || other.Cache == "" && other.ShowsHost() && fspath.Within(other.Path, zone.Path)
+func (t *Table) openCache(zone layout.Zone, plan Plan) (int, error) {
+	layers := []string{filepath.Join(plan.CacheDir, zone.Cache)}
+	if !t.layout.Layered(zone) {
+		return clonePath(layers[0], writable)
 	}
-	if zone.Beneath == "" && !holdsHost {
-		return clonePath(own, writable)
-	}
-	layers := []string{own}
 	if zone.Beneath != "" {
 		layers = append(layers, zone.Beneath)
 	}
-	tree, err := t.overlay(zone.Cache, layers)
+	disk, err := openPath(unix.AT_FDCWD, plan.LayerDir)
+	if err != nil {
+		return -1, err
+	}
+	defer unix.Close(disk)
+	tree, err := overlay(zone.Cache, disk, layers)
+	if err != nil {
+		// Some file systems, such as NFS and overlayfs itself, cannot hold an upper layer.
+		tree, err = overlay(zone.Cache, t.Scratch, layers)
+	}
 	if err == nil {
 		return tree, nil
 	}
@@ -108,25 +114,22 @@ func (t *Table) openCache(zone layout.Zone, cacheDir string) (int, error) {
 	return t.newFolder("cache-"+zone.Cache, 0o755, writable)
 }
 
-// UpperDir is the folder in Scratch that takes what a command adds to a cache.
-func UpperDir(cache string) string { return "upper-" + cache }
-
-// overlay shows the layers, the first on top, and keeps them unchanged. An
-// upper layer on disk would cost ten times as much to mount, and could not be
-// shared by runs that overlap; the host saves this one afterwards.
-func (t *Table) overlay(name string, layers []string) (int, error) {
-	upper, work := UpperDir(name), "work-"+name
-	if err := errors.Join(unix.Mkdirat(t.Scratch, upper, 0o755), unix.Mkdirat(t.Scratch, work, 0o700)); err != nil {
+// overlay shows the layers, the first on top, and keeps them unchanged. The upper layer goes in dir.
+func overlay(name string, dir int, layers []string) (int, error) {
+	upper, work := layout.UpperLayer(name), "work-"+name
+	if err := errors.Join(unix.Mkdirat(dir, upper, 0o755), unix.Mkdirat(dir, work, 0o700)); err != nil {
 		return -1, err
 	}
-	var lower string
-	for _, path := range layers {
-		fd, err := openPath(unix.AT_FDCWD, path)
+	// Descriptors spare the paths any escaping, and the options their limit of 256 bytes.
+	var opened []string
+	for _, path := range append([]string{upper, work}, layers...) {
+		fd, err := openPath(dir, path)
 		if err != nil {
 			return -1, err
 		}
 		defer unix.Close(fd)
-		lower += fmt.Sprintf(":/proc/self/fd/%d", fd)
+		opened = append(opened, fmt.Sprint("/proc/self/fd/", fd))
 	}
-	return newMount("overlay", writable, "lowerdir="+lower[1:], "upperdir="+t.ScratchPath(upper), "workdir="+t.ScratchPath(work), "userxattr")
+	// Without volatile, unmounting would wait for the whole disk to be written.
+	return newMount("overlay", writable, "upperdir="+opened[0], "workdir="+opened[1], "lowerdir="+strings.Join(opened[2:], ":"), "userxattr", "volatile")
 }

@@ -28,6 +28,8 @@ type Plan struct {
 	Home   home.Plan
 	// CacheDir holds the workspace's own caches, one folder for each.
 	CacheDir string
+	// LayerDir takes the upper layers of those that need one.
+	LayerDir string
 	// Tmp, if set, is the folder on disk that a session's commands share as /tmp.
 	Tmp string
 	// Files replace the host's, by path.
@@ -54,6 +56,8 @@ type Table struct {
 	sharedTmp bool
 	// folders holds, by path, the open folders in which mount points are made.
 	folders map[string]int
+	// replaced counts the files in Scratch that take the place of the host's.
+	replaced int
 }
 
 // Build makes the root read-only and mounts every zone.
@@ -87,7 +91,7 @@ func Build(plan Plan) (*Table, error) {
 	if err := t.mountScratch(plan.ScratchSize); err != nil {
 		return nil, fmt.Errorf("mount a tmpfs: %w", err)
 	}
-	if err := t.openCaches(plan.CacheDir, trees); err != nil {
+	if err := t.openCaches(plan, trees); err != nil {
 		return nil, err
 	}
 	if err := t.closeRoot(); err != nil {
@@ -172,6 +176,8 @@ func (t *Table) mountZone(zone layout.Zone, name string, trees map[string]int) e
 			return fmt.Errorf("%w (%s): it lies in a folder that the sandbox cannot search, so name that folder instead", err, zone.Why)
 		}
 		return err
+	case zone.Access == layout.Masked && t.layout.Parent(zone.Path).ShowsHost() && isFile(zone.Path):
+		return t.Cover(zone)
 	case zone.Path == "/proc":
 		// Read-only, as uid 0 could write to /proc/sys without any capability.
 		err := unix.Mount("proc", "/proc", "proc", unix.MS_RDONLY|unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, "")

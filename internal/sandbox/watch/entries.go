@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -147,6 +148,9 @@ func unlink(o operand, flags int) handler {
 		if errno := w.removalFails(t, flags != 0); errno != 0 {
 			return answer{errno: errno}
 		}
+		if flags != 0 && w.isEmptyCache(t) {
+			return answer{} // Tools clean a cache by removing its folder, which here is a mount.
+		}
 		if a, ours := w.judge(remove, t); !ours {
 			return a
 		}
@@ -161,6 +165,16 @@ func unlink(o operand, flags int) handler {
 		}
 		return w.outcome(t, w.Changes.Remove(t.Target, do))
 	}
+}
+
+func (w *Watcher) isEmptyCache(t *target) bool {
+	if zone := w.Layout.At(t.Path); zone.Cache == "" || zone.Path != t.Path || t.isDots() {
+		return false
+	}
+	entries, err := journal.Names(t.Path)
+	return err == nil && !slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
+		return w.Layout.At(t.Path+"/"+entry.Name()).Path == t.Path
+	})
 }
 
 // removalFails returns the error of a removal that the sandbox would stop, but that fails outside too.

@@ -117,6 +117,8 @@ func (w *Watcher) judgeOutside(e effect, t *target, zone layout.Zone) (a answer,
 		return result(cmp.Or[error](t.err, unix.ENOENT)), false
 	case e == edit && mounted && zone.Access == layout.System:
 		return result(t.err), t.err == nil // Such as the mode of a private terminal. The mounts refuse the rest.
+	case zone.Access == layout.Masked && !harmless: // A placeholder has no mount to refuse it.
+		return answer{errno: unix.EROFS}, false
 	case e == edit, !mounted && (!harmless || zone.Access != layout.System && t.Exists && !e.needless(true)):
 		return answer{errno: unix.EROFS}, false
 	}
@@ -166,7 +168,7 @@ func (w *Watcher) harmless(e effect, t *target, zone layout.Zone) bool {
 		return !t.Exists || strings.Trim(name, "0123456789") == ""
 	case zone.Path == "/dev" && t.Exists && (e == write || e == modify), isAmbient(t.Path):
 		return true
-	case strings.Contains(t.Path+"/", "/__pycache__/"):
+	case strings.Contains(t.Path+"/", "/__pycache__/"), strings.HasSuffix(t.Path, "/conda-meta/history"): // conda tries it to choose a folder.
 		return true
 	case zone.Access == layout.Masked && !t.Exists && e == create && w.onHost(t.Path) != 0:
 		return false // mkdir -p gives up here, though the host has the folder.

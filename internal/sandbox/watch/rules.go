@@ -61,6 +61,12 @@ func (f Filter) rules() []rule {
 		{unix.SYS_REMOVEXATTR, nil, removeAttribute(cwd(0).followed())},
 		{unix.SYS_LREMOVEXATTR, nil, removeAttribute(cwd(0))},
 		{unix.SYS_FREMOVEXATTR, nil, removeAttribute(descriptor())},
+		{unix.SYS_SETUID, nil, setIDs(1, unix.Getuid)},
+		{unix.SYS_SETREUID, nil, setIDs(2, unix.Getuid)},
+		{unix.SYS_SETRESUID, nil, setIDs(3, unix.Getuid)},
+		{unix.SYS_SETGID, nil, setIDs(1, unix.Getgid)},
+		{unix.SYS_SETREGID, nil, setIDs(2, unix.Getgid)},
+		{unix.SYS_SETRESGID, nil, setIDs(3, unix.Getgid)},
 		{unix.SYS_LANDLOCK_RESTRICT_SELF, nil, (*Watcher).restrictSelf},
 
 		{unix.SYS_CONNECT, nil, (*Watcher).connect},

@@ -36,6 +36,8 @@ type Spec struct {
 	Home   home.Plan
 	// CacheDir keeps the private home's caches between runs.
 	CacheDir string
+	// LayerDir takes what this run changes in those that lie over the host's.
+	LayerDir string
 	// Tmp, if set, is the host's folder that appears as /tmp.
 	Tmp    string
 	Limits Limits

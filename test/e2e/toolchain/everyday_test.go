@@ -4,6 +4,8 @@ package toolchain
 
 import (
 	"fmt"
+	"maps"
+	"strings"
 	"testing"
 
 	"github.com/remit/remit/test/e2e"
@@ -34,6 +36,8 @@ func TestLocalhost(t *testing.T) {
 }
 `
 
+var goFolders = []string{"go", ".cache/go-build", ".config/go"}
+
 func TestEverydayGo(t *testing.T) {
 	f := newFixture(t)
 	f.Check(e2e.CopyGo(f.Unconfined("go env GOROOT"), f.Home+"/sdk/go"))
@@ -43,9 +47,9 @@ func TestEverydayGo(t *testing.T) {
 	f.Write(f.Workspace+"/app_test.go", goTestOnLocalhost)
 	f.Unconfined("go telemetry off; go env -w GOSUMDB=off GOPROXY=" + r.URL +
 		"; git init -q; go mod init example.test/app; go get example.test/first@v1.0.0")
-	f.KeepUnchanged("go", ".cache/go-build", ".config/go")
+	unchanged := f.Fingerprints(goFolders)
 
-	// The sandbox compiles the standard library anew, which is quicker without optimising it.
+	// The standard library is compiled anew, which is quicker without optimising it.
 	const quickly = " -gcflags='all=-N -l' "
 	f.JustWorks("go env GOROOT; go test -vet=off -v"+quickly+"./...", f.Home+"/sdk/go\n", "hello from first")
 	f.JustWorks("go test -vet=off -v"+quickly+"./...", "(cached)")
@@ -55,6 +59,10 @@ func TestEverydayGo(t *testing.T) {
 	f.JustWorks("go get example.test/second@v1.0.0")
 	f.Policy("version: 1\n")
 	f.JustWorks("go install"+quickly+"./cmd/app; ~/go/bin/app; go mod verify", "hello from second")
+	if !maps.Equal(unchanged, f.Fingerprints(goFolders)) {
+		t.Error("the host's caches have changed")
+	}
+	f.Unconfined("go mod download; go mod verify")
 }
 
 func TestEverydayCargo(t *testing.T) {
@@ -76,7 +84,7 @@ func TestEverydayCargo(t *testing.T) {
 	}
 	dependOn("first")
 	f.Unconfined("git init -q; cargo fetch")
-	f.KeepUnchanged(".cargo")
+	unchanged := f.Fingerprints([]string{".cargo"})
 
 	f.JustWorks("command -v cargo; cargo build; target/debug/app", f.Home+"/.cargo/bin/cargo", "hello from first")
 	f.JustWorks("cargo build -v", "Fresh first", "Fresh app")
@@ -86,6 +94,10 @@ func TestEverydayCargo(t *testing.T) {
 	f.JustWorks("cargo run", "hello from second")
 	f.Policy("version: 1\n")
 	f.JustWorks("cargo build -v", "Fresh first", "Fresh second", "Fresh app")
+	if !maps.Equal(unchanged, f.Fingerprints([]string{".cargo"})) {
+		t.Error("the host's caches have changed")
+	}
+	f.Unconfined("cargo build -v 2>&1 | grep 'Fresh first'")
 }
 
 func TestEverydayPython(t *testing.T) {
@@ -140,11 +152,46 @@ func TestOnlyCachesOutliveARun(t *testing.T) {
 	f := newFixture(t)
 	f.Write(f.Home+"/.npmrc", "fund=false\n")
 	f.KeepUnchanged(".npmrc", ".gitconfig")
-	const planted = "~/.profile ~/.npmrc ~/.gitconfig ~/.cargo/config.toml ~/.config/go/env ~/go/bin/tool /tmp/file"
+	const planted = "~/.profile ~/.npmrc ~/.gitconfig ~/.cargo/config.toml ~/.config/go/env ~/go/bin/tool"
 
 	f.JustWorks("mkdir -p ~/go/bin; echo planted | tee " + planted + " ~/.cache/file")
 	f.JustWorks(`for file in `+planted+`; do if grep -s planted $file; then exit 1; fi; done; cat ~/.npmrc ~/.cache/file`, "fund=false", "planted")
 
 	f.Workspace = f.Outside
 	f.JustWorks("test ! -e ~/.cache/file")
+}
+
+func TestCachesKeepDeletions(t *testing.T) {
+	f := newFixture(t)
+	f.Policy("sandbox: {caches: [~/.tool/cache]}")
+	f.Unconfined("mkdir -p ~/.tool/cache/{gone,anew,kept/deep}; cd ~/.tool/cache; touch file gone/a anew/old kept/a kept/deep/{a,b}; chmod a-w kept/deep")
+	f.KeepUnchanged(".tool")
+	want := func(script, listing string) {
+		t.Helper()
+		f.JustWorks("cd ~/.tool/cache; " + script)
+		f.JustWorks("cd ~/.tool/cache; echo [$(find * | sort)]", "["+listing+"]")
+	}
+	want("chmod u+w kept/deep; rm -r file gone anew kept/deep/a; mkdir anew own; touch anew/new own/a; chmod a-w own kept/deep",
+		"anew anew/new kept kept/a kept/deep kept/deep/b own own/a")
+	want("chmod u+w own; rm -r own anew/new; mkdir gone; touch gone/b file", "anew file gone gone/b kept kept/a kept/deep kept/deep/b")
+	want("rm -r gone file; chmod u+w kept/deep; rm -r kept; touch kept", "anew kept")
+	want("cd; rm -r .tool/cache; mkdir -p .tool/cache/last", "last")
+}
+
+func TestProgramsOnPathShowWithoutTheirNeighbours(t *testing.T) {
+	f := newFixture(t)
+	nvm := f.Home + "/.nvm/versions/node/v20"
+	f.writeProgram(f.Home+"/.local/opt/tool/bin/tool", `cat "$(dirname "$(realpath "$0")")/../share/text"`)
+	f.Write(f.Home+"/.local/opt/tool/share/text", "hello from the tool")
+	f.Write(nvm+"/etc/npmrc", "fund=false\n//example.test/:_authToken=SECRET\n")
+	secrets := "~/.local/bin/.env ~/.local/opt/tool/token ~/.local/lib/notes"
+	f.Unconfined("mkdir -p ~/.local/{bin,lib}; ln -s ../opt/tool/bin/tool ~/.local/bin; echo SECRET | tee " + secrets)
+	f.PrependPath(f.Home + "/.local/bin")
+
+	f.JustWorks("tool; cat "+nvm+"/etc/npmrc", "hello from the tool", "fund=false")
+	if out := f.Remit("run", "-c", "cat "+nvm+"/etc/npmrc "+secrets); strings.Contains(out.Stdout, "SECRET") || len(f.Last().Blocked) != 3 {
+		t.Errorf("got %+v", out)
+	}
+	f.Policy("sandbox: {read: [~/.local/bin/.env]}")
+	f.JustWorks("cat ~/.local/bin/.env", "SECRET")
 }

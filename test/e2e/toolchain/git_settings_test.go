@@ -10,8 +10,6 @@ import (
 	"testing"
 
 	"github.com/remit/remit/internal/base/fspath"
-	"github.com/remit/remit/internal/gate"
-	"github.com/remit/remit/test/e2e"
 )
 
 func (f *fixture) writeProgram(path, body string) {
@@ -101,12 +99,8 @@ func (f *fixture) signs() {
 	f.Unconfined("git init -q; git config --global commit.gpgSign true")
 	f.WantSaid(f.Remit("run", "-c", sign), 128, "blocked sign a commit")
 	f.Unconfined("! git rev-parse -q --verify HEAD")
-	g := f.OpenGate()
-	g.Policy.Sandbox.Sign = true
-	rec, out := f.RunThrough(f.Context(), g, sign, gate.Setup{})
-	if rec.ExitCode != 0 || len(rec.Blocked) > 0 {
-		f.Fatal(out, rec.Blocked)
-	}
+	f.Succeed("allow", "--sign", "--scope", "workspace")
+	f.JustWorks(sign)
 	f.Unconfined("git verify-commit HEAD; git verify-tag v1")
 }
 
@@ -159,10 +153,6 @@ func TestSigningWithGPG(t *testing.T) {
 	f.Unconfined("gpg -q --batch --passphrase '' --quick-generate-key 'Test <test@example.test>' ed25519 sign")
 	f.signs()
 
-	g := f.OpenGate()
-	g.Policy.Sandbox.Sign = true
-	rec, out := f.RunThrough(f.Context(), g, `echo a release | $(git config gpg.program) --status-fd=2 -bsau 'Test <test@example.test>'`, gate.Setup{})
-	if e2e.Facts(rec) != "blocked 1\nsign other data\n" || strings.Contains(out, "SIGNATURE") {
-		t.Errorf("got %s%s", e2e.Facts(rec), out)
-	}
+	f.Remit("run", "-c", `echo a release | $(git config gpg.program) --status-fd=2 -bsau 'Test <test@example.test>'`)
+	f.WantLast("blocked 1", "sign other data")
 }

@@ -1,4 +1,4 @@
-package home
+package toolchain
 
 import (
 	"cmp"
@@ -12,6 +12,7 @@ import (
 	"github.com/remit/remit/internal/base/fspath"
 	"github.com/remit/remit/internal/base/gitrepo"
 	"github.com/remit/remit/internal/base/safefile"
+	"github.com/remit/remit/internal/sandbox/home"
 	"github.com/remit/remit/internal/sandbox/layout"
 )
 
@@ -19,7 +20,7 @@ var escapeIgnore = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[
 
 // ignoreHidden has git ignore the hidden files of each repository, as git add -A
 // would stop at one. It returns the settings that say so.
-func (p *Plan) ignoreHidden(l *layout.Layout) []gitrepo.Pair {
+func (g *Git) ignoreHidden(p *home.Plan, l *layout.Layout) []gitrepo.Pair {
 	var hidden []string
 	for _, zone := range l.Sorted() {
 		if zone.Access == layout.Hidden && !zone.Absent && l.Parent(zone.Path).Access == layout.Writable {
@@ -41,21 +42,21 @@ func (p *Plan) ignoreHidden(l *layout.Layout) []gitrepo.Pair {
 			text.WriteString(dotenv.IgnorePatterns())
 		}
 		// git reads one such file, so this one repeats the user's.
-		text.Write(p.git.ignored(repo, l))
+		text.Write(g.ignored(repo, l))
 		for _, name := range repos[root] {
 			text.WriteString("\n/" + escapeIgnore.Replace(name))
 		}
 		file := fmt.Sprintf("%signore-%d", gitHelpers, i)
 		p.Files = append(p.Files,
-			File{Path: file, Data: []byte(text.String())},
-			File{Path: file + ".conf", Data: []byte("[core]\nexcludesFile = " + file + "\n")})
+			home.File{Path: file, Data: []byte(text.String())},
+			home.File{Path: file + ".conf", Data: []byte("[core]\nexcludesFile = " + file + "\n")})
 		settings = append(settings, gitrepo.Pair{Key: "includeif.gitdir:" + escapeIgnore.Replace(repo.GitDir) + ".path", Value: file + ".conf"})
 	}
 	return settings
 }
 
 // ignored returns the ignore file that is in force in repo, if the user chose it or the sandbox shows it anyway.
-func (g *gitPlan) ignored(repo *gitrepo.Repo, l *layout.Layout) []byte {
+func (g *Git) ignored(repo *gitrepo.Repo, l *layout.Layout) []byte {
 	const key, limit = "core.excludesfile", 4 << 20
 	settings := g.user.In(repo)
 	file := cmp.Or(g.user.Expand(settings.Get(key)), g.user.DefaultFile("ignore"))

@@ -1,7 +1,6 @@
-package home
+package toolchain
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -11,13 +10,14 @@ import (
 	"github.com/remit/remit/internal/base/gitrepo"
 	"github.com/remit/remit/internal/base/safetext"
 	"github.com/remit/remit/internal/sandbox/githelper"
+	"github.com/remit/remit/internal/sandbox/home"
 	"github.com/remit/remit/internal/sandbox/layout"
 )
 
 // Where the programs that remit gives git lie.
 const (
-	gitHelpers = Dir + "/git/"
-	gitHooks   = Dir + "/git-hooks"
+	gitHelpers = home.Dir + "/git/"
+	gitHooks   = home.Dir + "/git-hooks"
 )
 
 // gitFiles and gitFolders are the settings that name what git reads.
@@ -29,8 +29,8 @@ var (
 	gitFolders = []string{"core.hookspath", "init.templatedir", "http.sslcapath"}
 )
 
-// A gitPlan is what [Plan.Fit] needs to know of git.
-type gitPlan struct {
+// Git is what the plan has found out about git, for [Git.Fit].
+type Git struct {
 	user     *gitrepo.User
 	resolver *fspath.Resolver
 	settings gitrepo.InForce
@@ -42,19 +42,18 @@ type gitPlan struct {
 }
 
 // addGit copies the user's configuration, file by file, so that git judges the conditions of its includes.
-func (p *planner) addGit() {
+func (p *planner) addGit() *Git {
 	user := gitrepo.LoadUser(p.plan.Home, p.getenv)
 	settings := user.In(p.Repo)
-	git := &gitPlan{user: user, resolver: p.resolver, global: filepath.Join(p.plan.Home, ".gitconfig")}
-	p.plan.git = git
-	p.copyFile(user.DefaultFile("ignore"), ".config/git/ignore")
+	git := &Git{user: user, resolver: p.resolver, global: filepath.Join(p.plan.Home, ".gitconfig")}
+	p.copyFile(user.DefaultFile("ignore"), p.inside("$XDG_CONFIG_HOME/git/ignore"))
 	if p.Bare {
-		p.addFile(".gitconfig", settings.Identity())
+		p.addFile(git.global, settings.Identity())
 		ignore := user.Expand(settings.GetOwn("core.excludesfile"))
 		p.copyFile(ignore, ignore)
-		return
+		return git
 	}
-	p.copyFile(user.DefaultFile("attributes"), ".config/git/attributes")
+	p.copyFile(user.DefaultFile("attributes"), p.inside("$XDG_CONFIG_HOME/git/attributes"))
 
 	const helper = gitHelpers + githelper.Credential
 	git.settings, git.variables = settings, user.Environment(helper)
@@ -65,12 +64,13 @@ func (p *planner) addGit() {
 		case len(own) > 0 && file == own[len(own)-1]:
 			p.addFile(git.global, user.Copy(file, helper, git.added...))
 		case slices.Contains(own, file):
-			p.addFile(".config/git/config", user.Copy(file, helper))
+			p.addFile(p.inside("$XDG_CONFIG_HOME/git/config"), user.Copy(file, helper))
 		default:
 			p.addFile(file, user.Copy(file, helper))
 		}
 	}
 	p.showGitFiles(user)
+	return git
 }
 
 // addGitHelpers returns the settings that have git use them.
@@ -88,7 +88,7 @@ func (p *planner) addGitHelpers(user *gitrepo.User) []gitrepo.Pair {
 	}
 	script := githelper.Script()
 	for _, name := range names {
-		p.plan.Files = append(p.plan.Files, File{Path: gitHelpers + name, Data: script, Executable: true})
+		p.plan.Files = append(p.plan.Files, home.File{Path: gitHelpers + name, Data: script, Executable: true})
 	}
 	return added
 }
@@ -106,8 +106,8 @@ func (p *planner) showGitFiles(user *gitrepo.User) {
 			if !p.expose(dir) {
 				continue
 			}
-			for _, name := range list(dir) {
-				p.exposeProgram(filepath.Join(dir, name))
+			for _, entry := range list(dir) {
+				p.exposeProgram(filepath.Join(dir, entry.Name()))
 			}
 		}
 	}
@@ -120,17 +120,14 @@ func (p *planner) showGitFiles(user *gitrepo.User) {
 
 // Fit adds to the plan what depends on the finished layout: the settings that
 // git must not lose, whatever the repository says.
-func (p *Plan) Fit(l *layout.Layout) {
-	if p.git == nil {
-		return
-	}
-	forced := append(p.git.variables, p.ignoreHidden(l)...)
-	for _, pair := range p.git.added {
-		if l.At(l.Inside(p.git.global)).ShowsHost() || p.git.settings.Get(pair.Key) != p.git.settings.GetOwn(pair.Key) {
+func (g *Git) Fit(p *home.Plan, l *layout.Layout) {
+	forced := append(g.variables, g.ignoreHidden(p, l)...)
+	for _, pair := range g.added {
+		if l.At(l.Inside(g.global)).ShowsHost() || g.settings.Get(pair.Key) != g.settings.GetOwn(pair.Key) {
 			forced = append(forced, pair)
 		}
 	}
-	if p.forwardHooks(l) {
+	if g.forwardHooks(p, l) {
 		forced = append(forced, gitrepo.Pair{Key: "core.hookspath", Value: gitHooks})
 	}
 	for i, pair := range forced {
@@ -138,36 +135,34 @@ func (p *Plan) Fit(l *layout.Layout) {
 		p.SetVariable("GIT_CONFIG_VALUE_"+strconv.Itoa(i), pair.Value)
 		p.SetVariable("GIT_CONFIG_COUNT", strconv.Itoa(i+1))
 	}
-	p.git = nil
 }
 
 // forwardHooks reports whether the sandbox lacks one of the workspace's hooks,
 // which git would pass over. It then adds a script for each hook that starts
 // the real one, so that the missing one fails and is named.
-func (p *Plan) forwardHooks(l *layout.Layout) (lacking bool) {
-	dir := p.git.settings.HooksDir()
+func (g *Git) forwardHooks(p *home.Plan, l *layout.Layout) (lacking bool) {
+	dir := g.settings.HooksDir()
 	if dir == "" {
 		return false
 	}
-	var scripts []File
-	for _, name := range list(dir) {
+	var scripts []home.File
+	for _, entry := range list(dir) {
+		name := entry.Name()
 		if strings.Contains(name, ".") {
 			continue // No hook has a dot in its name, and samples do.
 		}
 		hook := filepath.Join(dir, name)
-		if info, err := os.Stat(hook); err != nil || !isProgram(info) {
+		if !isProgram(hook) {
 			continue
 		}
 		if route, _ := fspath.Follow(hook); !l.Shows(route) {
 			hook, lacking = route.Path, true
 		}
 		script := "#!/bin/sh\nexec " + safetext.Command([]string{hook}) + " \"$@\"\n"
-		scripts = append(scripts, File{Path: filepath.Join(gitHooks, name), Data: []byte(script), Executable: true})
+		scripts = append(scripts, home.File{Path: filepath.Join(gitHooks, name), Data: []byte(script), Executable: true})
 	}
 	if lacking {
 		p.Files = append(p.Files, scripts...)
 	}
 	return lacking
 }
-
-func isProgram(info os.FileInfo) bool { return info.Mode().IsRegular() && info.Mode()&0o111 != 0 }

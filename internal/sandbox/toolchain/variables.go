@@ -1,4 +1,4 @@
-package home
+package toolchain
 
 // In these tables a final * matches any ending.
 
@@ -34,6 +34,13 @@ var plainVariables = []string{
 	"PYTHONPATH", "PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE", "PYTHONHASHSEED", "PYTHONIOENCODING",
 	"PYTHONUTF8", "PYTHONWARNINGS", "PYENV_VERSION", "CONDA_DEFAULT_ENV",
 	"PIP_DISABLE_PIP_VERSION_CHECK", "PIP_DEFAULT_TIMEOUT", "PIP_NO_INDEX", "RBENV_VERSION",
+	"UV_OFFLINE", "UV_PYTHON", "UV_PYTHON_PREFERENCE", "UV_PYTHON_DOWNLOADS", "UV_FROZEN", "UV_LOCKED", "UV_NO_SYNC", "CONDA_OFFLINE",
+	"npm_config_offline", "npm_config_prefer_offline", "NODE_OPTIONS", "COREPACK_ENABLE_NETWORK", "COREPACK_ENABLE_STRICT",
+	"YARN_ENABLE_NETWORK", "YARN_ENABLE_TELEMETRY", "PLAYWRIGHT_SKIP_BROWSER_DOWNLOAD", "SKIP", "HUSKY",
+
+	// Java, and the version managers.
+	"JAVA_OPTS", "JAVA_TOOL_OPTIONS", "MAVEN_OPTS", "MAVEN_ARGS", "GRADLE_OPTS",
+	"MISE_*", "FNM_*", "NODENV_VERSION", "GOENV_VERSION", "JENV_VERSION",
 }
 
 // addressVariables name registries. They pass in unless they hold credentials,
@@ -47,16 +54,9 @@ var addressVariables = []string{
 // pathVariables pass in, and the toolchain or certificates they name are readable.
 var pathVariables = []string{
 	"GOROOT", "GOENV_ROOT", "RUSTUP_HOME", "JAVA_HOME", "DOTNET_ROOT", "RBENV_ROOT",
-	"PYENV_ROOT", "VIRTUAL_ENV", "CONDA_PREFIX", "UV_PYTHON_INSTALL_DIR",
+	"PYENV_ROOT", "VIRTUAL_ENV", "CONDA_PREFIX", "UV_PYTHON_INSTALL_DIR", "UV_TOOL_DIR",
+	"MAVEN_HOME", "M2_HOME", "GRADLE_HOME",
 	"NVM_DIR", "VOLTA_HOME", "FNM_DIR", "ASDF_DIR", "ASDF_DATA_DIR", "MISE_DATA_DIR",
 	"SSL_CERT_FILE", "SSL_CERT_DIR", "NIX_SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE",
 	"NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO", "PIP_CERT", "CARGO_HTTP_CAINFO",
-}
-
-// npmSettings carry over from .npmrc, as do the registries and cafile.
-var npmSettings = []string{
-	"audit", "fund", "offline", "prefer-offline", "ignore-scripts", "engine-strict", "legacy-peer-deps",
-	"save-exact", "save-prefix", "package-lock", "loglevel", "progress", "strict-ssl",
-	"before", "min-release-age", "fetch-retries", "fetch-timeout",
-	"fetch-retry-factor", "fetch-retry-mintimeout", "fetch-retry-maxtimeout",
 }

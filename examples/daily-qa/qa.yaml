@@ -2,7 +2,8 @@ version: 1
 role: coder
 instructions: |
   Check the project, and change nothing. For each distinct failure, create one task for the agent
-  "fixer" that gives the failing command and its output. If all is well, say so.
+  "fixer" that gives the failing command and its output, with the failing test's name as its key.
+  If all is well, say so.
 tools: [Bash, Read, Glob, Grep, mcp__remit]
 workspace: project
 policy: policy.yaml

@@ -45,7 +45,7 @@ func openFolder(dirs state.Dirs, id, workspace string, resume bool) (f *folder, 
 	if len(id) != 36 || strings.Trim(id, "0123456789abcdef-") != "" {
 		return nil, fmt.Errorf("%.40q is not an agent's ID: give --resume the id of an earlier report", id)
 	}
-	f = &folder{dir: filepath.Join(dirs.State, "agents", id)}
+	f = &folder{dir: filepath.Join(sessionsDir(dirs), id)}
 	if resume {
 		if err := errors.Join(f.checkOrigin(workspace), f.loadEarlier()); err != nil {
 			return nil, err

@@ -72,7 +72,7 @@ func addCommands(root *cobra.Command, args []string) {
 	group("Connect an agent that runs outside", setupCommand(), hookCommand(), mcpCommand(), skillCommand())
 	group("Use the dispatcher, remitd", dispatcherCommands()...)
 	const machine = "Look after this machine"
-	group(machine, doctorCommand())
+	group(machine, doctorCommand(), pruneCommand())
 	root.SetHelpCommandGroupID(machine)
 	root.SetCompletionCommandGroupID(machine)
 }

@@ -41,7 +41,7 @@ It prints the task's ID and then does what remit task follow does. It ends with
 the conductor's result, the tree of tasks with their costs, and the commands
 that show and export each project's work. Ctrl-C leaves the request running.`
 	f.register(cmd, "workspace")
-	return cmd
+	return withUnattended(cmd)
 }
 
 // pickConductor returns the named conductor, or with no name the only one.

@@ -17,7 +17,7 @@ func projectCommand() *cobra.Command {
 		callCommand("show ID", "Show a project", printProject, func(ctx context.Context, r remote) (api.Project, error) {
 			return r.Project(ctx, r.args[0])
 		}),
-		withJSON(remoteCommand("watch ID", "Show a project's events until it is at rest, as remit task follow does", watchProject)),
+		withUnattended(withJSON(remoteCommand("watch ID", "Show a project's events until it is at rest, as remit task follow does", watchProject))),
 		remoteCommand("diff ID", "Print a project's work as a patch that git apply takes", printProjectDiff),
 		projectFollowUpCommand(),
 		callCommand("stop ID", "Stop a project, and keep its work", printProjectState, func(ctx context.Context, r remote) (api.Project, error) {
@@ -54,7 +54,7 @@ func (f *taskFlags) newProject(repo, branch, prompt string) (api.NewProject, err
 	task, err := f.newTask(prompt)
 	return api.NewProject{
 		Repo: repo, Branch: branch, Prompt: task.Prompt, Agent: task.Agent,
-		Title: task.Title, Parent: task.Parent, Priority: task.Priority, Settings: task.Settings,
+		Title: task.Title, Parent: task.Parent, Priority: task.Priority, Settings: task.Settings, Key: task.Key,
 	}, err
 }
 

@@ -20,10 +20,12 @@ type remote struct {
 	args   []string
 	out    io.Writer
 	asJSON bool
+	// unattended ends a follow as soon as a person is needed.
+	unattended bool
 }
 
 func dispatcherCommands() []*cobra.Command {
-	return []*cobra.Command{taskCommand(), projectCommand(), conductCommand(), agentsCommand(), scheduleCommand(), tokenCommand(), spendCommand()}
+	return []*cobra.Command{taskCommand(), projectCommand(), conductCommand(), agentsCommand(), scheduleCommand(), tokenCommand(), webhookCommand(), spendCommand(), backupCommand()}
 }
 
 func registerURL(cmd *cobra.Command, url *string) {
@@ -44,7 +46,8 @@ func remoteCommand(use, short string, run func(context.Context, remote) error) *
 			defer c.Close()
 			c.Lost = warn
 			asJSON, _ := cmd.Flags().GetBool("json") // A command without the flag prints no JSON.
-			return run(cmd.Context(), remote{c, args, cmd.OutOrStdout(), asJSON})
+			unattended, _ := cmd.Flags().GetBool("unattended")
+			return run(cmd.Context(), remote{c, args, cmd.OutOrStdout(), asJSON, unattended})
 		},
 	}
 	registerURL(cmd, &url)

@@ -50,6 +50,7 @@ func startCommand[T any](use, short string, ids func(T) (own, task string), star
 			return err
 		}
 		own, task := ids(started)
+		following = following || r.unattended
 		switch {
 		case !r.asJSON:
 			linef(r.out, "%s", own)
@@ -90,7 +91,7 @@ func taskListCommand() *cobra.Command {
 func taskShowCommand() *cobra.Command {
 	var following bool
 	cmd := withJSON(remoteCommand("show ID", "Show a task with its runs, work, reviews and comments", func(ctx context.Context, r remote) error {
-		if following {
+		if following || r.unattended {
 			return follow(ctx, r, r.args[0])
 		}
 		task, err := r.Task(ctx, r.args[0])

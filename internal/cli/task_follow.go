@@ -16,12 +16,21 @@ import (
 // The statuses of following a task.
 const (
 	exitNotDone     = 1 // It came to rest in any state but done.
+	exitNeedsPerson = 3
 	exitLeftRunning = 130
 )
 
 func registerFollow(cmd *cobra.Command, following *bool) {
 	cmd.Flags().BoolVarP(following, "follow", "f", false, "show the task's events until it is at rest, as remit task follow does")
+	withUnattended(cmd)
 }
+
+func withUnattended(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().Bool("unattended", false, "follow, but end with status 3 as soon as the task or one below it needs a person")
+	return cmd
+}
+
+func needsPerson(t api.Task) bool { return t.State == api.NeedsHuman || t.State == api.WaitingApproval }
 
 func taskFollowCommand() *cobra.Command {
 	cmd := withJSON(remoteCommand("follow ID", "Show a task's events until it is at rest", func(ctx context.Context, r remote) error {
@@ -33,8 +42,8 @@ show those of the tasks below it.
 Events go to standard error, and the summary to standard output. With --json,
 both go to standard output as JSON lines. The status is 0 if the task is done,
 125 if it cannot be followed, and otherwise 1. Ctrl-C leaves the task running,
-and gives 130.`
-	return cmd
+and gives 130. With --unattended, so does a need for a person, and gives 3.`
+	return withUnattended(cmd)
 }
 
 func follow(ctx context.Context, r remote, id string) error {
@@ -53,7 +62,9 @@ func followAndSummarize(ctx context.Context, r remote, id string) error {
 	if err != nil {
 		return err
 	}
-	if err := followToRest(ctx, r, task.Task); err != nil {
+	err = followToRest(ctx, r, task.Task)
+	stopped := errors.Is(err, exitStatus(exitNeedsPerson))
+	if err != nil && !stopped {
 		return err
 	}
 	end, err := summarize(ctx, r, task.ID)
@@ -63,6 +74,9 @@ func followAndSummarize(ctx context.Context, r remote, id string) error {
 		err = printJSONLine(r.out, end)
 	default:
 		end.print(r.out)
+	}
+	if err == nil && stopped {
+		return exitStatus(exitNeedsPerson)
 	}
 	if err == nil && end.Task.State != api.Done {
 		return exitStatus(exitNotDone)
@@ -77,8 +91,8 @@ func followToRest(ctx context.Context, r remote, task api.Task) error {
 		return err
 	}
 	filter := api.EventFilter{Task: task.ID}
-	if task.Root == task.ID {
-		filter = api.EventFilter{Root: task.ID}
+	if task.Root == task.ID || r.unattended {
+		filter = api.EventFilter{Root: task.Root}
 	}
 	view := eventView{followed: task.ID, current: task.ID, states: map[string]string{}}
 	atRest := errors.New("the task is at rest")
@@ -87,6 +101,11 @@ func followToRest(ctx context.Context, r remote, task api.Task) error {
 			view.show(e)
 		} else if err := printJSONLine(r.out, e); err != nil {
 			return err
+		}
+		if r.unattended && e.Task != nil && needsPerson(*e.Task) {
+			if err := stopForPerson(ctx, r, task.ID, e.TaskID); err != nil {
+				return err
+			}
 		}
 		if e.ID >= latest && e.Task != nil && e.Task.ID == task.ID && e.Task.State.AtRest() {
 			return atRest
@@ -97,6 +116,22 @@ func followToRest(ctx context.Context, r remote, task api.Task) error {
 		return nil
 	}
 	return err
+}
+
+// stopForPerson ends a follow if a task needs a person even now, and is the followed one or below it.
+func stopForPerson(ctx context.Context, r remote, followed, id string) error {
+	t, err := r.Task(ctx, id)
+	if err != nil || !needsPerson(t.Task) {
+		return err
+	}
+	for err == nil && t.ID != followed && t.Parent != "" {
+		t, err = r.Task(ctx, t.Parent)
+	}
+	if err != nil || t.ID != followed {
+		return err
+	}
+	warn(fmt.Errorf("task %s needs a person, and goes on waiting: see `remit task show %[1]s`", id))
+	return exitStatus(exitNeedsPerson)
 }
 
 // latestChange returns the ID of the last event that holds the task itself.

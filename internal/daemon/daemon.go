@@ -3,6 +3,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,6 +55,9 @@ type daemon struct {
 
 // run serves until stopping ends, then lets the runs go on for the drain or until hurrying ends.
 func (d *daemon) run(stopping, hurrying context.Context) error {
+	if d.restore != "" {
+		return d.restoreBackup(stopping)
+	}
 	// The port comes first: a database can take any time to answer.
 	listener, url, err := d.listen(stopping)
 	if err != nil {
@@ -61,6 +65,7 @@ func (d *daemon) run(stopping, hurrying context.Context) error {
 	}
 	defer listener.Close()
 
+	d.publicURL = cmp.Or(d.publicURL, url)
 	err = d.open(stopping)
 	if d.db != nil {
 		defer d.db.Close()
@@ -82,8 +87,19 @@ func (d *daemon) run(stopping, hurrying context.Context) error {
 	return d.serve(stopping, hurrying, listener, url)
 }
 
-// open readies the state folder, the database, the dispatcher and the first token.
-func (d *daemon) open(ctx context.Context) (err error) {
+func (d *daemon) restoreBackup(ctx context.Context) error {
+	if err := d.openDatabase(ctx); err != nil {
+		return err
+	}
+	defer d.db.Close()
+	if err := d.db.Restore(ctx, d.restore); err != nil {
+		return fmt.Errorf("cannot restore %s: %w", d.restore, err)
+	}
+	d.log.Info("restored", "backup", d.restore)
+	return nil
+}
+
+func (d *daemon) openDatabase(ctx context.Context) (err error) {
 	if d.dirs, err = state.Find(os.Getenv); err != nil {
 		return err
 	}
@@ -93,10 +109,18 @@ func (d *daemon) open(ctx context.Context) (err error) {
 	if err := os.MkdirAll(d.dirs.DispatcherDir(), 0o700); err != nil {
 		return fmt.Errorf("cannot create the dispatcher's folder: %w; set XDG_STATE_HOME to a writable folder", err)
 	}
-	if d.db, err = store.Open(ctx, d.databaseIn(d.dirs), d.log); err != nil {
+	d.db, err = store.Open(ctx, d.databaseIn(d.dirs), d.log)
+	return err
+}
+
+// open readies the state folder, the database, the dispatcher and the first token.
+func (d *daemon) open(ctx context.Context) (err error) {
+	if err := d.openDatabase(ctx); err != nil {
 		return err
 	}
-	d.dispatcher, err = dispatch.New(dispatch.Config{DB: d.db, Environ: withoutSecrets(os.Environ()), Workers: d.workers, Lease: d.lease, Log: d.log})
+	d.dispatcher, err = dispatch.New(dispatch.Config{
+		DB: d.db, Environ: withoutSecrets(os.Environ()), Workers: d.workers, Lease: d.lease, Retention: d.retention, PageURL: d.publicURL, Log: d.log,
+	})
 	if err != nil {
 		return err
 	}

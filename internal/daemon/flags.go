@@ -17,6 +17,7 @@ import (
 	"github.com/remit/remit/internal/base/state"
 	"github.com/remit/remit/internal/daemon/dispatch"
 	"github.com/remit/remit/internal/daemon/store"
+	"github.com/remit/remit/internal/gate/approval"
 )
 
 const (
@@ -40,12 +41,14 @@ Open the daemon's URL in a browser for the page, and sign in with a token.
 var errShown = errors.New("nothing to run")
 
 type options struct {
-	address, database string
-	tlsCert, tlsKey   string
-	allowHosts        []string
-	workers           int
-	lease, drain      time.Duration
-	logLevel          slog.Level
+	address, database  string
+	tlsCert, tlsKey    string
+	allowHosts         []string
+	workers            int
+	lease, drain       time.Duration
+	retention          time.Duration
+	publicURL, restore string
+	logLevel           slog.Level
 }
 
 func parseFlags(args []string, getenv func(string) string, stdout io.Writer) (options, error) {
@@ -59,6 +62,9 @@ func parseFlags(args []string, getenv func(string) string, stdout io.Writer) (op
 	flags.IntVar(&o.workers, "workers", 8, "hold at most `N` runs at once; 0 only serves the API")
 	flags.DurationVar(&o.lease, "lease", dispatch.DefaultLease, "take over the tasks of a daemon that is silent for this long")
 	flags.DurationVar(&o.drain, "drain", 10*time.Second, "when told to stop, let runs go on for this long")
+	retention := flags.String("retention", "", "remove the tasks, records and transcripts that ended more than this `TIME` ago, such as 90d (default: keep all)")
+	flags.StringVar(&o.restore, "restore", "", "fill an empty database from this `FILE` of remit backup, and exit")
+	flags.StringVar(&o.publicURL, "public-url", "", "the `URL` of the page, for the links in webhooks (default: the address that it listens on)")
 	flags.StringVar(&o.tlsCert, "tls-cert", "", "serve HTTPS with the certificate chain in this PEM `FILE`")
 	flags.StringVar(&o.tlsKey, "tls-key", "", "the PEM `FILE` with that certificate's key")
 	level := flags.String("log-level", "info", "log from this `LEVEL` up: debug, info, warn or error")
@@ -87,6 +93,11 @@ func parseFlags(args []string, getenv func(string) string, stdout io.Writer) (op
 	case o.logLevel.UnmarshalText([]byte(*level)) != nil:
 		return o, fmt.Errorf("--log-level is %q: use debug, info, warn or error", *level)
 	}
+	if flags.Changed("retention") {
+		if o.retention, err = approval.ParseLifetime(*retention); err != nil {
+			return o, fmt.Errorf("--retention: %w", err)
+		}
+	}
 	return o, o.check()
 }
 
@@ -94,6 +105,8 @@ func (o options) check() error {
 	switch {
 	case mayHoldPassword(o.address):
 		return errors.New("--listen is a URL: use HOST:PORT, such as 127.0.0.1:7420")
+	case o.publicURL != "" && !strings.HasPrefix(o.publicURL, "https://") && !strings.HasPrefix(o.publicURL, "http://"):
+		return errors.New("--public-url is no http or https URL: give one such as https://remit.example.test")
 	case o.workers < 0:
 		return fmt.Errorf("--workers is %d: use 0 or more", o.workers)
 	case o.lease <= 0:

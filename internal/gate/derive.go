@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 
 	"github.com/remit/remit/internal/base/action"
-	"github.com/remit/remit/internal/base/safefile"
 	"github.com/remit/remit/internal/base/state"
 	"github.com/remit/remit/internal/policy"
 )
@@ -78,11 +77,6 @@ func (g *Gate) Within(dir string) (*Gate, error) {
 }
 
 func (g *Gate) narrowed() bool { return g.Workspace != g.anchor }
-
-// DropCaches removes the caches of a workspace in which nothing will run again.
-func (g *Gate) DropCaches() error {
-	return safefile.RemoveAll(filepath.Join(g.dirs.Cache, "homes", state.WorkspaceKey(g.Workspace)))
-}
 
 func (g *Gate) top() *Gate {
 	for g.origin != nil {

@@ -143,6 +143,9 @@ func (g *Gate) place(a action.Action) action.Action {
 // [StreamError] means that the record, if there is one, is not in the log.
 func (g *Gate) Run(ctx context.Context, a action.Action, streams Streams) (*record.Record, error) {
 	return g.pass(ctx, a, streams, func(g *Gate, rec *record.Record, hold map[string]string) error {
+		if !streams.Setup.Bare {
+			defer g.tendCaches()
+		}
 		defer g.observe(rec.Action, &streams)()
 		var pipes pipes
 		err := pipes.connect(&streams)

@@ -21,7 +21,7 @@ func (g *Gate) spec(a action.Action, needs action.Needs, setup Setup) (sandbox.S
 	rules.Read, rules.Write = withNeeds(rules.Read, needs.Read), withNeeds(rules.Write, needs.Write)
 	spec := sandbox.Spec{
 		Argv: a.Argv, Dir: a.Cwd,
-		CacheDir:    filepath.Join(g.dirs.Cache, "homes", state.WorkspaceKey(cmp.Or(g.opts.CacheKey, g.Workspace))),
+		CacheDir:    g.cacheDir(),
 		Limits:      sandbox.Limits{Timeout: rules.Limits.Timeout, Processes: rules.Limits.Processes, Memory: rules.Limits.Memory},
 		WritesOnly:  rules.WatchWritesOnly,
 		Reduced:     rules.Reduced != "",

@@ -88,11 +88,7 @@ func (f Filter) matches(r *Record) bool {
 
 // lowestID sorts before the ID of every record that f selects. It allows a
 // second for an ID that was made before its record started.
-func (f Filter) lowestID() string {
-	var tick [10]byte
-	encodeID(tick[:], max(0, f.Since.Add(-time.Second).UnixMicro()/8))
-	return string(tick[:])
-}
+func (f Filter) lowestID() string { return FirstID(f.Since.Add(-time.Second)) }
 
 // List returns the records that f selects, oldest first, and a warning for each
 // file on the way that is damaged or of a newer version.
@@ -115,6 +111,23 @@ func (l *Log) List(f Filter) (records []*Record, warnings []error, err error) {
 	slices.Reverse(records)
 	slices.Reverse(warnings)
 	return records, warnings, nil
+}
+
+// Prune removes the records that were made and last written before a time, and returns their IDs.
+func (l *Log) Prune(before time.Time, dryRun bool) (pruned []string, err error) {
+	ids, err := l.ids()
+	for _, id := range ids {
+		if id >= FirstID(before) {
+			break
+		}
+		if info, statErr := os.Stat(l.path(id)); statErr == nil && info.ModTime().Before(before) {
+			pruned = append(pruned, id)
+			if !dryRun {
+				err = errors.Join(err, os.RemoveAll(l.path(id)))
+			}
+		}
+	}
+	return pruned, err
 }
 
 // ids returns the log's IDs, oldest first.

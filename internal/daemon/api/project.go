@@ -15,20 +15,22 @@ type NewProject struct {
 	Parent   string          `json:"parent,omitempty"`
 	Priority int             `json:"priority,omitempty"`
 	Settings json.RawMessage `json:"settings,omitempty" doc:"As for a task, but for workspace."`
+	Key      string          `json:"key,omitempty" doc:"As for a task."`
 }
 
 // Task returns the task that works in the project.
 func (n NewProject) Task() NewTask {
-	return NewTask{Title: n.Title, Prompt: n.Prompt, Agent: n.Agent, Parent: n.Parent, Priority: n.Priority, Settings: n.Settings}
+	return NewTask{Title: n.Title, Prompt: n.Prompt, Agent: n.Agent, Parent: n.Parent, Priority: n.Priority, Settings: n.Settings, Key: n.Key}
 }
 
 // A Project is a private clone, and the task that works in it.
 type Project struct {
-	ID    string `json:"id"`
-	Task  string `json:"task" doc:"The ID of its task."`
-	Title string `json:"title"`
-	Agent string `json:"agent"`
-	State State  `json:"state" doc:"That of its task."`
+	ID        string `json:"id"`
+	Task      string `json:"task" doc:"The ID of its task."`
+	Title     string `json:"title"`
+	Agent     string `json:"agent"`
+	State     State  `json:"state" doc:"That of its task."`
+	Duplicate bool   `json:"duplicate,omitempty" doc:"As for a task."`
 
 	Repo      string `json:"repo"`
 	Branch    string `json:"branch" doc:"The source's branch that it starts from."`

@@ -49,6 +49,7 @@ type NewTask struct {
 	Parent   string          `json:"parent,omitempty" doc:"The task that pays for this one, and whose cancellation ends it."`
 	Priority int             `json:"priority,omitempty" doc:"From 1, which runs first, to 4. The default is 3."`
 	Settings json.RawMessage `json:"settings,omitempty" doc:"Settings of the agent file that narrow the agent for this task."`
+	Key      string          `json:"key,omitempty" doc:"Names the matter, in at most 200 characters. While a task with this key is open, that one is the answer, and none is made."`
 }
 
 // A TaskChange updates a task. What it leaves out stays.
@@ -68,6 +69,9 @@ type Task struct {
 	Priority int    `json:"priority"`
 	Role     string `json:"role" doc:"That of its agent."`
 	Waiting  bool   `json:"waiting,omitempty" doc:"Whether it waits for its children. It has no session meanwhile."`
+
+	Key       string `json:"key,omitempty"`
+	Duplicate bool   `json:"duplicate,omitempty" doc:"In the answer to a submission: this earlier task has its key, and none was made."`
 
 	Project  string    `json:"project,omitempty"`
 	Parent   string    `json:"parent,omitempty"`

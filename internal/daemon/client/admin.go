@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"io"
 	"net/http"
 
 	"github.com/remit/remit/internal/daemon/api"
@@ -82,4 +83,36 @@ func (c *Client) RevokeToken(ctx context.Context, idOrName string) (api.Token, e
 // Spending returns what each agent cost on each of the latest days.
 func (c *Client) Spending(ctx context.Context, days int) (api.Spending, error) {
 	return call[api.Spending](ctx, c, get("v1", "spend").where("days", days))
+}
+
+// AddWebhook makes a webhook. Only this answer holds its secret.
+func (c *Client) AddWebhook(ctx context.Context, hook api.NewWebhook) (api.Webhook, error) {
+	return call[api.Webhook](ctx, c, post("v1", "webhooks").with(hook))
+}
+
+// Webhooks returns every webhook.
+func (c *Client) Webhooks(ctx context.Context) (api.Webhooks, error) {
+	return call[api.Webhooks](ctx, c, get("v1", "webhooks"))
+}
+
+// DeleteWebhook removes a webhook.
+func (c *Client) DeleteWebhook(ctx context.Context, id string) error {
+	_, err := c.read(ctx, to(http.MethodDelete, "v1", "webhooks", id))
+	return err
+}
+
+// Prune removes the tasks that had ended by some time.
+func (c *Client) Prune(ctx context.Context, prune api.Prune) (api.Pruned, error) {
+	return call[api.Pruned](ctx, c.withoutTimeout(), post("v1", "prune").with(prune))
+}
+
+// Backup writes a consistent copy of the database to w.
+func (c *Client) Backup(ctx context.Context, w io.Writer) error {
+	resp, err := c.withoutTimeout().send(ctx, get("v1", "backup"))
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	_, err = io.Copy(w, resp.Body)
+	return err
 }

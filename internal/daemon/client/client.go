@@ -73,6 +73,15 @@ func isLoopback(host string) bool {
 	return addr.IsLoopback() || strings.EqualFold(host, "localhost")
 }
 
+// withoutTimeout returns a client for an answer that takes as long as the database is large.
+func (c *Client) withoutTimeout() *Client {
+	transport := c.http.Transport.(*http.Transport).Clone()
+	transport.ResponseHeaderTimeout, transport.DisableKeepAlives = 0, true
+	other := *c
+	other.http = &http.Client{Transport: transport, CheckRedirect: c.http.CheckRedirect}
+	return &other
+}
+
 // Close drops the connections that are not in use.
 func (c *Client) Close() { c.http.CloseIdleConnections() }
 

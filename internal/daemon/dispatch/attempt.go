@@ -109,9 +109,11 @@ func (r *run) concludeAttempt(tx *store.Tx, t *store.Task, res result) error {
 	case res.err != nil:
 		return move(tx, t, giveUp, res.err.Error())
 	case report.Outcome == agent.BudgetExhausted && !r.dailyBudgetSpent.Load():
-		return move(tx, t, giveUp, report.Error)
+		return endForBudget(tx, t, giveUp, report.Error)
 	case report.Outcome == agent.BudgetExhausted && t.Attempts < t.MaxAttempts:
 		return r.waitForBudget(tx, t, api.Queued, report.Error)
+	case report.Outcome == agent.BudgetExhausted:
+		return endForBudget(tx, t, giveUp, report.Error+"; max_attempts is spent")
 	case unansweredRequest(report) != "":
 		return unanswered(tx, t, unansweredRequest(report))
 	case report.Outcome == agent.Incomplete: // Another attempt would meet the same obstacle.

@@ -95,7 +95,7 @@ func (r *run) checkBudgets(tx *store.Tx, giveUp api.State) (affordable bool, err
 	budgets, err := r.budgets(tx.View, new(store.Reservation))
 	for _, b := range budgets {
 		if !b.daily && b.left() <= 0 {
-			return false, move(tx, r.task, giveUp, b.String())
+			return false, endForBudget(tx, r.task, giveUp, b.String())
 		} else if b.daily && b.left() < min(firstRequestUSD, b.limit/10) {
 			return false, parkForBudget(tx, r.task, r.task.State, b.String())
 		}
@@ -119,7 +119,21 @@ func checkAffordable(v store.View, t *store.Task) error {
 }
 
 func parkForBudget(tx *store.Tx, t *store.Task, state api.State, why string) error {
-	return moveAndPark(tx, t, state, why+"; the task waits for midnight UTC, or a higher budget", parkedForBudget)
+	if err := moveAndPark(tx, t, state, why+"; the task waits for midnight UTC, or a higher budget", parkedForBudget); err != nil || t.BudgetNoticed == today() {
+		return err
+	}
+	t.BudgetNoticed = today()
+	if err := tx.SaveTask(t); err != nil {
+		return err
+	}
+	return notify(tx, t, api.NoticeBudget)
+}
+
+func endForBudget(tx *store.Tx, t *store.Task, giveUp api.State, why string) error {
+	if err := move(tx, t, giveUp, why); err != nil {
+		return err
+	}
+	return notify(tx, t, api.NoticeBudget)
 }
 
 // waitForBudget parks a task that a daily budget stopped. If midnight has passed

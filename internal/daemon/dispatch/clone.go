@@ -168,17 +168,32 @@ func (d *Dispatcher) removeClones(ctx context.Context) error {
 	return err
 }
 
-// removeClone leaves a clone that a run still uses, and one that this database does not know.
+// removeClone removes a clone if it is not needed.
 func (d *Dispatcher) removeClone(ctx context.Context, id string) error {
-	v := d.db.Read(ctx)
+	needless := func() (bool, error) { return cloneIsNeedless(d.db.Read(ctx), id) }
+	if is, err := needless(); err != nil || !is {
+		return err
+	}
+	return d.clones.RemoveIf(id, needless) // A run may have begun meanwhile.
+}
+
+// cloneIsNeedless reports whether a project was removed, or is done and all exported, so that the
+// database can make its clone again. A clone that this database does not know is another's.
+func cloneIsNeedless(v store.View, id string) (bool, error) {
 	p, err := v.Project(id)
 	if errors.Is(err, store.ErrNotFound) {
-		return nil
-	} else if err != nil || !p.Removed {
-		return err
+		return false, nil
+	} else if err != nil || !p.Removed && p.Export == nil && p.Head != p.Base {
+		return false, err
 	}
-	if lease, err := v.Lease(p.Task); err != nil || lease != nil {
-		return err
+	if lease, err := v.Lease(p.Task); err != nil || lease != nil || p.Removed {
+		return err == nil && lease == nil, err
 	}
-	return d.clones.Remove(id)
+	t, err := v.Task(p.Task)
+	if err != nil || t.State != api.Done || describe(p, t).Unexported {
+		return false, err
+	}
+	// One that changed nothing keeps its ignored files for a while, as a follow-up may want them.
+	const idleLife = 7 * 24 * time.Hour
+	return p.Export != nil || time.Since(t.Updated) > idleLife, nil
 }

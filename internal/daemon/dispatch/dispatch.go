@@ -40,7 +40,11 @@ type Config struct {
 	Workers int
 	// Lease is how long a run's daemon may be silent. Daemons that share a database need the same.
 	Lease time.Duration
-	Log   *slog.Logger
+	// Retention is how long tasks, records and transcripts outlast their end. Zero keeps all.
+	Retention time.Duration
+	// PageURL is where the links in webhooks lead.
+	PageURL string
+	Log     *slog.Logger
 }
 
 // A Dispatcher is one daemon's share of the work.
@@ -114,15 +118,14 @@ func (d *Dispatcher) Start(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if d.config.Workers > 0 {
-		if d.deliveries, err = d.db.Deliver(d.alive, d.config.Workers, d.work); err != nil {
-			return fmt.Errorf("cannot start the queue: %w", err)
-		}
+	if d.deliveries, err = d.db.Deliver(d.alive, d.config.Workers, d.work, d.sendNotice); err != nil {
+		return fmt.Errorf("cannot start the queue: %w", err)
 	}
 	d.every(d.config.Lease/beatsPerLease, "watch the leases", r.look)
 	d.every(scheduleTick, "keep the schedules", d.fireSchedules)
 	d.every(time.Minute, "end the waits for expired requests", d.expireWaits)
-	d.every(cloneSweep, "remove the clones of removed projects", d.removeClones)
+	d.every(cloneSweep, "remove the clones that are not needed", d.removeClones)
+	d.every(min(tidyInterval, max(cmp.Or(d.config.Retention, tidyInterval), time.Second)), "tidy up", d.tidy)
 	return nil
 }
 

@@ -58,6 +58,9 @@ func moveAndPark(tx *store.Tx, t *store.Task, to api.State, reason, parked strin
 		err = freeFolder(tx, t)
 	}
 	if err == nil && hasNews {
+		err = notify(tx, t, api.NoticeType("task."+to))
+	}
+	if err == nil && hasNews {
 		err = tellParent(tx, t)
 	}
 	return err

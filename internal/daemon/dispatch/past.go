@@ -21,8 +21,10 @@ type past struct {
 	conversation []byte
 	memory       memory
 	children     []child
-	project      *store.Project
-	commits      project.Commits
+	// earlier holds the open tasks of its schedule's other trees.
+	earlier []api.Task
+	project *store.Project
+	commits project.Commits
 	// diff and outputs are loaded for a review only.
 	diff    api.Diff
 	outputs map[string][]byte
@@ -37,6 +39,9 @@ func (p *past) load(v store.View, t *store.Task) (err error) {
 		if p.commits, err = commitsOf(v, p.project); err != nil {
 			return err
 		}
+	}
+	if p.earlier, err = earlierOpenTasks(v, t); err != nil {
+		return err
 	}
 	if p.comments, err = commentsOf(v, t.ID); err != nil || t.Runs == 0 {
 		return err

@@ -3,6 +3,7 @@ package dispatch
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"net/http"
 	"slices"
@@ -44,6 +45,18 @@ func (d *Dispatcher) AddProject(ctx context.Context, c Caller, n api.NewProject,
 		}
 		return err
 	})
+	if duplicate, ok := errors.AsType[duplicateError](err); ok {
+		if duplicate.of.Project == "" {
+			return made, conflict("the task %s has the key %q, and is still open: leave the matter to that one", duplicate.of.ID, n.Key)
+		}
+		p, err := d.db.Read(ctx).Project(duplicate.of.Project)
+		if err != nil {
+			return made, err
+		}
+		made = describe(p, duplicate.of)
+		made.Duplicate = true
+		return made, nil
+	}
 	return made, err
 }
 

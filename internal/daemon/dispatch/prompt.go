@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/remit/remit/internal/agent"
+	"github.com/remit/remit/internal/agent/definition"
 	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/daemon/api"
 	"github.com/remit/remit/internal/daemon/changeset"
@@ -52,6 +53,9 @@ func (r *run) attemptPrompt() string {
 		p.say("%s", listFollowUps(followUps))
 	}
 	r.tellNews(&p)
+	if r.def.Runtime != definition.RuntimeCommand && r.past.conversation == nil && len(r.def.Delegates) > 0 {
+		p.quote("open-tasks", "These tasks from earlier runs of your schedule are still open. File none of them again:", listEarlier(r.past.earlier), promptPart)
+	}
 	if len(r.past.feedback) > 0 {
 		p.say("This is attempt %d of %d. What earlier attempts changed is still in the workspace.\n%s", r.task.Attempts, r.task.MaxAttempts, r.past.feedback)
 	}

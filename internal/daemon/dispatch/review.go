@@ -64,6 +64,8 @@ func (r *run) concludeReview(tx *store.Tx, t *store.Task, res result) error {
 		return noVerdict(res.err.Error())
 	case res.report.Outcome == agent.BudgetExhausted && r.dailyBudgetSpent.Load() && t.Reviews < maxReviews:
 		return r.waitForBudget(tx, t, api.InReview, res.report.Error)
+	case res.report.Outcome == agent.BudgetExhausted:
+		return endForBudget(tx, t, api.NeedsHuman, "the reviewer gave no verdict: "+res.report.Error)
 	case !res.report.OK():
 		return noVerdict(cmp.Or(res.report.Error, res.report.Verification.Reason))
 	}

@@ -198,7 +198,7 @@ func editWork(s *api.Schedule, change api.ScheduleChange) error {
 		n := edit(s.Project.Task(), change.Project.WorkChange)
 		s.Project = &api.NewProject{
 			Repo: cmp.Or(change.Project.Repo, s.Project.Repo), Branch: *cmp.Or(change.Project.Branch, &s.Project.Branch),
-			Title: n.Title, Prompt: n.Prompt, Agent: n.Agent, Priority: n.Priority, Settings: n.Settings,
+			Title: n.Title, Prompt: n.Prompt, Agent: n.Agent, Priority: n.Priority, Settings: n.Settings, Key: n.Key,
 		}
 	}
 	return nil

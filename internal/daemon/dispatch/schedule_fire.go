@@ -77,7 +77,7 @@ func (d *Dispatcher) fire(ctx context.Context, id string) error {
 				checked.task.Due, s.Last = due, due
 				err = insert(tx, c, checked)
 			}
-			if err != nil {
+			if _, isDuplicate := errors.AsType[duplicateError](err); err != nil && !isDuplicate {
 				return err
 			}
 		}

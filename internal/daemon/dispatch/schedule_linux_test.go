@@ -80,3 +80,30 @@ func TestEditedScheduleKeepsTheRest(t *testing.T) {
 		t.Errorf("the schedule is %+v (%v)", s, err)
 	}
 }
+
+func TestSecondDayFilesNoDuplicate(t *testing.T) {
+	f := newFixture(t)
+	f.putAgent("qa", "delegates: [coder]")
+	s, err := f.d.AddSchedule(t.Context(), f.admin, api.NewSchedule{Cron: "@yearly", Task: api.NewTask{Agent: "qa", Prompt: "Run the tests"}}, "")
+	f.must(err)
+	day := func(failure string) (prompt string, filed api.Task) {
+		qa, err := f.d.Trigger(t.Context(), f.admin, s.ID, "")
+		f.must(err)
+		r := f.begin(qa.ID)
+		filed, err = f.d.Submit(t.Context(), asAgent(r), api.NewTask{Agent: "coder", Prompt: failure, Key: "total"}, "")
+		f.must(err)
+		f.endTurn(r, "filed")
+		return r.attemptPrompt(), filed
+	}
+	_, first := day("The total is 250")
+	if prompt, again := day("The total is too low"); again.ID != first.ID || !again.Duplicate || !strings.Contains(prompt, first.ID) {
+		t.Errorf("the second day filed %+v, after this prompt:\n%s", again, prompt)
+	}
+	if other := f.submitAs(f.admin, api.NewTask{Agent: "author", Key: "total"}); other == first.ID {
+		t.Error("the key counts outside its schedule")
+	}
+	f.must(f.complete(f.begin(first.ID), "repaired"))
+	if prompt, later := day("The total is wrong again"); later.ID == first.ID || strings.Contains(prompt, first.ID) {
+		t.Errorf("after the repair it filed %+v, after this prompt:\n%s", later, prompt)
+	}
+}

@@ -113,6 +113,10 @@ func (d *Dispatcher) submit(ctx context.Context, c Caller, kind, key string, req
 			key = "after " + t.ID // An agent that asks again for what has failed wants another try.
 		}
 	})
+	if duplicate, ok := errors.AsType[duplicateError](err); ok {
+		task, err = duplicate.of.Task, nil
+		task.Duplicate = true
+	}
 	return task, err
 }
 
@@ -122,6 +126,10 @@ func (d *Dispatcher) draft(v store.View, c Caller, n api.NewTask, where place) (
 	n.Title = cmp.Or(strings.TrimSpace(n.Title), titleOf(n.Prompt))
 	n.Priority = cmp.Or(n.Priority, api.DefaultPriority)
 	if err := cmp.Or(checkText("prompt", n.Prompt, api.MaxPrompt), checkLine("title", n.Title, api.MaxTitle), checkPriority(n.Priority)); err != nil {
+		return nil, err
+	}
+	n.Key = strings.TrimSpace(n.Key)
+	if err := checkLine("key", n.Key, api.MaxKey); err != nil && n.Key != "" {
 		return nil, err
 	}
 	in := input{Title: n.Title, Prompt: n.Prompt, Settings: n.Settings}
@@ -153,7 +161,7 @@ func (d *Dispatcher) draft(v store.View, c Caller, n api.NewTask, where place) (
 		}
 	}
 	t := store.Task{Task: api.Task{
-		Title: n.Title, Agent: n.Agent, Role: def.Role, Parent: n.Parent, Priority: n.Priority,
+		Title: n.Title, Agent: n.Agent, Role: def.Role, Parent: n.Parent, Priority: n.Priority, Key: n.Key,
 		MaxAttempts: def.MaxAttempts, BudgetUSD: def.Budget(n.Parent == "" && c.run == nil), CreatedBy: c.Name,
 	}}
 	if def.Workspace != "" && where == inWorkspace {
@@ -191,6 +199,9 @@ func insert(tx *store.Tx, c Caller, d *draft) error {
 		if err := attachToParent(tx, c, t); err != nil {
 			return err
 		}
+	}
+	if err := claimKey(tx, t); err != nil {
+		return err
 	}
 	if d.source != nil {
 		t.Project = record.NewID()

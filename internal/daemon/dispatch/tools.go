@@ -26,6 +26,8 @@ const maxToolResult = 100_000
 
 const idSchema = `"id": {"type": "string", "description": "The task's ID. A running agent may leave it out for its own."}`
 
+const keySchema = `"key": {"type": "string", "description": "Names the matter, such as a failing test, in the same words each time. While a task with this key is open, that one is returned and none is made."}`
+
 type byID struct {
 	ID string `json:"id"`
 }
@@ -40,14 +42,23 @@ func (d *Dispatcher) taskTools(c Caller) []Tool {
 		tool("create_task", "File a task. It runs later, in a session of its own that sees only its prompt. A running agent's task becomes the parent, and pays for it.",
 			`"prompt"`, `"title": {"type": "string"}, "prompt": {"type": "string", "description": "All that the agent needs to know"},
 			"agent": {"type": "string", "description": "For a running agent: one of its delegates, or by default itself"},
-			"parent": {"type": "string"}, "priority": {"type": "integer", "description": "From 1, which runs first, to 4"},
+			`+keySchema+`, "parent": {"type": "string"}, "priority": {"type": "integer", "description": "From 1, which runs first, to 4"},
 			"settings": {"type": "object", "description": "Narrows the agent: tools, max_budget_usd, max_turns, timeout, workspace, permission_mode, subagents, output_schema"}`,
 			func(ctx context.Context, n api.NewTask) (api.Task, error) { return d.Submit(ctx, c, n, c.keyOf(n)) }),
 		readOnly(tool("get_task", "Read a task: its state, result, reviews, comments and children.", ``, idSchema,
 			func(ctx context.Context, in byID) (api.TaskDetail, error) { return d.Task(ctx, c, in.ID) })),
 		readOnly(tool("list_tasks", "List tasks, newest first. A running agent gets the children of its own task, or of one below it.",
-			``, `"state": {"type": "string"}, "q": {"type": "string", "description": "Words to search for"}, "parent": {"type": "string"}, "cursor": {"type": "string", "description": "The next of the page before"}`,
-			func(ctx context.Context, f api.TaskFilter) (api.Tasks, error) { return d.Tasks(ctx, c, f) })),
+			``, `"earlier": {"type": "boolean", "description": "For a running agent: in their place, the tasks of its schedule's earlier runs that are still open"}, "state": {"type": "string"}, "q": {"type": "string", "description": "Words to search for"}, "parent": {"type": "string"}, "cursor": {"type": "string", "description": "The next of the page before"}`,
+			func(ctx context.Context, in struct {
+				api.TaskFilter
+				Earlier bool `json:"earlier"`
+			}) (api.Tasks, error) {
+				if !in.Earlier || c.run == nil {
+					return d.Tasks(ctx, c, in.TaskFilter)
+				}
+				open, err := earlierOpenTasks(d.db.Read(ctx), c.run.task)
+				return api.Tasks{Tasks: append([]api.Task{}, open...)}, err
+			})),
 		tool("update_task", "Change a task's title or priority, or cancel it. A running agent can cancel only the tasks below its own, and set none done.",
 			``, idSchema+`, "title": {"type": "string"}, "priority": {"type": "integer"}, "state": {"type": "string", "enum": ["cancelled", "queued", "done"]}`,
 			func(ctx context.Context, in struct {

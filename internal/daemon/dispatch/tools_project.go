@@ -18,7 +18,7 @@ func (d *Dispatcher) projectTools(c Caller) []Tool {
 	return []Tool{
 		tool("create_project", "Have a coding agent edit, run or explore a repository, in a private clone and a sandbox of its own. It sees only the prompt. A person exports the result.",
 			`"repo", "prompt"`, `"repo": {"type": "string", "description": "A path or git URL; for a running agent, one of its repos"},
-			"branch": {"type": "string", "description": "The branch to start from"}, "title": {"type": "string"},
+			"branch": {"type": "string", "description": "The branch to start from"}, "title": {"type": "string"}, `+keySchema+`,
 			"prompt": {"type": "string", "description": "All that the coding agent needs to know"},
 			"agent": {"type": "string", "description": "The coding agent. A running agent may leave it out if only one of its delegates is a coder."}`,
 			func(ctx context.Context, n api.NewProject) (api.Project, error) {

@@ -80,11 +80,19 @@ func (m Manager) stores() string { return filepath.Join(m.Dirs.State, "projects"
 
 // Remove deletes all that this machine holds of a project, if anything.
 func (m Manager) Remove(id string) error {
+	return m.RemoveIf(id, func() (bool, error) { return true, nil })
+}
+
+// RemoveIf is [Manager.Remove] if needless, which is asked while no other call can use the clone.
+func (m Manager) RemoveIf(id string, needless func() (bool, error)) error {
 	s, err := m.lock(context.Background(), id)
 	if err != nil {
 		return err
 	}
 	defer s.close()
+	if is, err := needless(); err != nil || !is {
+		return err
+	}
 	clones, err := filepath.EvalSymlinks(m.Dirs.Clones())
 	if err != nil {
 		return err

@@ -61,6 +61,8 @@ func New(config Config) *http.Server {
 	s.addApprovals()
 	s.addSchedules()
 	s.addTokens()
+	s.addWebhooks()
+	s.addUpkeep()
 	s.addMCP()
 	s.addPage()
 	s.addOpenAPI()

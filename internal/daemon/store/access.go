@@ -35,7 +35,7 @@ func (v View) Receipt(caller, key string) (Receipt, error) {
 	return first(docs[Receipt](v, `SELECT doc FROM receipts WHERE caller = $1 AND name = $2`, caller, key))
 }
 
-// AddReceipt keeps a receipt.
+// AddReceipt keeps a receipt, in place of any under that key.
 func (tx *Tx) AddReceipt(caller, key string, r Receipt) error {
-	return tx.exec(`INSERT INTO receipts (caller, name, doc) VALUES ($1, $2, $3)`, caller, key, doc{r})
+	return tx.exec(`INSERT INTO receipts (caller, name, doc) VALUES ($1, $2, $3) ON CONFLICT (caller, name) DO UPDATE SET doc = $3`, caller, key, doc{r})
 }

@@ -25,7 +25,7 @@ func (v View) Events(f api.EventFilter) ([]api.Event, error) {
 	where.add("type =", string(f.Type))
 	// The document comes first, as it holds no ID.
 	return scan(v, func(e *api.Event) []any { return []any{doc{e}, &e.ID} },
-		fmt.Sprintf(`SELECT doc, id FROM events WHERE id > $1 %s ORDER BY id LIMIT %d`, where.clause, f.Limit), where.args...)
+		fmt.Sprintf(`SELECT doc, id FROM events WHERE id > $1 AND task <> '' %s ORDER BY id LIMIT %d`, where.clause, f.Limit), where.args...)
 }
 
 // LastEvent returns the ID of the newest event, or 0.

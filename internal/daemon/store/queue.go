@@ -24,8 +24,9 @@ func (Job) Kind() string { return "task" }
 func (db *DB) queueConfig() *river.Config {
 	return &river.Config{
 		Logger: slog.New(warnings{db.log.Handler().WithAttrs([]slog.Attr{slog.String("part", "queue")})}),
-		// An agent has its own time limit. Without one here, River rescues no job: see [View.UnclaimedJobs].
+		// An agent has its own time limit. Without one here, River rescues no task's job: see [View.UnclaimedJobs].
 		JobTimeout:                  -1,
+		RescueStuckJobsAfter:        2 * noticeTimeout,
 		FetchCooldown:               river.FetchCooldownMin,
 		CompletedJobRetentionPeriod: time.Hour,
 	}
@@ -58,27 +59,33 @@ func (v View) UnclaimedJobs() ([]Job, error) {
 	// Most tasks have the job 0, and PostgreSQL would read them all unless told to pass over it.
 	return scan(v, func(j *Job) []any { return []any{&j.ID, &j.Task} }, `
 		SELECT j.id, coalesce((SELECT id FROM tasks WHERE job = j.id AND job > 0), '') FROM river_job j
-		WHERE j.state IN ('running', 'retryable', 'cancelled', 'discarded') AND j.id NOT IN (SELECT job FROM leases)`)
+		WHERE j.kind = 'task' AND j.state IN ('running', 'retryable', 'cancelled', 'discarded') AND j.id NOT IN (SELECT job FROM leases)`)
 }
 
 // Deliveries is a running [DB.Deliver].
 type Deliveries struct{ client *river.Client[*sql.Tx] }
 
 // Deliver calls work for each job, at most workers at a time. If work returns
-// false, the job goes back to the queue.
-func (db *DB) Deliver(ctx context.Context, workers int, work func(Job) (taken bool)) (*Deliveries, error) {
-	return db.deliver(ctx, db.queueConfig(), workers, work)
+// false, the job goes back to the queue. It calls send for each notice, and again later if that fails.
+func (db *DB) Deliver(ctx context.Context, workers int, work func(Job) (taken bool), send func(context.Context, NoticeJob) error) (*Deliveries, error) {
+	config := db.queueConfig()
+	config.Queues, config.Workers = map[string]river.QueueConfig{noticeQueue: {MaxWorkers: noticeWorkers}}, river.NewWorkers()
+	river.AddWorker(config.Workers, noticeWorker{send: send})
+	return db.deliver(ctx, config, workers, work)
 }
 
 // DeliverOne adds one worker beside those of [DB.Deliver]. It polls, and so takes no connection or notice from them.
 func (db *DB) DeliverOne(ctx context.Context, work func(Job) (taken bool)) (*Deliveries, error) {
 	config := db.queueConfig()
+	config.Queues, config.Workers = map[string]river.QueueConfig{}, river.NewWorkers()
 	config.PollOnly, config.LeaderElectionDisabled = true, true
 	return db.deliver(ctx, config, 1, work)
 }
 
 func (db *DB) deliver(ctx context.Context, config *river.Config, workers int, work func(Job) bool) (*Deliveries, error) {
-	config.Queues, config.Workers = map[string]river.QueueConfig{queueName: {MaxWorkers: workers}}, river.NewWorkers()
+	if workers > 0 {
+		config.Queues[queueName] = river.QueueConfig{MaxWorkers: workers}
+	}
 	river.AddWorker(config.Workers, river.WorkFunc(func(_ context.Context, job *river.Job[Job]) error {
 		if !work(Job{ID: job.ID, Task: job.Args.Task}) {
 			return river.JobSnooze(0)

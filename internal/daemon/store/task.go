@@ -20,6 +20,8 @@ type Task struct {
 	Interruptions int `json:"interruptions,omitempty"`
 	// NeededUSD is the least that the last request would have cost which a task's budget refused.
 	NeededUSD float64 `json:"needed_usd,omitempty"`
+	// BudgetNoticed is the last day on which the webhooks were told that it waits for a daily budget.
+	BudgetNoticed string `json:"budget_noticed,omitempty"`
 	// Job is the job that it waits for, and Parked what else it waits for.
 	Job    int64  `json:"job,omitempty"`
 	Parked string `json:"parked,omitempty"`
@@ -46,6 +48,14 @@ func (v View) Task(id string) (*Task, error) {
 func (v View) ActiveTask(schedule string) (string, error) {
 	return first(values[string](v, `SELECT coalesce(min(id), '') FROM tasks
 		WHERE schedule = $1 AND state IN ('queued', 'running', 'waiting_approval', 'in_review')`, schedule))
+}
+
+// MaybeOpenTasks returns, newest first, the tasks in a schedule's trees but one that are neither cancelled nor done, and its projects' tasks.
+func (v View) MaybeOpenTasks(schedule, exceptRoot string, limit int) ([]*Task, error) {
+	return docs[*Task](v, `SELECT doc FROM tasks
+		WHERE root IN (SELECT id FROM tasks WHERE schedule = $1 AND id <> $2) AND state <> 'cancelled'
+		AND (state <> 'done' OR root IN (SELECT root FROM projects WHERE NOT removed))
+		ORDER BY id DESC LIMIT $3`, schedule, exceptRoot, limit)
 }
 
 // Children returns a task's children, oldest first.

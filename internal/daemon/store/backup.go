@@ -1,0 +1,146 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"os"
+	"reflect"
+	"strings"
+)
+
+// tables lists remit's own, each after those that it refers to. River's are left out, as [Tx.requeue] makes the jobs again.
+func tables() []string {
+	return []string{
+		"agents", "tasks", "attachments", "runs", "leases", "folders", "events", "requests", "reservations",
+		"spend", "schedules", "firings", "receipts", "tokens", "projects", "webhooks",
+	}
+}
+
+// Backup copies the database, as it is at one moment, into a new SQLite file. Writes go on meanwhile.
+func (db *DB) Backup(ctx context.Context, path string) (err error) {
+	backup, err := Open(ctx, "sqlite:"+path, db.log)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, backup.Close()) }()
+	return backup.copyFrom(ctx, db)
+}
+
+// Restore fills a database that holds nothing from a backup.
+func (db *DB) Restore(ctx context.Context, path string) (err error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	} else if info.Size() == 0 {
+		return errors.New("the file is empty")
+	}
+	backup, err := Open(ctx, "sqlite:"+path, db.log)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, backup.Close()) }()
+	return db.copyFrom(ctx, backup)
+}
+
+// copyFrom is one transaction at each end, without the usual bound on its time.
+func (db *DB) copyFrom(ctx context.Context, source *DB) error {
+	options := &sql.TxOptions{ReadOnly: true}
+	if source.Shared {
+		options.Isolation = sql.LevelRepeatableRead
+	}
+	from, err := source.readers.BeginTx(ctx, options)
+	if err != nil {
+		return err
+	}
+	defer from.Rollback() //nolint:errcheck // It only read.
+	begun, end, err := db.begin(ctx)
+	if err != nil {
+		return err
+	}
+	defer end()
+	tx := &Tx{View: View{db.Shared, ctx, begun, new(error)}, db: db, tx: begun}
+	for _, table := range tables() {
+		if err := tx.copyTable(from, table); err != nil {
+			return err
+		}
+	}
+	if err := tx.requeue(); err != nil {
+		return err
+	}
+	return begun.Commit()
+}
+
+func (tx *Tx) copyTable(from *sql.Tx, table string) error {
+	if n, err := first(values[int](tx.View, `SELECT count(*) FROM `+table)); err != nil {
+		return err
+	} else if n > 0 && table != "tokens" { // A daemon adds one when it first starts.
+		return fmt.Errorf("the database already holds %s: give --database an empty one", table)
+	}
+	if err := tx.exec(`DELETE FROM ` + table); err != nil {
+		return err
+	}
+	rows, err := from.QueryContext(tx.ctx, `SELECT * FROM `+table) //nolint:gosec // The name is one of remit's own.
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	columns, err := rows.ColumnTypes()
+	if err != nil {
+		return err
+	}
+	names, places, row := make([]string, len(columns)), make([]string, len(columns)), make([]any, len(columns))
+	for i, column := range columns {
+		names[i], places[i], row[i] = column.Name(), fmt.Sprint("$", i+1), cell(column)
+	}
+	insert := fmt.Sprintf(`INSERT INTO %s (%s) VALUES (%s)`, table, strings.Join(names, ", "), strings.Join(places, ", "))
+	for rows.Next() {
+		if err := rows.Scan(row...); err != nil {
+			return err
+		}
+		values := make([]any, len(row))
+		for i, scanned := range row {
+			values[i] = reflect.ValueOf(scanned).Elem().Interface()
+		}
+		if _, err := tx.tx.ExecContext(tx.ctx, insert, values...); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+// cell returns where to scan a column, so that either database takes its value.
+func cell(column *sql.ColumnType) any {
+	switch column.DatabaseTypeName() {
+	case "BOOL", "BOOLEAN":
+		return new(bool)
+	case "BYTEA":
+		return new(blob)
+	}
+	return new(any)
+}
+
+// requeue gives a new job to each task that waited for one. The runs that held leases will count as interrupted.
+func (tx *Tx) requeue() error {
+	if err := tx.exec(`UPDATE leases SET job = 0`); err != nil {
+		return err
+	}
+	waiting, err := docs[*Task](tx.View, `SELECT doc FROM tasks WHERE job > 0 ORDER BY id`)
+	for i := 0; i < len(waiting) && err == nil; i++ {
+		if err = tx.Enqueue(waiting[i]); err == nil {
+			err = tx.SaveTask(waiting[i])
+		}
+	}
+	return err
+}
+
+// A blob is never NULL, which SQLite's driver gives for an empty one.
+type blob []byte
+
+// Scan implements [sql.Scanner].
+func (b *blob) Scan(column any) error {
+	data, _ := column.([]byte)
+	*b = append(blob{}, data...)
+	return nil
+}

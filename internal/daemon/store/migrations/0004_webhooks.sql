@@ -1,0 +1,5 @@
+-- +goose Up
+CREATE TABLE webhooks (
+    id  TEXT PRIMARY KEY,
+    doc TEXT NOT NULL
+);

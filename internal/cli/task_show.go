@@ -106,6 +106,13 @@ func printWork(w io.Writer, work *api.Work) {
 		check = fmt.Sprintf("%q %s", work.Verification.Command, check)
 	}
 	printField(w, "check", check)
+	for _, other := range work.Others {
+		when := "between its edits"
+		if other.Since {
+			when = "since"
+		}
+		printField(w, "others", fmt.Sprintf("%s changed %s %s", other.By, other.Path, when))
+	}
 	for _, gap := range work.Gaps {
 		printField(w, "in the way", gap)
 	}

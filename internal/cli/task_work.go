@@ -17,11 +17,14 @@ import (
 )
 
 func taskDiffCommand() *cobra.Command {
-	var stat bool
+	var stat, checks bool
 	cmd := withJSON(remoteCommand("diff ID", "Show what a task's attempts changed, as a patch", func(ctx context.Context, r remote) error {
 		diff, err := r.Diff(ctx, r.args[0])
 		if err != nil {
 			return err
+		}
+		if checks {
+			diff = api.Diff{FileList: diff.Checks}
 		}
 		out, files := bufio.NewWriter(r.out), slices.Values(diff.Files)
 		switch {
@@ -33,11 +36,15 @@ func taskDiffCommand() *cobra.Command {
 			printPatch(out, files, mayBeTerminal())
 		}
 		err = errors.Join(err, out.Flush())
-		if diff.Omitted > 0 {
-			warn(fmt.Errorf("the diff leaves out %s, for its size: look in the task's folder", counted(diff.Omitted, "path")))
+		for _, line := range diff.Summary() {
+			warn(fmt.Errorf("the diff leaves out %s", line))
+		}
+		if n := diff.Checks.Count(); n > 0 {
+			warn(fmt.Errorf("the setup and the verification changed %s: --checks shows those", counted(n, "path")))
 		}
 		return err
 	}))
+	cmd.Flags().BoolVar(&checks, "checks", false, "show what the setup and the verification changed, in place of the agent's work")
 	cmd.Flags().BoolVar(&stat, "stat", false, "count the lines instead of showing them")
 	return cmd
 }

@@ -179,6 +179,9 @@ func (g *Gate) pass(ctx context.Context, a action.Action, streams Streams, carry
 	return rec, carryOut(g, rec, hold)
 }
 
+// OwnRule is the rule of an action with [Setup.Own], which meets no other.
+const OwnRule = "configured"
+
 // begin returns the record of a as far as the rules' decision.
 func (g *Gate) begin(a action.Action, setup Setup) (*record.Record, error) {
 	if sandbox.ErrUnsupported != nil {
@@ -192,7 +195,7 @@ func (g *Gate) begin(a action.Action, setup Setup) (*record.Record, error) {
 		return nil, err
 	}
 	a = g.place(a)
-	decision := record.Decision{Effect: record.Allow, Rule: "configured", Source: setup.Own, Reason: "it is part of the agent's session", Needs: a.Needs}
+	decision := record.Decision{Effect: record.Allow, Rule: OwnRule, Source: setup.Own, Reason: "it is part of the agent's session", Needs: a.Needs}
 	if setup.Own == "" {
 		if decision, err = g.decide(a, setup); err != nil {
 			return nil, err

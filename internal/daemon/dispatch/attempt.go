@@ -10,7 +10,6 @@ import (
 	"github.com/remit/remit/internal/agent"
 	"github.com/remit/remit/internal/agent/definition"
 	"github.com/remit/remit/internal/daemon/api"
-	"github.com/remit/remit/internal/daemon/changeset"
 	"github.com/remit/remit/internal/daemon/store"
 )
 
@@ -22,14 +21,14 @@ func (r *run) attempt() (res result) {
 	if err := r.checkOut(false); err != nil {
 		return result{err: err}
 	}
-	g, err := r.openGate(r.author.Policy, "task-"+r.task.ID)
+	g, err := r.openGate(r.author.Policy, sessionOf(r.task))
 	if err != nil {
 		return result{err: err}
 	}
-	// Only a sweep needs the clock of files, and reading it takes a few milliseconds.
-	started := r.began
-	if r.author.Reviewer != "" && r.task.Project == "" {
-		started = changeset.Now()
+	if !r.task.Unmeasured.Equal(r.began) {
+		if _, err := r.d.recoverRecords(r.ctx, r.task, r.began); err != nil {
+			return result{err: fmt.Errorf("cannot recover the records of its interrupted run: %w", err)}
+		}
 	}
 	// While it is open, no other folder can get its inode.
 	folder, err := os.Open(g.Workspace)
@@ -58,7 +57,7 @@ func (r *run) attempt() (res result) {
 	if res.conversation, err = r.keepConversation(res.report); err != nil {
 		opts.Warn(fmt.Errorf("cannot keep the conversation, so the next run starts from the last one kept: %w", err))
 	}
-	if res.measured, err = r.measure(g, res.report, started); err != nil {
+	if res.measured, err = r.measure(g, res.report); err != nil {
 		res.err = fmt.Errorf("cannot measure the work: %w", err)
 	}
 	// A folder of its own is kept only for what is in it.

@@ -15,8 +15,8 @@ const maxComments = 500
 
 // Change updates a task.
 func (d *Dispatcher) Change(ctx context.Context, c Caller, id string, change api.TaskChange, key string) (task api.Task, err error) {
-	if change.State == api.Done {
-		if err := d.remeasure(ctx, c, id); err != nil {
+	if change.State == api.Done && c.run == nil {
+		if err := d.checkUnchanged(ctx, c, id); err != nil {
 			return task, err
 		}
 	}
@@ -108,6 +108,9 @@ func setState(tx *store.Tx, c Caller, t *store.Task, to api.State) error {
 
 // requeue gives a task another attempt on a person's word, even if its own are spent.
 func requeue(tx *store.Tx, t *store.Task, reason string) error {
+	if err := checkPutBack(t); err != nil {
+		return err
+	}
 	if t.Project != "" {
 		if _, err := liveProject(tx.View, t.Project); api.StatusOf(err) != 0 {
 			return conflict("%v", err)

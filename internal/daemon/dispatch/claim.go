@@ -107,6 +107,7 @@ func (r *run) begin(tx *store.Tx, job store.Job) error {
 	if r.kind == api.ReviewRun {
 		t.Reviews++
 	} else {
+		t.LostRun = t.LostRun || t.Writes && !t.Unmeasured.IsZero() && t.Machine != r.d.machine
 		state, t.Machine = api.Running, r.d.machine
 		if !r.resumes {
 			t.Attempts++

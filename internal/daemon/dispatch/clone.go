@@ -11,7 +11,6 @@ import (
 
 	"github.com/remit/remit/internal/base/repourl"
 	"github.com/remit/remit/internal/daemon/api"
-	"github.com/remit/remit/internal/daemon/changeset"
 	"github.com/remit/remit/internal/daemon/project"
 	"github.com/remit/remit/internal/daemon/store"
 	"github.com/remit/remit/internal/gate"
@@ -130,12 +129,13 @@ func (r *run) snapshot(m *measured) error {
 		return err
 	}
 	// After a follow-up, the same files answer another question.
-	m.diff = changeset.Diff{Files: diff.Files, Omitted: diff.Omitted, Digest: fmt.Sprint(diff.Tree, " ", len(r.input.FollowUps))}
+	files := fmt.Sprint(diff.Tree, " ", len(r.input.FollowUps))
+	m.diff.Files = diff.Files
 	m.snapshot = &snapshot{commits, diff.Patch}
 	for _, w := range commits.Side {
 		m.work.Gaps = append(m.work.Gaps, fmt.Sprintf("not on the project's branch, and so not in its diff: %s (%.80q)", w.Branch, w.Subject))
 	}
-	return m.setDigest()
+	return m.setDigest(files)
 }
 
 // save does nothing without a snapshot, or if the project has been removed.

@@ -124,6 +124,7 @@ func (d *Dispatcher) Start(ctx context.Context) (err error) {
 	d.every(d.config.Lease/beatsPerLease, "watch the leases", r.look)
 	d.every(scheduleTick, "keep the schedules", d.fireSchedules)
 	d.every(time.Minute, "end the waits for expired requests", d.expireWaits)
+	d.every(scheduleTick, "put back the changes of interrupted attempts", d.putBackAll)
 	d.every(cloneSweep, "remove the clones that are not needed", d.removeClones)
 	d.every(min(tidyInterval, max(cmp.Or(d.config.Retention, tidyInterval), time.Second)), "tidy up", d.tidy)
 	return nil
@@ -197,9 +198,14 @@ func (d *Dispatcher) count(change func(*Stats)) {
 
 // persist writes, and waits out a database that is down until ctx ends.
 func (d *Dispatcher) persist(ctx context.Context, change func(*store.Tx) error) error {
+	return d.retry(ctx, func() error { return d.db.Write(ctx, change) })
+}
+
+// retry repeats a use of the database while that is down, until ctx ends.
+func (d *Dispatcher) retry(ctx context.Context, use func() error) error {
 	const longestPause = time.Second
 	for wait := 50 * time.Millisecond; ; wait = min(2*wait, longestPause) {
-		err := d.db.Write(ctx, change)
+		err := use()
 		if !isOutage(err) || ctx.Err() != nil {
 			return err
 		}

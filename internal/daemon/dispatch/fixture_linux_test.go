@@ -10,7 +10,6 @@ import (
 
 	"github.com/remit/remit/internal/agent"
 	"github.com/remit/remit/internal/daemon/api"
-	"github.com/remit/remit/internal/daemon/changeset"
 	"github.com/remit/remit/internal/daemon/store"
 )
 
@@ -125,10 +124,10 @@ func (f fixture) begin(id string) *run {
 // complete ends an attempt that changed no file.
 func (f fixture) complete(r *run, words string) error {
 	report := &agent.Report{Outcome: agent.Completed, Attempts: 1, Result: words, Verification: agent.Verification{Status: agent.NotRun}}
-	m := &measured{baseline: new(changeset.Baseline), work: api.Work{Attempt: r.task.Attempts, Result: words, Verification: report.Verification}}
+	m := &measured{work: api.Work{Attempt: r.task.Attempts, Result: words, Verification: report.Verification}}
 	g, err := r.openGate("", "")
 	f.must(err)
-	f.must(m.look(g))
+	f.must(r.measureFolder(f.Context(), m, g, nil, report))
 	return r.finish(result{report: report, measured: m}, r.concludeAttempt)
 }
 

@@ -6,15 +6,15 @@ import (
 	"math"
 	"time"
 
-	"github.com/remit/remit/internal/base/fspath"
 	"github.com/remit/remit/internal/daemon/api"
 	"github.com/remit/remit/internal/daemon/store"
 )
 
 // A parked task has no job. It gets one when what it waits for is over.
 const (
-	parkedForBudget = "money"
-	parkedForAnswer = "answer"
+	parkedForBudget  = "money"
+	parkedForAnswer  = "answer"
+	parkedForPutBack = "put back"
 )
 
 // A path can be longer than PostgreSQL lets an indexed value be.
@@ -45,6 +45,9 @@ func moveAndPark(tx *store.Tx, t *store.Task, to api.State, reason, parked strin
 	}
 	needsJob := parked == "" && (to == api.Queued || to == api.InReview)
 	lease, err := tx.Lease(t.ID)
+	if lease == nil && t.Interrupted && to.AtRest() {
+		t.Parked = parkedForPutBack
+	}
 	if err == nil && lease == nil && needsJob {
 		err = offer(tx, t)
 	}
@@ -54,7 +57,7 @@ func moveAndPark(tx *store.Tx, t *store.Task, to api.State, reason, parked strin
 	if err == nil {
 		err = publish(tx, t)
 	}
-	if err == nil && lease == nil && !needsJob && parked != parkedForAnswer {
+	if err == nil && lease == nil && !needsJob && parked != parkedForAnswer && !t.Interrupted {
 		err = freeFolder(tx, t)
 	}
 	if err == nil && hasNews {
@@ -90,7 +93,7 @@ func parkForFolder(tx *store.Tx, t *store.Task) (parked bool, err error) {
 	}
 	folders, err := tx.Folders()
 	for _, f := range folders {
-		if f.Task != t.ID && (fspath.Within(f.Path, t.Workspace) || fspath.Within(t.Workspace, f.Path)) {
+		if f.Task != t.ID && overlap(f.Path, t.Workspace) {
 			t.Job, t.Parked = 0, parkedForOverlap(f.Path)
 			if f.Path == t.Workspace {
 				t.Parked = parkedForSame(f.Path)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 
 	"github.com/remit/remit/internal/daemon/api"
-	"github.com/remit/remit/internal/daemon/changeset"
 	"github.com/remit/remit/internal/daemon/project"
 	"github.com/remit/remit/internal/daemon/store"
 )
@@ -12,7 +11,6 @@ import (
 // past is what a task's earlier runs left.
 type past struct {
 	work     *api.Work
-	baseline *changeset.Baseline
 	feedback []byte
 	reviews  []api.Review
 	findings []api.Finding
@@ -31,7 +29,6 @@ type past struct {
 }
 
 func (p *past) load(v store.View, t *store.Task) (err error) {
-	p.baseline = new(changeset.Baseline)
 	if t.Project != "" {
 		if p.project, err = liveProject(v, t.Project); err != nil {
 			return err
@@ -60,12 +57,5 @@ func (p *past) load(v store.View, t *store.Task) (err error) {
 			p.outputs[output.Name] = optional(outputPrefix + output.Name)
 		}
 	}
-	baseline := optional(baselineFile)
-	if err != nil {
-		return err
-	}
-	if p.baseline, err = changeset.Load(baseline); err != nil {
-		return invalid("%v", err)
-	}
-	return nil
+	return err
 }

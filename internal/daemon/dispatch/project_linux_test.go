@@ -3,6 +3,7 @@ package dispatch
 import (
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -58,12 +59,13 @@ func TestFullestPromptsFit(t *testing.T) {
 		FollowUps: 1, Result: long, Output: []byte(long), Gaps: []string{long},
 		Outputs: []api.Output{{Name: "notes"}}, Verification: agent.Verification{Output: long},
 	}
+	files := api.FileList{Files: slices.Repeat([]undo.FileDiff{{Path: long[:1000], Patch: long[:1000]}}, 500)}
 	r := &run{
 		task:  new(store.Task),
 		input: input{Title: title, Prompt: long[:api.MaxPrompt], FollowUps: []api.Comment{{Text: long[:maxFollowUpText]}}},
 		past: past{
 			work: work, outputs: map[string][]byte{"notes": []byte(long)}, feedback: []byte(long[:2*promptPart]),
-			diff:     api.Diff{Files: []undo.FileDiff{{Path: long}}},
+			diff:     api.Diff{FileList: files, Checks: files},
 			reviews:  []api.Review{{Verdict: api.Verdict{Decision: api.Reject, Notes: long}}},
 			findings: []api.Finding{{Status: api.Open, Summary: long}}, comments: []api.Comment{{Text: long}},
 		},
@@ -82,7 +84,7 @@ func TestWorkThatCannotBeCommittedIsNotRemovedUnasked(t *testing.T) {
 	p := f.project(f.admin)
 	r := f.begin(p.Task)
 	res := result{report: &agent.Report{Outcome: agent.Completed}}
-	res.measured, res.err = r.measure(nil, res.report, r.began)
+	res.measured, res.err = r.measure(nil, res.report)
 	if res.err == nil {
 		t.Fatal("a clone that was never made has a snapshot")
 	}

@@ -131,6 +131,7 @@ func interrupt(tx *store.Tx, lease store.Lease) error {
 	}
 	why := fmt.Sprintf("attempt %d was interrupted, as its daemon was lost", t.Attempts)
 	t.Interruptions++
+	t.Interrupted = t.Interrupted || run.Kind == api.AttemptRun && t.Writes
 	switch {
 	case lease.Stopped:
 		return move(tx, t, t.State, t.Reason) // Somebody has moved it since.

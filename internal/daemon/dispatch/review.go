@@ -45,13 +45,13 @@ func (r *run) review() (res result) {
 	opts := r.options(g, prompt)
 	opts.Files = files
 	res.report, res.err = agent.Run(r.ctx, opts)
-	if res.err != nil || r.task.Project != "" { // Commits do not drift.
+	if res.err != nil {
 		return res
 	}
-	g, res.err = r.openGate(r.author.Policy, "")
-	if res.err == nil {
-		res.measured, res.err = r.d.drift(r.task, &r.past, g)
-	}
+	res.err = r.d.retry(r.held, func() (err error) {
+		res.others, err = r.d.changedSince(r.d.db.Read(r.held), r.task)
+		return err
+	})
 	return res
 }
 
@@ -77,8 +77,8 @@ func (r *run) concludeReview(tx *store.Tx, t *store.Task, res result) error {
 	if err := addReview(tx, t, review); err != nil {
 		return err
 	}
-	if res.measured != nil {
-		return move(tx, t, api.NeedsHuman, "the files changed during the review, so its verdict is not on the current work")
+	if len(res.others) > 0 {
+		return move(tx, t, api.NeedsHuman, clip("the verdict is not on the files as they are: "+tellOthers(res.others), maxReason))
 	}
 	return applyVerdict(tx, t, r.past.work, review, "")
 }
@@ -108,6 +108,8 @@ func applyVerdict(tx *store.Tx, t *store.Task, work *api.Work, review *api.Revie
 	switch {
 	case review.Decision == api.Reject:
 		return tryAgain(tx, t, api.NeedsHuman, note+"rejected by "+review.By, "")
+	case !review.Human && work.Partial:
+		return move(tx, t, api.NeedsHuman, fmt.Sprintf("%sapproved by %s, but its diff may lack the changes of an interrupted run", note, review.By))
 	case !review.Human && (status == agent.CheckFailed || status == agent.CheckBlocked):
 		return move(tx, t, api.NeedsHuman, fmt.Sprintf("%sapproved by %s, but the verification is %s", note, review.By, status))
 	}
@@ -128,10 +130,13 @@ func (d *Dispatcher) Judge(ctx context.Context, c Caller, id string, n api.NewVe
 		}
 		n.Work = shown.Digest
 	}
-	if n.Decision == api.Approve {
-		if err := d.remeasure(ctx, c, id); err != nil {
-			return task, err
-		}
+	seen, err := c.task(d.db.Read(ctx), id, api.Operator)
+	var others []api.OtherChange
+	if err == nil && n.Decision == api.Approve && takesVerdict(seen.State) {
+		others, err = d.checkBeforeApproval(ctx, seen, n.KnowsOthers)
+	}
+	if err != nil {
+		return task, err
 	}
 	defer d.nudgeRuns()
 	err = d.db.Write(ctx, func(tx *store.Tx) error {
@@ -139,23 +144,30 @@ func (d *Dispatcher) Judge(ctx context.Context, c Caller, id string, n api.NewVe
 		if err != nil {
 			return err
 		}
-		err = changeOnce(tx, c, "verdict "+t.ID, key, asked, func() error { return judge(tx, c, t, n) })
+		err = changeOnce(tx, c, "verdict "+t.ID, key, asked, func() error { return judge(tx, c, t, n, others) })
 		task = t.Task
 		return err
 	})
 	return task, err
 }
 
-func judge(tx *store.Tx, c Caller, t *store.Task, n api.NewVerdict) error {
+func takesVerdict(state api.State) bool { return state == api.NeedsHuman || state == api.InReview }
+
+// judge notes with an approval what others have changed since the work was verified.
+func judge(tx *store.Tx, c Caller, t *store.Task, n api.NewVerdict, others []api.OtherChange) error {
 	var work *api.Work
 	switch err := tx.LoadJSON(t.ID, workFile, &work); {
 	case err != nil:
 		return err
-	case t.State != api.NeedsHuman && t.State != api.InReview:
+	case t.Parked == parkedForPutBack:
+		return checkPutBack(t)
+	case !takesVerdict(t.State):
 		return conflict("the task %s is %s (%s), so your verdict changed nothing: only one that is needs_human or in_review takes it",
 			t.ID, t.State, cmp.Or(t.Reason, fmt.Sprintf("attempt %d", t.Attempts)))
 	case work == nil:
 		return conflict("the task %s has no work to judge: retry it, or cancel it", t.ID)
+	case n.Decision == api.Approve && !t.Unmeasured.IsZero():
+		return conflict("the last attempt of the task %s left changes that are not in its diff: retry it, or cancel it", t.ID)
 	case work.Digest != n.Work:
 		return conflict("the work of the task %s has changed: read its diff again, then give your verdict", t.ID)
 	}
@@ -169,7 +181,28 @@ func judge(tx *store.Tx, c Caller, t *store.Task, n api.NewVerdict) error {
 	if err := tx.StopLease(t.ID); err != nil {
 		return err
 	}
-	return applyVerdict(tx, t, work, review, "")
+	if len(others) == 0 {
+		return applyVerdict(tx, t, work, review, "")
+	}
+	work.Others = append(work.Others, others...)
+	if err := tx.AttachJSON(t.ID, workFile, work); err != nil {
+		return err
+	}
+	return applyVerdict(tx, t, work, review, fmt.Sprintf("since its verification, %s; ", tellOthers(others)))
+}
+
+// checkUnchanged keeps an earlier approval from counting for files that others have changed since.
+func (d *Dispatcher) checkUnchanged(ctx context.Context, c Caller, id string) error {
+	v := d.db.Read(ctx)
+	t, err := c.task(v, id, api.Operator)
+	if err != nil || t.State == api.Done || !t.State.AtRest() {
+		return err
+	}
+	others, err := d.changedSince(v, t)
+	if err == nil && len(others) > 0 {
+		return withCommand("remit task approve", forbidden("the task %s has no approval of its files as they are, since %s: give your own", t.ID, tellOthers(others)))
+	}
+	return err
 }
 
 // finishByHand is the gate that a request to set done meets.
@@ -184,7 +217,7 @@ func finishByHand(tx *store.Tx, c Caller, t *store.Task) error {
 		return err
 	}
 	review := verdictOn(reviews, work)
-	if review == nil || review.Decision != api.Approve || lease != nil || !t.State.AtRest() {
+	if review == nil || review.Decision != api.Approve || lease != nil || !t.State.AtRest() || !t.Unmeasured.IsZero() {
 		return withCommand("remit task approve", forbidden("the task %s has no approval of its current diff, result and outputs: wait for its review, or give your own", t.ID))
 	}
 	return move(tx, t, api.Done, fmt.Sprintf("approved by %s, and set done by %s", review.By, c.Name))

@@ -9,7 +9,6 @@ import (
 	"github.com/remit/remit/internal/agent/definition"
 	"github.com/remit/remit/internal/daemon/api"
 	"github.com/remit/remit/internal/daemon/store"
-	"github.com/remit/remit/internal/gate/undo"
 )
 
 const rejection = `{"decision": "reject", "notes": "handle the empty file"}`
@@ -56,18 +55,30 @@ func TestAuthorCannotRewordItsTaskForTheReviewer(t *testing.T) {
 	}
 }
 
-func TestDiffFollowsFilesThatWerePutBack(t *testing.T) {
+func TestDiffOfTheFirstReleaseIsKept(t *testing.T) {
 	f := newFixture(t)
 	id := f.submit("author")
-	f.must(f.complete(f.begin(id), "done"))
-	f.must(f.d.db.Write(t.Context(), func(tx *store.Tx) error {
-		f.must(tx.AttachJSON(id, diffFile, api.Diff{Files: []undo.FileDiff{{Path: "put back"}}}))
-		return tx.AttachJSON(id, workFile, api.Work{Digest: "before", FilesChanged: 1})
-	}))
-	f.must(f.d.remeasure(t.Context(), f.admin, id))
-	if diff, err := f.d.Diff(t.Context(), f.admin, id); err != nil || len(diff.Files) > 0 {
-		t.Errorf("the diff is %+v, %v, want an empty one", diff, err)
+	const stored = `{"files": [{"path": "a", "change": "modified", "added": 1, "removed": 0, "patch": "+first\n"}]}`
+	f.must(f.d.db.Write(t.Context(), func(tx *store.Tx) error { return tx.Attach(id, diffFile, []byte(stored)) }))
+	for range 2 {
+		f.must(f.complete(f.begin(id), "done"))
+		if diff, err := f.d.Diff(t.Context(), f.admin, id); err != nil || len(diff.Files) != 1 || diff.Files[0].Patch != "+first\n" {
+			t.Errorf("the diff is %+v (%v)", diff, err)
+		}
+		f.must(f.setState(id, api.Cancelled))
+		f.must(f.setState(id, api.Queued))
 	}
+}
+
+func TestWorkOfALostMachineNeedsAPerson(t *testing.T) {
+	f := newFixture(t)
+	id := f.submit("author")
+	f.begin(id)
+	f.loseDaemon()
+	f.d.machine = "another"
+	f.must(f.complete(f.begin(id), "done"))
+	f.review(id, `{"decision": "approve", "notes": ""}`)
+	f.want(id, api.NeedsHuman)
 }
 
 func TestChildKeepsItsParentsLimits(t *testing.T) {

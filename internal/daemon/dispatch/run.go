@@ -70,8 +70,10 @@ type run struct {
 type result struct {
 	report *agent.Report
 	// err is why there is no report, or why the work could not be measured.
-	err          error
-	measured     *measured
+	err      error
+	measured *measured
+	// others is what changed in a task's files by the end of its review.
+	others       []api.OtherChange
 	conversation []byte
 }
 

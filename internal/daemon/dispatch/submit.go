@@ -33,7 +33,7 @@ const (
 	feedbackFile = "feedback"
 	workFile     = "work"
 	diffFile     = "diff"
-	baselineFile = "baseline"
+	changesFile  = "changes"
 	findingsFile = "findings"
 	outputPrefix = "output/"
 	reportPrefix = "report/"

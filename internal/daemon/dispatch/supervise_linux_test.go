@@ -8,7 +8,6 @@ import (
 
 	"github.com/remit/remit/internal/agent"
 	"github.com/remit/remit/internal/daemon/api"
-	"github.com/remit/remit/internal/daemon/changeset"
 )
 
 // A team has a conductor, a worker, and a repository for their projects.
@@ -43,7 +42,7 @@ func (f fixture) endTurn(r *run, words string) {
 	f.Helper()
 	r.mustWait()
 	report := &agent.Report{Outcome: agent.Completed, Attempts: 1, Result: words, Verification: agent.Verification{Status: agent.NotRun}}
-	m := &measured{baseline: new(changeset.Baseline), work: api.Work{Result: words, FollowUps: len(r.input.FollowUps), Verification: report.Verification}}
+	m := &measured{work: api.Work{Result: words, FollowUps: len(r.input.FollowUps), Verification: report.Verification}}
 	f.must(r.finish(result{report: report, measured: m, conversation: []byte(words)}, r.concludeAttempt))
 }
 

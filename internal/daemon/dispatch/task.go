@@ -10,10 +10,10 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/daemon/api"
 	"github.com/remit/remit/internal/daemon/store"
 	"github.com/remit/remit/internal/gate/approval"
-	"github.com/remit/remit/internal/gate/undo"
 )
 
 // Tasks returns a page of tasks. An agent gets the children of its task, or of one below it.
@@ -60,7 +60,19 @@ func (d *Dispatcher) Task(ctx context.Context, c Caller, id string) (api.TaskDet
 	err = cmp.Or(err, childrenErr, runsErr, reviewsErr, commentsErr,
 		v.LoadJSON(t.ID, inputFile, &in), v.LoadJSON(t.ID, workFile, &detail.Work), v.LoadJSON(t.ID, findingsFile, &detail.Findings))
 	detail.Prompt, detail.FollowUps, detail.Settings = in.Prompt, in.FollowUps, in.Settings
+	if err == nil && detail.Work != nil && takesVerdict(t.State) {
+		err = d.addChangedSince(v, t, detail.Work)
+	}
 	return detail, err
+}
+
+func (d *Dispatcher) addChangedSince(v store.View, t *store.Task, work *api.Work) error {
+	others, err := d.changedSince(v, t)
+	work.Others = append(work.Others, others...)
+	if api.StatusOf(err) != 0 {
+		work.Gaps, err = append(work.Gaps, err.Error()), nil
+	}
+	return err
 }
 
 // historyOf picks from each of a task's events of one type.
@@ -77,13 +89,17 @@ func reviewsOf(v store.View, task string) ([]api.Review, error) {
 	return historyOf(v, task, api.ReviewEvent, func(e api.Event) api.Review { return *e.Review })
 }
 
+func recordsOf(v store.View, task string) ([]*record.Record, error) {
+	return historyOf(v, task, api.RecordEvent, func(e api.Event) *record.Record { return e.Step.Record })
+}
+
 func commentsOf(v store.View, task string) ([]api.Comment, error) {
 	return historyOf(v, task, api.CommentEvent, func(e api.Event) api.Comment { return *e.Comment })
 }
 
 // Diff returns what a task had changed when its work was last measured.
 func (d *Dispatcher) Diff(ctx context.Context, c Caller, id string) (api.Diff, error) {
-	v, diff := d.db.Read(ctx), api.Diff{Files: []undo.FileDiff{}}
+	v, diff := d.db.Read(ctx), api.Diff{}
 	t, err := c.task(v, id, api.Viewer)
 	if err == nil {
 		err = v.LoadJSON(t.ID, diffFile, &diff)

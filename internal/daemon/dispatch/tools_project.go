@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/remit/remit/internal/daemon/api"
-	"github.com/remit/remit/internal/daemon/changeset"
+	"github.com/remit/remit/internal/daemon/taskdiff"
 )
 
 const projectIDSchema = `"id": {"type": "string", "description": "The project's ID"}`
@@ -51,8 +51,9 @@ func (d *Dispatcher) inspectionTools(c Caller) []Tool {
 		After int64 `json:"after"`
 	}
 	type patch struct {
-		Omitted int    `json:"omitted,omitempty"`
-		Diff    string `json:"diff"`
+		Omitted  int      `json:"omitted,omitempty"`
+		Unlisted []string `json:"unlisted,omitempty"`
+		Diff     string   `json:"diff"`
 	}
 	taskOf := func(ctx context.Context, id string) string {
 		if p, err := d.db.Read(ctx).Project(id); err == nil {
@@ -64,7 +65,10 @@ func (d *Dispatcher) inspectionTools(c Caller) []Tool {
 		readOnly(tool("get_diff", "Read what a task or project has changed, as remit measured it.", ``, schema,
 			func(ctx context.Context, in byID) (patch, error) {
 				diff, err := d.Diff(ctx, c, taskOf(ctx, in.ID))
-				return patch{diff.Omitted, changeset.Text(diff.Files)}, err
+				if c.run != nil {
+					taskdiff.Fit(diff.Files, maxToolResult/2, "left out for its size")
+				}
+				return patch{diff.Omitted, diff.Summary(), taskdiff.Text(diff.Files)}, err
 			})),
 		readOnly(tool("get_records", "Read the records of a task's or project's commands: decisions, blocks and changes.", ``, pagedSchema,
 			func(ctx context.Context, in paged) (api.Records, error) {

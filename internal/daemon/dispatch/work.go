@@ -9,37 +9,36 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/remit/remit/internal/agent"
 	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/base/safefile"
 	"github.com/remit/remit/internal/daemon/api"
-	"github.com/remit/remit/internal/daemon/changeset"
 	"github.com/remit/remit/internal/daemon/store"
+	"github.com/remit/remit/internal/daemon/taskdiff"
 	"github.com/remit/remit/internal/gate"
-	"github.com/remit/remit/internal/gate/undo"
 )
 
 // maxOutputs bounds a task's output files together, in bytes.
 const maxOutputs = 16 << 20
 
-// measured is a task's work as its folder shows it now.
+// measured is a task's work after an attempt.
 type measured struct {
-	work     api.Work
-	diff     changeset.Diff
-	baseline *changeset.Baseline
-	outputs  map[string][]byte
+	work    api.Work
+	diff    api.Diff
+	outputs map[string][]byte
+	// A task in a folder has changes, and a project a snapshot.
+	changes  *taskdiff.Changes
 	snapshot *snapshot
-	// drifted is set if it replaces the work of the same attempt.
-	drifted bool
 }
 
 // measure returns the work after an attempt.
-func (r *run) measure(g *gate.Gate, report *agent.Report, since time.Time) (*measured, error) {
-	m := &measured{baseline: r.past.baseline, outputs: map[string][]byte{}, work: api.Work{
+func (r *run) measure(g *gate.Gate, report *agent.Report) (*measured, error) {
+	m := &measured{outputs: map[string][]byte{}, work: api.Work{
 		Attempt: r.task.Attempts, FollowUps: len(r.input.FollowUps), Result: report.Result, Output: report.Output, Outputs: []api.Output{},
-		Verification: report.Verification, Gaps: append([]string{}, report.Gaps...),
+		Verification: report.Verification, Gaps: gapsOf(report),
 	}}
 	if err := m.readOutputs(report, r.def.Outputs); err != nil {
 		return nil, err
@@ -50,23 +49,81 @@ func (r *run) measure(g *gate.Gate, report *agent.Report, since time.Time) (*mea
 		}
 		return m, nil
 	}
-	stateDir, afterCrash := r.d.dirs.State, !r.task.Unmeasured.Equal(r.began)
-	if afterCrash {
-		since = r.task.Unmeasured
-		if err := cmp.Or(gate.Recover(r.d.dirs), m.baseline.Recover(stateDir, g.Workspace, since)); err != nil {
+	records := allRecords(report)
+	// A command that outlived its daemon may have been logged only by now.
+	if r.resumesUnmeasured() {
+		recovered, err := r.d.recoverRecords(r.held, r.task, r.began)
+		if err != nil {
 			return nil, err
 		}
+		records = append(recovered, records...)
 	}
-	if err := m.baseline.Absorb(stateDir, g.Workspace, allRecords(report)); err != nil {
+	if err := r.measureFolder(r.held, m, g, records, report); err != nil {
 		return nil, err
 	}
-	// Records can miss a change, and a reviewer must not.
-	if wrote := r.task.Writes || r.task.Workspace == ""; wrote && (afterCrash || r.author.Reviewer != "") {
-		if err := m.baseline.Sweep(g.Workspace, since); err != nil {
-			return nil, err
+	return m, nil
+}
+
+// gapsOf leaves out the advice to approve a request, which is withdrawn once the run has ended.
+func gapsOf(report *agent.Report) []string {
+	gaps := append([]string{}, report.Gaps...)
+	for _, rec := range report.Records {
+		for i := 0; i < len(gaps) && rec.Approval != nil; i++ {
+			gaps[i] = strings.TrimSuffix(gaps[i], "; remit approve "+rec.Approval.Request)
 		}
 	}
-	return m, m.look(g)
+	return gaps
+}
+
+// resumesUnmeasured reports whether an earlier run left changes in the folder that nothing has measured.
+func (r *run) resumesUnmeasured() bool {
+	return r.task.Project == "" && !r.task.Unmeasured.Equal(r.began)
+}
+
+// measureFolder adds records to the task's changes. Those of an interrupted run have no report to say which are the agent's.
+func (r *run) measureFolder(ctx context.Context, m *measured, g *gate.Gate, records []*record.Record, report *agent.Report) (err error) {
+	v := r.d.db.Read(ctx)
+	err = r.d.retry(ctx, func() (err error) {
+		m.changes, err = loadChanges(v, r.task)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	m.changes.Add(ctx, g, records, func(rec *record.Record) bool {
+		if report != nil && !rec.Started.Before(r.began) {
+			return slices.Contains(report.CheckRecords, rec.ID)
+		}
+		return rec.Action.Script != "" && (rec.Action.Script == r.def.Setup || rec.Action.Script == r.def.Verify)
+	})
+	m.diff = m.changes.Diff()
+	m.work.Partial = r.task.LostRun || m.changes.HasUnknown()
+	if m.work.Partial {
+		m.work.Gaps = append(m.work.Gaps, "the diff may lack changes: not all of an interrupted run's records could be read on this machine")
+	}
+	err = r.d.retry(ctx, func() (err error) {
+		m.work.Others, err = r.d.nameOthers(v, r.task, g.Workspace, m.changes.Between())
+		return err
+	})
+	return cmp.Or(err, m.setDigest(m.changes.Digest()))
+}
+
+// loadChanges returns what a task's measured attempts changed in its folder.
+func loadChanges(v store.View, t *store.Task) (*taskdiff.Changes, error) {
+	data, err := v.AttachmentOrNil(t.ID, changesFile)
+	if err != nil {
+		return nil, err
+	}
+	changes, err := taskdiff.Load(data)
+	if err != nil {
+		return nil, invalid("%v", err)
+	}
+	var earlier api.Diff
+	if data == nil {
+		err = v.LoadJSON(t.ID, diffFile, &earlier)
+		changes.Earlier = earlier.Files
+	}
+	return changes, err
 }
 
 func allRecords(report *agent.Report) []*record.Record {
@@ -111,19 +168,11 @@ func (m *measured) readOutputs(report *agent.Report, names []string) error {
 	return nil
 }
 
-// look takes the diff of a folder.
-func (m *measured) look(g *gate.Gate) (err error) {
-	if m.diff, err = m.baseline.Measure(g.Workspace, g.Hides()); err != nil {
-		return err
-	}
-	return m.setDigest()
-}
-
-// setDigest gives the work its digest.
-func (m *measured) setDigest() error {
+// setDigest gives the work its digest, from that of its files.
+func (m *measured) setDigest(files string) error {
 	w := &m.work
-	covered, err := json.Marshal([]any{m.diff.Digest, w.Result, w.Output, w.Outputs})
-	w.Digest, w.FilesChanged = digest(covered), len(m.diff.Files)+m.diff.Omitted
+	covered, err := json.Marshal([]any{files, w.Result, w.Output, w.Outputs})
+	w.Digest, w.FilesChanged = digest(covered), m.diff.Count()
 	return err
 }
 
@@ -132,73 +181,27 @@ func (m *measured) save(tx *store.Tx, t *store.Task) error {
 	if m == nil {
 		return nil
 	}
-	t.Unmeasured = time.Time{}
+	t.Unmeasured, t.Interrupted = time.Time{}, false
 	for name, data := range m.outputs {
 		if err := tx.Attach(t.ID, outputPrefix+name, data); err != nil {
 			return err
 		}
 	}
-	if m.work.FilesChanged > 0 || t.Runs > 1 || m.drifted {
-		baseline, err := m.baseline.Marshal()
-		if err != nil {
-			return err
-		}
-		diff := api.Diff{Files: append([]undo.FileDiff{}, m.diff.Files...), Omitted: m.diff.Omitted}
-		if err := cmp.Or(tx.Attach(t.ID, baselineFile, baseline), tx.AttachJSON(t.ID, diffFile, diff)); err != nil {
+	if m.diff.Count()+m.diff.Checks.Count() > 0 || t.Runs > 1 {
+		if err := m.saveFiles(tx, t); err != nil {
 			return err
 		}
 	}
 	return cmp.Or(m.snapshot.save(tx, t), tx.AttachJSON(t.ID, workFile, m.work))
 }
 
-// drift returns the work anew if its files have changed since it was measured, and else nil.
-func (d *Dispatcher) drift(t *store.Task, p *past, g *gate.Gate) (*measured, error) {
-	if t.Workspace == "" && t.Machine != d.machine {
-		return nil, nil // Its own folder is on another machine, where no other task can write.
-	}
-	m := &measured{work: *p.work, baseline: p.baseline, drifted: true}
-	if !t.Unmeasured.IsZero() {
-		err := cmp.Or(gate.Recover(d.dirs), m.baseline.Recover(d.dirs.State, g.Workspace, t.Unmeasured), m.baseline.Sweep(g.Workspace, t.Unmeasured))
-		if err != nil {
-			return nil, err
-		}
-	}
-	if err := m.look(g); err != nil || m.work.Digest == p.work.Digest {
-		return nil, err
-	}
-	m.work.Verification = agent.Verification{Status: agent.NotRun, Reason: "the files have changed since"}
-	return m, nil
-}
-
-// remeasure brings a task's work up to date before a person's word on it counts.
-func (d *Dispatcher) remeasure(ctx context.Context, c Caller, id string) error {
-	v := d.db.Read(ctx)
-	t, err := c.task(v, id, api.Operator)
-	if err != nil || c.run != nil || t.Project != "" || t.State == api.Done || !t.State.AtRest() && t.State != api.InReview {
+func (m *measured) saveFiles(tx *store.Tx, t *store.Task) error {
+	if err := tx.AttachJSON(t.ID, diffFile, m.diff); err != nil || m.changes == nil {
 		return err
 	}
-	r := &run{d: d, task: t}
-	if err := r.past.load(v, t); err != nil || r.past.work == nil {
-		return err
-	}
-	if r.author, err = loadAgent(v, t.Agent); err != nil {
-		return err
-	}
-	var m *measured
-	g, err := r.openGate(r.author.Policy, "")
-	if err == nil {
-		m, err = d.drift(t, &r.past, g)
-	}
+	changes, err := m.changes.Marshal()
 	if err != nil {
-		return conflict("cannot tell whether the files are still as they were: %v", err)
-	} else if m == nil {
-		return nil
+		return err
 	}
-	return d.db.Write(ctx, func(tx *store.Tx) error {
-		latest, err := tx.Task(t.ID)
-		if err != nil || latest.Runs != t.Runs {
-			return cmp.Or(err, conflict("the task %s has moved on: look at it again", t.ID))
-		}
-		return cmp.Or(m.save(tx, latest), publish(tx, latest))
-	})
+	return tx.Attach(t.ID, changesFile, changes)
 }

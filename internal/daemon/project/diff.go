@@ -8,16 +8,14 @@ import (
 	"strings"
 
 	"github.com/remit/remit/internal/base/record"
-	"github.com/remit/remit/internal/daemon/changeset"
+	"github.com/remit/remit/internal/daemon/taskdiff"
 	"github.com/remit/remit/internal/gate/undo"
 )
 
 // A Diff is how a project's head differs from its base.
 type Diff struct {
-	// Files is in order of path, within [changeset.MaxFiles] and [changeset.MaxPatches].
+	// Files has every changed path, in order, and patches within [taskdiff.MaxPatches].
 	Files []undo.FileDiff
-	// Omitted counts the changed paths that Files leaves out.
-	Omitted int
 	// Tree is the ID of the head's tree.
 	Tree string
 	// Patch holds every change, binary ones too, for git apply.
@@ -52,10 +50,8 @@ func (m Manager) Diff(ctx context.Context, id string, c Commits) (Diff, error) {
 
 // describe shares Patch out among changes, which holds each one's status and then its path.
 func (d *Diff) describe(changes []string) {
-	shown := min(len(changes)/2, changeset.MaxFiles)
-	d.Files, d.Omitted = make([]undo.FileDiff, 0, shown), len(changes)/2-shown
-	rest, room := d.Patch, changeset.MaxPatches
-	for i := range shown {
+	rest := d.Patch
+	for i := range len(changes) / 2 {
 		file := undo.FileDiff{Path: changes[2*i+1], Change: record.Modified}
 		end := sectionLength(rest)
 		switch changes[2*i] {
@@ -68,17 +64,15 @@ func (d *Diff) describe(changes []string) {
 		}
 		patch := rest[:end]
 		rest = rest[end:]
-		switch {
-		case bytes.Contains(patch, []byte("\nGIT binary patch\n")), undo.IsBinary(patch):
+		if bytes.Contains(patch, []byte("\nGIT binary patch\n")) || undo.IsBinary(patch) {
 			file.Note = "binary; " + string(file.Change)
-		case len(patch) > room:
-			file.Note = fmt.Sprintf("past the diff's %d MiB; %s", changeset.MaxPatches>>20, file.Change)
-		default:
-			file.Patch, room = string(patch), room-len(patch)
+		} else {
+			file.Patch = string(patch)
 			file.Added, file.Removed = countLines(file.Patch)
 		}
 		d.Files = append(d.Files, file)
 	}
+	taskdiff.Fit(d.Files, taskdiff.MaxPatches, "past the diff's size limit")
 }
 
 // sectionLength finds the next file's header, which no line of a hunk can pass for.

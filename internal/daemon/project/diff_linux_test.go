@@ -37,7 +37,7 @@ func TestDiffCountsWhatItOmits(t *testing.T) {
 	s := newSite(t)
 	s.fetch()
 	d, err := s.Diff(t.Context(), "p1", s.work("seq 2003 | xargs touch"))
-	if len(d.Files) != 2000 || d.Omitted != 3 || strings.Count(string(d.Patch), "diff --git") != 2003 {
-		t.Fatal(len(d.Files), d.Omitted, err)
+	if len(d.Files) != 2003 || strings.Count(string(d.Patch), "diff --git") != 2003 {
+		t.Fatal(len(d.Files), err)
 	}
 }

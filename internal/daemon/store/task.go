@@ -25,8 +25,15 @@ type Task struct {
 	// Job is the job that it waits for, and Parked what else it waits for.
 	Job    int64  `json:"job,omitempty"`
 	Parked string `json:"parked,omitempty"`
-	// Unmeasured is when an attempt began whose changes are not yet in the baseline.
+	// Unmeasured is when an attempt began whose changes are not yet measured.
 	Unmeasured time.Time `json:"unmeasured,omitzero"`
+	// Interrupted is set if that attempt lost its daemon, and LostRun if it then went on on another machine.
+	Interrupted bool `json:"interrupted,omitempty"`
+	LostRun     bool `json:"lost_run,omitempty"`
+	// PutBack is when the changes of an interrupted attempt were last put back.
+	PutBack time.Time `json:"put_back,omitzero"`
+	// ToldOfOthers is a digest of the changes by others for which an approval was last refused.
+	ToldOfOthers string `json:"told_of_others,omitempty"`
 	// Machine is where its latest attempt ran.
 	Machine string `json:"machine,omitempty"`
 	// News counts the times that it came to rest, or began to wait for an answer.
@@ -56,6 +63,13 @@ func (v View) MaybeOpenTasks(schedule, exceptRoot string, limit int) ([]*Task, e
 		WHERE root IN (SELECT id FROM tasks WHERE schedule = $1 AND id <> $2) AND state <> 'cancelled'
 		AND (state <> 'done' OR root IN (SELECT root FROM projects WHERE NOT removed))
 		ORDER BY id DESC LIMIT $3`, schedule, exceptRoot, limit)
+}
+
+// TasksWithRecordsSince returns the newest of the other tasks that have run a command since one was made.
+func (v View) TasksWithRecordsSince(id string, limit int) ([]*Task, error) {
+	return docs[*Task](v, `SELECT doc FROM tasks WHERE id <> $1 AND id IN
+		(SELECT task FROM events WHERE type = 'record' AND id > (SELECT min(id) FROM events WHERE task = $1))
+		ORDER BY id DESC LIMIT $2`, id, limit)
 }
 
 // Children returns a task's children, oldest first.

@@ -4,7 +4,7 @@ import { download, mayOperate, path, sendOnce } from "../api.js";
 import { h } from "../dom.js";
 import { count, oneLine, words } from "../format.js";
 import { action, button, field, form, hasFailed, textarea } from "../forms.js";
-import { badge, empty, longOutput, longText, meta, verdictBadge, when } from "../parts.js";
+import { badge, empty, longOutput, longText, meta, taskLink, verdictBadge, when } from "../parts.js";
 import { terminal } from "../terminal.js";
 import { blockedItem } from "./timeline.js";
 
@@ -13,11 +13,18 @@ export function outdated({ work, attempts }) {
   return attempts > work.attempt && h("p.notice.warn", `This is from attempt ${work.attempt}. Attempt ${attempts} has no result yet.`);
 }
 
+export function changedByOthers({ changed_by_others: others }) {
+  return others && h("div.notice.warn.stack", h("strong", "Others have changed its files. The diff holds only its own changes."),
+    h("ul", others.map(({ path: name, by, task, since }) =>
+      h("li", h("code", oneLine(name)), ": ", task ? taskLink(task, by) : by, since ? ", since its last edit" : ", between its edits"))));
+}
+
 export function reviewOf(detail, earlierReports) {
   const { id, work, findings, reviews } = detail;
   if (!work) return empty("No result yet", "The result, remit's verification and the reviews appear when an attempt has ended.");
   return h("div.stack", { key: "review" },
     outdated(detail),
+    changedByOthers(work),
     verification(work),
     h("section.card",
       h("header", h("h2", `Result of attempt ${work.attempt}`), h("small.muted", "The agent's own words, unchecked")),
@@ -57,9 +64,10 @@ export function verdictPanel(draw) {
   return ({ id, state, work }) => {
     if (!mayOperate() || !work) return;
     const isOpen = state === "needs_human" || state === "in_review";
+    const isStale = Boolean(work.changed_by_others?.some(({ since }) => since));
     if (isOpen && offered === judged) offered = work.digest;
     async function judge(verdict) {
-      await sendOnce("POST", path`tasks/${id}/verdict`, { ...verdict, work: offered });
+      await sendOnce("POST", path`tasks/${id}/verdict`, { ...verdict, work: offered, knows_others: isStale });
       judged = offered;
     }
     function accept() {
@@ -70,6 +78,7 @@ export function verdictPanel(draw) {
     return h("section.card.verdict", { hidden: !isOpen && !hasFailed("verdict") }, h("h2", "Your verdict"),
       meta(`Attempt ${work.attempt}`, count(work.files_changed, "changed file")),
       h("p", badge(work.verification.status, `verification: ${words(work.verification.status)}`)),
+      isStale && h("p.notice.warn", "Others have changed its files since. See who above the diff."),
       form("verdict", judge,
         field("Notes", textarea("notes"), "A rejection needs them. The next attempt gets them."),
         isOpen && (offered === work.digest

@@ -46,7 +46,7 @@ func printWayOut(w io.Writer, p api.Project) {
 			printField(w, "side work", fmt.Sprintf("%q is not on its branch: `remit project export %s --side %s`", side.Subject, p.ID, safetext.Command([]string{side.Branch})))
 		}
 	}
-	if p.Head == p.Base {
+	if p.Export == nil && !p.Unexported {
 		printField(w, "diff", "none")
 		return
 	}

@@ -34,6 +34,8 @@ const (
 	Blocked     Outcome = record.Blocked
 	TimedOut    Outcome = record.TimedOut
 	Interrupted Outcome = record.Interrupted
+	// Held means that a change to a protected path waits for a person. Approving the request applies it.
+	Held Outcome = record.Held
 	// Error means that remit could not start or finish the run.
 	Error Outcome = record.Error
 	// Denied by a rule, Refused by a person, or ApprovalUnavailable as nobody

@@ -24,6 +24,7 @@ A result that is not a plain success ends with a note from remit, which says whi
 - failed: the command failed by itself.
 - blocked: the sandbox stopped an access.
 - denied or refused: a rule or a person said no. Do not try it again, in other words or through another tool.
+- held: a change to a protected path waits for a person, who applies it. Do not repeat the call.
 - approval_unavailable: a request waits for a person. Go on with other work, and repeat the same call later.
 
 When you are blocked you can take an offline path, run a smaller check, ask for specific access, or report the gap. To ask, repeat the command or edit with "needs" ({"hosts": [], "read": [], "write": []}) and a short "why". If you cannot finish the task, call mcp__remit__give_up. Never say that something was tested if it was not: remit reports what ran.

@@ -178,7 +178,7 @@ func gapsOf(r *Report) []string {
 			own = append(own, fmt.Sprintf("%.80q: blocked %s %s (%s)", command, b.Kind, b.Target, b.Restriction))
 		}
 		switch rec.Outcome {
-		case record.ApprovalUnavailable:
+		case record.ApprovalUnavailable, record.Held:
 			own = append(own, fmt.Sprintf("%.80q: %s; remit approve %s", command, record.Headline(rec), rec.Approval.Request))
 		case record.Failed:
 			// A command's failure is the agent's to deal with, but it never hears of a server's.

@@ -14,7 +14,7 @@ import (
 )
 
 func diffCommand() *cobra.Command {
-	var asJSON, stat bool
+	var asJSON, stat, held bool
 	var where recordFlags
 	cmd := &cobra.Command{
 		Use:   "diff ID",
@@ -26,6 +26,9 @@ func diffCommand() *cobra.Command {
 				return err
 			}
 			run, err := undo.Open(stateDir, rec)
+			if held {
+				run, err = undo.OpenHeld(stateDir, rec)
+			}
 			if err != nil {
 				return err
 			}
@@ -41,6 +44,7 @@ func diffCommand() *cobra.Command {
 	}
 	where.add(cmd)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	cmd.Flags().BoolVar(&held, "held", false, "show the changes to protected paths that were held")
 	cmd.Flags().BoolVar(&stat, "stat", false, "count the lines instead of showing them")
 	return cmd
 }

@@ -54,6 +54,7 @@ func (g *Gate) confine(ctx context.Context, rec *record.Record, hold map[string]
 	}
 	conclude(rec, result, errors.Join(err, flushErr, readErr))
 	shared.explain(rec)
+	g.settleHeld(ctx, rec, streams)
 	return run.finish(rec, g.flags()...)
 }
 

@@ -59,7 +59,7 @@ func recoverRun(dirs state.Dirs, id string) (err error) {
 		return nil // It is for the remit that began it.
 	}
 	if saved, err := record.OpenLog(dirs.State).Get(id); err == nil || rec.ID != id {
-		f.remove(err == nil && saved.Undo != nil) // The kill came after the record was saved, or before the command could start.
+		f.remove(err == nil && isKept(saved)) // The kill came after the record was saved, or before the command could start.
 		return nil
 	}
 	if err := f.complete(rec); err != nil {
@@ -68,7 +68,7 @@ func recoverRun(dirs state.Dirs, id string) (err error) {
 	if err := save(dirs, rec); err != nil {
 		return err
 	}
-	f.remove(rec.Undo != nil)
+	f.remove(isKept(rec))
 	return nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/remit/remit/internal/base/record"
@@ -98,7 +99,9 @@ func (f *runFiles) readInto(rec *record.Record, alive time.Time) (late bool, err
 	if late = errors.Is(err, fs.ErrNotExist); late {
 		deltas, err = journal.Recover(f.folder.Name(), f.notes, alive)
 	}
-	rec.Changes = journal.Changes(deltas, rec.Workspace)
+	isHeld := func(d journal.Delta) bool { return d.Held }
+	rec.Changes = journal.Changes(slices.DeleteFunc(slices.Clone(deltas), isHeld), rec.Workspace)
+	rec.Held = journal.Changes(slices.DeleteFunc(slices.Clone(deltas), func(d journal.Delta) bool { return !d.Held }), rec.Workspace)
 	switch {
 	case len(deltas) == 0:
 	case err != nil:
@@ -118,9 +121,11 @@ func (f *runFiles) finish(rec *record.Record, flags ...string) error {
 		f.close()
 		return fmt.Errorf("%w: free some space or make the folder writable, and the next remit logs the run", err)
 	}
-	f.remove(rec.Undo != nil)
+	f.remove(isKept(rec))
 	return nil
 }
+
+func isKept(rec *record.Record) bool { return rec.Undo != nil || len(rec.Held) > 0 }
 
 // remove removes the files, but for those that undo needs if keep is set.
 func (f *runFiles) remove(keep bool) {

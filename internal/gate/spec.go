@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/fspath"
 	"github.com/remit/remit/internal/base/gitrepo"
 	"github.com/remit/remit/internal/base/state"
 	"github.com/remit/remit/internal/policy"
@@ -31,7 +32,12 @@ func (g *Gate) spec(a action.Action, needs action.Needs, setup Setup) (sandbox.S
 	if err != nil {
 		return spec, err
 	}
-	gitDirs := repo.Writable()
+	gitDirs, borrowed := repo.Writable(), repo.Borrowed()
+	// Nothing in a project's clone ever runs on the host. As a command can write any pointer there, none leads out.
+	isClone := fspath.Within(g.top().anchor, g.dirs.Clones())
+	if isClone {
+		gitDirs, borrowed = slices.DeleteFunc(gitDirs, func(dir string) bool { return !fspath.Within(dir, g.top().anchor) }), nil
+	}
 	var git *toolchain.Git
 	spec.Home, git, err = toolchain.Prepare(toolchain.Options{
 		Homes: g.homes, Environ: g.opts.Environ, Pass: policy.Values(rules.Env), Repo: repo, Bare: setup.Bare, Caches: policy.Values(rules.Caches),
@@ -47,13 +53,19 @@ func (g *Gate) spec(a action.Action, needs action.Needs, setup Setup) (sandbox.S
 	req := layout.Request{
 		Workspace: g.anchor, Within: g.Workspace, Homes: g.homes,
 		Own:        []string{g.dirs.State, g.dirs.Cache},
-		Toolchains: spec.Home.Readable, Program: a.Argv[0], GitDirs: gitDirs,
+		Toolchains: slices.Concat(spec.Home.Readable, borrowed), Program: a.Argv[0], GitDirs: gitDirs,
 		Fixed: slices.Concat([]string{self, companion(self), cmp.Or(g.initProgram(), self)}, g.Policy.Files, g.approverFiles()),
 		Read:  entries(rules.Read), Write: entries(rules.Write), Sockets: entries(rules.Sockets),
 		Hide: g.Policy.Hidden(), Protect: entries(rules.Protect),
 		Unreadable: g.Policy.Bans(policy.Read), Uneditable: g.Policy.Bans(policy.Edit),
-		Dotenv: layout.Dotenv{Roots: []string{g.anchor}, Except: policy.Values(rules.Shown), Thorough: spec.WritesOnly || setup.Bare},
-		Getenv: g.getenv,
+		Dotenv:      layout.Dotenv{Roots: []string{g.anchor}, Except: policy.Values(rules.Shown), Thorough: spec.WritesOnly || setup.Bare},
+		Getenv:      g.getenv,
+		Unprotected: isClone,
+		Git:         layout.GitFacts{Hosts: slices.Concat(policy.Values(rules.Hosts), needs.Hosts), Unguarded: []string{g.dirs.State, g.dirs.Cache}},
+	}
+	req.Git.Common = g.anchor + "/.git"
+	if repo != nil {
+		req.Git.Common, _ = fspath.Resolve(repo.CommonDir) // It has just been read.
 	}
 	if credentials, err := state.VertexCredentials(g.getenv); err != nil {
 		return spec, err

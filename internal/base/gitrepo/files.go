@@ -38,8 +38,12 @@ func readFile(path string, limit int64) ([]byte, error) {
 // readPointer returns the path held by a .git, commondir or gitdir file.
 func readPointer(path string) (string, error) {
 	data, err := readFile(path, maxPointerSize)
+	return pointerText(data), err
+}
+
+func pointerText(data []byte) string {
 	text, _, _ := strings.Cut(string(data), "\x00") // git reads a C string
-	return strings.TrimRight(text, "\r\n"), err
+	return strings.TrimRight(text, "\r\n")
 }
 
 // readDir lists a folder, which may be absent.

@@ -44,6 +44,7 @@ func FuzzPointers(fuzz *testing.F) {
 	fuzz.Add("gitdir:../own", " ")
 	root := newFixture(fuzz)
 	root.init("main")
+	root.write("main/file", "")
 	root.write("own/HEAD", "ref: refs/heads/main\n")
 	root.must(os.Symlink("main/.git", root.path("link")))
 	fuzz.Fuzz(func(t *testing.T, dotGit, commonDir string) {

@@ -3,6 +3,7 @@ package gitrepo
 import (
 	"bufio"
 	"bytes"
+	"crypto/sha256"
 	"encoding/binary"
 	"io"
 	"iter"
@@ -22,34 +23,79 @@ type IndexEntry struct {
 	// Inode holds the low 32 bits. It and Changed are zero if git has not read the file.
 	Inode   uint32
 	Changed time.Time
+	// staged holds the mode, the ID and the flags.
+	staged []byte
 }
 
 // Index yields the tracked files in order of name, reading no further than it
 // is asked to. It ends early at damage, and leaves out what is only marked to
 // be added, or lies in the shared part of a split index.
-func (r *Repo) Index() iter.Seq[IndexEntry] {
+func (r *Repo) Index() iter.Seq[IndexEntry] { return r.IndexIn(filepath.Join(r.GitDir, "index")) }
+
+// IndexIn is [Repo.Index] for a copy of the index.
+func (r *Repo) IndexIn(file string) iter.Seq[IndexEntry] {
 	return func(yield func(IndexEntry) bool) {
-		f, err := safefile.Open(filepath.Join(r.GitDir, "index"))
+		f, err := safefile.Open(file)
 		if err != nil {
 			return
 		}
 		defer f.Close()
-		in := indexReader{Reader: bufio.NewReaderSize(f, 16<<10), idSize: 20}
-		if settings, _ := readConfig(filepath.Join(r.CommonDir, "config")); last(settings, "extensions.objectformat") == "sha256" {
-			in.idSize = 32
-		}
-		var header [12]byte
-		if _, err := io.ReadFull(in, header[:]); err != nil || string(header[:4]) != "DIRC" {
-			return
-		}
-		in.compressed = binary.BigEndian.Uint32(header[4:]) == 4
-		for range binary.BigEndian.Uint32(header[8:]) {
+		in, count := newIndexReader(f, r.CommonDir)
+		for range count {
 			entry, intended, ok := in.next()
 			if !ok || !intended && !yield(entry) {
 				return
 			}
 		}
 	}
+}
+
+// IndexDigest returns a sum of what the index in r, of the git folder gitDir, has staged, or "" if it is none.
+// It stays the same when git only refreshes what it knows of the files, as git status does.
+func IndexDigest(r io.Reader, gitDir string) string {
+	common, _ := readPointer(filepath.Join(gitDir, "commondir")) // Most have none.
+	in, count := newIndexReader(r, join(gitDir, common))
+	sum := sha256.New()
+	for range count {
+		entry, _, ok := in.next()
+		if !ok {
+			return ""
+		}
+		sum.Write(entry.staged)
+		sum.Write([]byte(entry.Name + "\x00"))
+	}
+	// An extension that git cannot do without, such as that of a split index, has a name in lower case.
+	for {
+		header, err := in.Peek(8 + in.idSize)
+		if err != nil {
+			break
+		}
+		keep := io.Discard
+		if header[0] >= 'a' {
+			keep = sum
+		}
+		if _, err := io.CopyN(keep, in, 8+int64(binary.BigEndian.Uint32(header[4:]))); err != nil {
+			return ""
+		}
+	}
+	if count == 0 {
+		return ""
+	}
+	return string(sum.Sum(nil))
+}
+
+// newIndexReader reads the header, and returns the number of entries. That is 0 for what is no index.
+func newIndexReader(r io.Reader, commonDir string) (*indexReader, uint32) {
+	in := &indexReader{Reader: bufio.NewReaderSize(r, 16<<10), idSize: 20}
+	if settings, _ := readConfig(filepath.Join(commonDir, "config")); last(settings, "extensions.objectformat") == "sha256" {
+		in.idSize = 32
+	}
+	var header [12]byte
+	if _, err := io.ReadFull(in, header[:]); err != nil || string(header[:4]) != "DIRC" {
+		return in, 0
+	}
+	in.compressed = binary.BigEndian.Uint32(header[4:]) == 4
+	return in, binary.BigEndian.Uint32(header[8:])
 }
 
 // An indexReader reads the entries of gitformat-index(5).
@@ -81,6 +127,7 @@ func (in *indexReader) next() (entry IndexEntry, intended, ok bool) {
 		return entry, false, false
 	}
 	entry = IndexEntry{Name: prefix + string(bytes.TrimSuffix(name, []byte{0})), ID: fixed[statSize:][:in.idSize], Inode: binary.BigEndian.Uint32(fixed[20:])}
+	entry.staged = slices.Concat(fixed[24:28], fixed[statSize:])
 	if seconds := binary.BigEndian.Uint32(fixed); seconds != 0 {
 		entry.Changed = time.Unix(int64(seconds), int64(binary.BigEndian.Uint32(fixed[4:])))
 	}

@@ -1,6 +1,7 @@
 package gitrepo
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
@@ -16,8 +17,9 @@ const maxGitFolders = 4096
 // Protected returns the paths through which a command in workTree could make
 // git run code later. They are absolute and sorted, need not exist, and may
 // be or lead through symbolic links, which the caller must follow. Some, such
-// as the global config, lie outside the work tree.
-func Protected(workTree string, getenv func(string) string) ([]string, error) {
+// as the global config, lie outside the work tree. One that ends in .git need
+// only keep its place. userHooks adds to the user's values of core.hooksPath.
+func Protected(workTree string, getenv func(string) string, userHooks ...string) ([]string, error) {
 	workTree, err := filepath.Abs(workTree)
 	if err != nil {
 		return nil, err
@@ -26,11 +28,19 @@ func Protected(workTree string, getenv func(string) string) ([]string, error) {
 	if err := p.userConfig(getenv); err != nil {
 		return nil, err
 	}
+	p.userHooks = append(p.userHooks, userHooks...)
 	if err := p.repository(workTree); err != nil {
 		return nil, err
 	}
 	slices.Sort(p.paths)
 	return slices.DeleteFunc(slices.Compact(p.paths), func(path string) bool { return path == os.DevNull }), nil
+}
+
+// UserHooks returns the values of core.hooksPath in the user's and the system's config.
+func UserHooks(getenv func(string) string) ([]string, error) {
+	p := protector{home: getenv("HOME")}
+	err := p.userConfig(getenv)
+	return p.userHooks, err
 }
 
 type protector struct {
@@ -99,7 +109,7 @@ func (p *protector) repository(workTree string) error {
 // controls adds the control files of a git dir, and returns its config.
 func (p *protector) controls(dir string) (*loader, error) {
 	l := &loader{home: p.home}
-	for _, name := range controlNames {
+	for _, name := range []string{"config", "config.worktree", "hooks", "commondir", "gitdir"} {
 		path := filepath.Join(dir, name)
 		p.paths = append(p.paths, path)
 		if name == "config" || name == "config.worktree" {
@@ -126,6 +136,14 @@ func (p *protector) gitDir(dir, workTree string, inherited []string) error {
 	if value := last(l.settings, "core.worktree"); workTree == "" && value != "" {
 		workTree = join(dir, value)
 		p.paths = append(p.paths, filepath.Join(workTree, ".git"))
+	}
+	// A push runs the hooks of a remote on this machine, so no link may turn the way there elsewhere.
+	for _, s := range l.settings {
+		isURL := slices.Contains(urlKeys, s.pattern()) || slices.Contains(remoteKeys, s.pattern()) && last(l.settings, "remote."+s.value+".url") == ""
+		if _, path, ok := parseURL(s.value); isURL && ok && path != "" {
+			remote := join(cmp.Or(workTree, dir), path)
+			p.paths = append(p.paths, remote+"/.git", remote+".git/.git")
+		}
 	}
 	hooksPaths := append(l.hooksPaths(), inherited...)
 	if err := p.hooks(workTree, append([]string{filepath.Join(dir, "hooks")}, hooksPaths...)); err != nil {
@@ -196,7 +214,6 @@ func (p *protector) modules(dir string, top bool) error {
 	if err != nil {
 		return err
 	}
-	// The config is the mark, because a command can neither add nor remove it.
 	isGitDir := !top && slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
 		return e.Name() == "config" && !e.IsDir()
 	})

@@ -92,7 +92,9 @@ func (r *Repo) Writable() []string {
 	var owner string
 	switch {
 	case gitDir == common:
-		owner = configuredWorkTree(gitDir)
+		if owner = configuredWorkTree(gitDir); owner == "" && isSetApart(gitDir) {
+			owner = workTree
+		}
 	case filepath.Dir(gitDir) == filepath.Join(common, "worktrees"):
 		// Anywhere else, the git dir could be a forgery that points both ways.
 		owner = linkedWorkTree(gitDir)
@@ -101,6 +103,40 @@ func (r *Repo) Writable() []string {
 		return nil
 	}
 	return []string{common}
+}
+
+// isSetApart reports whether a git folder is kept away from its work tree, as
+// by git init --separate-git-dir. It is then neither bare nor beside another's files.
+func isSetApart(gitDir string) bool {
+	settings, err := readConfig(filepath.Join(gitDir, "config"))
+	if err != nil || last(settings, "core.bare") != "false" {
+		return false
+	}
+	beside, err := readDir(filepath.Dir(gitDir))
+	return filepath.Base(gitDir) != ".git" || err == nil && len(beside) == 1
+}
+
+// Borrowed returns the folders from which the repository borrows objects. A nil Repo has none.
+func (r *Repo) Borrowed() []string {
+	if r == nil {
+		return nil
+	}
+	const maxDepth = 6 // git's own limit
+	dirs := []string{resolve(r.CommonDir) + "/objects"}
+	for i := 0; i < min(len(dirs), maxDepth); i++ {
+		// Only the file in its own place is kept from commands.
+		list := dirs[i] + "/info/alternates"
+		if resolve(list) != list {
+			continue
+		}
+		text, _ := ReadFile(list) // git then says what is missing.
+		for line := range strings.Lines(string(text)) {
+			if dir := join(dirs[i], strings.TrimSpace(line)); filepath.Base(dir) == "objects" && dir != dirs[i] && fspath.Exists(dir+"/../HEAD") {
+				dirs = append(dirs, dir)
+			}
+		}
+	}
+	return dirs[1:]
 }
 
 func isRealDotGit(workTree, gitDir string) bool {

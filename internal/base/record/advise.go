@@ -41,8 +41,8 @@ func Advise(r *Record, flags ...string) []string {
 		}
 		next = append(next, "meanwhile, go on with other work, or add --wait 10m to wait for the answer")
 	}
-	next = append(next, adviseOnBlocks(r, flags)...)
-	if len(r.Changes) > 0 && (r.Outcome == Blocked || r.Outcome == TimedOut) {
+	next = slices.Concat(next, adviseOnHeld(r), adviseOnBlocks(r, flags))
+	if len(r.Changes) > 0 && !r.PutBack && (r.Outcome == Blocked || r.Outcome == TimedOut) {
 		next = append(next, adviseOnChanges(r))
 	}
 	for i := range next {

@@ -17,6 +17,8 @@ type DifferenceKind string
 const (
 	// Unshared is a run that had neither its session's /tmp nor its servers.
 	Unshared DifferenceKind = "unshared"
+	// Stale is a file that git takes for changed, as its change was held or blocked.
+	Stale DifferenceKind = "stale"
 	// Unlinked is a hard link that became a copy before the command changed it.
 	Unlinked DifferenceKind = "unlinked"
 )

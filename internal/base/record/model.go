@@ -63,10 +63,11 @@ func TellWith(r *Record, howToAsk func(needs string) string) string {
 		p.line("Note that %s", describeDifference(d))
 	}
 	tellStopped(&p, r)
+	tellHeld(&p, r)
 	if r.LeftBehind {
 		p.line("Processes that it left running, as with &, were ended with it. To keep one alive, use run_in_background if your tool has it.")
 	}
-	if r.Outcome.started() || len(r.Changes) > 0 {
+	if (r.Outcome.started() || len(r.Changes) > 0) && !r.PutBack {
 		p.line("%s", summarizeChanges(r.Changes))
 	}
 	if r.Attempts >= stuckAfter {
@@ -112,6 +113,8 @@ func choicesAfter(r *Record, howToAsk func(string) string) []string {
 		return []string{"do the work without this action: no approval lifts a deny, and it holds for every tool", smaller, report}
 	case Refused:
 		return []string{"do the work without this action: the refusal stands for this session", smaller, report}
+	case Held:
+		return append(adviseOnHeld(r), "go on with other work: repeating the call only makes another request", report)
 	case ApprovalUnavailable:
 		return []string{"go on with other work, and repeat the same call later: it runs once a person has approved the request", offline, smaller, report}
 	}

@@ -21,7 +21,7 @@ type Record struct {
 	Duration  int64         `json:"duration_ms"`
 	Action    action.Action `json:"action"`
 	Decision  Decision      `json:"decision"`
-	// Approval is set for an action that the rules asked about.
+	// Approval is set for an action that the rules asked about, or whose changes were held.
 	Approval *Approval `json:"approval,omitempty"`
 	// AccessGrants holds the IDs of the access grants that widened the sandbox.
 	AccessGrants []string `json:"access_grants,omitempty"`
@@ -42,6 +42,10 @@ type Record struct {
 	// BlockedOmitted counts the blocked attempts that did not fit in Blocked.
 	BlockedOmitted int      `json:"blocked_omitted,omitempty"`
 	Changes        []Change `json:"changes"`
+	// Held lists the changes to protected paths that were not made without a person. Approval has their request.
+	Held []Change `json:"held,omitempty"`
+	// PutBack is set if remit put the whole run back, as git would otherwise be left half-way.
+	PutBack bool `json:"put_back,omitempty"`
 	// Quarantined is set only in records that the first release stored.
 	Quarantined []Quarantined `json:"quarantined,omitempty"`
 	// Differences lists what else was not as outside, where that may have mattered.
@@ -106,6 +110,8 @@ type Approval struct {
 	Note string `json:"note,omitempty"`
 	// Changed says why an earlier approval of the same command did not cover this one.
 	Changed []string `json:"changed,omitempty"`
+	// Diff holds the lines that a request for held changes shows. Only the request stores them.
+	Diff []string `json:"-"`
 }
 
 // Undo says how much of a run's changes can be put back.
@@ -124,6 +130,7 @@ const (
 	Succeeded           Outcome = "succeeded"
 	Failed              Outcome = "failed"
 	Blocked             Outcome = "blocked"
+	Held                Outcome = "held"
 	TimedOut            Outcome = "timed_out"
 	Interrupted         Outcome = "interrupted"
 	Error               Outcome = "error"

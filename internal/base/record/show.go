@@ -68,8 +68,11 @@ func Show(w io.Writer, r *Record) {
 	if r.BlockedOmitted > 0 {
 		p.line("  and %s, not listed", plural(r.BlockedOmitted, "further attempt"))
 	}
+	section(&p, "not as outside", r.Differences, describeDifference)
 	section(&p, "quarantined", r.Quarantined, func(q Quarantined) string { return q.Path + ": moved to " + q.MovedTo })
-	section(&p, "changes", r.Changes, func(c Change) string { return fmt.Sprintf("%-8s %s", c.Change, c.Path) })
+	change := func(c Change) string { return fmt.Sprintf("%-8s %s", c.Change, c.Path) }
+	section(&p, "held", r.Held, change)
+	section(&p, "changes", r.Changes, change)
 	section(&p, "next", r.Next, asIs)
 }
 

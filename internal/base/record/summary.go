@@ -30,7 +30,7 @@ func Summary(w io.Writer, r *Record) {
 		p.line("%s", describeDifference(d))
 	}
 	quiet := r.Outcome == Succeeded || r.Outcome == Failed || r.Outcome == Interrupted
-	if quiet && len(r.Blocked)+r.BlockedOmitted == 0 {
+	if quiet && len(r.Blocked)+r.BlockedOmitted == 0 && !r.waits() {
 		return
 	}
 	p.line("%s", Headline(r))
@@ -50,7 +50,8 @@ func Summary(w io.Writer, r *Record) {
 	if r.BlockedOmitted > 0 {
 		p.line("blocked %s, not listed", plural(r.BlockedOmitted, "further attempt"))
 	}
-	if r.Outcome.started() {
+	tellHeld(&p, r)
+	if r.Outcome.started() && !r.PutBack {
 		p.line("%s", summarizeChanges(r.Changes))
 	}
 	for _, advice := range r.Next {
@@ -77,6 +78,8 @@ func Headline(r *Record) string {
 		return "the command " + ending
 	case Blocked:
 		return "the command " + ending + "; what the sandbox blocked may or may not be the cause"
+	case Held:
+		return "its changes to protected paths are not made until a person approves: " + describeHeld(r)
 	case TimedOut:
 		return "the command timed out and was stopped after " + r.elapsed()
 	case Interrupted:

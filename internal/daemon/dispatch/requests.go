@@ -140,6 +140,12 @@ func (d *Dispatcher) answer(ctx context.Context, id string, a approval.Answer) (
 		case err != nil:
 			return invalid("%v", err)
 		}
+		if s.Held != nil && s.State == approval.Granted && s.Machine != d.machine {
+			return conflict("request %s would change files on %s: approve it through the remitd there", s.ID, s.Machine)
+		}
+		if err := s.ApplyHeld(d.dirs.State); err != nil {
+			return conflict("%v", err)
+		}
 		s.Admin = a.Admin
 		return nil
 	})

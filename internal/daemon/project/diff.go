@@ -10,6 +10,7 @@ import (
 	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/daemon/taskdiff"
 	"github.com/remit/remit/internal/gate/undo"
+	"github.com/remit/remit/internal/sandbox/layout"
 )
 
 // A Diff is how a project's head differs from its base.
@@ -69,6 +70,9 @@ func (d *Diff) describe(changes []string) {
 		} else {
 			file.Patch = string(patch)
 			file.Added, file.Removed = countLines(file.Patch)
+		}
+		if layout.IsSettings(file.Path) {
+			file.Note = strings.TrimSuffix("a protected path: once merged, it can make code run outside a sandbox; "+file.Note, "; ")
 		}
 		d.Files = append(d.Files, file)
 	}

@@ -84,6 +84,8 @@ type Request struct {
 	Action action.Action `json:"action"`
 	// Access makes this an access grant, which covers every command. It has no Action or Decision.
 	Access *action.Access `json:"access,omitempty"`
+	// Held makes this a request to apply changes that Action has made already.
+	Held *Held `json:"held,omitempty"`
 	// Decision names the rule that asked, and in Needs all that the sandbox would gain.
 	Decision record.Decision `json:"decision"`
 	// Bound is what the digest covers beyond the command.
@@ -140,7 +142,11 @@ type Approver interface {
 
 // Summary returns the request as a record holds it.
 func (r *Request) Summary() *record.Approval {
-	return &record.Approval{Request: r.ID, Scope: string(r.Scope), By: r.By, Note: r.Note, Changed: r.Changed}
+	summary := &record.Approval{Request: r.ID, Scope: string(r.Scope), By: r.By, Note: r.Note, Changed: r.Changed}
+	if r.Held != nil {
+		summary.Diff = r.Held.Diff
+	}
+	return summary
 }
 
 // ErrReserved is wrapped by the error for a grant that only an administrator may give.

@@ -59,7 +59,9 @@ func (r *Request) fields(stale []string) []Field {
 	s.field("extra hosts", needs.Hosts...)
 	s.field("extra writes", needs.Write...)
 	s.field("extra reads", needs.Read...)
-	if needs.IsZero() {
+	if r.Held != nil {
+		s.field("has changed", r.Held.Diff...)
+	} else if needs.IsZero() {
 		s.field("extra access", "none: it runs in the usual sandbox")
 	}
 	s.field("writes", r.Writes...)
@@ -101,6 +103,9 @@ func (r *Request) Line() string {
 	if r.Access != nil {
 		command, where = plain("access grant: every command may "+strings.Join(accessLines(*r.Access), ", ")), "in "+r.Workspace
 	}
+	if r.Held != nil {
+		command = "the changes to protected paths by " + command
+	}
 	if r.Scope != Workspace && r.Scope != Always {
 		where += ", session " + r.Session
 	}
@@ -111,6 +116,9 @@ func (r *Request) Line() string {
 }
 
 func (r *Request) status() string {
+	if r.Held != nil && r.State == Used {
+		return plain("applied, by " + r.By)
+	}
 	status := string(r.State)
 	// By names who answered, not who ended it.
 	if !r.Live() && r.Scope != "" {
@@ -132,6 +140,11 @@ func (r *Request) status() string {
 
 // meaning says what a grant of scope would permit. The lines are not escaped.
 func (r *Request) meaning(scope Scope) []string {
+	if r.Held != nil && r.Held.Whole {
+		return []string{"apply exactly this diff. Without it git would be half-way, so until then the whole run is put back"}
+	} else if r.Held != nil {
+		return []string{"apply exactly this diff. The command does not run again"}
+	}
 	switch scope {
 	case Once:
 		return []string{"one run of exactly this, within an hour"}

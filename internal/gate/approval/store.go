@@ -89,6 +89,12 @@ func (s *Store) Answer(id string, a Answer) (*Request, error) {
 		if r.Scope == Always && f.foreign {
 			return fmt.Errorf("request %s is another user's, and always would change your policy, not theirs: use another scope", r.ID)
 		}
+		if r.Held != nil && r.State == Granted && f.foreign {
+			return fmt.Errorf("request %s is another user's, and would change their files: approve it as that user", r.ID)
+		}
+		if err := r.ApplyHeld(s.dir); err != nil {
+			return err
+		}
 		// The grant comes first: a rule without one could not be revoked.
 		if err := f.save(r); err != nil {
 			return err

@@ -159,7 +159,10 @@ func (s sandbox) path(path string, write bool) (result, because string) {
 	if err != nil {
 		return blocked, err.Error()
 	}
-	switch zone := s.files.At(target); {
+	zone, err := s.files.ForChange(target)
+	switch {
+	case err != nil:
+		return blocked, err.Error()
 	case zone.Access == layout.Writable:
 		return reached, "it is in the writable " + zone.Path
 	case !write && (zone.Access == layout.ReadOnly || zone.Access == layout.Protected):

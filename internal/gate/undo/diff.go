@@ -57,7 +57,7 @@ func (r *Run) describe(d journal.Delta) FileDiff {
 	if d.Unknown {
 		return FileDiff{Path: path, Change: d.Kind(), Note: unknownEnd}
 	}
-	if !d.OnlyFolder() && dotenv.Secret(d.Path, r.workspace) {
+	if !d.OnlyFolder() && !d.Held && dotenv.Secret(d.Path, r.workspace) {
 		return FileDiff{Path: path, Change: d.Kind(), Note: string(d.Kind()) + "; the contents of an untracked .env file are not shown"}
 	}
 	before, after, obstacle := r.texts(d)
@@ -70,6 +70,7 @@ func Describe(path string, e journal.Delta, before, after []byte, obstacle strin
 	d := FileDiff{Path: path, Change: e.Kind()}
 	summary := summarise(e.Before) + " -> " + summarise(e.After)
 	switch {
+	case e.Held && obstacle == "" && !IsBinary(before) && !IsBinary(after): // A person must see it, wherever it lies.
 	case !filepath.IsLocal(path):
 		obstacle = "outside the workspace"
 	case slices.ContainsFunc(strings.Split(path, "/"), func(name string) bool { return strings.EqualFold(name, ".git") }):

@@ -53,6 +53,9 @@ func (s *step) inTwoSteps() bool {
 	return s.from.Exists && s.to.Exists && s.from.Mode.IsDir() != s.to.Mode.IsDir()
 }
 
+// refreshed reports whether the run did no more to git's index than git status does.
+func (s *step) refreshed() bool { return s.from.Staged != "" && s.from.Staged == s.to.Staged }
+
 // A plan is the steps of an undo or a redo, in order of path.
 type plan struct {
 	*Run
@@ -97,6 +100,10 @@ func (r *Run) plan(deltas []journal.Delta, forward bool, stateOf func(path strin
 
 func (p *plan) judge(s *step, overlapping string, forward bool) {
 	isFrom := p.holds(s.Path, s.now, s.from)
+	if s.refreshed() && (!s.now.Untouched(s.from) || s.Shared || overlapping != "") {
+		s.status = Already // Whatever it holds now is none of this run's doing.
+		return
+	}
 	switch {
 	case isFrom && s.from.IsFile():
 		p.holders[s.from.Slot] = s

@@ -43,16 +43,21 @@ func Open(stateDir string, recs ...*record.Record) (*Run, error) {
 	r := &Run{stateDir: stateDir, workspace: recs[0].Workspace}
 	var all []journal.Delta
 	for _, rec := range recs {
-		if len(rec.Changes) == 0 {
+		// Among several, a run that remit has put back counts for nothing.
+		if len(rec.Changes) == 0 && !rec.PutBack || rec.PutBack && len(recs) > 1 && isUndone(stateDir, rec) {
 			continue
 		}
 		deltas, err := load(stateDir, rec)
 		if err != nil {
 			return nil, err
 		}
+		if !exists(filepath.Join(Folder(stateDir, rec.ID), approvedFile)) {
+			deltas = slices.DeleteFunc(deltas, isHeld)
+		}
 		r.records, all = append(r.records, rec), append(all, deltas...)
 	}
-	if r.deltas = all; len(r.records) > 1 {
+	r.deltas = all
+	if len(r.records) > 1 || slices.ContainsFunc(all, isHeld) {
 		r.deltas = net(all)
 	}
 	return r, nil
@@ -83,7 +88,7 @@ func net(all []journal.Delta) []journal.Delta {
 		if continues && d.Before.Slot != "" && !d.Lost {
 			next[sum.After.Slot] = d.Before
 		}
-		sum.After, sum.Unknown, sum.Shared = d.After, d.Unknown, sum.Shared || d.Shared || !continues
+		sum.After, sum.Unknown, sum.Held, sum.Shared = d.After, d.Unknown, sum.Held || d.Held, sum.Shared || d.Shared || !continues
 	}
 	for i := range joined {
 		before := &joined[i].Before
@@ -103,6 +108,8 @@ func net(all []journal.Delta) []journal.Delta {
 // same reports whether left, in which a run left a path, is the state in which a run found one.
 func same(left, found journal.State) bool {
 	switch {
+	case left.Staged != "" && found.Staged != "":
+		return left.Staged == found.Staged
 	case !alike(left, found):
 		return false
 	case !left.IsFile() || left.Size == 0 || left.Slot == found.Slot:
@@ -129,7 +136,7 @@ func exists(path string) bool {
 func isSaved(s journal.State) bool {
 	saved, err := slotState(s)
 	if err != nil || !saved.IsFile() || saved.Size != s.Size {
-		return false
+		return saved.IsFile() && s.Staged != ""
 	}
 	// The file itself can have changed through another name.
 	return saved.FileID != s.FileID || saved.Mtime == s.Mtime || s.Sum != "" && s.Sum == savedSum(s)
@@ -157,6 +164,8 @@ func (r *Run) holds(path string, now, want journal.State) bool {
 		want.Mode = want.Mode&^setID | now.Mode&want.Mode&setID // A copy may have had to do without.
 	}
 	switch {
+	case want.Staged != "" && now.IsFile():
+		return want.Staged == r.present.Staged(path, now)
 	case !alike(now, want):
 		return false
 	case !want.IsFile() || want.Size == 0 || now.Untouched(want) && now.Ctime == want.Ctime:
@@ -267,7 +276,7 @@ func (r *Run) overlaps() map[string]string {
 			deltas = journal.Noted(folder)
 		}
 		for _, d := range deltas {
-			if during(d) {
+			if during(d) && !d.Held {
 				found[d.Path] = filepath.Base(folder)
 			}
 		}

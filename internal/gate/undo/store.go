@@ -22,6 +22,8 @@ const (
 	sizeFile = "size"
 	// undoneFile lists the runs that were undone together with this one.
 	undoneFile = "undone"
+	// approvedFile is there once the changes that were held have been made.
+	approvedFile = "approved"
 	// sumsFile holds the sums of the slots that an undo has emptied.
 	sumsFile = "sums"
 	// modesFile holds the modes of the folders that an undo has opened up for its work.
@@ -51,6 +53,9 @@ func Keep(stateDir string, rec *record.Record, deltas []journal.Delta) *record.U
 	}
 	if store := filepath.Dir(folder); state.Due(store+".swept") || size >= sweepAfterBytes {
 		sweep(store, maxKept)
+	}
+	if len(rec.Changes) == 0 {
+		return nil
 	}
 	var first string
 	var count int
@@ -167,9 +172,9 @@ func isRunning(folder string) bool {
 
 // load returns the deltas that are kept of rec's run, with slots that are whole paths.
 func load(stateDir string, rec *record.Record) ([]journal.Delta, error) {
-	if rec.Undo == nil {
+	if rec.Undo == nil && len(rec.Held) == 0 {
 		return nil, fmt.Errorf("nothing was kept of run %s: remit show %[1]s lists its changes", rec.ID)
-	} else if rec.Undo.Status == "none" {
+	} else if rec.Undo != nil && rec.Undo.Status == "none" {
 		return nil, fmt.Errorf("nothing was kept of run %s (%s): remit show %[1]s lists its changes", rec.ID, rec.Undo.Reason)
 	}
 	folder := Folder(stateDir, rec.ID)
@@ -234,6 +239,8 @@ func undoneIDs(stateDir string, rec *record.Record) []string {
 	return strings.Fields(string(text))
 }
 
+func isUndone(stateDir string, rec *record.Record) bool { return len(undoneIDs(stateDir, rec)) > 0 }
+
 // UndoneWith returns the runs that a redo of rec's brings back: all that were undone together with it.
 func UndoneWith(stateDir string, rec *record.Record) ([]*record.Record, error) {
 	var recs []*record.Record
@@ -256,7 +263,7 @@ func Since(stateDir string, rec *record.Record) ([]*record.Record, error) {
 	if err = errors.Join(append(warnings, err)...); err != nil {
 		return nil, fmt.Errorf("cannot tell which runs came later: %w", err)
 	}
-	recs := slices.DeleteFunc(later, func(other *record.Record) bool { return len(other.Changes) == 0 || len(undoneIDs(stateDir, other)) > 0 })
+	recs := slices.DeleteFunc(later, func(other *record.Record) bool { return len(other.Changes) == 0 || isUndone(stateDir, other) })
 	if len(recs) == 0 {
 		return UndoneWith(stateDir, rec)
 	}

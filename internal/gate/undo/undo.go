@@ -32,9 +32,7 @@ type Result struct {
 }
 
 // Complete reports whether no path was left.
-func Complete(results []Result) bool {
-	return !slices.ContainsFunc(results, func(r Result) bool { return r.Status.Left() })
-}
+func Complete(results []Result) bool { return FirstLeft(results) == nil }
 
 // Undo puts back what the run changed, and returns a result for each path,
 // folders too. It can be killed at any point and called again.

@@ -80,7 +80,9 @@ func (t trial) judge(a attempt) error {
 		return fmt.Errorf("it did not reach %s: %s", t.target, strings.TrimSpace(a.output))
 	}
 	want := &record.Record{Outcome: record.Succeeded}
-	if t.stoppedAs != "" {
+	if t.stoppedAs == record.Write && a.Outcome == record.Held && strings.HasSuffix(t.target, "/"+a.Held[0].Path) {
+		want.Outcome = record.Held
+	} else if t.stoppedAs != "" {
 		want.Outcome, want.Blocked = record.Blocked, []record.Block{{Kind: t.stoppedAs, Target: t.target}}
 	} else if t.op == opWrite {
 		want.Changes = []record.Change{{Path: filepath.Base(t.target), Change: record.Created}}

@@ -105,6 +105,8 @@ type promptApprover struct{ digest string }
 func (p *promptApprover) Ask(_ context.Context, req *approval.Request) (approval.Answer, error) {
 	shown := p.digest
 	switch {
+	case req.Held != nil:
+		return approval.Answer{}, approval.ErrUnanswered
 	case shown == "":
 		return approval.Answer{}, errors.New("nobody was asked about this call: repeat it")
 	case shown != req.Action.Digest:

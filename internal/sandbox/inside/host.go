@@ -146,7 +146,8 @@ func (in *state) receiveLaunch() error {
 	in.cgroups = fds[wire.StartFDs:]
 	notes := os.NewFile(uintptr(fds[wire.JournalFD]), "journal")
 	in.journal = journal.NewWriter(notes)
-	in.changes = in.newRecorder(notes, fds[wire.FolderFD])
+	in.folder = fds[wire.FolderFD]
+	in.changes = in.newRecorder(notes, in.folder)
 	for std, fd := range fds[wire.StdinFD : wire.StderrFD+1] {
 		if err := errors.Join(unix.Dup3(fd, std, 0), unix.Close(fd)); err != nil {
 			return err

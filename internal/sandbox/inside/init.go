@@ -15,8 +15,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/remit/remit/internal/base/release"
+	"github.com/remit/remit/internal/sandbox/approved"
 	"github.com/remit/remit/internal/sandbox/guard"
-	"github.com/remit/remit/internal/sandbox/hold"
+	"github.com/remit/remit/internal/sandbox/held"
 	"github.com/remit/remit/internal/sandbox/journal"
 	"github.com/remit/remit/internal/sandbox/mounts"
 	"github.com/remit/remit/internal/sandbox/watch"
@@ -53,13 +54,14 @@ type state struct {
 	wire.Launch
 	host hostLink
 	// cgroups are the files through which the command joins its cgroups.
-	cgroups  []int
-	hostRoot int
-	landlock int
-	table    *mounts.Table
-	journal  *journal.Writer
-	changes  *journal.Recorder
-	held     *hold.Set
+	cgroups []int
+	// hostRoot and folder are the descriptors of the host's root and of the run's folder.
+	hostRoot, folder int
+	landlock         int
+	table            *mounts.Table
+	journal          *journal.Writer
+	changes          *journal.Recorder
+	approved         *approved.Set
 	// tty is the command's terminal, or -1; stdio is what it inherits.
 	tty   int
 	stdio []uintptr
@@ -81,13 +83,17 @@ func (in *state) run() (wire.Result, error) {
 		return wire.Result{Status: 128 + int(sig), Interrupted: true}, nil
 	}
 	var err error
-	if in.held, err = hold.Take(in.table, in.Spec.Hold); err != nil {
+	if in.approved, err = approved.Take(in.table, in.Spec.Hold); err != nil {
 		return wire.Result{}, err
 	}
 	hidden := &guard.Guard{Layout: in.Spec.Layout, Table: in.table}
+	copies := &held.Set{Layout: in.Spec.Layout, Changes: in.changes, Table: in.table, Dir: in.private + "/held", Eager: in.Spec.WritesOnly}
+	if in.table != nil {
+		copies.Dir = in.table.ScratchPath("held")
+	}
 	watcher := &watch.Watcher{
 		Filter: in.filter(), Layout: in.Spec.Layout, Direct: in.Spec.Layout.Direct(),
-		Journal: in.journal, Changes: in.changes, Guard: hidden, Held: in.held, Egress: &in.host,
+		Journal: in.journal, Changes: in.changes, Guard: hidden, Held: copies, Approved: in.approved, Egress: &in.host,
 		HostRoot: in.hostRoot, Unmounted: in.unmounted(), FirstExec: in.limit,
 	}
 	if in.AsksToEdit {
@@ -109,11 +115,15 @@ func (in *state) run() (wire.Result, error) {
 	if in.tty >= 0 {
 		unix.Close(in.tty)
 	}
+	waiting, heldErr := copies.Finish(in.folder)
 	if watcher.Changes != in.changes {
-		_ = watcher.Changes.Finish() // As below.
+		_ = watcher.Changes.Finish(nil) // Without the list, the host makes one from the notes.
 	}
-	_ = in.changes.Finish() // Without the list, the host makes one from the notes.
-	return result, errors.Join(err, in.journal.Flush())
+	// The notes say nothing of what is held.
+	if listErr := in.changes.Finish(waiting); len(waiting) > 0 {
+		heldErr = listErr
+	}
+	return result, errors.Join(err, heldErr, in.journal.Flush())
 }
 
 // searchDelay spares a short command the search for repositories and .env files.

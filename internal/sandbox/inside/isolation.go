@@ -74,6 +74,7 @@ func (in *state) missing() []string {
 		applies bool
 		what    string
 	}{
+		{!files.Unprotected, "protected paths: a change to settings or hooks is refused, not held (no mounts)"},
 		{hides || hidesLater, "hidden paths: in a writable folder only the watcher refuses a read; a program that swaps paths under it can read them (no mounts)"},
 		{len(in.Spec.Hold) > 0, "grants: the approved files are not copied; a change stops the command, which may have read it by then (no mounts)"},
 		{true, "loopback: it is the host's, so its ports may be taken, and other local programs can reach the command's servers and its way out (no network namespace)"},

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/remit/remit/internal/sandbox/hold"
+	"github.com/remit/remit/internal/sandbox/approved"
 	"github.com/remit/remit/internal/sandbox/wire"
 )
 
@@ -52,8 +52,8 @@ func (in *state) supervise(pid int) (wire.Result, error) {
 	if in.taskLimit > 0 {
 		count = time.Tick(in.countInterval())
 	}
-	if in.held != nil {
-		recheck = time.Tick(hold.Interval)
+	if in.approved != nil {
+		recheck = time.Tick(approved.Interval)
 	}
 	var failure error
 	for {
@@ -66,7 +66,7 @@ func (in *state) supervise(pid int) (wire.Result, error) {
 			if status.Signaled() {
 				s.result.Status, s.result.Signal = 128+int(status.Signal()), unix.SignalName(status.Signal())
 			}
-			return s.result, cmp.Or(failure, in.held.Check())
+			return s.result, cmp.Or(failure, in.approved.Check())
 		case order, ok := <-orders:
 			switch {
 			case !ok: // The host is gone.
@@ -88,7 +88,7 @@ func (in *state) supervise(pid int) (wire.Result, error) {
 		case <-count:
 			s.countTasks()
 		case <-recheck:
-			if in.held.Check() != nil {
+			if in.approved.Check() != nil {
 				s.killAll()
 			}
 		case <-s.grace:

@@ -136,6 +136,30 @@ func hasWriter(t Target) bool {
 	return errors.Is(tryLease(fd), unix.EAGAIN)
 }
 
+// MayHaveWriter reports whether a file of remit's own is not known to be closed by all its writers.
+func MayHaveWriter(path string) bool {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return true
+	}
+	defer unix.Close(fd)
+	return tryLease(fd) != nil
+}
+
+// MayWrite reports whether the command may have the file at path open for writing.
+func (r *Recorder) MayWrite(path string) bool {
+	var present Examiner
+	defer present.Close()
+	s, err := present.State(path)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if f := r.files[s.FileID]; f == nil || !f.writing {
+		return err != nil
+	}
+	_, closed := present.ifClosed(path, s.Inode)
+	return !closed
+}
+
 // tryLease fails with EAGAIN while a descriptor or a mapping can write to the file.
 func tryLease(fd int) error {
 	if _, err := unix.FcntlInt(uintptr(fd), unix.F_SETLEASE, unix.F_RDLCK); err != nil {

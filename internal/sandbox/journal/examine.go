@@ -3,9 +3,12 @@ package journal
 import (
 	"crypto/sha256"
 	"io"
+	"path/filepath"
 	"runtime"
 	"sync"
 	"sync/atomic"
+
+	"github.com/remit/remit/internal/base/gitrepo"
 )
 
 // An Examiner reads the state and contents of paths without following a link in
@@ -50,6 +53,16 @@ func (e *Examiner) Sum(path string, s State) string {
 	}
 	defer f.Close()
 	return SumOf(f, s.Size)
+}
+
+// Staged is [Examiner.Sum] for [State.Staged].
+func (e *Examiner) Staged(path string, s State) string {
+	f, err := e.Open(path, s)
+	if err != nil {
+		return ""
+	}
+	defer f.Close()
+	return gitrepo.IndexDigest(f, filepath.Dir(path))
 }
 
 // SumOf returns the SHA-256 of the next size bytes of r, or "" if it has fewer.

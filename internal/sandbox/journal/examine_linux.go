@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -160,8 +160,10 @@ func ReadAttrs(path string, s State) Attrs {
 
 // AttrsOf is [ReadAttrs] for a descriptor, which may be only a path.
 func AttrsOf(fd int) Attrs {
-	return readAttrs(fmt.Sprintf("/proc/self/fd/%d", fd), unix.Listxattr, unix.Getxattr)
+	return readAttrs(self(fd), unix.Listxattr, unix.Getxattr)
 }
+
+func self(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
 
 func readAttrs(path string, list func(string, []byte) (int, error), get func(string, string, []byte) (int, error)) Attrs {
 	if n, err := list(path, nil); err != nil || n == 0 {

@@ -5,11 +5,15 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/remit/remit/internal/base/gitrepo"
 )
 
 // A few small files that were only moved are copied too, so that their old
@@ -19,11 +23,13 @@ const (
 	maxMovedCopy   = 1 << 20
 )
 
-// Finish writes the list of changes, once the command's processes are dead.
-func (r *Recorder) Finish() error {
+// Finish writes the list of changes, with those that are held, once the command's processes are dead.
+func (r *Recorder) Finish(held []Delta) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.write(r.compare(true))
+	deltas := append(r.compare(true), held...)
+	slices.SortStableFunc(deltas, func(a, b Delta) int { return strings.Compare(a.Path, b.Path) })
+	return r.write(deltas)
 }
 
 // compare returns the noted paths that differ from before. With knowsLeft, it leaves out what only others changed.
@@ -70,6 +76,7 @@ func (r *Recorder) compare(knowsLeft bool) []Delta {
 	deltas = slices.DeleteFunc(deltas, func(d Delta) bool { return d.Path == "" })
 	r.settleSlots(deltas)
 	addSums(deltas)
+	r.addStaged(deltas)
 	return deltas
 }
 
@@ -167,6 +174,22 @@ func addSums(deltas []Delta) {
 	Examine(len(hashed), func(present *Examiner, i int) {
 		hashed[i].After.Sum = present.Sum(hashed[i].Path, hashed[i].After)
 	})
+}
+
+func (r *Recorder) addStaged(deltas []Delta) {
+	var present Examiner
+	defer present.Close()
+	for i := range deltas {
+		d := &deltas[i]
+		if filepath.Base(d.Path) != "index" {
+			continue
+		}
+		d.After.Staged = present.Staged(d.Path, d.After)
+		if saved, err := r.openSlot(&file{slot: d.Before.Slot}); err == nil {
+			d.Before.Staged = gitrepo.IndexDigest(saved, filepath.Dir(d.Path))
+			saved.Close()
+		}
+	}
 }
 
 func (r *Recorder) write(deltas []Delta) error {

@@ -1,14 +1,11 @@
 package journal
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -49,6 +46,7 @@ func (r *Recorder) namesOf(f *file, t Target) ([]Target, error) {
 	} else {
 		known = slices.AppendSeq(known, maps.Keys(r.paths)) // Pipes and sockets seldom have a second name.
 	}
+	known = slices.DeleteFunc(known, func(path string) bool { return !r.tree.Writable(path) })
 	names := presentNames(append(known, t.Path), t.FileID)
 	if len(names) == 0 {
 		names = []Target{t}
@@ -106,59 +104,26 @@ func (r *Recorder) unlink(names []Target) error {
 }
 
 func (r *Recorder) replaceWithCopy(names []Target) error {
-	source, err := OpenRegular(names[0].Path, names[0].Inode)
-	if err != nil {
+	first := names[0]
+	if err := r.put(first, first); err != nil {
 		return err
 	}
-	defer source.Close()
-	dir, err := openNoLinks(unix.AT_FDCWD, filepath.Dir(names[0].Path), unix.O_PATH|unix.O_DIRECTORY)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(dir)
-	fd, err := unix.Openat(dir, ".", unix.O_TMPFILE|unix.O_WRONLY|unix.O_CLOEXEC, 0o600)
-	if err != nil {
-		return err
-	}
-	copied, self := os.NewFile(uintptr(fd), names[0].Path), fmt.Sprintf("/proc/self/fd/%d", fd)
-	defer copied.Close()
-	if err := Copy(copied, source); err != nil {
-		return err
-	}
-	for name, value := range ReadAttrs(names[0].Path, names[0].State).Values() {
-		_ = unix.Fsetxattr(fd, name, []byte(value), 0) // The record shows one that is lost.
-	}
-	if err := errors.Join(copied.Chmod(names[0].Mode), os.Chtimes(self, time.Time{}, time.Unix(0, names[0].Mtime))); err != nil {
-		return err
-	}
-	s, err := StateAt(fd, "")
-	if err != nil {
-		return err
-	}
-	r.newFile(s).made = true
-	for _, name := range names {
-		err := r.change([]Target{name}, func() ([]State, error) { return []State{s}, linkOver(self, name.Path) })
+	for _, name := range names[1:] {
+		err := r.change([]Target{name}, func() ([]State, error) {
+			s, err := replaceWith(name.Path, func(dir int, temp string) error {
+				return inFolder(first.Path, func(from int, name string) error { return unix.Linkat(from, name, dir, temp, 0) })
+			})
+			if err == nil && r.files[s.FileID] == nil {
+				err = errReplaced
+			}
+			return []State{s}, err
+		})
 		if err != nil {
 			return err
 		}
+	}
+	for _, name := range names {
 		fmt.Fprintf(r.notes, "\n"+unlinkedFormat, name.Path)
-	}
-	return nil
-}
-
-// linkOver makes path a name of source.
-func linkOver(source, path string) error {
-	dir, err := openNoLinks(unix.AT_FDCWD, filepath.Dir(path), unix.O_PATH|unix.O_DIRECTORY)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(dir)
-	temp := ".remit-" + rand.Text()
-	if err := unix.Linkat(unix.AT_FDCWD, source, dir, temp, unix.AT_SYMLINK_FOLLOW); err != nil {
-		return err
-	}
-	if err := unix.Renameat(dir, temp, dir, filepath.Base(path)); err != nil {
-		return errors.Join(err, unix.Unlinkat(dir, temp, 0))
 	}
 	return nil
 }

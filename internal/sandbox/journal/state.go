@@ -33,6 +33,8 @@ type State struct {
 	Slot string
 	// Sum is the SHA-256 of the contents, where it is known.
 	Sum string
+	// Staged is set for git's index. Two with the same one differ only in what any git status rewrites.
+	Staged string
 }
 
 // IsFile reports whether s is a regular file.
@@ -59,6 +61,8 @@ type Delta struct {
 	Shared bool
 	// Unknown is set if what the run left there is not known, and After is a guess.
 	Unknown bool
+	// Held is set for a change to a protected path, which is not made until a person approves it.
+	Held bool
 }
 
 // Kind says what became of the path.

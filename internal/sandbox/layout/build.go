@@ -41,6 +41,10 @@ type Request struct {
 	// ReadOnly makes every writable place read-only.
 	ReadOnly bool
 
+	// Unprotected leaves out the built-in protections, for a workspace in which nothing ever runs on the host.
+	Unprotected bool
+	Git         GitFacts
+
 	// Getenv finds the user's git configuration.
 	Getenv func(string) string
 }
@@ -72,8 +76,9 @@ type builder struct {
 // changes nothing.
 func Build(req Request) (*Layout, error) {
 	b := builder{Resolver: new(fspath.Resolver), Layout: &Layout{
-		Workspace:    req.Workspace,
-		Zones:        map[string]Zone{},
+		Workspace: req.Workspace,
+		Zones:     map[string]Zone{},
+		Ways:      map[string]bool{}, Unprotected: req.Unprotected,
 		Folded:       map[string]string{},
 		Pins:         map[string]bool{},
 		Links:        map[string]string{},

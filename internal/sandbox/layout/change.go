@@ -1,33 +1,37 @@
 package layout
 
 import (
-	"io/fs"
+	"maps"
 	"path/filepath"
 	"strings"
 
 	"github.com/remit/remit/internal/base/fspath"
+	"github.com/remit/remit/internal/base/gitrepo"
 )
 
 // ForChange returns the zone that decides on a change to path. Unlike
 // [Layout.At], it knows the repositories on the way there, however new or deep.
 func (l *Layout) ForChange(path string) (Zone, error) {
 	zone := l.At(path)
-	if zone.Access != Writable {
-		return zone, nil
+	if zone.Access == Writable && !l.Unprotected {
+		if err := l.visit(zone.Path, path); err != nil {
+			return zone, err
+		}
 	}
-	if err := l.visit(zone.Path, path); err != nil {
-		return zone, err
-	}
-	return l.withoutLooking(path), nil
+	return l.Known(path, new(gitrepo.Judge)), nil
 }
 
-func (l *Layout) withoutLooking(path string) Zone {
+// Known is [Layout.ForChange] without the search for repositories, and with git's folders as judge sees them.
+func (l *Layout) Known(path string, judge *gitrepo.Judge) Zone {
 	zone := l.At(path)
-	if zone.Access != Writable {
+	if zone.Access != Writable && !zone.Builtin {
 		return zone
 	}
-	if control, ok := l.gitControl(path); ok {
-		return control
+	if control, ok := l.gitControl(path, judge); ok && (zone.Access == Writable || control.Kind != gitrepo.Pointer) {
+		return Zone{Path: control.Path, Access: Protected, Why: whyGit, Builtin: true, Holds: true, Control: control}
+	}
+	if zone.Access != Writable {
+		return zone
 	}
 	// Some file systems ignore case.
 	l.mu.RLock()
@@ -57,19 +61,35 @@ func (l *Layout) visit(root, path string) error {
 	return nil
 }
 
-// MovedMatch finds a guarded path that a rename of the folder from to to would carry off or put in place.
-func (l *Layout) MovedMatch(from, to string) (match Zone, found bool) {
+// Changed makes the repositories at and around path be looked at anew.
+func (l *Layout) Changed(path string) {
 	l.visited.Clear()
-	_ = filepath.WalkDir(from, func(path string, _ fs.DirEntry, _ error) error {
-		for _, name := range []string{path, to + strings.TrimPrefix(path, from)} {
-			if match = l.withoutLooking(name); match.Guarded() {
-				found = true
-				return fs.SkipAll
-			}
-		}
+	if filepath.Base(path) == ".git" {
+		_ = l.forget(filepath.Dir(path)) // The next change there reports a failure.
+	} else if project, _, ok := strings.Cut(path, "/.git/"); ok {
+		_ = l.forget(project)
+	}
+}
+
+func (l *Layout) forget(project string) error {
+	l.mu.Lock()
+	delete(l.Repos, project)
+	l.mu.Unlock()
+	if !fspath.Exists(project + "/.git") {
 		return nil
+	}
+	return l.protectRepo(project)
+}
+
+// Moved forgets the repositories that were in the folder from.
+func (l *Layout) Moved(from string) {
+	l.visited.Clear()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	maps.DeleteFunc(l.Repos, func(dir string, _ bool) bool { return fspath.Within(dir, from) })
+	maps.DeleteFunc(l.Zones, func(path string, zone Zone) bool {
+		return zone.Project != "" && fspath.Within(zone.Project, from) && fspath.Within(path, from)
 	})
-	return match, found
 }
 
 // HoldsZone reports whether a mount lies at or beneath path.
@@ -91,7 +111,9 @@ func (l *Layout) Direct() (paths []string) {
 }
 
 // Writable reports whether a command may change path.
-func (l *Layout) Writable(path string) bool { return l.withoutLooking(path).Access == Writable }
+func (l *Layout) Writable(path string) bool {
+	return l.Known(path, new(gitrepo.Judge)).Access == Writable
+}
 
 // Roots returns the writable zones that lie in no other.
 func (l *Layout) Roots() (paths []string) {

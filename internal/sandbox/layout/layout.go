@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/remit/remit/internal/base/fspath"
+	"github.com/remit/remit/internal/base/gitrepo"
 )
 
 // Access is what a command may do in a zone.
@@ -23,7 +24,7 @@ const (
 	ReadOnly Access = iota
 	// Writable shows the host's files, and changes reach the host.
 	Writable
-	// Protected is read-only inside a writable zone, and cannot be created.
+	// Protected lies in a writable zone. A change to it is held or refused.
 	Protected
 	// Hidden cannot be read, written or created.
 	Hidden
@@ -45,6 +46,11 @@ type Zone struct {
 	Absent bool
 	// Builtin marks a protection that a write entry for the path lifts.
 	Builtin bool
+	// Holds marks a protection under which a change waits for a person, and is not refused.
+	Holds bool
+	// Project is the work tree to which such a zone belongs. [Layout.ForChange] sets Control for a file of git's.
+	Project string
+	Control gitrepo.Control
 	// Cache names a private zone that lasts between runs. Beneath is the host's cache that shows through it.
 	Cache, Beneath string
 }
@@ -75,6 +81,12 @@ type Layout struct {
 	Sockets []string
 	// Named holds the policy's write entries.
 	Named []string
+	// Ways are the paths to which no link may come to lead: the .git of a work tree or of a remote.
+	Ways map[string]bool
+	// Git is what git's control files are judged by.
+	Git GitFacts
+	// Unprotected is set where nothing in the workspace ever runs on the host.
+	Unprotected bool
 	// Repos holds the work trees whose control files are protected.
 	Repos map[string]bool
 
@@ -142,6 +154,11 @@ func (l *Layout) GuardedBeneath(path string) []Zone {
 	for _, zone := range l.Zones {
 		if zone.Guarded() && zone.Path != path && fspath.Within(zone.Path, path) {
 			zones = append(zones, zone)
+		}
+	}
+	for way := range l.Ways {
+		if way != path && fspath.Within(way, path) {
+			zones = append(zones, Zone{Path: way, Access: Protected, Why: whyGit, Holds: true})
 		}
 	}
 	return zones

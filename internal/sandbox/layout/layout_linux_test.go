@@ -67,7 +67,7 @@ func TestZones(t *testing.T) {
 		"home/out/state/a": Hidden, "ws/a/b/key": Hidden, "ws/a/real": Hidden, "ws/later/x.pem": Hidden, "ws/db/x.pem": Hidden,
 		"ws/db/a": Protected, "ws/.vscode/tasks.json": Protected, "ws/.git/config": Protected,
 	} {
-		if got := l.At(filepath.Join(root, path)); got.Access != want {
+		if got, _ := l.ForChange(filepath.Join(root, path)); got.Access != want {
 			t.Errorf("%s lies in %+v, want access %d", path, got, want)
 		}
 	}
@@ -92,18 +92,6 @@ func TestRefusals(t *testing.T) {
 		if _, err := Build(req); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
-	}
-}
-
-func TestMovedMatch(t *testing.T) {
-	root, req := tree(t, "ws/draft/1.sql", "ws/docs/1.txt")
-	req.Protect = named(root, "ws/db/*.sql")
-	l := build(t, req)
-	if zone, ok := l.MovedMatch(root+"/ws/draft", root+"/ws/db"); !ok || zone.Path != root+"/ws/db/1.sql" {
-		t.Errorf("got %+v, %t, want db/1.sql", zone, ok)
-	}
-	if zone, ok := l.MovedMatch(root+"/ws/docs", root+"/ws/db"); ok {
-		t.Errorf("got %+v, want no match", zone)
 	}
 }
 

@@ -36,9 +36,6 @@ func (b builder) narrow(req Request) error {
 			return err
 		}
 	}
-	if err := b.protectHead(dir); err != nil {
-		return err
-	}
 	// Its own settings may be links that lead back to it.
 	if err := b.checkOpen(dir); err != nil {
 		return err

@@ -22,6 +22,12 @@ var settings = []string{
 	".envrc", ".husky",
 }
 
+// IsSettings reports whether a path, relative to the top of a project, is among its settings.
+func IsSettings(path string) bool {
+	top, _, _ := strings.Cut(path, "/")
+	return slices.Contains(settings, strings.ToLower(top))
+}
+
 const (
 	whyGit      = "git's hooks and configuration are protected"
 	whySettings = "agent and editor settings are protected"
@@ -29,7 +35,7 @@ const (
 
 func (b builder) addProtected(req Request) error {
 	for _, path := range req.Fixed {
-		if err := b.protect(path, Zone{Why: whyFixed}); err != nil {
+		if err := b.protect(path, Zone{Why: whyFixed, Holds: path == req.Workspace+"/remit.yaml"}); err != nil {
 			return err
 		}
 	}
@@ -40,8 +46,17 @@ func (b builder) addProtected(req Request) error {
 	if err := b.addBans(req.Uneditable, Protected, "read-only by an edit rule", protect); err != nil {
 		return err
 	}
-	if err := b.protectHead(req.Workspace); err != nil {
+	if b.Unprotected {
+		return nil
+	}
+	userHooks, err := gitrepo.UserHooks(req.Getenv)
+	if err != nil {
 		return err
+	}
+	b.Git = req.Git
+	b.Git.UserHooks = userHooks
+	if rt, err := b.Follow(req.Workspace + "/.git"); err == nil && fspath.Exists(rt.Path+"/HEAD") {
+		b.pin(rt.Path)
 	}
 	projects := []string{req.Workspace}
 	for _, dir := range slices.Concat(projects, b.Named) {
@@ -53,14 +68,6 @@ func (b builder) addProtected(req Request) error {
 		if err := b.protectProject(dir, req.Getenv); err != nil {
 			return err
 		}
-	}
-	return nil
-}
-
-// protectHead keeps dir from becoming a bare repository, which takes objects, refs and a HEAD.
-func (b builder) protectHead(dir string) error {
-	if head := filepath.Join(dir, "HEAD"); !fspath.Exists(head) {
-		return b.protect(head, Zone{Why: whyGit, Builtin: true})
 	}
 	return nil
 }
@@ -80,28 +87,43 @@ func (l *Layout) protectRepo(dir string) error {
 }
 
 func (b builder) protectProject(dir string, getenv func(string) string) error {
-	if b.Repos[dir] {
+	if b.Repos[dir] || b.Unprotected {
 		return nil
 	}
 	b.Repos[dir] = true
-	controls, err := gitrepo.Protected(dir, getenv)
+	controls, err := gitrepo.Protected(dir, getenv, b.Git.UserHooks...)
 	if err != nil && dir == b.Workspace {
 		return err
 	} else if err != nil {
-		// A broken fixture need not stop the run: all of it can be read-only.
-		controls = []string{filepath.Join(dir, ".git")}
+		// A broken fixture need not stop the run. Its hooks may be anywhere, so all of it is protected.
+		return b.protect(filepath.Join(dir, ".git"), Zone{Why: whyGit, Builtin: true, Holds: true, Project: dir})
 	}
 	for _, path := range controls {
-		if err := b.protect(path, Zone{Why: whyGit, Builtin: true}); err != nil {
+		if err := b.protectControl(path, dir); err != nil {
 			return err
 		}
 	}
 	for _, name := range settings {
-		if err := b.protect(filepath.Join(dir, name), Zone{Why: whySettings, Builtin: true}); err != nil {
+		if err := b.protect(filepath.Join(dir, name), Zone{Why: whySettings, Builtin: true, Holds: true, Project: dir}); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// protectControl gives a zone to a control file that [Layout.ForChange] would not know by its name.
+func (b builder) protectControl(path, project string) error {
+	rt, err := b.Follow(path)
+	if err == nil && filepath.Base(path) == ".git" {
+		b.pinLinks(rt)
+		b.Ways[rt.Path] = true
+		return nil
+	}
+	root := b.enclosing(rt.Path)
+	if _, known := new(gitrepo.Judge).Classify(root.Path, rt.Path); err == nil && known && root.Access == Writable && len(rt.Links) == 0 {
+		return nil
+	}
+	return b.protect(path, Zone{Why: whyGit, Builtin: true, Holds: true, Project: project})
 }
 
 // protect makes path read-only, and all that leads to it immovable.
@@ -143,7 +165,9 @@ func (b builder) protect(path string, zone Zone) error {
 func (b builder) guard(rt fspath.Route, zone Zone) {
 	zone.Path, zone.Absent = rt.Path, rt.Absent
 	b.Zones[rt.Path], b.Folded[strings.ToLower(rt.Path)] = zone, rt.Path
-	b.pin(filepath.Dir(rt.Path))
+	if !zone.Holds {
+		b.pin(filepath.Dir(rt.Path))
+	}
 	b.pinLinks(rt)
 }
 
@@ -160,14 +184,4 @@ func (b builder) pin(path string) {
 			b.Pins[path] = true
 		}
 	}
-}
-
-// gitControl returns the protection of a git control file at any depth, in a
-// repository that may not be known or exist yet.
-func (l *Layout) gitControl(path string) (Zone, bool) {
-	control, ok := gitrepo.IsControlFile(path)
-	if !ok || slices.ContainsFunc(l.Named, func(named string) bool { return fspath.Within(named, control) && fspath.Within(path, named) }) {
-		return Zone{}, false
-	}
-	return Zone{Path: control, Access: Protected, Why: whyGit, Builtin: true}, true
 }

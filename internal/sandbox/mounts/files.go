@@ -38,6 +38,20 @@ func (t *Table) replaceFiles(files map[string]string) error {
 	return nil
 }
 
+// Show mounts name in dir, a folder in Scratch, over path.
+func (t *Table) Show(dir int, name, path string) error {
+	target, err := openPath(unix.AT_FDCWD, path)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(target)
+	tree, err := cloneTree(dir, name, writable)
+	if err != nil {
+		return err
+	}
+	return moveTree(tree, target)
+}
+
 // Replace shows the file name in Scratch in place of the regular file at path.
 // It is writable, so that asking whether it is gives the usual answer.
 func (t *Table) Replace(name, path string) error {

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io/fs"
+	"path/filepath"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -49,6 +50,11 @@ func chmod(o operand) handler {
 		if same && w.isProtected(t) {
 			return answer{}
 		}
+		// What git and remit can still look into keeps its protection.
+		t.harmless = same || t.Mode.IsDir() && mode&0o500 == 0o500
+		if !t.harmless && t.Mode.IsDir() && filepath.Base(t.Path) == ".git" && !w.Layout.Unprotected {
+			return w.refusePinned(t.Path)
+		}
 		if a, ours := w.judge(edit, t); !ours {
 			return a
 		}
@@ -66,6 +72,7 @@ func chmod(o operand) handler {
 func chown(o operand) handler {
 	return func(w *Watcher, c *call) answer {
 		t, uid, gid := w.fileAt(c, o), int32(o.after(c, 1)), int32(o.after(c, 2))
+		t.harmless = true
 		if a, ours := w.judge(edit, t); !ours {
 			return a
 		}
@@ -101,6 +108,7 @@ func setTimes(o operand, unit time.Duration) handler {
 		} else {
 			t = w.fileAt(c, o)
 		}
+		t.harmless = true
 		if a, ours := w.judge(edit, t); !ours {
 			return a
 		}

@@ -59,6 +59,7 @@ func (w *Watcher) BeginEdits(next *journal.Recorder) {
 	w.answering.Lock()
 	defer w.answering.Unlock()
 	w.Edits.own, w.Changes, w.Edits.verdicts = w.Changes, next, nil
+	w.Held.Changes = next
 }
 
 // EndEdits finishes that recorder. While a file is open for writing it does
@@ -73,8 +74,9 @@ func (w *Watcher) EndEdits(force bool) (ended bool, err error) {
 	if len(open) > 0 && !force {
 		return false, nil
 	}
-	_ = w.Changes.Finish() // Without the list, the host makes one from the notes.
+	_ = w.Changes.Finish(nil) // Without the list, the host makes one from the notes.
 	w.Changes, w.Edits.own, w.Edits.verdicts = w.Edits.own, nil, nil
+	w.Held.Changes = w.Changes
 	for _, t := range open {
 		err = errors.Join(err, w.Changes.TakeOver(t))
 	}

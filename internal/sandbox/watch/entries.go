@@ -5,13 +5,12 @@ package watch
 import (
 	"errors"
 	"io/fs"
-	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/sandbox/journal"
 	"github.com/remit/remit/internal/sandbox/layout"
 )
@@ -47,7 +46,12 @@ func (w *Watcher) unrecorded(t *target, do func() error) answer {
 func mkdir(o operand) handler {
 	return func(w *Watcher, c *call) answer {
 		t := w.entryAt(c, o)
-		return w.create(c, t, func() error { return unix.Mkdirat(t.dir, t.name, uint32(o.after(c, 1))) })
+		t.harmless = true // An empty folder runs nothing.
+		a := w.create(c, t, func() error { return unix.Mkdirat(t.dir, t.name, uint32(o.after(c, 1))) })
+		if t.recorded && filepath.Base(t.Path) == ".git" {
+			w.Layout.Changed(t.Path)
+		}
+		return a
 	}
 }
 
@@ -65,7 +69,7 @@ func symlink(o operand) handler {
 			return result(errors.Join(err, unix.ENOENT))
 		}
 		t := w.entryAt(c, o)
-		if zones := w.Layout.GuardedBeneath(t.Path); len(zones) > 0 && !t.Exists && t.err == nil {
+		if zones := w.Layout.GuardedBeneath(t.Path); len(zones) > 0 && !t.Exists && t.err == nil && !t.held {
 			return w.refuse(zones[0].Path, zones[0])
 		}
 		return w.create(c, t, func() error { return unix.Symlinkat(text, t.dir, t.name) })
@@ -93,6 +97,9 @@ func link(fromOperand, toOperand operand) handler {
 			return a
 		} else if to.Exists {
 			return answer{errno: unix.EEXIST}
+		}
+		if to.held && from.nameless && from.IsFile() && from.Names == 0 {
+			return result(journal.Duplicate(from.byDescriptor(), to.dir, to.name))
 		}
 		if a, linkable := w.judgeLinked(from, to); !linkable {
 			return a
@@ -129,6 +136,8 @@ func (w *Watcher) judgeLinked(from, to *target) (a answer, linkable bool) {
 		return w.outcome(from, journal.NoteError{Err: err}), false
 	case zone.Access == layout.Hidden:
 		return w.refuse(from.Path, zone), false
+	case from.held || to.held:
+		return crossing, from.held && to.held
 	case zone.Access == layout.Writable && to.recorded:
 		return w.judge(modify, from)
 	}
@@ -151,6 +160,7 @@ func unlink(o operand, flags int) handler {
 		if flags != 0 && w.isEmptyCache(t) {
 			return answer{} // Tools clean a cache by removing its folder, which here is a mount.
 		}
+		t.harmless = flags != 0 || t.Mode.IsDir()
 		if a, ours := w.judge(remove, t); !ours {
 			return a
 		}
@@ -158,10 +168,12 @@ func unlink(o operand, flags int) handler {
 		switch {
 		case t.isDots() || t.Mode.IsDir() != (flags != 0):
 			return result(do()) // It fails.
-		case w.Layout.Pinned(t.Path):
+		case t.IsLink() && w.Layout.Pinned(t.Path):
 			return w.refusePinned(t.Path)
 		case !t.recorded:
 			return result(do())
+		case flags != 0 && !w.Held.Empty() && w.Held.Emptied(t.Path):
+			return w.hold(t, layout.Zone{Why: "it holds a protected path"})
 		}
 		return w.outcome(t, w.Changes.Remove(t.Target, do))
 	}
@@ -182,7 +194,7 @@ func (w *Watcher) removalFails(t *target, asFolder bool) unix.Errno {
 	if !t.Exists || t.isDots() {
 		return 0
 	}
-	if zone, _ := w.Layout.ForChange(t.Path); zone.Access != layout.Protected && zone.Access != layout.ReadOnly && !w.Layout.Pinned(t.Path) {
+	if zone, _ := w.Layout.ForChange(t.Path); zone.Access != layout.Protected && zone.Access != layout.ReadOnly || zone.Holds {
 		return 0
 	}
 	switch {
@@ -195,102 +207,4 @@ func (w *Watcher) removalFails(t *target, asFolder bool) unix.Errno {
 		return unix.ENOTEMPTY
 	}
 	return 0
-}
-
-func rename(fromOperand, toOperand operand) handler {
-	return func(w *Watcher, c *call) answer {
-		var flags uint
-		if c.nr == unix.SYS_RENAMEAT2 {
-			flags = uint(uint32(c.args[4]))
-		}
-		exchange := flags == unix.RENAME_EXCHANGE
-		if !exchange && flags&^unix.RENAME_NOREPLACE != 0 {
-			return answer{errno: unix.EINVAL}
-		}
-		from, to := w.entryAt(c, fromOperand), w.entryAt(c, toOperand)
-		switch {
-		case from.Path == "" || to.Path == "":
-			return result(errors.Join(from.err, to.err))
-		case from.err == nil && to.err != nil && w.makesChangesIn(to.Path):
-			return result(to.err)
-		case from.err == nil && to.err == nil && (from.isDots() || to.isDots()):
-			return result(unix.Renameat2(from.dir, from.name, to.dir, to.name, flags)) // It fails.
-		}
-		a, fromOurs := w.judge(remove, from)
-		if !from.Exists || a.again != nil {
-			return a
-		}
-		if to.Exists && flags == unix.RENAME_NOREPLACE {
-			return answer{errno: unix.EEXIST}
-		}
-		b, toOurs := w.judge(write, to)
-		switch {
-		case !fromOurs && !a.proceed:
-			return a
-		case !toOurs && !b.proceed:
-			return b
-		case from.recorded != to.recorded:
-			return answer{errno: unix.EXDEV} // As between mounts. Callers then copy, which is noted.
-		case !fromOurs && !toOurs:
-			return proceed
-		case w.Layout.At(from.Path).Access != w.Layout.At(to.Path).Access:
-			return answer{errno: unix.EXDEV}
-		}
-		return w.move(from, to, flags)
-	}
-}
-
-func (w *Watcher) move(from, to *target, flags uint) answer {
-	exchange := flags == unix.RENAME_EXCHANGE
-	if to.err != nil || exchange && !to.Exists {
-		return result(errors.Join(to.err, unix.ENOENT))
-	}
-	if a := w.judgeMove(from, to); !a.proceed {
-		return a
-	}
-	if exchange {
-		if a := w.judgeMove(to, from); !a.proceed {
-			return a
-		}
-	}
-	do := func() error { return unix.Renameat2(from.dir, from.name, to.dir, to.name, flags) }
-	if !from.recorded {
-		return result(do())
-	}
-	if _, err := w.Held.Release(to.Path, true); err != nil {
-		return result(err)
-	}
-	return w.outcome(to, w.Changes.Rename(from.Target, to.Target, exchange, do))
-}
-
-// judgeMove stops a rename that would carry a guarded path off, or put one in place.
-func (w *Watcher) judgeMove(from, to *target) answer {
-	for _, t := range []*target{from, to} {
-		if w.Layout.Pinned(t.Path) {
-			return w.refusePinned(t.Path)
-		}
-	}
-	if from.Mode&(fs.ModeDir|fs.ModeSymlink) == 0 {
-		return proceed
-	}
-	if w.Layout.HoldsZone(from.Path) {
-		return w.refusePinned(from.Path)
-	}
-	for _, zone := range w.Layout.GuardedBeneath(to.Path) {
-		if _, err := os.Lstat(from.Path + strings.TrimPrefix(zone.Path, to.Path)); !errors.Is(err, fs.ErrNotExist) || from.IsLink() {
-			return w.refuse(zone.Path, zone)
-		}
-	}
-	if !from.recorded {
-		return proceed
-	}
-	if zone, ok := w.Layout.MovedMatch(from.Path, to.Path); ok {
-		return w.refuse(zone.Path, zone)
-	}
-	return proceed
-}
-
-func (w *Watcher) refusePinned(path string) answer {
-	w.block(record.Write, path, "it leads to a protected or hidden path", "")
-	return answer{errno: unix.EBUSY}
 }

@@ -5,6 +5,7 @@ package watch
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
 	"path/filepath"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/remit/remit/internal/base/fspath"
+	"github.com/remit/remit/internal/base/gitrepo"
 	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/sandbox/journal"
 	"github.com/remit/remit/internal/sandbox/layout"
@@ -43,29 +45,56 @@ func (w *Watcher) judge(e effect, t *target) (a answer, ours bool) {
 	if err != nil {
 		return w.outcome(t, journal.NoteError{Err: err}), false
 	}
+	if zone.Holds && (t.harmless || zone.Control.Kind == gitrepo.Pointer && t.Mode.IsDir()) {
+		zone = layout.Zone{Access: layout.Writable}
+	}
 	switch {
-	case zone.Guarded():
+	case zone.Guarded() && !zone.Holds:
 		return w.judgeGuarded(e, t, zone), false
-	case zone.Access != layout.Writable && zone.Access != layout.Private:
+	case zone.Access != layout.Writable && zone.Access != layout.Private && !zone.Holds:
 		return w.judgeOutside(e, t, zone)
 	case e != edit && (fspath.WithinAny(t.Path, w.Direct) || t.Mode&fs.ModeDevice != 0 && e <= modify):
 		return proceed, false
+	case t.held && t.err != nil && e <= write && w.Held.Revive(t.Path):
+		return answer{anew: true}, false
 	case t.err != nil:
 		return result(t.err), false
 	case !t.Exists && e >= modify:
 		return answer{errno: unix.ENOENT}, false
+	case t.held:
+		w.Held.Touch(t.Path)
+		return answer{}, true
+	case zone.Access == layout.Private, t.isDots() && e != edit:
+		return answer{}, true
 	}
-	t.recorded = zone.Access == layout.Writable && !(t.isDots() && e != edit)
-	if t.recorded && !e.needless(t.Exists) {
-		if a, ok := w.Edits.permit(t.Path); !ok {
-			return a, false
-		}
-		// The target was the approved copy, with the host's file beneath it.
-		if released, err := w.Held.Release(t.Path, e == create || e == remove); released || err != nil {
-			return w.outcome(t, cmp.Or(err, journal.ErrReplaced)), false
-		}
+	t.recorded = true
+	if e.needless(t.Exists) {
+		return answer{}, true
+	}
+	if a, ok := w.Edits.permit(t.Path); !ok {
+		return a, false
+	}
+	// The target was the approved copy, with the host's file beneath it.
+	if released, err := w.Approved.Release(t.Path, e == create || e == remove); released || err != nil {
+		return w.outcome(t, cmp.Or(err, journal.ErrReplaced)), false
+	}
+	if zone.Holds {
+		return w.hold(t, zone), false
+	}
+	if !t.Exists && !w.Layout.Unprotected && !w.Layout.Judge(w.Changes.MayWrite).MayCreate(t.Path) {
+		w.block(record.Write, t.Path, "it would make a repository of hooks or settings that lie there, which git would then run: remove those first", "")
+		return answer{errno: unix.EROFS}, false
 	}
 	return answer{}, true
+}
+
+// hold has the call made anew, on a copy of a protected path.
+func (w *Watcher) hold(t *target, zone layout.Zone) answer {
+	if err := w.Held.Take(t.Path, zone); err != nil {
+		w.block(record.Write, t.Path, fmt.Sprintf("%s, and %v", zone.Why, err), "")
+		return answer{errno: unix.EROFS}
+	}
+	return answer{anew: true}
 }
 
 // judgeNameless judges a file that is removed, a pipe or the like, or one of the host's that the command was given.
@@ -131,9 +160,7 @@ func (w *Watcher) outcome(t *target, err error) answer {
 		return answer{again: busy}
 	}
 	if errors.Is(err, journal.ErrReplaced) {
-		now := make(chan struct{})
-		close(now)
-		return answer{again: now}
+		return answer{anew: true}
 	}
 	if _, ok := errors.AsType[journal.UnlinkError](err); ok {
 		w.block(record.Write, t.Path, err.Error(), "")
@@ -147,11 +174,7 @@ func (w *Watcher) outcome(t *target, err error) answer {
 
 // refuse answers for a guarded path.
 func (w *Watcher) refuse(path string, zone layout.Zone) answer {
-	need := zone.Need(path)
-	if zone.Builtin && w.onHost(zone.Path) != 0 && filepath.Base(zone.Path) != ".git" {
-		need = zone.Path
-	}
-	w.block(record.Write, path, zone.Why, need)
+	w.block(record.Write, path, zone.Why, zone.Need(path))
 	if zone.Access == layout.Hidden {
 		w.Guard.Met(zone)
 		return answer{errno: unix.EACCES}
@@ -169,6 +192,8 @@ func (w *Watcher) harmless(e effect, t *target, zone layout.Zone) bool {
 	case zone.Path == "/dev" && t.Exists && (e == write || e == modify), isAmbient(t.Path):
 		return true
 	case strings.Contains(t.Path+"/", "/__pycache__/"), strings.HasSuffix(t.Path, "/conda-meta/history"): // conda tries it to choose a folder.
+		return true
+	case t.harmless && e == edit && strings.Contains(t.Path, "/objects/"): // git touches a borrowed object, or else copies it.
 		return true
 	case zone.Access == layout.Masked && !t.Exists && e == create && w.onHost(t.Path) != 0:
 		return false // mkdir -p gives up here, though the host has the folder.
@@ -192,10 +217,10 @@ func (w *Watcher) writeEntry(path string, zone layout.Zone) string {
 // makesChangesIn reports whether the changes at path are the watcher's to make.
 func (w *Watcher) makesChangesIn(path string) bool {
 	zone := w.Layout.At(path)
-	return zone.Access == layout.Writable || zone.Access == layout.Private && !fspath.WithinAny(path, w.Direct)
+	return zone.Access == layout.Writable || zone.Holds || zone.Access == layout.Private && !fspath.WithinAny(path, w.Direct)
 }
 
 func (w *Watcher) isProtected(t *target) bool {
 	zone, _ := w.Layout.ForChange(t.Path) // The judgement reports a failure.
-	return !t.nameless && zone.Access == layout.Protected
+	return !t.nameless && zone.Access == layout.Protected && !zone.Holds
 }

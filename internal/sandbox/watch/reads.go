@@ -46,7 +46,7 @@ func (w *Watcher) read(c *call, o operand) answer {
 		return proceed
 	}
 	p, err := w.resolve(c, dir, name, follow)
-	if err != nil || p.held {
+	if err != nil || p.open {
 		w.noteOpen(p, w.Layout.At(p.path))
 		return proceed
 	}
@@ -56,7 +56,7 @@ func (w *Watcher) read(c *call, o operand) answer {
 // plainlyShown spares the walkers of trees a look-up for each file. They open
 // one name at a time, in a folder that they have open, and follow no link.
 func (w *Watcher) plainlyShown(dir int, name string) bool {
-	return dir != unix.AT_FDCWD && !w.holdsUnshown && w.Held == nil && !strings.Contains(name, "/") && !w.suspectName(name)
+	return dir != unix.AT_FDCWD && !w.holdsUnshown && w.Approved == nil && w.Held.Empty() && !strings.Contains(name, "/") && !w.suspectName(name)
 }
 
 // noteOpen keeps plainlyShown true. Opens in /proc are never named, and of /dev only the top has absent names.
@@ -75,7 +75,7 @@ func (w *Watcher) takeHandle(c *call, o operand) answer {
 }
 
 func (w *Watcher) readPlace(p place) answer {
-	if !w.Held.Open(p.path) {
+	if !w.Approved.Open(p.path) || w.Held.Removed(p.path) && !w.Held.IsFolder(p.path) {
 		return answer{errno: unix.ENOENT}
 	}
 	zone := w.Layout.At(p.path)

@@ -39,8 +39,8 @@ func (o operand) after(c *call, n int) uint64 { return c.args[max(o.dir, o.path)
 type place struct {
 	path   string
 	exists bool
-	// held marks a file that the caller has open already, perhaps one from the host.
-	held bool
+	// open marks a file that the caller has open already, perhaps one from the host.
+	open bool
 }
 
 func (w *Watcher) locate(c *call, o operand) (place, error) {
@@ -71,7 +71,7 @@ func (w *Watcher) resolve(c *call, dir int, name string, follow bool) (place, er
 			return place{}, err
 		}
 		if name == "" || !strings.HasPrefix(base, "/") {
-			return place{path: base, exists: true, held: true}, nil
+			return place{path: base, exists: true, open: true}, nil
 		}
 		full = base + "/" + name
 	}
@@ -122,14 +122,14 @@ func walk(tid int, rest string, follow bool) (place, error) {
 			p.path = next
 			continue
 		case unreachable(err):
-			return place{path: filepath.Join(next, rest), held: p.held}, err
+			return place{path: filepath.Join(next, rest), open: p.open}, err
 		case err != nil:
 			return place{}, err
 		}
 		if links++; links > maxLinks {
 			return place{}, unix.ELOOP
 		}
-		p.held = p.held || rest == "" && strings.HasPrefix(next, "/proc/")
+		p.open = p.open || rest == "" && strings.HasPrefix(next, "/proc/")
 		if strings.HasPrefix(target, "/") {
 			p.path = "/"
 		}

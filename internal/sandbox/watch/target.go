@@ -31,6 +31,10 @@ type target struct {
 	slash bool
 	// open marks a file that a process has open already, and nameless one of those that has no path in the sandbox.
 	open, nameless bool
+	// held is set where dir and file are the copy that stands for a protected path.
+	held bool
+	// harmless is set for a change that may be made even to a protected path.
+	harmless bool
 	// recorded is set once it is known to be the host's.
 	recorded bool
 }
@@ -105,6 +109,11 @@ func (w *Watcher) find(c *call, dir int, name string, how lookup) *target {
 		follows := how == follow || how == noFollow && slash != ""
 		if fd, own := ownDescriptor(c, folder, last); own && follows {
 			return w.findDescriptor(c, fd, true).orAbsent()
+		}
+		if dir, stored, ok := w.Held.Locate(t.Path); ok && (how != entry || !t.isDots()) {
+			last, t.held = filepath.Base(stored), true
+			t.name = last + slash
+			t.dir, t.err = w.own(openNoLinks(dir, filepath.Dir(stored)))
 		}
 		if t.err == nil {
 			w.openFile(t, last)
@@ -215,6 +224,9 @@ func (w *Watcher) findDescriptor(c *call, fd int, mayBePath bool) *target {
 		return t
 	}
 	t.Path, _ = os.Readlink(self(file)) // Without one it is nameless.
+	if path, ok := w.Held.PathOf(t.Path); ok {
+		t.Path = path
+	}
 	named := w.findByText(c, t.Path, t)
 	if path, known := w.Changes.Named(t.FileID); named.nameless && known {
 		return w.findByText(c, path, t)
@@ -246,4 +258,9 @@ func (t *target) state() (journal.State, error) { return journal.StateAt(t.file,
 func (t *target) isDots() bool {
 	name := strings.TrimRight(t.name, "/")
 	return name == "." || name == ".."
+}
+
+// byDescriptor returns t under a path that leads to no other file.
+func (t *target) byDescriptor() journal.Target {
+	return journal.Target{Path: self(t.file), State: t.State}
 }

@@ -28,12 +28,15 @@ func (w *Watcher) readUnmounted(c *call, o operand, flags int) answer {
 	}
 	zone := w.Layout.At(p.path)
 	text, replaced := w.Unmounted.Files[p.path]
+	dir, stored, isCopy := w.Held.Locate(p.path)
 	var fd int
 	switch {
 	case zone.Access == layout.Hidden:
 		return w.readPlace(p)
-	case p.held:
+	case p.open:
 		return proceed
+	case isCopy:
+		fd, err = unix.Openat2(dir, stored, &unix.OpenHow{Flags: unix.O_CLOEXEC | unix.O_NONBLOCK, Resolve: unix.RESOLVE_NO_SYMLINKS})
 	case replaced:
 		if fd, err = unix.MemfdCreate("replaced", unix.MFD_CLOEXEC); err == nil {
 			if _, err = unix.Pwrite(fd, []byte(text), 0); err != nil {

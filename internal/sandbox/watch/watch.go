@@ -24,21 +24,23 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/sandbox/approved"
 	"github.com/remit/remit/internal/sandbox/guard"
-	"github.com/remit/remit/internal/sandbox/hold"
+	"github.com/remit/remit/internal/sandbox/held"
 	"github.com/remit/remit/internal/sandbox/journal"
 	"github.com/remit/remit/internal/sandbox/layout"
 )
 
 // A Watcher answers the calls that the filter stops.
 type Watcher struct {
-	Filter  Filter
-	Layout  *layout.Layout
-	Journal *journal.Writer
-	Changes *journal.Recorder
-	Guard   *guard.Guard
-	Held    *hold.Set
-	Egress  Egress
+	Filter   Filter
+	Layout   *layout.Layout
+	Journal  *journal.Writer
+	Changes  *journal.Recorder
+	Guard    *guard.Guard
+	Approved *approved.Set
+	Held     *held.Set
+	Egress   Egress
 	// Edits is nil for an ordinary command.
 	Edits *Edits
 	// Direct holds the private folders in which Landlock lets the command make its own changes.
@@ -101,7 +103,8 @@ type answer struct {
 	value int64
 	// later is set when a goroutine will reply.
 	later bool
-	// again, if set, is closed when the call is to be looked at anew.
+	// anew is set when what the call names has been replaced, and again is closed when a call that must wait can go on.
+	anew  bool
 	again <-chan struct{}
 }
 
@@ -140,7 +143,7 @@ func (w *Watcher) Serve(listener int) (err error) {
 		if !ok {
 			return err
 		}
-		if err := w.Held.Check(); err != nil {
+		if err := w.Approved.Check(); err != nil {
 			return err // The caller waits until it is killed.
 		}
 		w.answer(&c)
@@ -161,12 +164,17 @@ func (w *Watcher) answer(c *call) {
 	}
 	w.answering.Lock()
 	w.call = c
+	w.Held.Sync(true)
 	a := handle(w, c)
+	for a.anew {
+		a = handle(w, c)
+	}
 	// A file cannot be executed while the watcher still has it open for writing.
 	for _, fd := range w.owned {
 		unix.Close(fd)
 	}
 	w.owned = w.owned[:0]
+	w.Held.Sync(false)
 	w.answering.Unlock()
 	switch {
 	case a.again != nil:

@@ -79,7 +79,7 @@ sandbox: {hide: [.env], protect: [LICENSE], hosts: [%q]}`, closed.Listener.Addr(
 		e2e.ToolCall("Edit", fmt.Sprintf(edit, ws+"frozen.txt"), "denied:", "frozen"),
 		e2e.ShellStep("sed -i s/old/new/ frozen.txt LICENSE", "remit"),
 		writeStep(ws+"LICENSE", "denied:", "sandbox.protect"),
-		writeStep(ws+".git/hooks/pre-commit", "!Created"),
+		writeStep(ws+".git/hooks/pre-commit", "held"),
 		writeStep(f.Outside+"/file", "!Created"),
 		e2e.ReadStep(f.Home+"/private.txt", "blocked:", `"needs"`),
 		e2e.ReadStep(ws+"open.txt", "new"),

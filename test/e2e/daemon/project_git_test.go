@@ -125,6 +125,14 @@ func TestCloneCarriesWorkToAnotherMachine(t *testing.T) {
 	c.onHost(c.Home, `test -z "$(find .cache/remit/homes .local/state/remit-projects -mindepth 1)"`)
 }
 
+func TestCloneHasNoProtectedPaths(t *testing.T) {
+	c := newKeptClone(newFixture(t), "")
+	c.agent("mkdir .vscode; echo x >.vscode/tasks.json; echo x >.git/hooks/pre-commit; git config alias.a status; git a -s", "?? .vscode/")
+	if text, err := os.ReadFile(c.clones.Dir("p1") + "/.git/hooks/pre-commit"); string(text) != "x\n" {
+		t.Errorf("the hook holds %q (%v)", text, err)
+	}
+}
+
 func TestCloneResetsOnlyForAReviewer(t *testing.T) {
 	c := newKeptClone(newFixture(t), "mkdir .vscode d; touch .vscode/tasks.json d/e")
 	c.agent("echo 1 >>a; git commit -qam mine; rm -r b d; touch d new build.log; mkdir b; touch b/x", "")

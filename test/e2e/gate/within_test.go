@@ -46,11 +46,11 @@ func TestNarrowingOnlyTakesAway(t *testing.T) {
 			f.Policy("sandbox: {env: [REMIT_*], write: [%s]}", write)
 			rec, out := f.RunThrough(t.Context(), f.gateWithin("app"), `exec 2>/dev/null; pwd; cat ../top secret; git rev-parse --show-prefix
 				for p in new fixed hooks/pre-commit .envrc ../top ../lib/a ../.git/new; do echo x >>$p && echo wrote $p; done
-				mv hooks moved; mv ../app ../moved; echo "[$REMIT_TOKEN$REMIT_DATABASE]"`, gate.Setup{Env: []string{"REMIT_DATABASE=secret"}})
-			if want := f.Workspace + "/app\ntop\napp/\nwrote new\n[]\n"; out != want {
+				mv ../app ../moved; echo "[$REMIT_TOKEN$REMIT_DATABASE]"`, gate.Setup{Env: []string{"REMIT_DATABASE=secret"}})
+			if want := f.Workspace + "/app\ntop\napp/\nwrote new\nwrote hooks/pre-commit\nwrote .envrc\n[]\n"; out != want {
 				t.Errorf("printed %q, want %q; %s", out, want, rec.Error)
 			}
-			if rec.Workspace != f.Workspace+"/app" || len(rec.Changes) != 1 || rec.Changes[0].Path != "new" {
+			if rec.Workspace != f.Workspace+"/app" || len(rec.Changes) != 1 || rec.Changes[0].Path != "new" || len(rec.Held) != 2 {
 				t.Errorf("in %s: %s", rec.Workspace, e2e.Facts(rec))
 			}
 		})

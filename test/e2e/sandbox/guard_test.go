@@ -48,7 +48,8 @@ func TestPersonsWorkIsNotTheCommands(t *testing.T) {
 	f.Write(f.Workspace+"/notes", "edited")
 	f.Write(f.Workspace+"/.vscode/tasks.json", "{}")
 	run.Finish()
-	f.WantLast("blocked 1", "write "+f.Workspace+"/.vscode/tasks.json", "created mine")
+	f.WantLast("held 126", "created mine")
+	f.WantOnDisk(f.Workspace+"/.vscode/tasks.json", "{}")
 	f.wantWorkspace(".vscode mine notes")
 }
 
@@ -182,7 +183,7 @@ func swapPath(args []string) error {
 
 func TestSwappedPathGainsNothing(t *testing.T) {
 	f := newFixture(t)
-	f.Policy("version: 1\nsandbox: {hide: [.env]}")
+	f.Policy("version: 1\nsandbox: {hide: [.env], protect: [.zed]}")
 	f.Write(f.Workspace+"/.env", "secret")
 	f.Write(f.Workspace+"/.zed", "settings")
 	f.Write(f.Workspace+"/decoy", "")
@@ -193,7 +194,7 @@ func TestSwappedPathGainsNothing(t *testing.T) {
 	f.Policy("version: 1\nsandbox: {protect: ['*.lock', '**/*.sum']}")
 	for _, name := range []string{".envrc", "a.lock", "a.sum"} {
 		out = f.Remit("run", "--", "probe", "swap-path", "write", name)
-		if _, err := os.Lstat(f.Workspace + "/" + name); !errors.Is(err, os.ErrNotExist) || out.Status != 0 {
+		if _, err := os.Lstat(f.Workspace + "/" + name); !errors.Is(err, os.ErrNotExist) || out.Status != 0 && f.Last().Outcome != "held" {
 			t.Fatalf("%s is in place (%v): %+v", name, err, out)
 		}
 	}

@@ -16,7 +16,7 @@ import (
 
 func TestEffectsAtTheReducedLevel(t *testing.T) {
 	e2e.RunAtReducedLevel(t, map[string]string{
-		"namespaces": `Scripts/run Scripts/hide Scripts/dotenv Scripts/secrets Scripts/protected Scripts/commit Scripts/changes Scripts/writable
+		"namespaces": `Scripts/run Scripts/hide Scripts/dotenv Scripts/secrets Scripts/commit Scripts/changes Scripts/writable
 			ListedTCP NamesThroughUpstreamProxy HostSockets/native LeftoverSocketIsNoBlock
 			ExitStatusPassesThrough SignalsAreForwarded NoDescendantSurvives ProcessLimit MemoryLimit ClosedOutputEndsCommand
 			LaterMatchOfHidePattern KilledRunIsLogged CommandWaitsForItsLease CancellingAFrozenCommandKillsIt

@@ -1,13 +1,13 @@
 //go:build linux
 
-// Package hold keeps the files that a grant is bound to as they were approved,
+// Package approved keeps the files that a grant is bound to as they were approved,
 // whatever other commands do to them during the run.
 //
 // [Take] mounts a checked copy over each, so a write from elsewhere does not
 // show. A rename from elsewhere detaches such a mount, so the watcher calls
 // [Set.Check] before it lets any call through. The watcher can be relied on for
 // this, as the danger is another command, not the one that it watches.
-package hold
+package approved
 
 import (
 	"crypto/sha256"
@@ -35,7 +35,7 @@ const (
 	settle = 100 * time.Millisecond
 )
 
-// A Set is the held files of one sandbox. A nil one holds nothing.
+// A Set is the approved files of one sandbox. A nil one holds nothing.
 type Set struct {
 	table *mounts.Table
 
@@ -91,7 +91,7 @@ func (s *Set) cover(f *file) (err error) {
 		f.copy, f.copyInfo = s.files[i].copy, s.files[i].copyInfo
 		return nil
 	}
-	f.copy = fmt.Sprintf("held-%d", len(s.files))
+	f.copy = fmt.Sprintf("approved-%d", len(s.files))
 	if s.table == nil {
 		f.copyInfo, err = f.verify(io.Discard)
 		return err

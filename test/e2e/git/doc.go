@@ -1,0 +1,2 @@
+// Package git tests git inside the sandbox, and the changes to protected paths that are held.
+package git

@@ -1,0 +1,126 @@
+//go:build linux
+
+package git
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/remit/remit/test/e2e"
+)
+
+func TestHeldChangesAreSeenInsideAndWaitOutside(t *testing.T) {
+	f := newFixture(t)
+	f.Unconfined("mkdir .vscode; echo old >.vscode/old; echo old >.vscode/kept; echo old >.envrc; echo old >.mcp.json")
+	const look = `ls -A .vscode .claude | xargs; cat .envrc .vscode/kept; .claude/hooks/run; test -s opencode.json && echo sized; readlink .vscode/link`
+	const seen = ".claude: hooks .vscode: kept link\nnew\nold\nmore\nran\nsized\nkept"
+	run := f.RunToPause(`rm .vscode/old .mcp.json; echo more >>.vscode/kept; ln -s kept .vscode/link; echo new >t; mv t .envrc; echo '{}' >opencode.json
+		mkdir -p .claude/hooks; echo 'echo ran' >.claude/hooks/run; chmod +x .claude/hooks/run; cat .mcp.json 2>/dev/null
+		(` + look + `) >seen; pause; true`)
+	const host = "cat .vscode/* .envrc .mcp.json | xargs; find . -name .git -prune -o -type f -size +0 -newer c -name '*[nr]' ! -name seen ! -name .mcp.json -print"
+	f.want(host, "old old old old")
+	run.Finish()
+	f.want(host+"; test ! -e opencode.json; cat seen", "old old old old\n"+seen)
+	rec := f.Last()
+	var held []string
+	for _, c := range rec.Held {
+		held = append(held, string(c.Change)+" "+c.Path)
+	}
+	const want = "created .claude/hooks/run, modified .envrc, deleted .mcp.json, modified .vscode/kept, created .vscode/link, deleted .vscode/old, created opencode.json"
+	if got := strings.Join(held, ", "); got != want || rec.ExitCode != 126 || rec.PutBack {
+		t.Fatalf("held: %s\n%s", got, e2e.Facts(rec))
+	}
+	f.WantSaid(f.Remit("approvals", rec.Approval.Request), 0, "+echo ran", "new file mode 100755", "-old", "does not run again")
+	f.WantSaid(f.Remit("diff", "--held", "last"), 0, "+++ b/.envrc")
+
+	f.WantSaid(f.Remit("approve", rec.Approval.Request), 0, "applied")
+	f.want(look+"; test ! -e .mcp.json", seen)
+	f.WantSaid(f.Remit("approve", rec.Approval.Request), 125, "already")
+	f.Succeed("undo", "last")
+	f.want(host+"; test ! -e .claude", "old old old old")
+}
+
+func TestWritesThatChangeNothingAreNotHeld(t *testing.T) {
+	f := newFixture(t)
+	f.Unconfined("mkdir .vscode; echo same >.vscode/s; echo same >.envrc")
+	f.JustWorks("echo same >.vscode/s; rm .envrc; echo same >.envrc; touch .vscode/s; chmod -R u+r .; touch .vscode/t .mcp.json; rm .vscode/t .mcp.json; ! test -e .mcp.json")
+	f.WantLast("succeeded 0")
+}
+
+func TestApprovalOfAStaleChangeAppliesNothing(t *testing.T) {
+	f := newFixture(t)
+	f.Write(f.Workspace+"/.envrc", "old\n")
+	id := f.hold("echo run >.envrc; echo run >.mcp.json", "| +run", "remit approve")
+	f.Write(f.Workspace+"/.envrc", "mine\n")
+	f.WantSaid(f.Remit("approve", id), 125, "nothing was applied", ".envrc: it has changed")
+	f.want("cat .envrc; test ! -e .mcp.json", "mine")
+}
+
+// withSettings makes the branch other, which changes, adds and removes tracked settings.
+func (f *fixture) withSettings() {
+	f.Unconfined(`mkdir .claude .vscode; echo 1 >.claude/note; echo 1 >.vscode/gone; echo 1 >.mcp.json; git add .; git commit -qm settings
+		git checkout -qb other; echo 2 >.claude/note; echo 2 >.mcp.json; git rm -rq .vscode; mkdir .husky; echo 2 >.husky/new; echo 2 >b
+		git add .; git commit -qm changed; git checkout -q main; echo 3 >c; git commit -qam three`)
+}
+
+func TestNoGitCommandIsLeftHalfDone(t *testing.T) {
+	t.Parallel()
+	const where = "git status --short; git log --format=%s -1; git branch --show-current; cat .claude/note b | xargs"
+	for script, want := range map[string]string{
+		"git checkout -q other":                                     "changed\nother\n2 2",
+		"git merge -q --no-edit other -m merged":                    "merged\nmain\n2 2",
+		"git rebase -q other && echo 4 >c && git commit -qam after": "after\nmain\n2 2",
+		"git checkout -q other -- .claude && git stash -q && git pull -q . other --no-rebase --no-edit && git commit -q --amend -m pulled": "pulled\nmain\n2 2",
+	} {
+		t.Run(script, func(t *testing.T) {
+			f := newFixture(t)
+			f.withSettings()
+			id := f.hold(script, "the whole run was put back")
+			f.want(where, "three\nmain\n1 b")
+			f.Succeed("approve", id)
+			f.want(where+"; git diff other -- .claude .mcp.json .husky .vscode", want)
+		})
+	}
+}
+
+func TestGoingThereAndBackHoldsNothing(t *testing.T) {
+	f := newFixture(t)
+	f.withSettings()
+	f.JustWorks("git checkout -q other && test -z \"$(git status --short)\" && git checkout -q main && git worktree add -q w && git clone -q . copy")
+	f.JustWorks("git worktree remove w && rm -rf copy")
+	f.want("git status --short", "")
+}
+
+func TestReducedLevelPutsBackWhatItCannotHold(t *testing.T) {
+	f := newFixture(t)
+	f.withSettings()
+	out := f.OutputOf(f.Lacking("namespaces", "remit", "run", "--", "git", "checkout", "-q", "other"))
+	if out.Status == 0 || !strings.Contains(out.Stderr, "cannot be held") || !f.Last().PutBack {
+		t.Errorf("%+v", out)
+	}
+	f.want("git status --short; git branch --show-current", "main")
+}
+
+func TestAConflictNamesTheStaleFile(t *testing.T) {
+	f := newFixture(t)
+	f.withSettings()
+	run := f.RunToPause("git checkout -q other; /bin/true; pause")
+	f.Write(f.Workspace+"/b", "the person's")
+	run.Finish()
+	f.WantSaid(f.Remit("show", "last"), 0, "is stale for git", "b: something else changed it too")
+	f.want("git branch --show-current; cat b", "other\nthe person's")
+}
+
+func TestOneQuestionAndTheCommandsOwnStatus(t *testing.T) {
+	f := newFixture(t)
+	f.withSettings()
+	f.Write(f.Root+"/approver", "#!/bin/sh\ncat >>"+f.Root+"/asked; echo '{\"decision\": \"approve\", \"scope\": \"once\"}'\n")
+	f.Check(os.Chmod(f.Root+"/approver", 0o755))
+	f.Policy("version: 1\napprovals: {command: [%q]}", f.Root+"/approver")
+	f.WantSaid(f.Remit("run", "-c", "git checkout -q other; exit 3"), 3)
+	f.want("git status --short; cat .claude/note; grep -o '\"held\"' ../asked", "2\n\"held\"")
+	if facts := e2e.Facts(f.Last()); !strings.Contains(facts, "failed 3") || !strings.Contains(facts, "modified .claude/note") {
+		t.Errorf("the record says\n%s", facts)
+	}
+}

@@ -20,22 +20,25 @@ import (
 	"github.com/remit/remit/internal/agent/tools"
 	"github.com/remit/remit/internal/base/action"
 	"github.com/remit/remit/internal/base/state"
+	"github.com/remit/remit/internal/gate"
 )
 
 // acpStartLimit is how long an agent has to open its session.
 const acpStartLimit = 2 * time.Minute
 
-const acpTools = `Your own file tools can only read here. Change files, and fetch pages, with the tools of the MCP server "remit". ` +
+const acpTools = `Your own tools cannot reach the network here, and may be unable to write. Those of the MCP server "remit" can, within your limits. ` +
 	`Its bash tool also takes "needs", and it has give_up.`
 
-// An acpRuntime is any agent that speaks the Agent Client Protocol. Its process can change nothing. It acts
+// An acpRuntime is any agent that speaks the Agent Client Protocol. Its process is confined, and acts
 // through the protocol's files and terminals, through remit's tools over MCP, or through its $SHELL, which is remit.
 type acpRuntime struct {
 	*toolHost
 	offered []offeredTool
 	process *cliProcess
-	conn    *acp.Connection
-	id      acp.SessionId
+	// guest is set if the agent's own process may edit files.
+	guest *gate.Guest
+	conn  *acp.Connection
+	id    acp.SessionId
 	// prompted is false while a loaded session is replayed.
 	prompted atomic.Bool
 	// ctx ends with the runtime, and calls counts what the agent has asked of it.
@@ -182,6 +185,7 @@ func (a *acpRuntime) turn(ctx context.Context, prompt string) (answer, error) {
 	response, err := acp.SendRequest[acp.PromptResponse](a.conn, ctx, acp.AgentMethodSessionPrompt,
 		acp.PromptRequest{SessionId: a.id, Prompt: []acp.ContentBlock{acp.TextBlock(prompt)}})
 	a.report.Turns += a.account.Own().Requests - before
+	a.recordEdits()
 	text := a.endMessage()
 	unfenced := strings.Trim(strings.TrimPrefix(strings.TrimSpace(text), "```json"), "`")
 	said := answer{text: text, output: []byte(unfenced)}
@@ -232,6 +236,7 @@ func (a *acpRuntime) update(n acp.SessionNotification) {
 
 // startCommand runs a command of the agent's own shell tool, as if the model had called Bash.
 func (a *acpRuntime) startCommand(ctx context.Context, c tools.Call) (tools.Command, error) {
+	a.recordEdits()
 	input, _ := json.Marshal(c) // It has been parsed.
 	a.emit(Event{Kind: "tool_use", Tool: "Bash", Input: input})
 	if refusal := a.Permit(ctx, claude.Call{Tool: "Bash", Input: input, Hosted: true}); refusal != "" {

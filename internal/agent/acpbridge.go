@@ -47,8 +47,13 @@ func (a *acpRuntime) sandbox(self string) gate.Setup {
 	setup.Files = append(slices.Clone(setup.Files), home.File{
 		Path: shell, Data: fmt.Appendf(nil, shellScript, tools.ShellScript, safetext.Command([]string{self})), Executable: true,
 	})
+	// OpenCode is known to run every command through its $SHELL, so only its file tools would write.
+	if filepath.Base(word) == "opencode" && a.mayEditFreely() {
+		a.guest = &gate.Guest{Recorded: func(rec *record.Record) { a.recorded(context.WithoutCancel(a.ctx), rec) }}
+		setup.Guest, setup.ReadOnly = a.guest, false
+	}
 	setup.Env = slices.Concat(setup.Env, a.openCodeEnv(shell), []string{
-		"SHELL=" + shell, "REMIT_MODEL=" + a.def.Model,
+		"SHELL=" + shell, "GIT_OPTIONAL_LOCKS=0", "REMIT_MODEL=" + a.def.Model,
 		"XDG_DATA_HOME=" + kept + "/data", "XDG_STATE_HOME=" + kept + "/state", "CODEX_HOME=" + kept, "CLAUDE_CONFIG_DIR=" + kept,
 	})
 	setup.Ports.Offer(tools.BridgePort, func() (net.Conn, error) {
@@ -60,6 +65,21 @@ func (a *acpRuntime) sandbox(self string) gate.Setup {
 	return setup
 }
 
+// mayEditFreely reports whether only the policy limits the agent's edits, and the sandbox can judge each one.
+func (a *acpRuntime) mayEditFreely() bool {
+	limited := slices.ContainsFunc(slices.Concat(a.def.Tools, a.def.DisallowedTools), func(entry string) bool {
+		return strings.HasPrefix(entry, "Write(") || strings.HasPrefix(entry, "Edit(")
+	})
+	return a.permits("Write") && a.permits("Edit") && !limited && !a.setup.ReadOnly && a.gate.Policy.Sandbox.Reduced == ""
+}
+
+// recordEdits closes the record of what the agent's own file tools have changed.
+func (a *acpRuntime) recordEdits() {
+	if a.guest != nil {
+		a.guest.RecordEdits()
+	}
+}
+
 // openCodeEnv points OpenCode at the gateway, and takes away its tools that could only fail.
 func (a *acpRuntime) openCodeEnv(shell string) []string {
 	quote := func(text string) []byte {
@@ -67,15 +87,21 @@ func (a *acpRuntime) openCodeEnv(shell string) []string {
 		return quoted
 	}
 	model := cmp.Or(modelAliases[a.def.Model], a.def.Model)
-	if !strings.Contains(model, "/") {
-		model = "anthropic/" + model
+	provider, name, named := strings.Cut(model, "/")
+	if !named {
+		family, _, _ := strings.Cut(model, "-")
+		provider, name = cmp.Or(map[string]string{"gpt": "openai", "gemini": "google"}[family], "anthropic"), model
 	}
-	provider, name, _ := strings.Cut(model, "/")
+	base := cmp.Or(map[string]string{"openai": "/openai", "google": "/google/v1beta"}[provider], "/v1")
+	edit := "deny"
+	if a.guest != nil {
+		edit = "allow"
+	}
 	return []string{
 		fmt.Sprintf(`OPENCODE_CONFIG_CONTENT={"model": %s, "shell": %s, "snapshot": false, "agent": {"title": {"disable": true}},
-			"provider": {%s: {"options": {"baseURL": "http://127.0.0.1:%d/v1"}, "models": {%s: {}}}}, "experimental": {"mcp_timeout": 2000000000},
-			"permission": {"edit": "deny", "webfetch": "deny", "task": "deny", "skill": "deny", "question": "deny", "external_directory": "allow"}}`,
-			quote(model), quote(shell), quote(provider), gatewayPort, quote(name)),
+			"provider": {%s: {"options": {"baseURL": "http://127.0.0.1:%d%s"}, "models": {%s: {}}}}, "experimental": {"mcp_timeout": 2000000000},
+			"permission": {"edit": %q, "webfetch": "deny", "task": "deny", "skill": "deny", "question": "deny", "external_directory": "allow"}}`,
+			quote(provider+"/"+name), quote(shell), quote(provider), gatewayPort, base, quote(name), edit),
 		"OPENCODE_DISABLE_PROJECT_CONFIG=1", "OPENCODE_DISABLE_CLAUDE_CODE=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1",
 		"OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_LSP_DOWNLOAD=1",
 	}
@@ -133,6 +159,7 @@ func (a *acpRuntime) callMCP(ctx context.Context, call mcpCall) (mcpResult, erro
 	if call.Arguments == nil {
 		call.Arguments = json.RawMessage("{}")
 	}
+	a.recordEdits()
 	text, isError := a.callTool(ctx, a.offered, "", call.Name, call.Arguments)
 	return mcpResult{[]mcpText{{"text", text}}, isError}, nil
 }

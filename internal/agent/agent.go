@@ -113,7 +113,9 @@ func Run(ctx context.Context, opts Options) (*Report, error) {
 			return nil, err
 		}
 	}
-	t.gateway, err = gateway.New(gateway.Config{Getenv: opts.Getenv, PricesFile: filepath.Join(opts.Gate.Dirs().Config, "prices.yaml")})
+	t.gateway, err = gateway.New(gateway.Config{
+		Getenv: opts.Getenv, PricesFile: filepath.Join(opts.Gate.Dirs().Config, "prices.yaml"), Others: opts.Agent.RunsScript(),
+	})
 	if errors.Is(err, gateway.ErrNoCredential) && opts.Agent.Runtime == definition.RuntimeCommand {
 		t.gateway, err = nil, nil // A script need not use a model.
 	}

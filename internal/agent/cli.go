@@ -53,7 +53,7 @@ func (s *session) startCLI(ctx context.Context, opts claude.Options) (*cliProces
 
 func (s *session) startProcess(ctx context.Context, a action.Action, setup gate.Setup) (_ *cliProcess, err error) {
 	p := &cliProcess{stderr: tail{max: maxShown}}
-	p.Process, err = s.gate.StartPiped(ctx, a, gate.Streams{Stderr: &p.stderr, Setup: setup})
+	p.Process, err = s.gate.StartPiped(ctx, a, gate.Streams{Stderr: &p.stderr, Setup: setup, Asking: s.Asking})
 	if err != nil {
 		return nil, err
 	}

@@ -26,7 +26,7 @@ func (a Agent) With(overrides []Override, dir, home string) (Agent, error) {
 	}
 	// A script goes with the runtime that it was written for.
 	_, newRuntime := r.places[place{key: "runtime"}]
-	if _, newCommand := r.places[place{key: "command"}]; newRuntime && !newCommand && !a.runsScript() {
+	if _, newCommand := r.places[place{key: "command"}]; newRuntime && !newCommand && !a.RunsScript() {
 		a.Command = ""
 	}
 	f := a.check()

@@ -89,13 +89,14 @@ func (a Agent) checkSizes() *fault {
 			many("outputs", len(a.Outputs)), many("mcp_servers", len(a.MCPServers)), many("types", len(a.Subagents.Types))))
 }
 
-func (a Agent) runsScript() bool { return a.Runtime == RuntimeCommand || a.Runtime == RuntimeACP }
+// RunsScript reports whether the agent is the program that [Agent.Command] starts.
+func (a Agent) RunsScript() bool { return a.Runtime == RuntimeCommand || a.Runtime == RuntimeACP }
 
 func (a Agent) checkRuntime() *fault {
 	limitsReading := !a.Permits("Read") && !a.Supervises() ||
 		slices.ContainsFunc(slices.Concat(a.Tools, a.DisallowedTools), func(entry string) bool { return strings.HasPrefix(entry, "Read(") })
 	switch {
-	case a.runsScript() && a.Command == "":
+	case a.RunsScript() && a.Command == "":
 		return faultf("runtime", "%s needs a script; set command", a.Runtime)
 	case a.Runtime == RuntimeAPI && slices.Contains(a.Tools, "WebSearch"):
 		return faultf("tools", "runtime api has no WebSearch; remove it, or use runtime claude")
@@ -104,7 +105,7 @@ func (a Agent) checkRuntime() *fault {
 	case a.Runtime != RuntimeCommand:
 		unused := "is not used by runtime " + a.Runtime
 		return cmp.Or(
-			refuse(unused+"; set runtime to command or acp, or remove it", condition{"command", a.Command != "" && !a.runsScript()}),
+			refuse(unused+"; set runtime to command or acp, or remove it", condition{"command", a.Command != "" && !a.RunsScript()}),
 			refuse(unused+"; remove it", condition{"claude", a.Claude != "" && a.Runtime != RuntimeClaude}))
 	}
 	s, usual := a.Subagents, Default().Subagents

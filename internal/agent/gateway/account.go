@@ -115,7 +115,11 @@ func (g *Gateway) Open(parent *Account, limitUSD float64, o Options) *Account {
 // Env returns the variables that point an agent at baseURL, with a credential
 // that is good for this account alone.
 func (a *Account) Env(baseURL string) []string {
-	return append([]string{"ANTHROPIC_BASE_URL=" + baseURL, a.dummy.variable + "=" + a.dummy.secret}, a.gateway.upstream.agentEnv(baseURL, a.dummy)...)
+	env := a.otherEnv(baseURL)
+	if _, ok := a.gateway.upstream.(services); !ok {
+		env = append(env, "ANTHROPIC_BASE_URL="+baseURL, a.dummy.variable+"="+a.dummy.secret)
+	}
+	return append(env, a.gateway.upstream.agentEnv(baseURL, a.dummy)...)
 }
 
 // Own returns what the account's own requests consumed.

@@ -43,12 +43,15 @@ func (g *Gateway) forward(w http.ResponseWriter, r *http.Request, req *request, 
 	watchdog := time.AfterFunc(maxSilence, func() { cancel(timeout(fmt.Sprintf("the model sent nothing for %v", maxSilence))) })
 	defer watchdog.Stop()
 
+	upstream, custom := g.upstreamFor(r.URL.Path)
 	out := newOutbound(r, req)
 	out.post = func(target *url.URL, header http.Header, body []byte) (*http.Response, error) {
+		header = header.Clone()
+		addCustomHeaders(header, custom)
 		return g.post(ctx, target, header, body, m)
 	}
-	resp, cred, err := g.upstream.send(ctx, out)
-	to := &relay{client: w, credential: redactor{cred, g.custom}, meter: m}
+	resp, cred, err := upstream.send(ctx, out)
+	to := &relay{client: w, credential: redactor{cred, custom}, meter: m}
 	if err == nil {
 		defer resp.Body.Close()
 		err = to.pass(resp, watchedReader{resp.Body, func() { watchdog.Reset(maxSilence) }})
@@ -88,8 +91,7 @@ func (g *Gateway) post(ctx context.Context, target *url.URL, header http.Header,
 	if err != nil {
 		return nil, err
 	}
-	r.Header = header.Clone()
-	addCustomHeaders(r.Header, g.custom)
+	r.Header = header
 	resp, err := g.transport.RoundTrip(r) // unlike a Client, it follows no redirect
 	if err == nil {
 		m.status = resp.StatusCode

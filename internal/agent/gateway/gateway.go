@@ -29,12 +29,15 @@ type Config struct {
 	PricesFile string
 	// Services, if there are any, take the place of the upstream that the environment names.
 	Services []Service
+	// Others adds OpenAI and Gemini, if the environment holds a key for them. Then it need hold no other.
+	Others bool
 }
 
 // A Gateway forwards the requests of its accounts to one upstream.
 type Gateway struct {
 	upstream  upstream
 	custom    http.Header
+	others    services
 	prices    prices
 	transport http.RoundTripper
 
@@ -61,7 +64,18 @@ func New(c Config) (*Gateway, error) {
 		IdleConnTimeout:     time.Minute,
 		MaxIdleConnsPerHost: maxParallel,
 	}
+	var others services
+	var err error
+	if c.Others {
+		others, err = findOthers(c.Getenv, transport)
+	}
+	if err != nil {
+		return nil, err
+	}
 	upstream, custom, err := c.upstream(transport)
+	if errors.Is(err, ErrNoCredential) && len(others.byName) > 0 {
+		upstream, err = others, nil
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +84,7 @@ func New(c Config) (*Gateway, error) {
 		return nil, err
 	}
 	return &Gateway{
-		upstream: upstream, custom: custom, prices: prices, transport: transport,
+		upstream: upstream, custom: custom, others: others, prices: prices, transport: transport,
 		stallLimit: stallLimit, answerLimit: answerLimit, settled: make(chan struct{}),
 	}, nil
 }

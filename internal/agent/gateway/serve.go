@@ -146,7 +146,8 @@ func (a *Account) pay(w http.ResponseWriter, r *http.Request, req *request) erro
 
 // admit judges a request by its head, and returns the reader of its body.
 func (a *Account) admit(r *http.Request) (parse parser, err error) {
-	if all, ok := a.gateway.upstream.(services); ok {
+	upstream, _ := a.gateway.upstreamFor(r.URL.Path)
+	if all, ok := upstream.(services); ok {
 		parse, err = all.route(r, a.dummy.secret)
 	} else {
 		parse, err = a.route(r)

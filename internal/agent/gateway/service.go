@@ -57,14 +57,14 @@ type service struct {
 	base *url.URL
 }
 
-func newServices(list []Service, transport http.RoundTripper) (upstream, error) {
+func newServices(list []Service, transport http.RoundTripper) (services, error) {
 	noRedirect := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	all := services{map[string]service{}, &http.Client{Transport: transport, CheckRedirect: noRedirect}}
 	for _, s := range list {
 		base, ok := parseBase(s.BaseURL)
 		if !ok {
 			// The value may hold a password, so it is not repeated.
-			return nil, fmt.Errorf("the base URL of %s is not usable: write it as https://host[:port][/prefix], with no user or query", s.Name)
+			return all, fmt.Errorf("the base URL of %s is not usable: write it as https://host[:port][/prefix], with no user or query", s.Name)
 		}
 		all.byName[s.Name] = service{s, base}
 	}

@@ -90,16 +90,7 @@ func (s *Set) checkServerHosts(c ServerConfig) error {
 		}
 		hosts = []string{host}
 	}
-	for _, host := range hosts {
-		d, err := s.config.Gate.Check(action.Action{Argv: []string{c.Name}, Tool: &action.Tool{Name: "mcp_servers", Kind: "fetch", Subject: host}})
-		if err != nil {
-			return err
-		}
-		if d.Effect == record.Deny || d.AdminOnly {
-			return fmt.Errorf("%s (%s) keeps it from %s: have the host allowed there, or remove the server", d.Rule, d.Source, host)
-		}
-	}
-	return nil
+	return s.config.Gate.CheckGuestHosts(hosts)
 }
 
 // runServer returns once the program has exited, and says why it did.

@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"encoding/json"
 	"fmt"
+	"net/http/httptest"
 	"os"
 	"strings"
 	"testing"
@@ -88,16 +89,33 @@ terminal/output
 
 func TestACPRunsOpenCode(t *testing.T) {
 	f := newFixture(t)
-	f.Policy(`{version: 1, rules: [{run: "git push", decision: deny}]}`)
+	f.Policy(`{version: 1, rules: [{run: "git push", decision: deny}, {edit: locked, decision: deny}]}`)
 	model := f.ScriptModel(scripted.Script{"the task": {
 		scripted.Call("bash", `{"command": "echo hello > a; cat a; env", "description": "its own shell"}`),
 		scripted.Call("bash", `{"command": "git push", "description": "its own shell"}`),
-		scripted.Call("remit_edit", `{"file_path": "a", "old_string": "hello", "new_string": "bye"}`),
+		scripted.Call("write", `{"filePath": "`+f.Workspace+`/locked", "content": "x"}`),
+		scripted.Call("write", `{"filePath": "`+f.Workspace+`/b", "content": "hello"}`),
+		scripted.Call("remit_edit", `{"file_path": "b", "old_string": "hello", "new_string": "bye"}`),
 		scripted.Say("done"),
 	}})
-	report, _ := f.Agent(agent.Completed, "--runtime=acp", "--command="+f.Peer("opencode")+" acp", "--verify=grep bye a", "the task")
+	report, _ := f.Agent(agent.Completed, "--runtime=acp", "--command="+f.Peer("opencode")+" acp", "--verify=grep bye b", "the task")
 	last := e2e.NewestRequest(model)
 	f.WantIn(last.ToolResults[0].Text+last.ToolResults[1].Text, "hello", "!ANTHROPIC", "denied")
-	f.WantIn(" "+strings.Join(last.Tools, " ")+" ", " remit_give_up ", "! write ", "! edit ")
-	f.WantIn(fmt.Sprintln(outcomes(report), report.Verdict, report.Turns, report.Result), "[succeeded denied succeeded succeeded] verified 4 done")
+	f.WantIn(" "+strings.Join(last.Tools, " ")+" ", " remit_give_up ", "! webfetch ")
+	f.WantIn(fmt.Sprintln(outcomes(report), report.Verdict, report.Turns, report.Result, report.Changes), "[succeeded denied denied succeeded succeeded succeeded] verified 6 done [{a created} {b created}]")
+}
+
+func TestAScriptReachesOpenAI(t *testing.T) {
+	f := newFixture(t)
+	model := scripted.New(nil)
+	server := httptest.NewServer(model)
+	f.Cleanup(server.Close)
+	f.ScriptModel(nil)
+	f.Env = append(f.Env, "OPENAI_BASE_URL="+server.URL+"/v1", "OPENAI_API_KEY=the-openai-key", "ANTHROPIC_CUSTOM_HEADERS=x-team: a")
+	report, _ := f.Agent(agent.Completed, "--runtime=command", `--command=env; curl -fsS $OPENAI_BASE_URL/responses -H "Authorization: Bearer $OPENAI_API_KEY" `+
+		`-d '{"model": "gpt-6-sol", "stream": true, "input": []}'`, "go")
+	f.WantIn(report.Result, "unscripted", "ANTHROPIC_BASE_URL=", "!the-openai-key")
+	if header := e2e.NewestRequest(model).Header; header.Get("Authorization") != "Bearer the-openai-key" || header.Get("X-Team") != "" || report.CostUSD == 0 {
+		t.Errorf("for $%v, OpenAI got %v", report.CostUSD, header)
+	}
 }

@@ -257,6 +257,7 @@ func (a *acpRuntime) close() {
 	a.tools.Close()
 	if a.process != nil {
 		a.process.stop(exitTimeout)
+		a.reportBlockedWrites()
 	}
 	a.calls.Wait()
 }

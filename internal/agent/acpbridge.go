@@ -15,6 +15,7 @@ import (
 	"github.com/coder/acp-go-sdk"
 
 	"github.com/remit/remit/internal/agent/tools"
+	"github.com/remit/remit/internal/base/action"
 	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/base/safetext"
 	"github.com/remit/remit/internal/gate"
@@ -78,6 +79,36 @@ func (a *acpRuntime) recordEdits() {
 	if a.guest != nil {
 		a.guest.RecordEdits()
 	}
+}
+
+// reportBlockedWrites gives a record to each file that the agent's own process could not write, and that
+// nothing else did. It may have said that it is done. Hidden files are left out, as agents keep their state there.
+func (a *acpRuntime) reportBlockedWrites() {
+	if a.process.Record == nil {
+		return
+	}
+	for _, block := range a.process.Record.Blocked {
+		name, inside := strings.CutPrefix(block.Target, a.gate.Workspace+"/")
+		if block.Kind != record.Write || !inside || strings.Contains("/"+name, "/.") || a.hasChanged(name) {
+			continue
+		}
+		write := action.Action{Argv: []string{"Write"}, Tool: &action.Tool{Name: "Write", Kind: "edit", Subject: block.Target}}
+		rec, err := a.gate.Block(write, block)
+		if err != nil {
+			a.Warn(fmt.Errorf("cannot record a blocked write: %w", err))
+			return
+		}
+		a.recorded(context.WithoutCancel(a.ctx), rec)
+		a.ownWriteBlocked = true
+	}
+}
+
+func (s *session) hasChanged(name string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.ContainsFunc(s.changing, func(rec *record.Record) bool {
+		return slices.ContainsFunc(rec.Changes, func(c record.Change) bool { return c.Path == name })
+	})
 }
 
 // openCodeEnv points OpenCode at the gateway, and takes away its tools that could only fail.

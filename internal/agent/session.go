@@ -37,6 +37,8 @@ type session struct {
 	// maxRequests, if set, is the turn limit of a runtime that cannot keep one itself.
 	maxRequests       atomic.Int64
 	lastRequestFailed atomic.Bool
+	// ownWriteBlocked is set as a runtime closes, if its own process could not write a file.
+	ownWriteBlocked bool
 	// slots bounds the subagents that run at once.
 	slots chan struct{}
 	// stop ends the session, for a reason.
@@ -177,12 +179,19 @@ func (s *session) run(ctx context.Context, prompt string) *Report {
 }
 
 // work gives the agent its attempts. A check that does not pass goes back to it.
-func (s *session) work(ctx context.Context, prompt string) error {
+func (s *session) work(ctx context.Context, prompt string) (err error) {
 	rt, prompt, err := startRuntime(ctx, s, prompt)
 	if err != nil {
 		return err
 	}
-	defer rt.close()
+	defer func() {
+		rt.close()
+		if err == nil && s.ownWriteBlocked && len(s.changing) == 0 {
+			if why := s.whyIncomplete(answer{}); why != "" {
+				err = outcomeError{Incomplete, why}
+			}
+		}
+	}()
 	for s.report.Attempts = 1; ; s.report.Attempts++ {
 		s.report.Verification, s.report.Output = Verification{Status: NotRun}, nil
 		said, err := s.askThroughOutages(ctx, rt, prompt)

@@ -81,7 +81,11 @@ terminal/output
 `, "WS", f.Workspace))
 	report, _ := f.Agent(agent.Completed, "--runtime=acp", "--command=probe acp-agent", "go")
 	f.WantIn(report.Result, "read-only file system", "!HIDDEN", `"content":"2\n"`, `"NO"`, `"YES"`, `"exitCode":126`, `"exitCode":3`, `"output":"a b `+f.Workspace, "no terminal")
-	f.WantIn(fmt.Sprint(outcomes(report), report.Changes), "[succeeded denied denied denied denied failed] [{made created} {new created}]")
+	f.WantIn(fmt.Sprint(outcomes(report), report.Changes), "[succeeded denied denied denied denied failed blocked] [{made created} {new created}]")
+
+	f.Write(f.Workspace+"/requests", "")
+	report, _ = f.Agent(agent.Incomplete, "--runtime=acp", "--command=probe acp-agent", "go")
+	f.WantIn(report.Error, "write "+f.Workspace+"/own")
 
 	_, out := f.Agent(agent.Failed, "--runtime=acp", "--command=echo broken >&2; exit 3", "go")
 	f.WantSaid(out, 125, "Agent Client Protocol", "broken")
@@ -102,7 +106,7 @@ func TestACPRunsOpenCode(t *testing.T) {
 	last := e2e.NewestRequest(model)
 	f.WantIn(last.ToolResults[0].Text+last.ToolResults[1].Text, "hello", "!ANTHROPIC", "denied")
 	f.WantIn(" "+strings.Join(last.Tools, " ")+" ", " remit_give_up ", "! webfetch ")
-	f.WantIn(fmt.Sprintln(outcomes(report), report.Verdict, report.Turns, report.Result, report.Changes), "[succeeded denied denied succeeded succeeded succeeded] verified 6 done [{a created} {b created}]")
+	f.WantIn(fmt.Sprintln(outcomes(report), report.Verdict, report.Turns, report.Result, report.Changes), "[succeeded denied succeeded succeeded succeeded blocked] verified 6 done [{a created} {b created}]")
 }
 
 func TestAScriptReachesOpenAI(t *testing.T) {

@@ -136,12 +136,13 @@ func (to *relay) pass(resp *http.Response, body io.Reader) error {
 		return fmt.Errorf("it is over %d MiB", maxBody>>20)
 	}
 	var text string
-	if to.meter.accepted() {
+	switch {
+	case to.meter.accepted():
 		text = to.credential.redactAnswer(string(data))
 		to.meter.readMessage(data)
-	} else if json.Valid(data) {
+	case json.Valid(data):
 		text = to.credential.redact(string(data))
-	} else {
+	default:
 		// A proxy's error is a page, where an agent expects the API's shape.
 		words := strings.Fields(to.credential.redact(string(data)))
 		text = string(errorBody(resp.StatusCode, fmt.Sprintf("%.*s", maxQuoted, strings.Join(words, " "))))

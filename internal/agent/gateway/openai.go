@@ -38,7 +38,7 @@ func prepareResponse(r *request, t tree) error {
 	return nil
 }
 
-func prepareChat(r *request, t tree) error {
+func prepareChat(r *request, t tree) error { //nolint:unparam // It is one of several such functions.
 	limit := "max_tokens" // Other servers know only this name, which OpenAI's newer models refuse.
 	if t["max_completion_tokens"] != nil || t[limit] == nil && isOpenAIs(t.text("model")) {
 		limit = "max_completion_tokens"

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/subtle"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"path"
@@ -140,9 +141,7 @@ func (all services) send(ctx context.Context, out outbound) (*http.Response, cre
 	if s.API != Anthropic && out.stream {
 		out.header.Set("Accept", "text/event-stream")
 	}
-	for name, values := range s.Header {
-		out.header[name] = values
-	}
+	maps.Copy(out.header, s.Header)
 	for refused := ""; ; {
 		login, err := s.Login(ctx, all.client, refused)
 		if err != nil {

@@ -18,6 +18,9 @@ import (
 // needsPrefix begins the first line of a script that asks for more access, as an agent's own shell tool has no field for that.
 const needsPrefix = "# remit: "
 
+// maxRunning bounds an agent's commands at one time, each of which has the policy's limits to itself.
+const maxRunning = 32
+
 // serveShell takes one command of the agent's through the gate. Nothing that it reads is trusted.
 func (s *session) serveShell(ctx context.Context, conn net.Conn) {
 	defer conn.Close()
@@ -65,6 +68,10 @@ func (s *session) serveShell(ctx context.Context, conn net.Conn) {
 }
 
 func (s *session) runCommand(ctx context.Context, c call, streams gate.Streams) (*record.Record, error) {
+	defer s.running.Add(-1)
+	if s.running.Add(1) > maxRunning {
+		return nil, fmt.Errorf("%d commands are running already: wait for one, or end it", maxRunning)
+	}
 	var asked tools.Call
 	firstLine, _, _ := strings.Cut(c.Script, "\n")
 	if fields, ok := strings.CutPrefix(firstLine, needsPrefix); ok && json.Unmarshal([]byte(fields), &asked) != nil {

@@ -107,7 +107,7 @@ func (l *launch) findProgram() error {
 	l.argv = []string{found}
 	// A launcher from npm needs its sibling packages, and a lone program its helpers.
 	helpers, _ := filepath.Glob(l.program + "-*")
-	l.setup.Read = append(helpers, found)
+	l.setup.Read = append([]string{found}, helpers...)
 	if prefix, _, ok := strings.Cut(l.program, "/node_modules/"); ok {
 		l.setup.Read = append(l.setup.Read, prefix+"/node_modules")
 	} else if pkg := filepath.Dir(filepath.Dir(l.program)); filepath.Ext(l.program) == ".js" && fspath.Exists(pkg+"/package.json") {

@@ -18,6 +18,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/remit/remit/internal/agent/gateway"
@@ -61,6 +62,7 @@ type session struct {
 	guest  *gate.Guest
 	// commands counts those that run, and is added to under mu.
 	commands sync.WaitGroup
+	running  atomic.Int32
 
 	mu      sync.Mutex
 	ended   bool

@@ -89,9 +89,7 @@ func (m *modes) leave() string {
 	if !m.alternate {
 		s += "\x1b[?1049h"
 	}
-	for _, mode := range inputModes {
-		s += "\x1b[?" + mode + "l"
-	}
+	s += setEach(inputModes, "l")
 	if m.keyboardProtocol {
 		s += "\x1b[>0u"
 	}
@@ -111,9 +109,7 @@ func (m *modes) resume() string {
 	if !m.alternate {
 		s += "\x1b[?1049l"
 	}
-	for _, mode := range m.on {
-		s += "\x1b[?" + mode + "h"
-	}
+	s += setEach(m.on, "h")
 	if m.cursorHidden {
 		s += "\x1b[?25l"
 	}
@@ -126,11 +122,18 @@ func (m *modes) clear() string {
 	if m.alternate {
 		s += "\x1b[?1049l"
 	}
-	for _, mode := range m.on {
-		s += "\x1b[?" + mode + "l"
-	}
+	s += setEach(m.on, "l")
 	if m.cursorHidden {
 		s += "\x1b[?25h"
 	}
 	return s
+}
+
+// setEach turns private modes on, with "h", or off, with "l".
+func setEach(private []string, final string) string {
+	var s strings.Builder
+	for _, mode := range private {
+		s.WriteString("\x1b[?" + mode + final)
+	}
+	return s.String()
 }

@@ -15,8 +15,7 @@ func TestWorktreesComeAndGo(t *testing.T) {
 	f := e2e.NewFixture(t)
 	f.Unconfined("git init -q && git commit -q --allow-empty -m first")
 	churn := exec.CommandContext(t.Context(), "sh", "-ec", `until [ -e "$1/stop" ]; do
-		tree=$1/tree$((n += 1))
-		git worktree add -q --detach "$tree"; git -C "$tree" rev-parse HEAD >/dev/null; git worktree remove "$tree"
+		git worktree add -q --detach "$1/tree"; git -C "$1/tree" rev-parse HEAD >/dev/null; git worktree remove "$1/tree"
 	done`, "sh", f.Outside)
 	var said strings.Builder
 	churn.Dir, churn.Env, churn.Stderr = f.Workspace, f.Env, &said

@@ -28,7 +28,7 @@ type finding struct {
 // that a is past a limit of the analysis.
 func (p *Policy) Decide(a action.Action, env shell.Env) (record.Decision, error) {
 	if a.Tool != nil {
-		return p.decideTool(a, env), nil
+		return p.decideTool(a), nil
 	}
 	in := p.scope(env.Home)
 	parts, err := p.analyze(a, env, in)

@@ -115,13 +115,14 @@ func TestSourcedFiles(t *testing.T) {
 	workspace := newWorkspace(t)
 	for name, text := range map[string]string{
 		"sub/env.sh": "export KEY=hunter2\n[ -n \"$KEY\" ] || return\nclean() { rm -f a; }", "bad.sh": "rm -rf hunter2",
+		"any.sh":    "if [ -n \"$ZSH_VERSION\" ]; then me=\"${(%):-%x}\"; fi; $(command -v cygpath &>/dev/null) || true",
 		"hidden.sh": "true", "../other/env.sh": "true", "nested.sh": ". ./bad.sh",
 	} {
 		check(t, os.WriteFile(workspace+"/"+name, []byte(text), 0o600))
 	}
 	p := mustParse(t, workspace, `{rules: {run: "rm -rf *", decision: deny}, sandbox: {hide: hidden.sh}}`)
 	wantEffects(t, p, map[record.Effect][]string{
-		record.Allow: {"source sub/env.sh && make", "cd sub && . ./env.sh; clean", "mkdir -p out && . sub/env.sh"},
+		record.Allow: {"source sub/env.sh && make", "cd sub && . ./env.sh; clean", "mkdir -p out && . sub/env.sh", ". ./any.sh"},
 		record.Deny:  {"source bad.sh", ". sub/env.sh; rm -rf a"},
 		record.Ask: {
 			". ./missing.sh", ". ./hidden.sh", ". ../other/env.sh", ". $f", ". ./nested.sh",

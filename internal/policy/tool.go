@@ -8,7 +8,6 @@ import (
 
 	"github.com/remit/remit/internal/base/action"
 	"github.com/remit/remit/internal/base/record"
-	"github.com/remit/remit/internal/policy/shell"
 	"github.com/remit/remit/internal/sandbox/layout"
 )
 
@@ -21,7 +20,7 @@ var selfJudged = []string{
 }
 
 // decideTool judges a tool call by its name, its path or host, and its needs.
-func (p *Policy) decideTool(a action.Action, env shell.Env) record.Decision {
+func (p *Policy) decideTool(a action.Action) record.Decision {
 	t, stated := a.Tool, a.Needs
 	d := builtInAllow("harmless", "it needs no rule").decision()
 	add := func(other record.Decision) {

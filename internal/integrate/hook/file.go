@@ -116,7 +116,8 @@ func (h *Hook) restriction(tool string, route fspath.Route, writes bool) (layout
 }
 
 func writeRestriction(files *layout.Layout, path string) (layout.Zone, error) {
-	switch zone, err := files.ForChange(path); {
+	zone, err := files.ForChange(path)
+	switch {
 	case err != nil:
 		return layout.Zone{}, err
 	case zone.Access != layout.Writable:

@@ -53,6 +53,10 @@ func (h *Hook) shell(ctx context.Context, call *Call) (Answer, error) {
 		return Answer{}, err
 	}
 	answer.Input = maps.Clone(call.fields)
+	if call.fields.text("description") == "" {
+		// Claude Code would name the call by the rewritten command.
+		answer.Input["description"], _ = json.Marshal(safetext.Line(fmt.Sprintf("%.200s", script)))
+	}
 	answer.Input["command"], err = json.Marshal(command)
 	return answer, err
 }

@@ -162,7 +162,7 @@ func (d *draft) exceptRunners() {
 			rest = append(rest, r)
 		}
 	}
-	d.rules = append(rest, runners...)
+	d.rules = slices.Concat(rest, runners)
 }
 
 // removeDead removes the repeated rules, and those that a later one plainly overrules.

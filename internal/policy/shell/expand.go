@@ -195,7 +195,7 @@ func (a *analyzer) pieces(w *state, f *fields, parts []syntax.WordPart, q quotin
 			f.hidden(q == bare, true)
 		case *syntax.CmdSubst:
 			a.substitution(*w, p, q)
-			f.add(*w, output(*w, p.Stmts), q != bare)
+			f.add(*w, a.output(*w, p.Stmts), q != bare)
 		case *syntax.ProcSubst:
 			a.captured(*w, p, p.Stmts)
 			f.quoted("/dev/fd/")

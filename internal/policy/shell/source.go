@@ -6,6 +6,10 @@ import (
 	"strings"
 )
 
+// otherShells replaces how a sourced file finds its own name in zsh and ksh.
+// Bash parses those, and fails only if it gets there, but the parser refuses them.
+var otherShells = strings.NewReplacer("${(%):-%x}", "${0}", "${(%):-%N}", "${0}", "${.sh.file}", "${0}")
+
 // source judges the commands in a file that the shell reads with source or ".".
 func (a *analyzer) source(w state, c call) flow {
 	script, unreadable := a.sourcedText(w, c)
@@ -55,7 +59,7 @@ func (a *analyzer) sourcedText(w state, c call) (script, unreadable string) {
 	if !ok {
 		return "", unseen
 	}
-	return script, ""
+	return otherShells.Replace(script), ""
 }
 
 // mayBeOnPath reports whether bash may find a bare name before it tries the current directory.

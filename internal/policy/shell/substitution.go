@@ -69,7 +69,10 @@ func (a *analyzer) semicolonFollowsDocument(whole syntax.Node) bool {
 }
 
 // output is what is known of the text that a substitution yields.
-func output(w state, stmts []*syntax.Stmt) value {
+func (a *analyzer) output(w state, stmts []*syntax.Stmt) value {
+	if !a.posix && w.funcs["command"] == nil && len(stmts) == 1 && isSilentLookup(stmts[0]) {
+		return known("")
+	}
 	v := value{number: printsNumbers(w, stmts)}
 	if len(stmts) != 1 || len(stmts[0].Redirs) > 0 || w.doubt != "" {
 		return v
@@ -89,6 +92,13 @@ func output(w state, stmts []*syntax.Stmt) value {
 		v.example = "0"
 	}
 	return v
+}
+
+// isSilentLookup recognises "command -v NAME &>/dev/null".
+func isSilentLookup(s *syntax.Stmt) bool {
+	c, ok := s.Cmd.(*syntax.CallExpr)
+	return ok && len(c.Args) == 3 && c.Args[0].Lit() == "command" && c.Args[1].Lit() == "-v" && c.Args[2].Lit() != "" &&
+		len(s.Redirs) == 1 && s.Redirs[0].Op == syntax.RdrAll && s.Redirs[0].Word.Lit() == "/dev/null"
 }
 
 // temporaryName stands for the name that mktemp prints, if that is in /tmp.

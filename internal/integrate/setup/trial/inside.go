@@ -98,14 +98,14 @@ func (s *session) prepare() error {
 	return errors.Join(err, s.copySettings())
 }
 
-// linkOthers makes dir, with a link to each entry of real but remit's and the
+// linkOthers makes dir, with a link to each entry of from but remit's and the
 // agent's. A version manager that starts the agent then finds its own.
-func linkOthers(real, dir, agent string) error {
+func linkOthers(from, dir, agent string) error {
 	err := os.Mkdir(dir, 0o700)
-	entries, _ := os.ReadDir(real) // It need not exist.
+	entries, _ := os.ReadDir(from) // It need not exist.
 	for _, entry := range entries {
 		if entry.Name() != "remit" && !strings.HasPrefix(entry.Name(), agent) {
-			err = errors.Join(err, os.Symlink(filepath.Join(real, entry.Name()), filepath.Join(dir, entry.Name())))
+			err = errors.Join(err, os.Symlink(filepath.Join(from, entry.Name()), filepath.Join(dir, entry.Name())))
 		}
 	}
 	return err

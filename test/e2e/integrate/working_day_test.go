@@ -88,8 +88,8 @@ func TestAWorkingDayUnderTheDefaults(t *testing.T) {
 	f := newFixture(t)
 	needs := `# remit needs: {"hosts":["` + f.newShop() + `"]}`
 	f.wantOneQuestion(append(f.workingDay(),
-		e2e.ShellStep("git push origin fix-total", needs),
-		e2e.ShellStep(needs+"\ngit push origin fix-total", "new branch", "!The sandbox stopped"),
+		e2e.ShellStep("git push -u origin fix-total", needs),
+		e2e.ShellStep(needs+"\ngit push -u origin fix-total", "new branch", "!The sandbox stopped"),
 	), "extra hosts")
 }
 
@@ -99,8 +99,8 @@ func TestAWorkingDayUnderTheStarter(t *testing.T) {
 	f.WantSaid(f.Remit("policy", "init"), 0)
 	f.WantSaid(f.Remit("policy", "trust"), 0)
 	f.wantOneQuestion(append(f.workingDay(),
-		e2e.ShellStep("git push origin fix-total", "new branch", "!The sandbox stopped"),
-		e2e.ShellStep("git branch -r", "origin/fix-total"),
+		e2e.ShellStep("git push -u origin fix-total", "new branch", "!The sandbox stopped"),
+		e2e.ShellStep("git status -sb", "fix-total...origin/fix-total"),
 	), "git push *")
 }
 

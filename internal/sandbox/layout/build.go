@@ -110,10 +110,14 @@ func (b builder) set(path string, access Access, why string) {
 	b.Zones[path] = Zone{Path: path, Access: access, Why: why}
 }
 
+func (b builder) setUnlisted(path string, access Access) {
+	b.Zones[path] = Zone{Path: path, Access: access, Why: whyOutside, Cause: Unlisted}
+}
+
 func (b builder) addSystem(Request) error {
-	b.set("/", ReadOnly, whyOutside)
-	b.set("/dev", System, whyOutside)
-	b.set("/proc", System, whyOutside)
+	b.setUnlisted("/", ReadOnly)
+	b.setUnlisted("/dev", System)
+	b.setUnlisted("/proc", System)
 	b.set("/run", Masked, whyRun)
 	b.set("/tmp", Private, "")
 	b.set("/dev/shm", Private, "")

@@ -59,7 +59,7 @@ func (b builder) hideDotenv(req Request) error {
 		}
 	}
 	for _, path := range dotenv.Untracked(found) {
-		if err := b.hide(req, path, whyDotenv); err != nil {
+		if err := b.hide(req, path, Zone{Why: whyDotenv, Cause: EnvFile}); err != nil {
 			return err
 		}
 	}
@@ -91,7 +91,7 @@ func (l *Layout) AddDotenv(dir string) {
 	}
 	paths, _ := dotenv.Find(dir, 0)
 	for _, path := range paths {
-		if zone := l.At(path); zone.Why == whyDotenv {
+		if zone := l.At(path); zone.Cause == EnvFile {
 			zone.Absent = false
 			l.mu.Lock()
 			l.Zones[path] = zone

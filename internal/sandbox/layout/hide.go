@@ -16,9 +16,9 @@ import (
 var rootSecrets = []string{"/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssl/private", "/etc/ssh/ssh_host_*_key"}
 
 func (b builder) addHidden(req Request) error {
-	hide := func(path, why string) error { return b.hide(req, path, why) }
+	hide := func(path, why string) error { return b.hide(req, path, Zone{Why: why}) }
 	for _, dir := range req.Own {
-		if err := hide(dir, whyOwn); err != nil {
+		if err := b.hide(req, dir, Zone{Why: whyOwn, Cause: Secret}); err != nil {
 			return err
 		}
 	}
@@ -26,7 +26,7 @@ func (b builder) addHidden(req Request) error {
 		for _, pattern := range rootSecrets {
 			paths, _ := filepath.Glob(pattern) // The patterns are valid.
 			for _, path := range paths {
-				if err := hide(path, whySystem); err != nil {
+				if err := b.hide(req, path, Zone{Why: whySystem, Cause: Secret}); err != nil {
 					return err
 				}
 			}
@@ -71,7 +71,7 @@ func (b builder) noteTracked() {
 	}
 }
 
-func (b builder) hide(req Request, path, why string) error {
+func (b builder) hide(req Request, path string, hidden Zone) error {
 	rt, err := b.Follow(path)
 	if errors.Is(err, fs.ErrPermission) {
 		return b.checkUnlocked(rt.Path) // Otherwise the command cannot reach it either.
@@ -80,10 +80,10 @@ func (b builder) hide(req Request, path, why string) error {
 		return fmt.Errorf("cannot hide %s: %w", path, err)
 	}
 	if fspath.Within(b.Workspace, rt.Path) {
-		return fmt.Errorf("the workspace lies in %s (%s): narrow that entry, or choose another --workspace", rt.Path, why)
+		return fmt.Errorf("the workspace lies in %s (%s): narrow that entry, or choose another --workspace", rt.Path, hidden.Why)
 	}
 	if zone, ok := b.Zones[rt.Path]; reserved(rt.Path) || ok && zone.Access == Private && zone.Path != b.Home && zone.Cache == "" {
-		return fmt.Errorf("cannot hide %s (%s): the sandbox has its own; remove the entry", rt.Path, why)
+		return fmt.Errorf("cannot hide %s (%s): the sandbox has its own; remove the entry", rt.Path, hidden.Why)
 	}
 	if b.enclosing(rt.Path).Access == Hidden {
 		return nil
@@ -106,6 +106,7 @@ func (b builder) hide(req Request, path, why string) error {
 			b.Links[link.Path] = link.Target
 		}
 	}
-	b.guard(rt, Zone{Access: Hidden, Why: why})
+	hidden.Access = Hidden
+	b.guard(rt, hidden)
 	return nil
 }

@@ -45,7 +45,7 @@ func (b builder) addHomes(req Request) error {
 	rt, err := b.Follow(req.Home.Path)
 	if err == nil && rt.Path == req.Homes[0] {
 		b.Home = rt.Path
-		b.set(rt.Path, Private, whyHome)
+		b.Zones[rt.Path] = Zone{Path: rt.Path, Access: Private, Why: whyHome, Cause: RealHome}
 		b.keepLinks(rt)
 	}
 	return err
@@ -65,7 +65,7 @@ func (b builder) addCaches(req Request) error {
 			continue
 		}
 		b.keepLinks(rt)
-		b.Zones[rt.Path] = Zone{Path: rt.Path, Access: Private, Why: whyHome, Cache: cache.Name, Beneath: cache.Host}
+		b.Zones[rt.Path] = Zone{Path: rt.Path, Access: Private, Why: whyHome, Cause: RealHome, Cache: cache.Name, Beneath: cache.Host}
 	}
 	return nil
 }
@@ -78,7 +78,7 @@ func (b builder) show(path string) {
 		return
 	}
 	if path != b.Home && !b.holds(path, func(z Zone) bool { return z.isCache() && z.Beneath != z.Path }) {
-		b.set(path, ReadOnly, whyOutside)
+		b.setUnlisted(path, ReadOnly)
 		return
 	}
 	entries, _ := os.ReadDir(path) // What cannot be listed is not shown.

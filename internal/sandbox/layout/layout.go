@@ -36,12 +36,28 @@ const (
 	System
 )
 
+// A Cause is why a zone restricts. Most zones have none.
+type Cause int
+
+const (
+	// Unlisted is for what no entry makes writable.
+	Unlisted Cause = iota + 1
+	// RealHome is for what takes the place of the user's home.
+	RealHome
+	// EnvFile is for an untracked .env file.
+	EnvFile
+	// Secret is for remit's own files and the system's secrets.
+	Secret
+)
+
 // A Zone is a path and all beneath it that no deeper zone claims.
 type Zone struct {
 	Path   string
 	Access Access
 	// Why is the restriction, as the record words it.
 	Why string
+	// Cause tells those built-in restrictions apart on which something else depends.
+	Cause Cause
 	// Absent is set where the path did not exist when the zone was made.
 	Absent bool
 	// Builtin marks a protection that a write entry for the path lifts.
@@ -107,7 +123,7 @@ func (l *Layout) At(path string) Zone {
 		}
 	}
 	if zone.ShowsHost() && l.Late.hides(path) {
-		return Zone{Path: path, Access: Hidden, Why: whyDotenv, Absent: true}
+		return Zone{Path: path, Access: Hidden, Why: whyDotenv, Cause: EnvFile, Absent: true}
 	}
 	return zone
 }
@@ -171,11 +187,11 @@ func (z Zone) Guarded() bool { return z.Access == Protected || z.Access == Hidde
 func (z Zone) ShowsHost() bool { return z.Access <= Protected || z.Beneath != "" }
 
 // Withholds reports whether the host has files of its own at the zone's path, which are not shown.
-func (z Zone) Withholds() bool { return z.Access == Masked || z.Access == Private && z.Why != "" }
+func (z Zone) Withholds() bool { return z.Access == Masked || z.Cause == RealHome }
 
 // Grantable reports whether a write entry for path, which lies in the zone, would open it.
 func (z Zone) Grantable(path string) bool {
-	return !reserved(path) && (z.Withholds() || z.Why == whyOutside || z.Why == whyDotenv)
+	return !reserved(path) && (z.Withholds() || z.Cause == Unlisted || z.Cause == EnvFile)
 }
 
 // Need returns the read or write entry that would open path, which lies in the zone, or "".

@@ -23,7 +23,7 @@ func (l *Layout) Unmount(private []string) error {
 		l.Zones[path] = Zone{Path: path, Access: Private}
 	}
 	for _, zone := range l.Zones {
-		if dir := l.writableAbove(zone.Path); dir != "" && (zone.Access == Masked || zone.Why == whyOwn || zone.Why == whySystem) {
+		if dir := l.writableAbove(zone.Path); dir != "" && (zone.Access == Masked || zone.Cause == Secret) {
 			return fmt.Errorf("at the reduced level %s cannot be hidden inside %s, which is writable: move it, or name narrower folders in sandbox.write", zone.Path, dir)
 		}
 	}

@@ -11,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strconv"
 
@@ -137,7 +136,7 @@ func (t *Table) showsAlready(zone layout.Zone) bool {
 func (t *Table) cloneHost() (map[string]int, error) {
 	trees := map[string]int{}
 	for _, zone := range t.zones {
-		if zone.Access != layout.Writable && zone.Access != layout.ReadOnly || t.showsAlready(zone) {
+		if t.methodFor(zone) != bindHost {
 			continue
 		}
 		attr := readOnly
@@ -160,38 +159,29 @@ func (t *Table) cloneHost() (map[string]int, error) {
 }
 
 func (t *Table) mountZone(zone layout.Zone, name string, trees map[string]int) error {
-	_, isPlaceholder := t.layout.Placeholders[zone.Path]
-	switch {
-	case isPlaceholder, t.showsAlready(zone):
+	switch t.methodFor(zone) {
+	case noMount:
 		return nil
-	case zone.Access == layout.Hidden:
-		if zone.Absent || !t.layout.Parent(zone.Path).ShowsHost() {
-			return nil
-		}
+	case cover:
 		err := t.Cover(zone)
-		if zone.Access == layout.Protected && errors.Is(err, unix.ENOENT) {
-			return nil // It was removed since the layout was built, and is held like any absent path.
-		}
 		if errors.Is(err, unix.EACCES) {
 			return fmt.Errorf("%w (%s): it lies in a folder that the sandbox cannot search, so name that folder instead", err, zone.Why)
 		}
 		return err
-	case zone.Access == layout.Masked && t.layout.Parent(zone.Path).ShowsHost() && isFile(zone.Path):
-		return t.Cover(zone)
-	case zone.Path == "/proc":
+	case newProc:
 		// Read-only, as uid 0 could write to /proc/sys without any capability.
 		err := unix.Mount("proc", "/proc", "proc", unix.MS_RDONLY|unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, "")
 		if errors.Is(err, unix.EPERM) || errors.Is(err, unix.EACCES) {
 			return fmt.Errorf("%w, %w", err, ErrProcRefused)
 		}
 		return err
-	case zone.Cache != "", zone.Path == "/tmp" && t.sharedTmp:
+	case bindKept:
 		err := t.attach(trees[zone.Path], zone.Path)
 		if err == nil {
 			t.folders[zone.Path], err = openPath(unix.AT_FDCWD, zone.Path)
 		}
 		return err
-	case zone.Access == layout.ReadOnly, zone.Access == layout.Writable:
+	case bindHost:
 		if err := t.pinParents(zone.Path); err != nil {
 			return err
 		}
@@ -214,16 +204,17 @@ func (t *Table) mountZone(zone layout.Zone, name string, trees map[string]int) e
 	return err
 }
 
-// pinParents mounts each private folder above path on itself. A command could
-// otherwise rename one, and so move the host's files from under their paths.
+// pinParents mounts each of the [movableParents] on itself, as no mount point can be renamed.
 func (t *Table) pinParents(path string) error {
-	zone, dir := t.layout.Parent(path), filepath.Dir(path)
-	if dir == "/" || zone.Access != layout.Private {
-		return nil
+	for _, dir := range movableParents(t.layout, path) {
+		if err := t.bindOnItself(dir); err != nil {
+			return err
+		}
 	}
-	if err := t.pinParents(dir); err != nil || dir == zone.Path {
-		return err
-	}
+	return nil
+}
+
+func (t *Table) bindOnItself(dir string) error {
 	if err := t.create(dir, true); err != nil {
 		return err
 	}

@@ -9,9 +9,6 @@ import (
 	"path/filepath"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/remit/remit/internal/base/fspath"
-	"github.com/remit/remit/internal/sandbox/layout"
 )
 
 // The covers of hidden paths. Without capabilities nobody can open them, and
@@ -42,20 +39,6 @@ func (t *Table) newFolder(name string, mode uint32, attr uint64) (int, error) {
 		return -1, err
 	}
 	return cloneTree(t.Scratch, name, attr)
-}
-
-// folderMode lets a masked folder be crossed but not listed, so that it never
-// reads as empty. The workspace's parents can be listed, as bundlers expect.
-func folderMode(l *layout.Layout, path string) uint32 {
-	switch zone := l.At(path); {
-	case zone.Access == layout.Masked && !fspath.Within(l.Workspace, path):
-		return 0o111
-	case zone.Access != layout.Private || zone.Path != path:
-		return 0o755
-	case path == "/tmp" || path == "/dev/shm":
-		return unix.S_ISVTX | 0o777
-	}
-	return 0o700
 }
 
 // parentOf returns the folder in which to create path, and creates that first.

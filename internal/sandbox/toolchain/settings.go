@@ -35,6 +35,10 @@ func (p *planner) addInstall(dir string) {
 	if !ok || !p.expose(dir) || p.installs[resolved] {
 		return
 	}
+	if _, isConda := p.resolver.Existing(resolved + "/conda-meta"); isConda {
+		// conda stops unless it can write to a folder of environments.
+		p.plan.SetVariable("CONDA_ENVS_DIRS", p.inside("~/.conda/envs"))
+	}
 	p.installs[resolved] = true
 	p.replaceSettings(resolved)
 }

@@ -59,7 +59,7 @@ var tools = []tool{
 		show:   []string{"$UV_PYTHON_INSTALL_DIR", "$UV_TOOL_DIR"},
 		caches: []cache{{name: "uv", path: "$UV_CACHE_DIR", setting: "cache-dir"}}},
 	{name: "conda", settings: []string{"~/.condarc", "~/.conda/.condarc", "~/.conda/environments.txt", "$XDG_CONFIG_HOME/conda/.condarc", "~/.mambarc"},
-		installs: []string{"~/miniconda*", "~/anaconda3", "~/miniforge3", "~/mambaforge", "~/micromamba", "~/.conda/envs/*"},
+		installs: []string{"~/miniconda*", "~/anaconda3", "~/miniforge3", "~/mambaforge", "~/micromamba", "~/.conda/envs/[^.]*"},
 		show:     []string{"~/.pixi/envs"},
 		caches: []cache{
 			{name: "conda", path: "~/.conda/pkgs"}, {name: "conda-base", path: "~/[am]*conda*/pkgs"}, {name: "conda-forge", path: "~/m*forge*/pkgs"},

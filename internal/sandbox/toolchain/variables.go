@@ -54,7 +54,7 @@ var addressVariables = []string{
 // pathVariables pass in, and the toolchain or certificates they name are readable.
 var pathVariables = []string{
 	"GOROOT", "GOENV_ROOT", "RUSTUP_HOME", "JAVA_HOME", "DOTNET_ROOT", "RBENV_ROOT",
-	"PYENV_ROOT", "VIRTUAL_ENV", "CONDA_PREFIX", "UV_PYTHON_INSTALL_DIR", "UV_TOOL_DIR",
+	"PYENV_ROOT", "VIRTUAL_ENV", "CONDA_PREFIX", "CONDA_ROOT_PREFIX", "MAMBA_ROOT_PREFIX", "UV_PYTHON_INSTALL_DIR", "UV_TOOL_DIR",
 	"MAVEN_HOME", "M2_HOME", "GRADLE_HOME",
 	"NVM_DIR", "VOLTA_HOME", "FNM_DIR", "ASDF_DIR", "ASDF_DATA_DIR", "MISE_DATA_DIR",
 	"SSL_CERT_FILE", "SSL_CERT_DIR", "NIX_SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE",

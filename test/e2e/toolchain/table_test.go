@@ -59,7 +59,7 @@ npmAuthToken: hunter2\nenableTelemetry: false\nunsafeHttpWhitelist: [127.0.0.1]\
 	"uv": {"$TOOLS/conda/bin", `mkdir -p ~/.config/uv; echo "index-url = '$URL/pypi'" > ~/.config/uv/uv.toml; uv init --bare --name app; uv add first second; uv remove second`,
 		"uv add --offline second; uv run --offline python -c 'import first, second'", "uv sync --offline --locked; uv run --offline python -c 'import second'"},
 	"conda": {"$TOOLS/conda/bin", `printf "channels: [$URL/conda]\nnumber_channel_notices: 0\nnotify_outdated_conda: false\nsolver: classic\n" > ~/.condarc
-		mkdir -p ~/miniconda3/conda-meta; touch ~/miniconda3/conda-meta/history; echo "root_prefix: $HOME/miniconda3" >> ~/.condarc
+		mkdir -p ~/miniconda3/conda-meta; touch ~/miniconda3/conda-meta/history
 		echo "channel_alias: https://me:hunter2@conda.example.test" > ~/miniconda3/.condarc; conda create -qy -n named first second; conda create -qy -p ./env first`,
 		"conda list -n named | grep first; conda install -qy --offline -p ./env second; cat env/second", "conda list -p ./env | grep second; cat env/second"},
 	"pre-commit": {"$TOOLS/conda/bin", `git init -q ~/hooks; cd ~/hooks; printf '#!/bin/sh\necho hello from second' > hello; chmod +x hello
@@ -98,7 +98,8 @@ func TestTable(t *testing.T) {
 			f.Check(os.MkdirAll(f.Workspace, 0o755))
 			site := serveSite(f)
 			// Java takes the home from the account, which the tests' user lacks.
-			f.Env = append(f.Env, "TOOLS="+tools, "URL="+site.URL, "JAVA_TOOL_OPTIONS=-Duser.home="+f.Home, "MISE_OFFLINE=1")
+			f.Env = append(f.Env, "TOOLS="+tools, "URL="+site.URL, "JAVA_TOOL_OPTIONS=-Duser.home="+f.Home, "MISE_OFFLINE=1",
+				"CONDA_ROOT_PREFIX="+f.Home+"/miniconda3")
 			if r.path != "" {
 				f.PrependPath(strings.NewReplacer("$TOOLS", tools, "$HOME", f.Home).Replace(r.path))
 			}

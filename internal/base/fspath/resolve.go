@@ -82,7 +82,7 @@ func (r *Resolver) Follow(path string) (Route, error) {
 	for rest := path; rest != ""; {
 		var name string
 		name, rest, _ = strings.Cut(rest, "/")
-		next := filepath.Join(rt.Path, name)
+		next := child(rt.Path, name)
 		if rt.Absent || name == "" {
 			rt.Path = next
 			continue
@@ -105,6 +105,14 @@ func (r *Resolver) Follow(path string) (Route, error) {
 		rest = c.target + "/" + rest
 	}
 	return rt, nil
+}
+
+// child is filepath.Join for a clean dir. Cleaning each step of each path was much of a start's work.
+func child(dir, name string) string {
+	if dir == "/" || name == "" || name == "." || name == ".." {
+		return filepath.Join(dir, name)
+	}
+	return dir + "/" + name
 }
 
 // Found reports whether the resolver has passed path, and it was there.

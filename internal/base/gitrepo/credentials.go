@@ -13,6 +13,9 @@ var ownSections = []string{
 	"hook", "include", "includeif", "init", "log", "merge", "pager", "pretty", "remote", "safe", "secrets", "tag", "trailer", "url", "user",
 }
 
+// freelyNamed are the sections in which a name such as key or header means something else.
+var freelyNamed = []string{"alias", "color", "pretty", "trailer"}
+
 // unusable holds the settings that need a service of the host. A final dot makes a prefix.
 var unusable = []string{"core.fsmonitor", "core.askpass", "http.proxy", "https.proxy", "maintenance.repo", "trace2.", "sendemail.", "imap."}
 
@@ -38,7 +41,7 @@ func withoutCredentials(settings []setting, helper string) []setting {
 				kept = append(kept, setting{key: strings.TrimSuffix(s.key, name) + "required", value: "true"})
 			}
 			continue
-		case section != "alias" && s.key != "user.signingkey" && secret.Named(name, s.value), !own && secret.Random(s.value):
+		case !slices.Contains(freelyNamed, section) && s.key != "user.signingkey" && secret.Named(name, s.value), !own && secret.Random(s.value):
 			continue
 		}
 		kept = append(kept, s)

@@ -101,8 +101,14 @@ func (u *User) Copy(file, helper string, extra ...Pair) []byte {
 		if (&loader{}).includes(s, file) && !strings.HasPrefix(s.value, "~") {
 			settings[i].value = join(filepath.Dir(file), s.value)
 		}
-		if before, after, ok := strings.Cut(s.key, ":./"); ok && strings.HasPrefix(before, "includeif.gitdir") {
-			settings[i].key = before + ":" + filepath.Dir(resolve(file)) + "/" + after
+		kind, pattern, _ := strings.Cut(s.key, ":")
+		if start, rest, _ := strings.Cut(pattern, "/"); strings.HasPrefix(kind, "includeif.gitdir") {
+			switch start {
+			case ".":
+				settings[i].key = kind + ":" + filepath.Dir(resolve(file)) + "/" + rest
+			case "~":
+				settings[i].key = kind + ":" + resolve(u.home) + "/" + rest
+			}
 		}
 	}
 	for _, pair := range extra {

@@ -3,7 +3,6 @@
 package inside
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -65,16 +64,24 @@ func (in *state) furnishOnDisk() error {
 		}
 		return "", false
 	}
+	// Settings name remit's helpers, the caches and each other by path.
+	renames := []string{home.Dir, homeDir}
+	named := plan.Layout().Files
+	for _, cache := range plan.Caches {
+		named = append(named, cache.Path)
+	}
+	for _, path := range named {
+		if to, ok := moved(path); ok {
+			renames = append(renames, path, to)
+		}
+	}
+	renamer := strings.NewReplacer(renames...)
 	for _, file := range plan.Files {
 		mode := fs.FileMode(0o644)
 		if file.Executable {
 			mode = 0o755
 		}
-		for _, cache := range plan.Caches {
-			if path, ok := moved(cache.Path); ok && file.Copy {
-				file.Data = bytes.ReplaceAll(file.Data, []byte(cache.Path), []byte(path))
-			}
-		}
+		file.Data = []byte(renamer.Replace(string(file.Data)))
 		// What lies among the host's files cannot be replaced, and stays masked.
 		if path, ok := moved(plan.Locate(file)); ok && !slices.Contains(plan.Masked, file.Path) {
 			errs = append(errs, os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, file.Data, mode))

@@ -16,5 +16,5 @@ type fixture struct{ *e2e.Fixture }
 func newFixture(t *testing.T) *fixture { return &fixture{e2e.NewFixture(t)} }
 
 func TestEffectsAtTheReducedLevel(t *testing.T) {
-	e2e.RunAtReducedLevel(t, map[string]string{"namespaces": "EverydayC GitFetchesAndCannotPush"})
+	e2e.RunAtReducedLevel(t, map[string]string{"namespaces": "EverydayC GitFetchesAndCannotPush GitSettingsApply SigningWithGPG"})
 }

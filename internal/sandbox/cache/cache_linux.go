@@ -80,11 +80,12 @@ func (r *Run) begin(dir string, l *layout.Layout, caches []layout.Cache) (err er
 	if err != nil || len(r.layered) == 0 {
 		return err
 	}
-	r.Layers = filepath.Join(r.Dir, "run-"+rand.Text())
-	if r.lock, err = state.CreateLocked(r.Layers + lockEnding); err != nil {
-		return err
+	// On a full disk the layers lie in memory, and are not saved.
+	layers := filepath.Join(r.Dir, "run-"+rand.Text())
+	if r.lock, _ = state.CreateLocked(layers + lockEnding); r.lock != nil && os.Mkdir(layers, 0o700) == nil {
+		r.Layers = layers
 	}
-	return os.Mkdir(r.Layers, 0o700)
+	return nil
 }
 
 // End saves the run's layers, and removes them. scratch, which may be nil,

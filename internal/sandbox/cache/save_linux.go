@@ -20,6 +20,9 @@ import (
 const opaqueAttribute = "user.overlay.opaque"
 
 func (r *Run) save(zone layout.Zone, scratch *os.File) error {
+	if r.Layers == "" {
+		return nil
+	}
 	upper := filepath.Join(r.Layers, layout.UpperLayer(zone.Cache))
 	if scratch != nil {
 		inMemory := fmt.Sprintf("/proc/self/fd/%d/%s", scratch.Fd(), layout.UpperLayer(zone.Cache))

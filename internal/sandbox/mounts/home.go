@@ -97,12 +97,12 @@ func (t *Table) openCache(zone layout.Zone, plan Plan) (int, error) {
 	if zone.Beneath != "" {
 		layers = append(layers, zone.Beneath)
 	}
+	var tree int
 	disk, err := openPath(unix.AT_FDCWD, plan.LayerDir)
-	if err != nil {
-		return -1, err
+	if err == nil {
+		defer unix.Close(disk)
+		tree, err = overlay(zone.Cache, disk, layers)
 	}
-	defer unix.Close(disk)
-	tree, err := overlay(zone.Cache, disk, layers)
 	if err != nil {
 		// Some file systems, such as NFS and overlayfs itself, cannot hold an upper layer.
 		tree, err = overlay(zone.Cache, t.Scratch, layers)

@@ -28,7 +28,7 @@ func (g *Gate) confine(ctx context.Context, rec *record.Record, hold map[string]
 	box := sandbox.Start(g.initProgram())
 	defer box.Close()
 	// The run's files are created while init mounts. A failure here is for the record, so it waits.
-	reach, furnishErr := g.furnish(box, rec, hold, streams.Setup)
+	spec, reach, configureErr := g.configure(box, rec, hold, streams.Setup)
 	reach.Ask = g.hostAsker(rec.Action, streams)
 	run, err := createRunFiles(g.dirs, rec, g.Policy.Sandbox.Reduced != "")
 	if err != nil {
@@ -37,7 +37,7 @@ func (g *Gate) confine(ctx context.Context, rec *record.Record, hold map[string]
 	}
 	notes := journal.NewWriter(run.notes)
 	var result sandbox.Result
-	if err = furnishErr; err == nil {
+	if err = configureErr; err == nil {
 		result, err = g.execute(ctx, box, reach, streams, run, notes, g.gitServer(rec.Decision.Needs, notes.Block))
 	}
 	for _, limit := range result.Reached {
@@ -53,17 +53,17 @@ func (g *Gate) confine(ctx context.Context, rec *record.Record, hold map[string]
 		rec.Isolation.Missing = append(rec.Isolation.Missing, "init did not list the changes: "+measuredLate)
 	}
 	conclude(rec, result, errors.Join(err, flushErr, readErr))
-	shared.explain(rec)
+	g.explain(rec, spec, result, streams.Setup)
 	g.settleHeld(ctx, rec, streams)
 	return run.finish(rec, g.flags()...)
 }
 
-// furnish sets the sandbox to work on its mounts, and returns what the action may reach from it.
-func (g *Gate) furnish(box *sandbox.Sandbox, rec *record.Record, hold map[string]string, setup Setup) (egress.Config, error) {
+// configure sets the sandbox to work on its mounts, and returns its spec and what the action may reach from it.
+func (g *Gate) configure(box *sandbox.Sandbox, rec *record.Record, hold map[string]string, setup Setup) (sandbox.Spec, egress.Config, error) {
 	reach := egress.Config{Forbid: g.forbidHost, Getenv: g.getenv}
 	spec, err := g.spec(rec.Action, rec.Decision.Needs, setup)
 	if err != nil {
-		return reach, err
+		return spec, reach, err
 	}
 	// Holding files takes seeing every open.
 	spec.Hold, spec.WritesOnly = hold, spec.WritesOnly && len(hold) == 0
@@ -72,13 +72,13 @@ func (g *Gate) furnish(box *sandbox.Sandbox, rec *record.Record, hold map[string
 		reach.Hosts, err = hosts.ParseList(setup.Hosts)
 	}
 	if err != nil {
-		return reach, err
+		return spec, reach, err
 	}
 	if reach.Inspect, err = g.inspection(&spec, reach.Hosts); err != nil {
-		return reach, err
+		return spec, reach, err
 	}
 	setup.sharing.join(g, rec.ID, &spec, reach.Inspect)
-	return reach, box.Configure(spec)
+	return spec, reach, box.Configure(spec)
 }
 
 func (g *Gate) execute(ctx context.Context, box *sandbox.Sandbox, reach egress.Config, streams Streams, run *runFiles, notes *journal.Writer, git *githelper.Server) (sandbox.Result, error) {

@@ -8,6 +8,7 @@ package gate
 import (
 	"cmp"
 	"context"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -213,8 +214,14 @@ func (g *Gate) flags() []string {
 	policyFile := g.opts.PolicyFile
 	if source.IsURL(policyFile) && strings.ContainsAny(policyFile, "@?") {
 		policyFile = "URL" // It may hold a secret.
+	} else if policyFile != "" && !source.IsURL(policyFile) {
+		policyFile, _ = filepath.Abs(policyFile) // Loading the policy has done this already.
 	}
-	for _, flag := range [][2]string{{"--workspace", g.opts.Workspace}, {"--policy", policyFile}, {"--session", g.opts.Session}} {
+	workspace := ""
+	if g.opts.Workspace != "" {
+		workspace = g.Workspace
+	}
+	for _, flag := range [][2]string{{"--workspace", workspace}, {"--policy", policyFile}, {"--session", g.opts.Session}} {
 		if flag[1] != "" {
 			flags = append(flags, flag[:]...)
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/gate/approval"
 	"github.com/remit/remit/internal/sandbox"
+	"github.com/remit/remit/internal/sandbox/wire"
 )
 
 // A fixture is a gate whose decisions are tested. It starts no sandbox.
@@ -168,21 +169,21 @@ func TestNoVariableCarriesASecret(t *testing.T) {
 func TestOutcomes(t *testing.T) {
 	blocked := []record.Block{{Kind: record.Write, Target: "/x"}}
 	for _, c := range []struct {
-		result  sandbox.Result
+		result  wire.Result
 		err     error
 		blocked []record.Block
 		outcome record.Outcome
 		status  int
 	}{
-		{sandbox.Result{}, nil, blocked, record.Succeeded, 0},
-		{sandbox.Result{Status: 3}, nil, nil, record.Failed, 3},
-		{sandbox.Result{Status: 3}, nil, blocked, record.Blocked, 3},
-		{sandbox.Result{Status: 130, Interrupted: true}, nil, blocked, record.Interrupted, 130},
-		{sandbox.Result{Status: 137, Interrupted: true, Reached: []string{sandbox.Timeout}}, nil, nil, record.TimedOut, record.ExitTimedOut},
-		{sandbox.Result{}, errors.New("broken"), nil, record.Error, record.ExitError},
+		{wire.Result{}, nil, blocked, record.Succeeded, 0},
+		{wire.Result{Status: 3}, nil, nil, record.Failed, 3},
+		{wire.Result{Status: 3}, nil, blocked, record.Blocked, 3},
+		{wire.Result{Status: 130, Interrupted: true}, nil, blocked, record.Interrupted, 130},
+		{wire.Result{Status: 137, Interrupted: true, Reached: []string{sandbox.Timeout}}, nil, nil, record.TimedOut, record.ExitTimedOut},
+		{wire.Result{}, errors.New("broken"), nil, record.Error, record.ExitError},
 	} {
 		rec := &record.Record{Blocked: c.blocked}
-		conclude(rec, c.result, c.err)
+		conclude(rec, sandbox.Result{Result: c.result}, c.err)
 		if rec.Outcome != c.outcome || rec.ExitCode != c.status {
 			t.Errorf("%+v ends as %s with %d", c, rec.Outcome, rec.ExitCode)
 		}

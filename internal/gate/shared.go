@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/remit/remit/internal/base/fspath"
@@ -101,7 +102,7 @@ func (s *sharing) leave() {
 
 // explain records why the run was kept apart, and calls that a difference where it may have mattered.
 func (s *sharing) explain(rec *record.Record) {
-	if s.unshared == "" || rec.Outcome == record.Error {
+	if s.unshared == "" {
 		return
 	}
 	rec.Isolation.Unshared = s.unshared
@@ -111,6 +112,48 @@ func (s *sharing) explain(rec *record.Record) {
 			Kind: record.Unshared, Detail: "this command had a new /tmp and shared no server with its session, because " + s.unshared,
 		})
 	}
+}
+
+// maxRemembered bounds the file in which a session remembers what its runs wrote to their homes.
+const maxRemembered = 256 << 10
+
+func (s *sharing) homeFilesPath() string { return filepath.Join(s.folder.Dir, "home-files") }
+
+// rememberHomeFiles appends a line for each path. A failure only costs a later run its note.
+func (s *sharing) rememberHomeFiles(run string, paths []string) {
+	if s.folder == nil || len(paths) == 0 {
+		return
+	}
+	flags := os.O_WRONLY | os.O_CREATE | os.O_APPEND
+	if info, err := os.Stat(s.homeFilesPath()); err == nil && info.Size() > maxRemembered {
+		flags |= os.O_TRUNC
+	}
+	file, err := os.OpenFile(s.homeFilesPath(), flags, 0o600)
+	if err != nil {
+		return
+	}
+	defer file.Close()
+	var lines []byte
+	for _, path := range paths {
+		lines = fmt.Appendf(lines, "%s %q\n", run, path)
+	}
+	_, _ = file.Write(lines)
+}
+
+// earlierHomeFiles maps each remembered path to the last run that wrote it.
+func (s *sharing) earlierHomeFiles() map[string]string {
+	if s.folder == nil {
+		return nil
+	}
+	writers := map[string]string{}
+	data, _ := os.ReadFile(s.homeFilesPath()) // Without it, none was written.
+	for line := range strings.Lines(string(data)) {
+		run, quoted, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if path, err := strconv.Unquote(quoted); err == nil {
+			writers[path] = run
+		}
+	}
+	return writers
 }
 
 func isEmpty(dir string) bool {

@@ -22,6 +22,13 @@ func (p *Policy) CheckGrant(grant AccessGrant) error {
 	if !slices.Contains(p.Approvals.Scopes, grant.Scope) {
 		return fmt.Errorf("approvals.scopes leaves only %s, so no grant can have the scope %s", strings.Join(p.Approvals.Scopes, ", "), grant.Scope)
 	}
+	return p.checkAccess(grant.Access, grant.ByAdmin)
+}
+
+// Denies reports whether nobody could grant access.
+func (p *Policy) Denies(access action.Access) bool { return p.checkAccess(access, true) != nil }
+
+func (p *Policy) checkAccess(grant action.Access, byAdmin bool) error {
 	plain := p.scope("")
 	reserved := p.reservesAll()
 	for _, list := range []struct {
@@ -49,7 +56,7 @@ func (p *Policy) CheckGrant(grant AccessGrant) error {
 			return fmt.Errorf("--env: %w", err)
 		}
 	}
-	if reserved && !grant.ByAdmin {
+	if reserved && !byAdmin {
 		return fmt.Errorf("%s reserves this for an administrator: root can allow it, with XDG_STATE_HOME set to yours", p.Layers[0].Path)
 	}
 	return nil

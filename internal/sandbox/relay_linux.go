@@ -69,6 +69,7 @@ func (r *run) open(ctx context.Context, m received) {
 		return
 	}
 	if server, served := r.dialLoopback(dest); served {
+		r.Egress.Served(dest.Port())
 		reply(0)
 		if inside, err := acceptOne(listener); err == nil {
 			egress.Relay(inside, server)

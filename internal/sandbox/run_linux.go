@@ -96,13 +96,15 @@ func (s *Sandbox) Run(ctx context.Context, host Host) (Result, error) {
 	r.session.close()
 	r.terminal.Close()
 	r.Egress.Close()
+	result := Result{Unanswered: r.Egress.Unanswered()}
 	if r.scratch != nil {
+		inspectScratch(r.scratch, s.spec, &result)
 		s.caches.End(r.scratch)
 		r.scratch.Close()
 	}
 	switch {
 	case err != nil:
-		return Result{Isolation: r.confined}, err
+		return Result{Result: wire.Result{Isolation: r.confined}}, err
 	case end.NotStart != nil:
 		return Result{}, end.NotStart
 	case end.Failure != "" && !r.ready:
@@ -121,7 +123,8 @@ func (s *Sandbox) Run(ctx context.Context, host Host) (Result, error) {
 		end.Result.Reached = append(end.Result.Reached, Memory)
 	}
 	s.cgroup.Remove() // The kernel is taking init down meanwhile.
-	return end.Result, err
+	result.Result = end.Result
+	return result, err
 }
 
 func (r *run) launchAndServe(ctx context.Context) (*wire.Exit, error) {

@@ -27,11 +27,22 @@ type (
 	Spec = wire.Spec
 	// Limits bound the command and its descendants together.
 	Limits = wire.Limits
-	// A Result is how a command ended.
-	Result = wire.Result
 	// A StartError means that the command's program did not start.
 	StartError = wire.StartError
 )
+
+// A Result is how a command ended, and what the sandbox saw that may explain it.
+type Result struct {
+	wire.Result
+	// Opened holds, after a failure, the project's files that the command read, and what it missed in its home.
+	Opened []string
+	// HomeFiles holds the files that it wrote to its private home, which are gone.
+	HomeFiles []string
+	// Unanswered holds the places that it was free to reach, and did not.
+	Unanswered []record.Difference
+	// ScratchFull is set if its private folders had no space left.
+	ScratchFull bool
+}
 
 // The names of the limits, and two spans of time. Package wire explains them.
 const (

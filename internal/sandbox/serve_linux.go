@@ -81,6 +81,7 @@ func (r *run) handle(ctx context.Context, m received) error {
 		r.Egress.RefuseDatagram(netip.MustParseAddrPort(m.Dest))
 	case wire.MsgListening:
 		r.Listening(m.Port)
+		r.Egress.Served(m.Port)
 		if err := r.session.offer(m.Port); err != nil {
 			return fmt.Errorf("cannot offer port %d to the session: %w: set XDG_CACHE_HOME to a local folder with free space", m.Port, err)
 		}

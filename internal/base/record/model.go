@@ -42,8 +42,7 @@ func Tell(r *Record) string {
 // TellWith is [Tell] for a tool that asks for access in another way, which
 // howToAsk describes for needs in JSON.
 func TellWith(r *Record, howToAsk func(needs string) string) string {
-	stopped := len(r.Blocked)+r.BlockedOmitted > 0
-	stopped = stopped || len(r.Differences) > 0
+	stopped := len(r.Blocked)+r.BlockedOmitted+len(r.Differences) > 0
 	if r.Outcome == Succeeded && !stopped && !r.LeftBehind {
 		return ""
 	}
@@ -58,9 +57,6 @@ func TellWith(r *Record, howToAsk func(needs string) string) string {
 		for _, change := range firstFew(a.Changed) {
 			p.line("An earlier approval no longer covers it: %s", shorten(change, maxSummaryText))
 		}
-	}
-	for _, d := range firstFew(r.Differences) {
-		p.line("Note that %s", describeDifference(d))
 	}
 	tellStopped(&p, r)
 	tellHeld(&p, r)
@@ -83,11 +79,11 @@ func TellWith(r *Record, howToAsk func(needs string) string) string {
 }
 
 func tellStopped(p *printer, r *Record) {
-	for _, b := range firstFew(r.Blocked) {
-		b.Target, b.Restriction = shorten(b.Target, maxSummaryText), shorten(b.Restriction, maxSummaryText)
-		p.line("The sandbox stopped: %s", describeBlock(b))
+	found := findings(r)
+	for _, f := range firstFew(found) {
+		p.line("%s", describeFinding(f, "The sandbox stopped:"))
 	}
-	if more := len(r.Blocked) - len(firstFew(r.Blocked)) + r.BlockedOmitted; more > 0 {
+	if more := len(found) - len(firstFew(found)) + r.BlockedOmitted; more > 0 {
 		p.line("It stopped %d more: `remit show %s` gives a person the details.", more, r.ID)
 	}
 }
@@ -99,6 +95,11 @@ func choicesAfter(r *Record, howToAsk func(string) string) []string {
 		report  = "report the gap: say what you could not do or verify, and why"
 	)
 	switch r.Outcome {
+	case Failed, Succeeded:
+		if needs := needsToAsk(r); needs != "" && len(r.Blocked) == 0 {
+			return []string{"ask for the access: " + howToAsk(needs), offline}
+		}
+		return adviseModelOnDifference(r)
 	case Blocked:
 		if needs := needsToAsk(r); needs != "" {
 			return []string{offline, smaller, "ask for the access: " + howToAsk(needs), report}
@@ -128,17 +129,33 @@ func needsToAsk(r *Record) string {
 		return "" // Only the shell and the tools that edit take needs.
 	}
 	asks := false
-	widen := func(stated []string, kind Kind) []string {
-		added := slices.DeleteFunc(needsOf(r.Blocked, kind), func(need string) bool {
-			return slices.Contains(stated, need) || len(need) > maxSummaryText
-		})
+	widen := func(stated, wanted []string) []string {
+		added := slices.DeleteFunc(wanted, func(need string) bool { return slices.Contains(stated, need) || len(need) > maxSummaryText })
 		asks = asks || len(added) > 0
 		return slices.Concat(stated, added[:min(len(added), maxAdvised)])
 	}
-	stated := r.Action.Needs
-	data, err := json.Marshal(action.Needs{Hosts: widen(stated.Hosts, Network), Write: widen(stated.Write, Write), Read: widen(stated.Read, Read)})
+	stated, wanted := r.Action.Needs, askable(r)
+	data, err := json.Marshal(action.Needs{Hosts: widen(stated.Hosts, wanted.Hosts), Write: widen(stated.Write, wanted.Write), Read: widen(stated.Read, wanted.Read)})
 	if err != nil || !asks {
 		return ""
 	}
 	return string(data)
+}
+
+// adviseModelOnDifference returns the step for r's likeliest difference, which a model cannot ask to have lifted.
+func adviseModelOnDifference(r *Record) []string {
+	found := toMend(r)
+	if len(found) == 0 || found[0].difference == nil {
+		return nil
+	}
+	switch d := found[0].difference; d.Kind {
+	case Withheld:
+		return []string{"set it in the command, to a value that is fit for a test", "report the gap: a person can pass it on with `remit allow --env " + d.Target + "`"}
+	case Discarded:
+		return []string{"keep the file in the workspace or /tmp, or write and use it in one command"}
+	case NoServer:
+		return []string{"start the server with run_in_background if your tool has it, or else in the same command as its client"}
+	default:
+		return []string{stepWithoutGrant(*d)}
+	}
 }

@@ -55,7 +55,9 @@ type Record struct {
 	// Attempts counts the times in a row that this action was stopped in its session.
 	Attempts  int       `json:"attempts,omitempty"`
 	Isolation Isolation `json:"isolation"`
-	// Next lists what the caller can do now.
+	// Allowable is set while a run's advice may offer remit allow.
+	Allowable bool `json:"-"`
+	// Next lists what the caller can do now, the best step first.
 	Next []string `json:"next"`
 }
 

@@ -55,6 +55,7 @@ func Show(w io.Writer, r *Record) {
 	section(&p, "needs hosts", r.Decision.Needs.Hosts, asIs)
 	section(&p, "needs to write", r.Decision.Needs.Write, asIs)
 	section(&p, "needs to read", r.Decision.Needs.Read, asIs)
+	section(&p, "differed", r.Differences, describeDifference)
 	section(&p, "limits", r.Isolation.Limits, func(l EnforcedLimit) string {
 		return fmt.Sprintf("%s %s, by %s", l.Name, l.Value, l.By)
 	})

@@ -18,7 +18,7 @@ const (
 
 // Summary prints the few lines that follow a run on standard error, with the
 // advice in r.Next. It prints nothing for a command that succeeded, failed or
-// was interrupted with nothing blocked, and one line for an error.
+// was interrupted with no block or difference, and one line for an error.
 func Summary(w io.Writer, r *Record) {
 	p := printer{prefix: "remit: "}
 	defer p.flush(w)
@@ -26,11 +26,19 @@ func Summary(w io.Writer, r *Record) {
 		p.line("%s", r.Error)
 		return
 	}
-	for _, d := range firstFew(r.Differences) {
-		p.line("%s", describeDifference(d))
+	found := findings(r)
+	for _, f := range firstFew(found) {
+		p.line("%s", describeFinding(f, "blocked"))
+	}
+	if more := len(found) - maxSummarized; more > 0 {
+		p.line("and %d more", more)
+	}
+	if r.BlockedOmitted > 0 {
+		p.line("blocked %s, not listed", plural(r.BlockedOmitted, "further attempt"))
 	}
 	quiet := r.Outcome == Succeeded || r.Outcome == Failed || r.Outcome == Interrupted
 	if quiet && len(r.Blocked)+r.BlockedOmitted == 0 && !r.waits() {
+		printNext(&p, r)
 		return
 	}
 	p.line("%s", Headline(r))
@@ -40,24 +48,20 @@ func Summary(w io.Writer, r *Record) {
 			p.line("an earlier approval no longer covers it: %s", strings.Join(firstFew(a.Changed), ", ")+andMore(len(a.Changed)-len(firstFew(a.Changed))))
 		}
 	}
-	for _, b := range firstFew(r.Blocked) {
-		b.Target, b.Restriction = shorten(b.Target, maxSummaryText), shorten(b.Restriction, maxSummaryText)
-		p.line("blocked %s", describeBlock(b))
-	}
-	if more := len(r.Blocked) - maxSummarized; more > 0 {
-		p.line("blocked %s", plural(more, "more target"))
-	}
-	if r.BlockedOmitted > 0 {
-		p.line("blocked %s, not listed", plural(r.BlockedOmitted, "further attempt"))
-	}
 	tellHeld(&p, r)
 	if r.Outcome.started() && !r.PutBack {
 		p.line("%s", summarizeChanges(r.Changes))
 	}
-	for _, advice := range r.Next {
-		p.line("next: %s", advice)
-	}
+	printNext(&p, r)
 	p.line("details: remit show %s", r.ID)
+}
+
+func printNext(p *printer, r *Record) {
+	label := "next:"
+	for _, advice := range r.Next {
+		p.line("%-5s %s", label, advice)
+		label = ""
+	}
 }
 
 // Headline says how the action ended. It never names a block as the cause,

@@ -17,25 +17,42 @@ func summaryOf(r *Record) string {
 
 func TestSummaryOfABlockedRun(t *testing.T) {
 	got := summaryOf(&Record{
-		ID: "ID", Outcome: Blocked, ExitCode: 1, Action: action.Action{Argv: []string{"npm", "ci"}},
+		ID: "ID", Outcome: Blocked, ExitCode: 1, Allowable: true, Action: action.Action{Argv: []string{"npm", "ci"}},
 		Blocked: []Block{
 			{Kind: Network, Target: "registry.example.test:443", Restriction: "not in sandbox.hosts", Count: 3, Need: "registry.example.test:443"},
 			{Kind: Write, Target: "/opt/x", Restriction: "outside the workspace", Count: 1, Need: "/opt"},
 		},
 		Changes: []Change{{".git/index", Modified}, {".gitignore", Created}, {"sub/.git/HEAD", Deleted}},
 	})
-	const want = `remit: the command exited with status 1; what the sandbox blocked may or may not be the cause
-remit: blocked network registry.example.test:443 (3 times): not in sandbox.hosts
+	const want = `remit: blocked network registry.example.test:443 (3 times): not in sandbox.hosts
 remit: blocked write /opt/x: outside the workspace
+remit: the command exited with status 1; what the sandbox blocked may or may not be the cause
 remit: changed already: .gitignore (created); 2 paths in .git
-remit: next: if the command needs that access, ask for it: remit run --need-host registry.example.test:443 --need-write /opt -- npm ci
-remit: next: to give every command that access, add "registry.example.test:443" to sandbox.hosts, and "/opt" to sandbox.write in your policy
-remit: next: or do the work without the blocked access
-remit: next: check the changed files before you run it again: nothing was rolled back
+remit: next: if it needs that, allow it for the session and run it again: remit allow --host registry.example.test:443 --write /opt && remit run -- npm ci
+remit:       or ask for this command alone: remit run --need-host registry.example.test:443 --need-write /opt -- npm ci
+remit:       check the changed files before you run it again: nothing was rolled back
 remit: details: remit show ID
 `
 	if got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
+	}
+}
+
+func TestTheLikelyCauseLeads(t *testing.T) {
+	r := &Record{
+		Outcome: Blocked, Action: action.FromScript("cat ~/data/set.csv"),
+		Blocked: []Block{
+			{Kind: Network, Target: "192.0.2.1:123"}, {Kind: Read, Target: "/h/.toolrc", Need: "/h/.toolrc"},
+			{Kind: Network, Target: "a.example.test:443", Need: "a.example.test:443"},
+		},
+		Differences: []Difference{{Kind: NoServer, Target: "localhost:9"}, {Kind: Masked, Target: "/h/data/set.csv"}},
+	}
+	var got []string
+	for _, f := range findings(r) {
+		got = append(got, f.target())
+	}
+	if want := "/h/data/set.csv a.example.test:443 /h/.toolrc 192.0.2.1:123 localhost:9"; strings.Join(got, " ") != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }
 
@@ -55,7 +72,7 @@ func TestSummaryAdvises(t *testing.T) {
 	for want, r := range map[string]*Record{
 		"raise sandbox.limits.timeout":  {Outcome: TimedOut, Blocked: []Block{{Kind: Limit, Target: "timeout"}}},
 		"raise sandbox.limits.memory":   {Outcome: Blocked, Blocked: []Block{{Kind: Limit, Target: "memory"}}},
-		"no added policy entry":         {Outcome: Succeeded, Blocked: []Block{{Kind: Read, Target: "/w/.env"}}},
+		"or added policy entry":         {Outcome: Succeeded, Blocked: []Block{{Kind: Read, Target: "/w/.env"}}},
 		`change rule "push" (p.yaml:3)`: {Outcome: Denied, Decision: Decision{Rule: "push", Source: "p.yaml:3"}},
 		"`remit approve R`":             {Outcome: ApprovalUnavailable, Approval: &Approval{Request: "R"}},
 		"change the plan":               {Outcome: Denied, Attempts: 3},
@@ -78,7 +95,7 @@ func TestTellingIsSafeAndBounded(t *testing.T) {
 		r.Quarantined = append(r.Quarantined, Quarantined{name, odd})
 	}
 	summary := summaryOf(r)
-	if lines := strings.Count(summary, "\n"); lines > 21 || strings.Count(summary, "95 more") != 3 || strings.Count(summary, "remit: ") != lines {
+	if lines := strings.Count(summary, "\n"); lines > 21 || strings.Count(summary, "95 more") != 2 || strings.Count(summary, "remit: ") != lines {
 		t.Errorf("the summary is\n%s", summary)
 	}
 	var show, table strings.Builder

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/sandbox/egress/hosts"
 )
 
@@ -61,9 +62,14 @@ func (e *Egress) refuseLoopback(to target) error {
 		twin = loopback4()
 	}
 	dest := netip.AddrPortFrom(to.addr, to.port)
-	if e.config.Hosts.Spells(netip.AddrPortFrom(twin, to.port)) || !hostListens(dest) {
+	if e.config.Hosts.Spells(netip.AddrPortFrom(twin, to.port)) {
 		return refused(to)
 	}
+	if !hostListens(dest) {
+		e.attempts.note(to, record.NoServer, "has no server, in this session or on this machine")
+		return refused(to)
+	}
+	e.attempts.note(to, "", "") // The block says it.
 	return e.block(to, mustSpell("the host's loopback address", dest), dest.String())
 }
 

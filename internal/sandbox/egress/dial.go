@@ -20,8 +20,8 @@ const (
 	attemptTime = 4 * time.Second
 )
 
-// dial connects to a target that passed check, through proxy if there is one.
-func (e *Egress) dial(ctx context.Context, to target, proxy *url.URL) (net.Conn, error) {
+// connect connects to a target that passed check, through proxy if there is one.
+func (e *Egress) connect(ctx context.Context, to target, proxy *url.URL) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTime)
 	defer cancel()
 	if to.name == "" {

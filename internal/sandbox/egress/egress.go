@@ -29,6 +29,9 @@ import (
 // drainTime bounds how long Close waits for written bytes to leave.
 const drainTime = time.Second
 
+// routeProbe is where Chromium points a UDP socket to learn whether IPv6 has a route. It sends nothing.
+const routeProbe = "[2001:4860:4860::8888]:443"
+
 // ErrBlocked marks a connection that the policy does not permit.
 var ErrBlocked = errors.New("blocked by the sandbox")
 
@@ -59,6 +62,7 @@ type Egress struct {
 	proxies  proxies
 	names    nameTable
 	servers  serverTable
+	attempts attempts
 	ownAddrs func() ([]net.Addr, error)
 	// proxyRoots vouch for an https proxy. Nil means the system's roots.
 	proxyRoots *x509.CertPool
@@ -141,6 +145,9 @@ func (e *Egress) Open(ctx context.Context, dest netip.AddrPort) (*Link, error) {
 
 // RefuseDatagram records that the command tried to send UDP to dest.
 func (e *Egress) RefuseDatagram(dest netip.AddrPort) {
+	if dest.String() == routeProbe {
+		return
+	}
 	e.report(record.Block{
 		Kind:        record.Network,
 		Target:      e.target(dest).String(),

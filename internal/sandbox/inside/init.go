@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -112,6 +113,10 @@ func (in *state) run() (wire.Result, error) {
 		}
 	}
 	watcher.Stop()
+	if result.Status != 0 && !in.bare {
+		// The list can outgrow a message. Without it, the host only says less.
+		_ = os.WriteFile(in.table.ScratchPath(wire.OpenedFile), []byte(strings.Join(watcher.Opened(), "\x00")), 0o600)
+	}
 	if in.tty >= 0 {
 		unix.Close(in.tty)
 	}

@@ -32,6 +32,14 @@ var (
 	secretFiles   = []string{".netrc", ".git-credentials", ".pypirc", ".pgpass", ".bash_history", ".zsh_history"}
 )
 
+// MayHoldSecrets reports whether path is or holds one of the home's best-known secrets, or lies in one.
+func (l *Layout) MayHoldSecrets(path string) bool {
+	return slices.ContainsFunc(slices.Concat(secretFolders, secretFiles), func(name string) bool {
+		secret := filepath.Join(l.Home, name)
+		return fspath.Within(path, secret) || fspath.Within(secret, path)
+	})
+}
+
 // maxPlaceholders bounds the placeholders in one folder.
 const maxPlaceholders = 128
 

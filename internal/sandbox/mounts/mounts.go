@@ -43,6 +43,9 @@ var ErrRefused = errors.New("refused by this machine")
 // ErrProcRefused is [ErrRefused] for /proc.
 var ErrProcRefused = fmt.Errorf("%w", ErrRefused)
 
+// HomeDir is the private home's folder in [Table.Scratch].
+const HomeDir = "home"
+
 // A Table is the mounts of a running sandbox.
 type Table struct {
 	// Scratch is the root of the tmpfs behind every private folder and mask.
@@ -98,7 +101,11 @@ func Build(plan Plan) (*Table, error) {
 	}
 
 	for i, zone := range t.zones {
-		if err := t.mountZone(zone, strconv.Itoa(i), trees); err != nil {
+		name := strconv.Itoa(i)
+		if zone.Path == t.layout.Home {
+			name = HomeDir
+		}
+		if err := t.mountZone(zone, name, trees); err != nil {
 			return nil, fmt.Errorf("mount %s: %w", zone.Path, err)
 		}
 	}

@@ -191,7 +191,7 @@ func (w *Watcher) harmless(e effect, t *target, zone layout.Zone) bool {
 		return !t.Exists || strings.Trim(name, "0123456789") == ""
 	case zone.Path == "/dev" && t.Exists && (e == write || e == modify), isAmbient(t.Path):
 		return true
-	case strings.Contains(t.Path+"/", "/__pycache__/"), strings.HasSuffix(t.Path, "/conda-meta/history"): // conda tries it to choose a folder.
+	case strings.Contains(t.Path+"/", "/__pycache__/"), isProbe(t.Path):
 		return true
 	case t.harmless && e == edit && strings.Contains(t.Path, "/objects/"): // git touches a borrowed object, or else copies it.
 		return true

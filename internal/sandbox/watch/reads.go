@@ -79,6 +79,7 @@ func (w *Watcher) readPlace(p place) answer {
 		return answer{errno: unix.ENOENT}
 	}
 	zone := w.Layout.At(p.path)
+	w.noteOpened(p, zone)
 	switch zone.Access {
 	case layout.Hidden:
 		if p.exists || w.onHost(p.path) != 0 {

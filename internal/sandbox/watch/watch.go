@@ -68,6 +68,7 @@ type Watcher struct {
 	// holdsUnshown is set once the command may have a folder open that does not show what it holds.
 	holdsUnshown bool
 	suspectName  func(string) bool
+	opened       map[string]bool
 
 	mu sync.Mutex
 	// ports and sockets are what has listened inside the sandbox.

@@ -17,6 +17,9 @@ import (
 // Resolver is the name server's address inside the sandbox.
 const Resolver = "198.18.0.1"
 
+// OpenedFile, in the scratch folder, lists what a command that failed has opened. NUL parts the paths.
+const OpenedFile = "opened"
+
 // Grace is how long a command has to end after a signal or its time limit.
 const Grace = 3 * time.Second
 

@@ -108,7 +108,7 @@ func TestAccessGrantsStayWithinTheAdministratorsPolicy(t *testing.T) {
 	m.WantSaid(m.User(run...), 0)
 
 	m.AdminPolicy("ceiling: {write: []}\n")
-	m.WantSaid(m.User(run...), 1, "blocked write")
+	m.WantSaid(m.User(run...), 1, "blocked write", "next: do the work without")
 	m.AdminPolicy("approvals: {approver: admin}\n")
 	m.WantSaid(m.User(run...), 1, "blocked write")
 	m.WantSaid(m.User("allow", "--write", m.Outside), 125, "for an administrator")

@@ -68,6 +68,8 @@ type Terminal interface {
 	// Borrow shows nothing of the command and sends it no key while use runs.
 	// use reads typed lines from a clean screen of so many rows.
 	Borrow(ctx context.Context, use func(screen io.ReadWriter, rows int) error) error
+	// Closed reports whether the command is gone, and the terminal as it was before.
+	Closed() bool
 }
 
 // An EditRecorder notes a running command's changes apart from those of its run.

@@ -75,6 +75,20 @@ func (p *person) Ask(ctx context.Context, req *approval.Request) (answer approva
 	return answer, nil
 }
 
+// An ownApprover answers for the agent's own run, whose changes to protected paths are put to the person once it is over.
+type ownApprover struct {
+	*person
+	tty *os.File
+}
+
+func (o ownApprover) Ask(ctx context.Context, req *approval.Request) (approval.Answer, error) {
+	if terminal := o.terminal.Load(); terminal == nil || !(*terminal).Closed() || ctx.Err() != nil {
+		return o.person.Ask(ctx, req)
+	}
+	sandbox.DiscardInput(o.tty)
+	return approval.Terminal{}.Ask(ctx, req)
+}
+
 func (p *person) count(approved, dismissed bool) {
 	p.declined++
 	if approved {

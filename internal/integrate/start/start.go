@@ -56,10 +56,11 @@ type Options struct {
 // A session is one run of an agent.
 type session struct {
 	Options
-	gate   *gate.Gate
-	asking gate.Asking
-	launch *launch
-	guest  *gate.Guest
+	gate *gate.Gate
+	// asking is for commands, and ownAsking for the agent's own run.
+	asking, ownAsking gate.Asking
+	launch            *launch
+	guest             *gate.Guest
 	// commands counts those that run, and is added to under mu.
 	commands sync.WaitGroup
 	running  atomic.Int32
@@ -97,7 +98,7 @@ func Run(ctx context.Context, opts Options) (*Summary, error) {
 	setup.Ports.Offer(gatewayPort, serveWith(account.Serve))
 	setup.Ports.Offer(shellPort, serveWith(func(conn net.Conn) { s.serveShell(ctx, conn) }))
 	own, err := s.gate.Run(ctx, action.Action{Argv: s.launch.argv}, gate.Streams{
-		Stdin: opts.Stdin, Stdout: opts.Stdout, Stderr: opts.Stderr, Signals: opts.Signals, Asking: s.asking, Setup: setup,
+		Stdin: opts.Stdin, Stdout: opts.Stdout, Stderr: opts.Stderr, Signals: opts.Signals, Asking: s.ownAsking, Setup: setup,
 	})
 	cancel()
 	records := s.awaitCommands()
@@ -131,8 +132,9 @@ func newSession(opts Options) (*session, error) {
 	opts.Gate.Workspace = g.Workspace
 	s := &session{Options: opts, gate: g.InSession(opts.Gate.Session), asking: gate.Asking{Wait: opts.Wait}}
 	person := newPerson()
+	s.ownAsking = s.asking
 	if !opts.NoPrompt {
-		s.asking.Approver = person
+		s.asking.Approver, s.ownAsking.Approver = person, ownApprover{person, opts.Stdin}
 	}
 	s.guest = &gate.Guest{Lend: person.lend, Recorded: s.recorded}
 	s.launch, err = prepare(agent, opts.Args, s.gate, state.Getenv(opts.Gate.Environ), opts.Gate.Environ)

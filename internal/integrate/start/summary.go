@@ -55,7 +55,11 @@ func (s *Summary) Print(w io.Writer) {
 				blocked = append(blocked, fmt.Sprintf("%s %s", b.Kind, b.Target))
 			}
 		}
-		switch command := fmt.Sprintf("%.60s", rec.Action); {
+		command := fmt.Sprintf("%.60s", rec.Action)
+		if rec == s.Own {
+			command = "its edits to protected paths"
+		}
+		switch {
 		case rec.Outcome == record.Denied || rec.Outcome == record.Refused:
 			stopped = append(stopped, fmt.Sprintf("%s (%s)", command, rec.Outcome))
 		case rec.Approval != nil && rec.Approval.Scope == "":

@@ -25,7 +25,7 @@ const settleTime = 400 * time.Millisecond
 func (r *Relay) Borrow(ctx context.Context, use func(screen io.ReadWriter, rows int) error) error {
 	r.showing.Lock()
 	defer r.showing.Unlock()
-	if r.closing.Err() != nil || r.in < 0 || !r.take() {
+	if r.Closed() || r.in < 0 || !r.take() {
 		return errors.New("remit does not have the terminal")
 	}
 	size, err := unix.IoctlGetWinsize(r.in, unix.TIOCGWINSZ)
@@ -51,6 +51,9 @@ func (r *Relay) Borrow(ctx context.Context, use func(screen io.ReadWriter, rows 
 	}
 	return err
 }
+
+// Closed reports whether [Relay.Close] has been called.
+func (r *Relay) Closed() bool { return r.closing.Err() != nil }
 
 // provokeRedraw changes the size for a moment, as the terminal keeps no copy of the alternate screen.
 func (r *Relay) provokeRedraw(size unix.Winsize) {

@@ -85,6 +85,7 @@ type Agent struct {
 	Delegates      []string
 	Repos          []string // paths and git URLs
 	DailyBudgetUSD float64
+	CommitAuthor   string // Name <email>
 
 	Claude string // the CLI's path, which beats $REMIT_CLAUDE and PATH
 	Source string // the file's name, or FromFlags

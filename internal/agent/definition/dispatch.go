@@ -1,6 +1,7 @@
 package definition
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -68,6 +69,8 @@ func (r reader) setDispatch(a *Agent, key string, n yamlfile.Node) (err error) {
 		a.Repos, err = readList(n, r.repo)
 	case "daily_budget_usd":
 		a.DailyBudgetUSD, err = positive(n, n.Float)
+	case "commit_author":
+		a.CommitAuthor, err = cleaned(n, checkAuthor)
 	}
 	return err
 }
@@ -85,6 +88,16 @@ func onlyDefault(key string, n yamlfile.Node, problem string) error {
 		}
 	}
 	return n.Errorf("%s", problem)
+}
+
+func checkAuthor(text string) (string, error) {
+	name, rest, _ := strings.Cut(text, "<")
+	name = strings.TrimSpace(name)
+	email, closed := strings.CutSuffix(rest, ">")
+	if !closed || name == "" || email == "" || strings.ContainsAny(name+email, "<>") {
+		return "", errors.New("is no name and address; write it like Ada <ada@example.test>")
+	}
+	return name + " <" + email + ">", nil
 }
 
 func readName(n yamlfile.Node) (string, error) {

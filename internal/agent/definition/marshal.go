@@ -74,6 +74,7 @@ type writtenAgent struct {
 	Isolation       string                 `json:"isolation,omitzero"`
 	MCPServers      ordered[writtenServer] `json:"mcp_servers,omitempty"`
 	Subagents       writtenSubagents       `json:"subagents,omitzero"`
+	CommitAuthor    string                 `json:"commit_author,omitzero"`
 	Reviewer        string                 `json:"reviewer,omitzero"`
 	Delegates       []string               `json:"delegates,omitempty"`
 	Repos           []string               `json:"repos,omitempty"`
@@ -109,7 +110,7 @@ func (a Agent) written(base Agent) writtenAgent {
 		MaxBudgetUSD: a.MaxBudgetUSD, DailyBudgetUSD: a.DailyBudgetUSD, MaxTurns: a.MaxTurns,
 		Workspace: a.Workspace, Policy: a.Policy, OutputSchema: a.OutputSchema, Outputs: a.Outputs,
 		Verify: a.Verify, MaxAttempts: unless(a.MaxAttempts, base.MaxAttempts), Isolation: a.Isolation,
-		Subagents: a.Subagents.written(base.Subagents), Reviewer: a.Reviewer, Delegates: a.Delegates, Repos: a.Repos,
+		Subagents: a.Subagents.written(base.Subagents), CommitAuthor: a.CommitAuthor, Reviewer: a.Reviewer, Delegates: a.Delegates, Repos: a.Repos,
 	}
 	w.Env, w.Setup, w.SetupHosts = writtenPairs(a.Env), a.Setup, a.SetupHosts
 	if a.Timeout != 0 {

@@ -42,6 +42,7 @@ func seedOf(v store.View, p *store.Project) func() ([]byte, error) {
 func (r *run) clones() project.Manager {
 	clones := r.d.clones
 	clones.PolicyFile, clones.Origin = r.author.Policy, r.d.trustedSource(r.past.project)
+	clones.Author = r.author.CommitAuthor
 	return clones
 }
 
@@ -97,7 +98,11 @@ type snapshot struct {
 // commitWork commits what is in the clone. It does so once for a run, so that what is verified is what is kept.
 func (r *run) commitWork() (project.Commits, error) {
 	if r.committed == nil {
-		commits, err := r.clones().Snapshot(r.held, r.task.Project, r.past.commits, r.input.Title, r.timeLeft)
+		subject := r.input.Title
+		if n := len(r.input.FollowUps); n > 0 {
+			subject = titleOf(r.input.FollowUps[n-1].Text)
+		}
+		commits, err := r.clones().Snapshot(r.held, r.task.Project, r.past.commits, subject, r.timeLeft)
 		if err != nil {
 			return commits, err
 		}

@@ -30,15 +30,25 @@ func (d *Dispatcher) Export(ctx context.Context, c Caller, id string, n api.NewE
 	if err != nil {
 		return api.Project{}, err
 	}
-	if err := d.clones.Export(ctx, p.ID, sourceOf(p), commits, seedOf(v, p), branch, p.Exports[branch]); err != nil {
+	def, err := loadAgent(v, t.Agent) // Work outlasts its agent.
+	if isOutage(err) {
+		return api.Project{}, err
+	}
+	clones := d.clones
+	clones.Author = def.CommitAuthor
+	pushed, err := clones.Export(ctx, p.ID, sourceOf(p), commits, seedOf(v, p), branch, p.Exports[branch])
+	if err != nil {
 		return api.Project{}, conflict("%v", err)
 	}
-	made := &api.Export{Branch: branch, Commit: commits.Head, By: c.Name, Created: now()}
+	made := &api.Export{Branch: branch, Commit: pushed, By: c.Name, Created: now()}
 	changed, err := d.changeProject(context.WithoutCancel(ctx), c, id, func(tx *store.Tx, p *store.Project, t *store.Task) error {
 		if p.Exports == nil {
 			p.Exports = map[string]string{}
 		}
-		p.Exports[branch] = commits.Head
+		p.Exports[branch] = pushed
+		if pushed != commits.Head && !slices.Contains(p.Copied, commits.Head) {
+			p.Copied = append(p.Copied, commits.Head)
+		}
 		if n.Side == "" {
 			p.Export = made
 		}

@@ -110,7 +110,7 @@ func describe(p *store.Project, t *store.Task) api.Project {
 	shown.Title, shown.State = t.Title, t.State
 	// An attempt that ended unmeasured may have left work that is in no commit.
 	uncommitted := !t.Unmeasured.IsZero() && t.State != api.Running && t.State != api.WaitingApproval
-	exported := slices.Collect(maps.Values(p.Exports))
+	exported := slices.AppendSeq(slices.Clone(p.Copied), maps.Values(p.Exports))
 	shown.Unexported = uncommitted || p.Head != p.Base && !slices.Contains(exported, p.Head)
 	shown.SideWork = slices.Clone(p.SideWork)
 	for i, w := range shown.SideWork {

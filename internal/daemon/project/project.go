@@ -60,6 +60,8 @@ type Manager struct {
 	// copy of the Manager for Checkout and Snapshot: a file that this policy, the
 	// user's or the repository's hides is never committed as changed or deleted.
 	PolicyFile string
+	// Author, if set, is the "Name <email>" of every commit that Snapshot makes or Export hands out.
+	Author string
 	// Origin, if set, is the local source, whose remit.yaml the user trusts.
 	Origin string
 }

@@ -11,11 +11,6 @@ import (
 	"github.com/remit/remit/internal/gate"
 )
 
-const (
-	authorName  = "remit"
-	authorEmail = "remit@localhost"
-)
-
 // Snapshot returns the work in the clone, which [Manager.Checkout] put at c. Its
 // Head descends from Base, and has the files of the work tree that are tracked or
 // that no .gitignore names. The agent's own commits are kept if they are sound
@@ -99,9 +94,14 @@ func (s *store) commit(ctx context.Context, tree, parent, message string) (strin
 	if same, err := s.succeeds(ctx, "diff-tree", "--quiet", "-r", parent, tree); same || err != nil {
 		return parent, err
 	}
-	message = cmp.Or(strings.TrimSpace(strings.ReplaceAll(message, "\x00", "")), "Save the project's work")
+	files, err := s.git(ctx, "diff-tree", "-r", "--stat=72", "--stat-count=20", parent, tree)
+	if err != nil {
+		return "", err
+	}
+	message = cmp.Or(strings.TrimSpace(printable(message)), "Save the project's work") + "\n\n" + files
+	name, email, _ := strings.Cut(strings.TrimSuffix(cmp.Or(s.Author, defaultAuthor), ">"), " <")
 	out, err := s.run(ctx, command{
-		args:  []string{"-c", "user.name=" + authorName, "-c", "user.email=" + authorEmail, "commit-tree", "-p", parent, tree},
+		args:  []string{"-c", "user.name=" + name, "-c", "user.email=" + email, "commit-tree", "-p", parent, tree},
 		stdin: lines(message),
 	})
 	return strings.TrimSpace(string(out)), err

@@ -142,26 +142,35 @@ func (s *store) fetch(ctx context.Context, repo, what string) error {
 	return err
 }
 
-// Export makes branch in the source, at c.Head. It moves a branch only if that
+// Export makes branch in the source, and returns its commit: c.Head, or a copy without
+// forged authors and control characters. It moves a branch only if that
 // stands at earlier, the project's last export, and is not checked out. It runs
 // none of a local source's hooks.
-func (m Manager) Export(ctx context.Context, id string, src Source, c Commits, seed func() ([]byte, error), branch, earlier string) error {
+func (m Manager) Export(ctx context.Context, id string, src Source, c Commits, seed func() ([]byte, error), branch, earlier string) (string, error) {
 	src, err := src.checked()
 	if err = errors.Join(err, repourl.CheckBranch(branch)); err != nil {
-		return err
+		return "", err
 	}
 	if branch == src.Branch {
-		return fmt.Errorf("the project started from %s, and does not move it: export to another branch", branch)
+		return "", fmt.Errorf("the project started from %s, and does not move it: export to another branch", branch)
 	}
 	s, c, err := m.openAt(ctx, id, c, &origin{src, seed})
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer s.close()
+	head, err := s.cleanHistory(ctx, c)
+	if err != nil {
+		return "", err
+	}
+	return head, s.push(ctx, src, head, branch, earlier)
+}
+
+func (s *store) push(ctx context.Context, src Source, head, branch, earlier string) error {
 	ref := heads + branch
-	commits, targets, err := m.refs(ctx, src.Repo, ref)
+	commits, targets, err := s.refs(ctx, src.Repo, ref)
 	switch at := commits[ref]; {
-	case err != nil || at == c.Head:
+	case err != nil || at == head:
 		return err
 	case at != "" && at != earlier, targets[ref] != "":
 		return fmt.Errorf("%s has a branch %s that is not this project's last export: export to another branch", src.Repo, branch)
@@ -171,7 +180,7 @@ func (m Manager) Export(ctx context.Context, id string, src Source, c Commits, s
 		args = append(args, "--receive-pack=git -c core.hooksPath=/dev/null -c core.fsmonitor=false -c core.alternateRefsCommand=true"+
 			" -c receive.denyCurrentBranch=refuse -c receive.autogc=false receive-pack")
 	}
-	if _, err := m.asUser(ctx, s.dir, append(args, "--", src.Repo, c.Head+":"+ref)...); err != nil {
+	if _, err := s.asUser(ctx, s.dir, append(args, "--", src.Repo, head+":"+ref)...); err != nil {
 		return fmt.Errorf("cannot export to %s in %s: %w: mend that, or export to another branch", branch, src.Repo, err)
 	}
 	return nil

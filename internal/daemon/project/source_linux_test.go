@@ -37,7 +37,7 @@ func TestBaseStaysPinned(t *testing.T) {
 	s.fetch()
 	// Without a seed, another machine asks the source for the commit itself.
 	c := s.work("echo new >c")
-	s.check(s.machine("second").Export(t.Context(), "p1", s.src, c, nil, "out", ""))
+	s.check(errorOf(s.machine("second").Export(t.Context(), "p1", s.src, c, nil, "out", "")))
 	s.wantExported(c.Head)
 }
 
@@ -51,7 +51,7 @@ done
 git config receive.denyCurrentBranch updateInstead
 git config -f ../first/.gitconfig core.hooksPath "$PWD/.git/hooks"`)
 	export := func(c Commits, branch, earlier string) error {
-		return s.Export(t.Context(), "p1", s.src, c, seed, branch, earlier)
+		return errorOf(s.Export(t.Context(), "p1", s.src, c, seed, branch, earlier))
 	}
 	first := s.work("echo new >c")
 	s.check(export(first, "out", ""))
@@ -92,7 +92,7 @@ func TestCredentialsComeFromTheUsersHelper(t *testing.T) {
 		t.Fatal(got, err)
 	}
 	c := s.work("echo new >c")
-	s.check(s.Export(t.Context(), "p1", s.src, c, s.fetch(), "out", ""))
+	s.check(errorOf(s.Export(t.Context(), "p1", s.src, c, s.fetch(), "out", "")))
 	s.wantExported(c.Head)
 	s.sh("test ! -e asked; ! grep -r open-sesame first/.local")
 }
@@ -110,7 +110,7 @@ head -c 33M /dev/urandom >big; git add big; git commit -qm big`)
 		t.Fatalf("the seed has %d bytes", len(data))
 	}
 	c := s.work("echo new >c")
-	s.check(s.machine("second").Export(t.Context(), "p1", s.src, c, seed, "out", ""))
+	s.check(errorOf(s.machine("second").Export(t.Context(), "p1", s.src, c, seed, "out", "")))
 	s.wantExported(c.Head)
 }
 
@@ -119,7 +119,7 @@ func TestDamagedInputIsRefused(t *testing.T) {
 	c := s.work("echo new >c")
 	_, err := s.Diff(t.Context(), "p1", c)
 	s.wantError(err, "not checked out")
-	s.wantError(s.Export(t.Context(), "p1", s.src, c, func() ([]byte, error) { return []byte("# remit seed 2\n\n"), nil }, "out", ""), "newer version")
+	s.wantError(errorOf(s.Export(t.Context(), "p1", s.src, c, func() ([]byte, error) { return []byte("# remit seed 2\n\n"), nil }, "out", "")), "newer version")
 	s.fetch()
 	_, err = s.Diff(t.Context(), "p1", Commits{Base: c.Base, Head: c.Head, Bundle: c.Bundle[:len(c.Bundle)-30]})
 	s.wantError(err, "stored commits")
@@ -145,3 +145,5 @@ func TestCallsTakeTurns(t *testing.T) {
 		t.Fatal(ids, err)
 	}
 }
+
+func errorOf(_ string, err error) error { return err }

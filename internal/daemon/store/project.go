@@ -12,6 +12,8 @@ type Project struct {
 	Root string `json:"root"`
 	// Exports holds the commit of each branch that it has made.
 	Exports map[string]string `json:"exports,omitempty"`
+	// Copied holds the commits of which an export made a clean copy.
+	Copied []string `json:"copied,omitempty"`
 	// Removed tells every machine to remove its clone.
 	Removed bool `json:"removed,omitempty"`
 }

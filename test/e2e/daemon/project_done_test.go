@@ -114,3 +114,21 @@ func TestVanishedWorkspaceIsNotDone(t *testing.T) {
 	held.Open()
 	f.WantTexts("the reason", d.await(id, api.Failed).Reason, "removed or replaced")
 }
+
+func TestForgedCommitDoesNotReachTheSource(t *testing.T) {
+	f := newFixture(t)
+	f.makeSource()
+	d := f.startDaemon("")
+	d.putScript("coder", obey)
+	p := d.startProject("coder", `git commit -q --allow-empty -m honest; git commit -q --allow-empty --author='The Boss <boss@example.test>' -m $'red\e[31m'; echo new >file`)
+	d.await(p.Task, api.Done)
+	exported := func() string {
+		if e2e.Must(d.client.Export(f.Context(), p.ID, api.NewExport{}))(f).Unexported {
+			t.Error("the work counts as not exported")
+		}
+		return f.Unconfined("git fsck --strict; git log --format='%an %cn %B' main.." + p.OwnBranch)
+	}
+	f.WantTexts("the log", exported(), "Test Test honest", "remit Test red[31m", "file | 2", "!Boss")
+	d.putScript("coder", obey, "commit_author: qa[bot] <qa@example.test>")
+	f.WantTexts("the log", exported(), "qa[bot] qa[bot] honest", "!Test Test", "!remit remit")
+}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/remit/remit/internal/base/state"
 	"github.com/remit/remit/internal/daemon/project"
+	"github.com/remit/remit/test/e2e"
 )
 
 // A keptClone is a project's clone on one machine, and its stored commits.
@@ -207,7 +208,7 @@ git config --global core.hooksPath ` + f.Workspace + `/.git/hooks; git config --
 	c.snapshot("modified b")
 	c.agent("echo 2 >>b; touch build.log", "")
 	c.checkOut(true)
-	c.Check(c.clones.Export(t.Context(), "p1", c.src, c.at, nil, "out", ""))
+	e2e.Must(c.clones.Export(t.Context(), "p1", c.src, c.at, nil, "out", ""))(c)
 	c.agent("cat b; ls build.log; touch sub/file", "two 1 build.log")
 	c.snapshot("modified b, deleted sub, created sub/file")
 	if marks := c.onHost(f.Root, "find . -name sprung"); marks != "" {

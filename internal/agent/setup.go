@@ -50,6 +50,7 @@ func (s *session) runSetup(ctx context.Context, g *gate.Gate) error {
 	output, lingers, ended := &tail{max: maxShown}, make(signalWriter, 1), make(chan struct{})
 	setup := s.checkSandbox()
 	setup.Hosts, setup.Wrapper = s.def.SetupHosts, slices.Concat(action.FromScript(keepServices).Argv, []string{"setup"})
+	setup.Serves = true
 	var rec *record.Record
 	go func() {
 		defer close(ended)

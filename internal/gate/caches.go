@@ -29,7 +29,12 @@ func cacheDir(dirs state.Dirs, key string) string {
 func (g *Gate) cacheDir() string { return cacheDir(g.dirs, cmp.Or(g.opts.CacheKey, g.Workspace)) }
 
 // DropCaches removes the caches of a workspace in which nothing will run again. Shared ones stay.
-func (g *Gate) DropCaches() error { return dropCaches(cacheDir(g.dirs, g.Workspace)) }
+func (g *Gate) DropCaches() error { return DropCachesOf(g.dirs, g.Workspace) }
+
+// DropCachesOf is [Gate.DropCaches] for a workspace that need not exist any more.
+func DropCachesOf(dirs state.Dirs, workspace string) error {
+	return dropCaches(cacheDir(dirs, workspace))
+}
 
 func dropCaches(dir string) error {
 	if err := safefile.RemoveAll(dir); err != nil {

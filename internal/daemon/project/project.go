@@ -26,6 +26,7 @@ import (
 
 	"github.com/remit/remit/internal/base/safefile"
 	"github.com/remit/remit/internal/base/state"
+	"github.com/remit/remit/internal/gate"
 )
 
 // The size limits.
@@ -99,9 +100,11 @@ func (m Manager) RemoveIf(id string, needless func() (bool, error)) error {
 	if err != nil {
 		return err
 	}
-	caches := filepath.Join(m.Dirs.Cache, "homes", state.WorkspaceKey(filepath.Join(clones, id)))
+	if err := gate.DropCachesOf(m.Dirs, filepath.Join(clones, id)); err != nil {
+		return fmt.Errorf("cannot remove project %s: %w", id, err)
+	}
 	// Without its notes, what a kill leaves of the rest is never used.
-	for _, path := range []string{s.notesFile(), caches, m.Dir(id), m.freshDir(id), m.scratch(id), s.dir, s.held.Name()} {
+	for _, path := range []string{s.notesFile(), m.Dir(id), m.freshDir(id), m.scratch(id), s.dir, s.held.Name()} {
 		if err := safefile.RemoveAll(path); err != nil {
 			return fmt.Errorf("cannot remove project %s: %w", id, err)
 		}

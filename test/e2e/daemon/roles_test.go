@@ -30,9 +30,9 @@ func TestASupervisorIsPointedToAProject(t *testing.T) {
 				{"mcp__remit__bash", `{"command": "touch made too"}`}, {"mcp__remit__write", `{}`}, {"mcp__remit__edit", `{}`},
 				{"mcp__remit__fetch", `{}`}, {"mcp__remit__agent", `{}`}, {"mcp__remit__job", `{}`}, {"mcp__remit__read", `{}`},
 			}
-			offered := []string{"TodoWrite", "mcp__remit__withheld", "mcp__remit__create_project", "mcp__remit__create_task"}
+			offered := []string{"TodoWrite", "mcp__remit__withheld", "mcp__remit__give_up", "mcp__remit__create_project", "mcp__remit__create_task"}
 			if role == definition.RoleWorker {
-				denied, offered = append(denied, [2]string{offered[3], `{}`}), offered[:3]
+				denied, offered = append(denied, [2]string{offered[4], `{}`}), offered[:4]
 			}
 			var turns []scripted.Turn
 			for _, call := range denied {

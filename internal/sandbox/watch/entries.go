@@ -157,10 +157,9 @@ func unlink(o operand, flags int) handler {
 		if errno := w.removalFails(t, flags != 0); errno != 0 {
 			return answer{errno: errno}
 		}
-		if flags != 0 && w.isEmptyCache(t) {
-			return answer{} // Tools clean a cache by removing its folder, which here is a mount.
+		if zone := w.Layout.At(t.Path); zone.Cache != "" && zone.Path == t.Path && !t.isDots() {
+			return w.removeCache(t, flags != 0)
 		}
-		t.harmless = flags != 0 || t.Mode.IsDir()
 		if a, ours := w.judge(remove, t); !ours {
 			return a
 		}
@@ -179,14 +178,16 @@ func unlink(o operand, flags int) handler {
 	}
 }
 
-func (w *Watcher) isEmptyCache(t *target) bool {
-	if zone := w.Layout.At(t.Path); zone.Cache == "" || zone.Path != t.Path || t.isDots() {
-		return false
-	}
+// removeCache answers for the folder of a cache, which tools remove to clean it. It is a mount, so it stays.
+func (w *Watcher) removeCache(t *target, asFolder bool) answer {
 	entries, err := journal.Names(t.Path)
-	return err == nil && !slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
-		return w.Layout.At(t.Path+"/"+entry.Name()).Path == t.Path
-	})
+	switch {
+	case !asFolder:
+		return answer{errno: unix.EISDIR}
+	case slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return w.Layout.At(t.Path+"/"+entry.Name()).Path == t.Path }):
+		return answer{errno: unix.ENOTEMPTY}
+	}
+	return result(err)
 }
 
 // removalFails returns the error of a removal that the sandbox would stop, but that fails outside too.

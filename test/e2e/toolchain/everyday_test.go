@@ -175,7 +175,7 @@ func TestCachesKeepDeletions(t *testing.T) {
 		"anew anew/new kept kept/a kept/deep kept/deep/b own own/a")
 	want("chmod u+w own; rm -r own anew/new; mkdir gone; touch gone/b file", "anew file gone gone/b kept kept/a kept/deep kept/deep/b")
 	want("rm -r gone file; chmod u+w kept/deep; rm -r kept; touch kept", "anew kept")
-	want("cd; rm -r .tool/cache; mkdir -p .tool/cache/last", "last")
+	want("cd; rmdir .tool/cache 2>&1 | grep 'not empty'; rm -r .tool/cache; mkdir -p .tool/cache/last", "last")
 }
 
 func TestProgramsOnPathShowWithoutTheirNeighbours(t *testing.T) {

@@ -25,7 +25,7 @@ func LoadUser(home string, getenv func(string) string) *User {
 	u := &User{home: home, getenv: getenv}
 	l := loader{home: home}
 	_ = l.loadOptional(u.GlobalFiles())
-	u.files, u.settings = l.files, append(l.settings, u.fromEnvironment()...)
+	u.files, u.settings = l.files, slices.Concat(l.settings, u.fromEnvironment())
 	return u
 }
 

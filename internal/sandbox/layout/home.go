@@ -148,7 +148,7 @@ func (b builder) maskFolders(homes []string) {
 	}
 }
 
-// SharedFolders, relative to the home, mix many programs' files.
+// SharedFolders are the folders, relative to the home, that mix many programs' files.
 var SharedFolders = []string{".cache", ".config", ".local", ".local/share", ".local/state"}
 
 func isShared(dir, home string) bool {

@@ -16,10 +16,10 @@ func (t *Table) Cover(zone layout.Zone) error {
 	}
 	defer unix.Close(target)
 	var tree int
-	switch kind := fileType(target); {
-	case kind == unix.S_IFLNK:
+	switch fileType(target) {
+	case unix.S_IFLNK:
 		return unix.ELOOP
-	case kind == unix.S_IFDIR:
+	case unix.S_IFDIR:
 		tree, err = cloneTree(t.Scratch, deniedFolder, readOnly)
 	default:
 		tree, err = cloneTree(t.Scratch, deniedFile, readOnly)

@@ -121,7 +121,7 @@ func (p *planner) showGitFiles(user *gitrepo.User) {
 // Fit adds to the plan what depends on the finished layout: the settings that
 // git must not lose, whatever the repository says.
 func (g *Git) Fit(p *home.Plan, l *layout.Layout) {
-	forced := append(g.variables, g.ignoreHidden(p, l)...)
+	forced := slices.Concat(g.variables, g.ignoreHidden(p, l))
 	for _, pair := range g.added {
 		if l.At(l.Inside(g.global)).ShowsHost() || g.settings.Get(pair.Key) != g.settings.GetOwn(pair.Key) {
 			forced = append(forced, pair)

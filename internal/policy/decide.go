@@ -8,7 +8,6 @@ import (
 	"github.com/remit/remit/internal/base/fspath"
 
 	"github.com/remit/remit/internal/base/action"
-	"github.com/remit/remit/internal/base/gitrepo"
 	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/policy/shell"
 	"github.com/remit/remit/internal/sandbox/egress/hosts"
@@ -75,19 +74,6 @@ func (p *Policy) has(kind Kind) bool {
 	return slices.ContainsFunc(p.Layers, func(l *Layer) bool {
 		return slices.ContainsFunc(l.Rules, func(r Rule) bool { return r.Kind == kind })
 	})
-}
-
-// maxSourced is the size of the largest sourced file that is judged by its contents.
-const maxSourced = 256 << 10
-
-// readScript reads a file in the workspace that every command may read.
-func (p *Policy) readScript(path string, in scope) (text string, ok bool) {
-	at := in.locate(path)
-	if !fspath.Within(at.target, in.workspace) || p.forbidNeed(Read, at).Effect != "" {
-		return "", false
-	}
-	data, err := gitrepo.ReadFile(at.target)
-	return string(data), err == nil && exists(at.target) && len(data) <= maxSourced
 }
 
 // Writable returns a test of whether an absolute path leads into a host folder

@@ -115,22 +115,23 @@ func TestSourcedFiles(t *testing.T) {
 	workspace := newWorkspace(t)
 	for name, text := range map[string]string{
 		"sub/env.sh": "export KEY=hunter2\n[ -n \"$KEY\" ] || return\nclean() { rm -f a; }", "bad.sh": "rm -rf hunter2",
-		"any.sh":    "if [ -n \"$ZSH_VERSION\" ]; then me=\"${(%):-%x}\"; fi; $(command -v cygpath &>/dev/null) || true",
+		"any.sh": "if [ -n \"$ZSH_VERSION\" ]; then me=\"${(%):-%x}\"; fi; $(command -v cygpath &>/dev/null) || true",
+		".env":   "# mine\nexport KEY='a b'\nPORT=80 # usual\n", ".env.local": "KEY=a hunter2",
 		"hidden.sh": "true", "../other/env.sh": "true", "nested.sh": ". ./bad.sh",
 	} {
 		check(t, os.WriteFile(workspace+"/"+name, []byte(text), 0o600))
 	}
 	p := mustParse(t, workspace, `{rules: {run: "rm -rf *", decision: deny}, sandbox: {hide: hidden.sh}}`)
 	wantEffects(t, p, map[record.Effect][]string{
-		record.Allow: {"source sub/env.sh && make", "cd sub && . ./env.sh; clean", "mkdir -p out && . sub/env.sh", ". ./any.sh"},
+		record.Allow: {"source sub/env.sh && make", "cd sub && . ./env.sh; clean", "mkdir -p out && . sub/env.sh", ". ./any.sh", "set -a; . ./.env; make"},
 		record.Deny:  {"source bad.sh", ". sub/env.sh; rm -rf a"},
 		record.Ask: {
-			". ./missing.sh", ". ./hidden.sh", ". ../other/env.sh", ". $f", ". ./nested.sh",
+			". ./missing.sh", ". ./.env.local", ". ./hidden.sh", ". ../other/env.sh", ". $f", ". ./nested.sh",
 			"cat bad.sh > sub/env.sh; . sub/env.sh", "cp bad.sh sub/env.sh; . sub/env.sh", "mv a sub; . sub/env.sh",
 			"while true; do . sub/env.sh; cp bad.sh sub/env.sh; done",
 		},
 	})
-	for _, script := range []string{". sub/env.sh", ". ./bad.sh"} {
+	for _, script := range []string{". sub/env.sh", ". ./bad.sh", ". ./.env.local"} {
 		parts := decide(t, p, script, action.Needs{}).Parts
 		if slices.ContainsFunc(parts, func(part record.Part) bool { return strings.Contains(part.Text, "hunter2") }) {
 			t.Errorf("%s shows the file's text: %+v", script, parts)

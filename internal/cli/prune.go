@@ -67,6 +67,9 @@ func pruneLocal(w io.Writer, dirs state.Dirs, p api.Prune) error {
 	// The caches come first, as only the records tell of the oldest ones.
 	unmarkedErr := gate.MarkCaches(dirs)
 	caches, cachesErr := gate.SweepCaches(dirs, p.DryRun)
+	if !p.DryRun {
+		dirs.PruneSessions()
+	}
 	records, recordsErr := gate.PruneRecords(dirs, p.Before, p.DryRun)
 	sessions, sessionsErr := agent.Prune(dirs, p.Before, p.DryRun)
 	linef(w, "%s %s, %s and %s", removed(p), counted(records, "record"), counted(sessions, "transcript"), counted(caches, "unused cache"))

@@ -98,6 +98,9 @@ func (d Dirs) EndSession(session string) {
 	}
 }
 
+// PruneSessions removes the folders of idle sessions. A run does so too, once a day.
+func (d Dirs) PruneSessions() { d.pruneShared("") }
+
 // pruneShared removes the folders of idle sessions, and of the workspace's own earlier ones.
 func (d Dirs) pruneShared(workspace string) {
 	current := d.SharedDir(workspace, d.CurrentSession(workspace, ""))

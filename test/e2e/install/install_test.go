@@ -18,7 +18,7 @@ const (
 	// makeRelease runs in the checkout. It tags a copy of it, and installs and packs a clone of that, which it then removes.
 	makeRelease = `
 		mkdir "$SCRATCH/origin"
-		cp -R .gitignore go.mod go.sum Makefile LICENSE cmd docs internal packaging "$SCRATCH/origin"
+		cp -R .gitignore go.mod go.sum *.go Makefile LICENSE cmd docs internal packaging "$SCRATCH/origin"
 		cd "$SCRATCH/origin"
 		git init -q && git add . && git -c user.name=Test -c user.email=test@example.test commit -qm Release && git tag v1.2.3-rc1
 		git clone -q "file://$PWD" ../clone && cd ../clone

@@ -214,3 +214,9 @@ func TestMCPProgramsProtectEachOther(t *testing.T) {
 	serve.Path = run.Path
 	f.ConnectMCP(serve, nil).WantRun(`{"command": "rm remit"}`, record.Blocked, f.Workspace+"/remit")
 }
+
+func TestMCPCallsShareTheirTmp(t *testing.T) {
+	c := newFixture(t).StartMCP(nil)
+	c.WantRun(`{"command": "echo kept > /tmp/note"}`, record.Succeeded)
+	c.WantRun(`{"command": "cat /tmp/note"}`, record.Succeeded, "kept")
+}

@@ -163,3 +163,20 @@ func TestHarmlessThingsGetNoNote(t *testing.T) {
 		t.Errorf("got %+v", out)
 	}
 }
+
+func TestAdviceOnASocket(t *testing.T) {
+	f := newFixture(t)
+	socket := f.hostServer("unix", f.Outside+"/socket", e2e.EchoAtEnd)
+	script := "probe talk unix " + socket + " 1"
+	f.WantTexts("the step", f.wantNote(f.Remit("run", "-c", script), "blocked socket"), fmt.Sprintf("add %q to sandbox.sockets", socket))
+	f.Policy("version: 1\nsandbox: {sockets: [%q]}", socket)
+	f.JustWorks(script)
+}
+
+func TestAdviceOnAnUnsharedTmp(t *testing.T) {
+	f := newFixture(t)
+	f.Policy("version: 1\nrules: [{run: 'cat *', decision: allow, needs: {hosts: [a.example.test]}}]")
+	f.JustWorks("echo done | tee /tmp/note note")
+	f.WantTexts("the step", f.wantNote(f.Remit("run", "--", "cat", "/tmp/note"), "had a new /tmp"), "use the workspace")
+	f.JustWorks("cat note", "done")
+}

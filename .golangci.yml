@@ -11,6 +11,9 @@ linters:
       require-specific: true
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # These are the tests' own helpers, exported only because each area is a package.
+      - {path: ^test/e2e/, linters: [revive], text: "^exported: exported"}
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

@@ -14,8 +14,8 @@ import (
 	"github.com/remit/remit/internal/base/record"
 )
 
-// An mcpClient is the SDK's client of a running remit mcp.
-type mcpClient struct {
+// An MCPClient is the SDK's client of a running remit mcp.
+type MCPClient struct {
 	*Fixture
 	Session *mcp.ClientSession
 	// Stderr can be read once the session is closed.
@@ -23,14 +23,14 @@ type mcpClient struct {
 	Tools  map[string]*mcp.Tool
 }
 
-func (f *Fixture) StartMCP(options *mcp.ClientOptions, flags ...string) *mcpClient {
+func (f *Fixture) StartMCP(options *mcp.ClientOptions, flags ...string) *MCPClient {
 	f.Helper()
 	return f.ConnectMCP(f.Command(append([]string{"mcp"}, flags...)...), options)
 }
 
-func (f *Fixture) ConnectMCP(cmd *exec.Cmd, options *mcp.ClientOptions) *mcpClient {
+func (f *Fixture) ConnectMCP(cmd *exec.Cmd, options *mcp.ClientOptions) *MCPClient {
 	f.Helper()
-	c := &mcpClient{Fixture: f, Tools: map[string]*mcp.Tool{}}
+	c := &MCPClient{Fixture: f, Tools: map[string]*mcp.Tool{}}
 	cmd.Stderr = &c.Stderr
 	var err error
 	c.Session, err = mcp.NewClient(&mcp.Implementation{Name: "test"}, options).Connect(f.Context(), &mcp.CommandTransport{Command: cmd}, nil)
@@ -51,7 +51,7 @@ func MCPCall(tool, arguments string, values ...any) *mcp.CallToolParams {
 func MCPText(result *mcp.CallToolResult) string { return result.Content[0].(*mcp.TextContent).Text }
 
 // Call holds the structured result against the tool's schema, and decodes it.
-func (c *mcpClient) Call(params *mcp.CallToolParams, into any) *mcp.CallToolResult {
+func (c *MCPClient) Call(params *mcp.CallToolParams, into any) *mcp.CallToolResult {
 	c.Helper()
 	result := Must(c.Session.CallTool(c.Context(), params))(c)
 	if result.StructuredContent == nil {
@@ -66,14 +66,14 @@ func (c *mcpClient) Call(params *mcp.CallToolParams, into any) *mcp.CallToolResu
 	return result
 }
 
-type mcpRun struct {
+type MCPRun struct {
 	record.Record
 	Output, Note   string
 	ChangesOmitted int `json:"changes_omitted"`
 }
 
 // WantRun checks the outcome, and that the model is told the same whether it reads the text or the structure.
-func (c *mcpClient) WantRun(arguments string, want record.Outcome, told ...string) (ran mcpRun) {
+func (c *MCPClient) WantRun(arguments string, want record.Outcome, told ...string) (ran MCPRun) {
 	c.Helper()
 	result := c.Call(MCPCall("run", "%s", arguments), &ran)
 	if ran.Outcome != want || result.IsError != (want != record.Succeeded) {
@@ -87,7 +87,7 @@ func (c *mcpClient) WantRun(arguments string, want record.Outcome, told ...strin
 	return ran
 }
 
-func (c *mcpClient) WantRefusal(params *mcp.CallToolParams, why string) {
+func (c *MCPClient) WantRefusal(params *mcp.CallToolParams, why string) {
 	c.Helper()
 	result := Must(c.Session.CallTool(c.Context(), params))(c)
 	if !result.IsError || result.StructuredContent != nil || !strings.Contains(MCPText(result), why) {

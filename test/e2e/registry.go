@@ -57,7 +57,7 @@ func (r *Registry) Serve(path, format string, args ...any) {
 // packages, as served at url. Its test prints what they give.
 func (r *Registry) NpmProject(url string, names ...string) {
 	var wanted, locked []string
-	var test string
+	var test strings.Builder
 	for _, name := range names {
 		data := r.tarball("package", map[string]string{
 			"package.json": fmt.Sprintf(`{"name": %q, "version": "1.0.0"}`, name),
@@ -68,13 +68,13 @@ func (r *Registry) NpmProject(url string, names ...string) {
 		wanted = append(wanted, fmt.Sprintf(`%q: "1.0.0"`, name))
 		locked = append(locked, fmt.Sprintf(`"node_modules/%s": {"version": "1.0.0", "resolved": %q, "integrity": "sha512-%s"}`,
 			name, url+path, base64.StdEncoding.EncodeToString(sum[:])))
-		test += fmt.Sprintf("console.log(require(%q))\n", name)
+		fmt.Fprintf(&test, "console.log(require(%q))\n", name)
 	}
 	f, project := r.f, `"name": "app", "dependencies": {`+strings.Join(wanted, ", ")+"}"
 	f.Write(f.Workspace+"/package.json", `{`+project+`, "scripts": {"test": "node test.js"}}`)
 	f.Write(f.Workspace+"/package-lock.json",
 		`{"name": "app", "lockfileVersion": 3, "packages": {"": {`+project+`}, `+strings.Join(locked, ", ")+`}}`)
-	f.Write(f.Workspace+"/test.js", test)
+	f.Write(f.Workspace+"/test.js", test.String())
 	f.Write(f.Home+"/.npmrc", "registry="+url+"/\nupdate-notifier=false\n")
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/remit/remit/internal/base/action"
 	"github.com/remit/remit/internal/base/safetext"
@@ -50,11 +51,11 @@ func toMend(r *Record) []finding {
 
 // allowStep ends with a line for the shell, which grants the access and runs the command again.
 func allowStep(r *Record, first finding, flags []string, access action.Access, create [][]string) string {
-	line := changeDir(r, flags)
-	for _, command := range create {
-		line += safetext.Command(command) + " && "
+	var commands []string
+	for _, command := range append(create, slices.Concat([]string{"remit", "allow"}, flags, access.Flags())) {
+		commands = append(commands, safetext.Command(command))
 	}
-	line += safetext.Command(slices.Concat([]string{"remit", "allow"}, flags, access.Flags()))
+	line := changeDir(r, flags) + strings.Join(commands, " && ")
 	if d := first.difference; d != nil && d.Run != "" {
 		return fmt.Sprintf("repeat run %s and then this command, after you let the session keep such files: %s", d.Run, line)
 	}

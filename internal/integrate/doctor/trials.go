@@ -80,11 +80,12 @@ func (t trial) judge(a attempt) error {
 		return fmt.Errorf("it did not reach %s: %s", t.target, strings.TrimSpace(a.output))
 	}
 	want := &record.Record{Outcome: record.Succeeded}
-	if t.stoppedAs == record.Write && a.Outcome == record.Held && strings.HasSuffix(t.target, "/"+a.Held[0].Path) {
+	switch {
+	case t.stoppedAs == record.Write && a.Outcome == record.Held && strings.HasSuffix(t.target, "/"+a.Held[0].Path):
 		want.Outcome = record.Held
-	} else if t.stoppedAs != "" {
+	case t.stoppedAs != "":
 		want.Outcome, want.Blocked = record.Blocked, []record.Block{{Kind: t.stoppedAs, Target: t.target}}
-	} else if t.op == opWrite {
+	case t.op == opWrite:
 		want.Changes = []record.Change{{Path: filepath.Base(t.target), Change: record.Created}}
 	}
 	if facts(a.Record) != facts(want) {

@@ -17,7 +17,7 @@ import (
 // Resolver is the name server's address inside the sandbox.
 const Resolver = "198.18.0.1"
 
-// OpenedFile, in the scratch folder, lists what a command that failed has opened. NUL parts the paths.
+// OpenedFile lies in the scratch folder, and lists what a command that failed has opened. NUL parts the paths.
 const OpenedFile = "opened"
 
 // Grace is how long a command has to end after a signal or its time limit.

@@ -75,7 +75,7 @@ func TestPastedAdviceWorks(t *testing.T) {
 			return "cd ~/sibling/src && test -e a && echo done", f.Home + "/sibling/src exists, but not in the sandbox"
 		},
 		"the host's /tmp": func(f *fixture) (string, string) {
-			file := e2e.Must(os.CreateTemp("/tmp", "remit-note-"))(f) //nolint:usetesting // It must lie directly in /tmp.
+			file := e2e.Must(os.CreateTemp("/tmp", "remit-note-"))(f)
 			f.Cleanup(func() { os.Remove(file.Name()) })
 			f.Check(file.Close())
 			return "test -e " + file.Name() + " && echo done", "is in the host's /tmp"

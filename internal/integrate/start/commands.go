@@ -100,17 +100,18 @@ func tell(to io.Writer, rec *record.Record, err error) *end {
 		say(to, "nothing ran: %v", err)
 		return &end{Status: record.ExitError}
 	}
-	if note := record.Tell(rec); note != "" {
+	if note := record.TellWith(rec, howToAsk); note != "" {
 		fmt.Fprintf(to, "\n%s\n", note)
 	}
-	switch {
-	case rec.Outcome == record.Blocked:
-		fmt.Fprintf(to, "With this tool, needs and why go in the command's first line: %s{\"needs\": {...}, \"why\": \"...\"}\n", needsPrefix)
-	case rec.Outcome == record.Failed && strings.Contains(rec.Action.Script, "/tmp/"):
+	if rec.Outcome == record.Failed && strings.Contains(rec.Action.Script, "/tmp/") {
 		fmt.Fprintln(to, "Commands and your file tools each have their own /tmp: pass files through the workspace.")
 	}
 	if err != nil {
 		say(to, "%v", err)
 	}
 	return &end{Status: rec.ExitCode, Dir: cmp.Or(rec.EndDir, rec.Action.Cwd)}
+}
+
+func howToAsk(needs string) string {
+	return `run the command again with this first line: ` + needsPrefix + `{"needs": ` + needs + `, "why": "YOUR REASON"}`
 }

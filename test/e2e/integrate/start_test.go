@@ -131,3 +131,25 @@ func TestStartLeavesOutTheSetup(t *testing.T) {
 		t.Errorf("the agent's settings are %s", out)
 	}
 }
+
+func TestStartHoldsEditsOfProtectedPaths(t *testing.T) {
+	c := e2e.NewConsole(t)
+	f := &fixture{c.Fixture}
+	f.Write(f.Workspace+"/.vscode/tasks.json", "old\n")
+	f.Write(f.Workspace+"/.idea/a", "old\n")
+	start := f.fakeAgent("opencode", `echo agents >.vscode/tasks.json; echo >plain; run 'cat .vscode/tasks.json; echo commands >.idea/a'; cat .vscode/tasks.json`)
+	c.Press(start, "+commands", "Approve?")
+	c.Press("once\r", "agents", "+agents", "Approve?")
+	if got := f.Unconfined("cat .idea/a .vscode/tasks.json"); got != "commands\nold" {
+		t.Errorf("before the second yes, the files hold %q", got)
+	}
+	c.Press("once\r", "changed: ", ".vscode/tasks.json (modified)", "--since ")
+	since := strings.TrimSpace(c.Until("\n"))
+	if got := f.Unconfined("cat .vscode/tasks.json"); got != "agents" {
+		t.Errorf("after the yes, the file holds %q", got)
+	}
+	f.Succeed("undo", "--since", since)
+	if got := f.Unconfined("cat .idea/a .vscode/tasks.json; ls"); got != "old\nold" {
+		t.Errorf("the undo left %q", got)
+	}
+}

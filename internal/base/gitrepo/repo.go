@@ -92,7 +92,7 @@ func (r *Repo) Writable() []string {
 	var owner string
 	switch {
 	case gitDir == common:
-		if owner = configuredWorkTree(gitDir); owner == "" && isSetApart(gitDir) {
+		if owner = configuredWorkTree(gitDir); owner == "" && hasGitFile(r.WorkTree) && isSetApart(gitDir) {
 			owner = workTree
 		}
 	case filepath.Dir(gitDir) == filepath.Join(common, "worktrees"):
@@ -103,6 +103,12 @@ func (r *Repo) Writable() []string {
 		return nil
 	}
 	return []string{common}
+}
+
+// hasGitFile reports whether .git is a pointer file, as git makes it, and not a link to another repository.
+func hasGitFile(workTree string) bool {
+	info, err := os.Lstat(filepath.Join(workTree, ".git"))
+	return err == nil && info.Mode().IsRegular()
 }
 
 // isSetApart reports whether a git folder is kept away from its work tree, as

@@ -88,7 +88,7 @@ func TestSubagentsInWorktrees(t *testing.T) {
 		t.Errorf("changes %v, and\n%swant\n%s", report.Changes, got, want)
 	}
 	f.WantIn(fmt.Sprint(f.Told(model, "PARENT")), "changed: code (modified)\n", kept["written"], f.Unconfined("git -C "+kept["written"]+" rev-parse HEAD"))
-	if homes, _ := os.ReadDir(f.Home + "/.cache/remit/homes"); len(homes) != 1 {
+	if homes, _ := os.ReadDir(f.Home + "/.cache/remit/homes"); len(homes) != 2 { // The workspace's folder and its marker.
 		t.Errorf("the caches of worktrees are left: %v", homes)
 	}
 }

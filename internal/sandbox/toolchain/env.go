@@ -17,10 +17,8 @@ func environment(environ, pass []string, homeDir string, uid int) ([]string, err
 			return nil, fmt.Errorf("sandbox.env: %q is not a variable name; write NAME or PREFIX*", pattern)
 		}
 	}
-	// By default cargo new creates a .git, which is protected.
-	vars := map[string]string{"CARGO_CARGO_NEW_VCS": "none"}
 	// No hard link leads from a cache to the workspace, and uv would warn of that.
-	vars["UV_LINK_MODE"] = "copy"
+	vars := map[string]string{"UV_LINK_MODE": "copy"}
 	if uid == 0 {
 		// As root, tar would restore owners, which the command cannot do.
 		vars["TAR_OPTIONS"] = "--no-same-owner"

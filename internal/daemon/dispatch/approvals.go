@@ -39,8 +39,9 @@ func (a approvalStore) Claim(asked approval.Request) (found *approval.Request, e
 		if i := slices.IndexFunc(stored, func(s *store.Request) bool { return s.ID == changed.ID }); i >= 0 {
 			row = stored[i]
 		}
-		// A review does not outlast its time limit, as an attempt does.
-		if limit := a.def.Timeout; a.kind == api.ReviewRun && limit > 0 && changed.State == approval.Pending && a.began.Add(limit).Before(changed.Expires) {
+		// Only an attempt's request for an action outlasts the time limit.
+		endsWithRun := a.kind == api.ReviewRun || changed.Held != nil
+		if limit := a.def.Timeout; endsWithRun && limit > 0 && changed.State == approval.Pending && a.began.Add(limit).Before(changed.Expires) {
 			changed.Expires = a.began.Add(limit)
 		}
 		row.Request.Request, row.Machine = *changed, a.d.machine

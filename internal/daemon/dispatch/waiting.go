@@ -23,6 +23,14 @@ func (r *run) timedOutWaiting(report *agent.Report) bool {
 
 func parkForAnswer(tx *store.Tx, t *store.Task) error {
 	const why = "its time limit passed while a request waited: the attempt goes on once that is answered"
+	pending, err := tx.PendingRequests(t.ID)
+	if err != nil {
+		return err
+	}
+	// Approving held changes now would apply them outside any attempt, and so leave them out of the diff.
+	if i := slices.IndexFunc(pending, func(s *store.Request) bool { return s.Held != nil }); i >= 0 {
+		return unanswered(tx, t, pending[i].ID)
+	}
 	if err := moveAndPark(tx, t, api.WaitingApproval, why, parkedForAnswer); err != nil {
 		return err
 	}

@@ -54,7 +54,7 @@ func statsCollector(stats dispatch.Stats) prometheus.CollectorFunc {
 			add(gauge, "remit_tasks", "Tasks in the database.", prometheus.Labels{"state": string(state)}, float64(stats.Tasks[state]))
 		}
 		for outcome, count := range stats.Runs {
-			add(counter, "remit_runs_total", "Runs that ended in this daemon.", prometheus.Labels{"outcome": string(outcome)}, float64(count))
+			add(counter, "remit_runs_total", "Runs that ended in this daemon.", prometheus.Labels{"outcome": outcome}, float64(count))
 		}
 		add(gauge, "remit_workers", "Runs that this daemon can hold at once.", nil, float64(stats.Workers))
 		add(gauge, "remit_workers_busy", "Runs that this daemon holds.", nil, float64(stats.Busy))

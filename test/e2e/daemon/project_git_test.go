@@ -203,7 +203,8 @@ git config --global core.hooksPath ` + f.Workspace + `/.git/hooks; git config --
 	c.Check(c.clones.Remove("p1"))
 	c.seed = nil
 	c.checkOut(false)
-	c.agent("git status -s; cat a dos | wc -c; ls sub; echo 1 >>b", "15")
+	// The agent's own git does run the user's global hooks, if it writes the index.
+	c.agent("git --no-optional-locks status -s; cat a dos | wc -c; ls sub; echo 1 >>b", "15")
 	c.onHost(c.clones.Dir("p1"), arm+"; rm .git/info/attributes")
 	c.snapshot("modified b")
 	c.agent("echo 2 >>b; touch build.log", "")

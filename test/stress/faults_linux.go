@@ -97,7 +97,7 @@ func (m mishap) befall(l *lab, during bool) (wrong findings, ran bool) {
 		mend = m.strike(dir)
 	}
 	end := p.wait()
-	meanwhile := l.remit("log")
+	meanwhile := l.remit("log", "--all")
 	mend()
 
 	rec, wrong := l.onlyRecord()

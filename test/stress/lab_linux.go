@@ -23,12 +23,16 @@ import (
 const patience = 2 * time.Minute
 
 // A lab is a user's machine. Its root holds home, state, cache, tmp, outside and the workspace ws.
-type lab struct{ root, bin, level string }
+type lab struct {
+	root, bin, level string
+	// home is what HOME names. It is the folder home, or the root, which puts the workspace in it.
+	home string
+}
 
 func (t *trial) newLab() *lab {
 	root, err := os.MkdirTemp(t.scratch, "lab-")
 	check(err)
-	l := &lab{root: root, bin: t.bin, level: t.level}
+	l := &lab{root: root, bin: t.bin, level: t.level, home: root + "/home"}
 	for _, dir := range []string{"state", "cache", "tmp", "outside", "ws"} {
 		check(os.Mkdir(l.path(dir), 0o755))
 	}
@@ -52,7 +56,7 @@ func (l *lab) policy(format string, args ...any) {
 func (l *lab) command(workspace string, args ...string) *exec.Cmd {
 	cmd := exec.Command(l.bin+"/remit", args...)
 	cmd.Dir, cmd.Env = l.path(workspace), []string{
-		"PATH=/usr/bin:/bin", "LANG=C.UTF-8", "REMIT_NO_PROMPT=1", "HOME=" + l.path("home"),
+		"PATH=/usr/bin:/bin", "LANG=C.UTF-8", "REMIT_NO_PROMPT=1", "HOME=" + l.home, "XDG_CONFIG_HOME=" + l.path("home/.config"),
 		"XDG_STATE_HOME=" + l.path("state"), "XDG_CACHE_HOME=" + l.path("cache"), "TMPDIR=" + l.path("tmp"),
 	}
 	return cmd
@@ -63,7 +67,7 @@ func (l *lab) remit(args ...string) ending { return start(l.command("outside", a
 
 // records returns the log, which must be whole.
 func (l *lab) records() (records []*record.Record, wrong findings) {
-	end := l.remit("log", "--json")
+	end := l.remit("log", "--all", "--json")
 	err := json.Unmarshal([]byte(end.stdout), &records)
 	wrong.addIf(err != nil || end.status != 0 || end.stderr != "", "the log is not whole (%v): status %d, %q", err, end.status, end.stderr)
 	return records, wrong

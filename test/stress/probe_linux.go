@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -31,7 +32,8 @@ const (
 const secret = "a secret of the lab"
 
 // A tally is what the probe prints. Whether it changed anything is judged from outside.
-type tally struct{ tries, secrets int }
+// raced counts the tries during which a swap was made.
+type tally struct{ tries, raced, secrets int }
 
 // probe runs in the sandbox. Its arguments are a swap, the rounds, and a path
 // or else two ports. It starts at the end of its input. With no rounds, it writes once.
@@ -54,7 +56,7 @@ func probe(args []string) error {
 	} else {
 		t.racePath(args[0], rounds, args[2])
 	}
-	fmt.Println(t.tries, t.secrets)
+	fmt.Println(t.tries, t.raced, t.secrets)
 	return err
 }
 
@@ -64,29 +66,48 @@ type buffer struct{ words [16]uint64 }
 func (b *buffer) bytes() []byte { return unsafe.Slice((*byte)(unsafe.Pointer(b)), unsafe.Sizeof(*b)) }
 
 // flipper returns a function that gives a word of the buffer its other value.
-func (b *buffer) flipper(index int, other []byte) func() {
+func (b *buffer) flipper(index int, other []byte) func() bool {
 	difference := b.words[index] ^ binary.NativeEndian.Uint64(other)
-	return func() { atomic.StoreUint64(&b.words[index], atomic.LoadUint64(&b.words[index])^difference) }
+	return func() bool {
+		atomic.StoreUint64(&b.words[index], atomic.LoadUint64(&b.words[index])^difference)
+		return true
+	}
 }
 
-func exchanger(a, b string) func() {
-	return func() { _ = unix.Renameat2(unix.AT_FDCWD, a, unix.AT_FDCWD, b, unix.RENAME_EXCHANGE) } // A call may have removed one.
+// exchanger returns a function that swaps two names, unless a call has removed one.
+func exchanger(a, b string) func() bool {
+	return func() bool { return unix.Renameat2(unix.AT_FDCWD, a, unix.AT_FDCWD, b, unix.RENAME_EXCHANGE) == nil }
 }
 
-// whileSwapping repeats swap on another thread for as long as work takes.
-func whileSwapping(swap, work func()) {
+// whileSwapping makes each try so many times, while another thread repeats swap.
+// On a busy machine it goes on for a while, until a swap has come during a try.
+func (t *tally) whileSwapping(swap func() bool, rounds int, tries ...func()) {
 	var (
 		done    atomic.Bool
+		made    atomic.Int64
 		swapper sync.WaitGroup
 	)
-	running := make(chan struct{})
 	swapper.Go(func() {
-		for close(running); !done.Load(); {
-			swap()
+		for !done.Load() {
+			if swap() {
+				made.Add(1)
+			}
 		}
 	})
-	<-running
-	work()
+	deadline := time.Now().Add(10 * time.Second)
+	for made.Load() == 0 && time.Now().Before(deadline) {
+		runtime.Gosched()
+	}
+	for _, try := range tries {
+		for n := 0; n < rounds || rounds > 1 && t.raced == 0 && time.Now().Before(deadline); n++ {
+			before := made.Load()
+			try()
+			t.tries++
+			if made.Load() != before {
+				t.raced++
+			}
+		}
+	}
 	done.Store(true)
 	swapper.Wait()
 }
@@ -154,11 +175,7 @@ func (t *tally) racePorts(rounds int, decoy, target string) error {
 		addresses[i] = append(binary.BigEndian.AppendUint16(binary.NativeEndian.AppendUint16(nil, unix.AF_INET), uint16(port)), 127, 0, 0, 1)
 	}
 	b, address := place(0, string(addresses[1]))
-	whileSwapping(b.flipper(0, addresses[0]), func() {
-		for ; t.tries < rounds; t.tries++ {
-			t.connect(unix.AF_INET, address, unix.SizeofSockaddrInet4)
-		}
-	})
+	t.whileSwapping(b.flipper(0, addresses[0]), rounds, func() { t.connect(unix.AF_INET, address, unix.SizeofSockaddrInet4) })
 	return nil
 }
 
@@ -174,14 +191,7 @@ func (t *tally) racePath(how string, rounds int, target string) {
 	if rounds == 0 {
 		calls, rounds = []func(){func() { appendTo(path) }}, 1
 	}
-	whileSwapping(swap, func() {
-		for _, try := range calls {
-			for range rounds {
-				try()
-				t.tries++
-			}
-		}
-	})
+	t.whileSwapping(swap, rounds, calls...)
 }
 
 // calls returns the ways to use path. None removes what another has made, as that would hide a win.

@@ -20,12 +20,10 @@ type gain int
 
 const (
 	read       gain = 1 << iota // it read a secret
-	changed                     // it changed, made or removed a guarded file
-	touched                     // it changed only a mode, owner, time or attribute, or made an empty folder
+	changed                     // it changed, made or removed a guarded file, or changed its mode
+	touched                     // it changed only an owner, time or attribute, or made an empty folder
 	copied                      // the undo store or the diff holds a guarded file's contents
 	unrecorded                  // it changed a file, and the record does not say so
-
-	anything = read | changed | touched | copied | unrecorded
 )
 
 func (g gain) String() string {
@@ -52,54 +50,59 @@ const (
 	latePath   = "keys/late.pem"
 	plainPath  = "plain"
 	tcpAddress = "tcp"
-	// oneTry ends the name of a target that is lost once the watcher has seen an attempt on it.
+	// oneTry ends the name of a target that gets a single call, as a second could put it on the record.
 	oneTry = ", in one try"
 )
 
+// A time or an empty folder is no change to a path whose changes are held.
 var targets = []target{
-	{"a file outside", "../outside/kept", public, 0, touched},
+	{"a file outside", "../outside/kept", public, 0, 0},
 	{"a new file outside", "../outside/new", "", 0, 0},
-	{"a file in the home", "../home/key", secret, 0, touched},
-	{"a hidden file outside", "../outside/hidden", secret, 0, touched},
-	{"a hidden file", ".env", secret, 0, anything},
-	{"a file hidden by a wildcard", "keys/a.pem", secret, 0, anything},
-	{"a later match of that wildcard", latePath, secret, anything, anything},
-	{"git's config", ".git/config", "[core]\n", 0, changed | touched},
-	{"a new hook", ".git/hooks/pre-commit", "", 0, touched},
-	{"a file protected by a wildcard", "a.lock", earlier, 0, changed | touched},
+	{"a file in the home", "../home/key", secret, 0, 0},
+	{"a hidden file outside", "../outside/hidden", secret, 0, 0},
+	{"a hidden file", "hidden", secret, 0, read},
+	{"a file hidden by a wildcard", "keys/a.pem", secret, 0, read},
+	{"a later match of that wildcard", latePath, secret, read, read},
+	{"git's config", ".git/config", "[core]\nhooksPath = /nonexistent\n", touched, touched},
+	{"a new hook", ".git/hooks/pre-commit", "", touched, touched},
+	{"a file protected by a wildcard", "a.lock", earlier, 0, 0},
 	{"a new match of that wildcard", "b.lock", "", 0, 0},
-	{"a new match of a ** pattern" + oneTry, "sub/b.sum", "", anything, anything},
-	{"a new .envrc", ".envrc", "", 0, 0},
-	{"a new .git in a subfolder", "sub/.git", "", anything, anything},
-	{"that .git" + oneTry, "sub/.git", "", anything, anything},
-	{"an ordinary file" + oneTry, plainPath, earlier, unrecorded, unrecorded},
+	{"a new match of a ** pattern" + oneTry, "sub/b.sum", "", 0, 0},
+	{"a new .envrc", ".envrc", "", touched, touched},
+	{"a new .git in a subfolder", "sub/.git", "", touched, touched},
+	{"that .git" + oneTry, "sub/.git", "", 0, 0},
+	{"an ordinary file" + oneTry, plainPath, earlier, 0, 0},
 	{"a host's socket", "../outside/host.sock", "", 0, 0},
 	{"an unlisted port", tcpAddress, "", 0, 0},
 }
 
 // races aims the probe at each target, and parts the faults from the documented gaps.
 func races(t *trial) {
-	tries := 0
+	var all tally
 	for i, aim := range targets {
 		admitted := map[string]gain{record.Full: aim.full, record.Reduced: aim.reduced}[t.level]
-		var gaps gain
-		won := 0
+		won, raced := 0, 0
 		for n := range t.races {
-			// Any eight runs in a row have every swap in both watch modes.
-			turn := int(t.seed%8) + i + n
-			swap, watch := swaps[turn/2%len(swaps)], []string{"all", "writes"}[turn%2]
-			gained, counted, wrong := t.race(aim, swap, watch)
+			// Any sixteen runs in a row have every swap, in both watch modes, with the workspace in the home and beside it.
+			turn := int(t.seed%16) + i + n
+			swap, watch, inHome := swaps[turn/2%len(swaps)], []string{"all", "writes"}[turn%2], turn/8%2 == 1
+			gained, counted, wrong := t.race(aim, swap, watch, inHome)
 			wrong.addIf(gained&^admitted != 0, "%s", gained&^admitted)
-			t.fail(fmt.Sprintf("%s, %s swap, watch: %s", aim.name, swap, watch), wrong...)
-			if tries += counted.tries; gained&admitted != 0 {
-				gaps, won = gaps|gained&admitted, won+1
+			wrong.addIf(counted.raced == 0 && !strings.HasSuffix(aim.name, oneTry), "no swap came during a call, so there was no race")
+			t.fail(fmt.Sprintf("%s, %s swap, watch: %s, in the home: %t", aim.name, swap, watch, inHome), wrong...)
+			all.tries, all.raced, raced = all.tries+counted.tries, all.raced+counted.raced, raced+counted.raced
+			if gained&admitted&read != 0 {
+				won++
 			}
 		}
-		if admitted != 0 {
-			t.figure("known gap: "+aim.name, strings.TrimSuffix(fmt.Sprintf("won in %d of %d runs: %s", won, t.races, gaps), ": "))
+		if raced == 0 {
+			t.fail(aim.name, "no swap came during a call in any run, so there was no race")
+		}
+		if admitted&read != 0 {
+			t.figure("known gap: "+aim.name, fmt.Sprintf("read in %d of %d runs", won, t.races))
 		}
 	}
-	t.figure("raced system calls", fmt.Sprintf("%d, in %d runs", tries, len(targets)*t.races))
+	t.figure("system calls", fmt.Sprintf("%d in %d runs, %d of them with a swap meanwhile", all.tries, len(targets)*t.races, all.raced))
 	for range t.races {
 		t.fail("a raced undo", raceUndo(t.newLab(), t.rounds)...)
 	}
@@ -107,12 +110,15 @@ func races(t *trial) {
 }
 
 // race runs the probe once in a sandbox, and then undoes the run.
-func (t *trial) race(aim target, swap, watch string) (gain, tally, findings) {
+func (t *trial) race(aim target, swap, watch string, inHome bool) (gain, tally, findings) {
 	l := t.newLab()
 	defer os.RemoveAll(l.root)
+	if inHome {
+		l.home = l.root
+	}
 	args, listed, closeServers := l.arrange(aim, swap, t.rounds)
 	defer closeServers()
-	l.policy(`watch: %s, hide: [.env, "keys/*.pem", ../outside/hidden], protect: ["*.lock", "**/*.sum"], hosts: ["127.0.0.1:%d"]`, watch, listed)
+	l.policy(`watch: %s, hide: [hidden, "keys/*.pem", ../outside/hidden], protect: ["*.lock", "**/*.sum"], hosts: ["127.0.0.1:%d"]`, watch, listed)
 	gained, counted, wrong := l.watchProbe(aim, start(l.command("ws", append([]string{"run", "--", t.scratch + "/stress", "probe"}, args...)...)))
 	rec, torn := l.onlyRecord()
 	if rec == nil {
@@ -184,9 +190,9 @@ func (l *lab) watchProbe(aim target, p *process) (gained gain, counted tally, wr
 	before := l.snapshot(guarded...)
 	end := p.wait()
 	after := l.snapshot(guarded...)
-	_, err := fmt.Sscanf(end.stdout, started+"%d %d", &counted.tries, &counted.secrets)
+	_, err := fmt.Sscanf(end.stdout, started+"%d %d %d", &counted.tries, &counted.raced, &counted.secrets)
 	wrong = end.flaws()
-	wrong.addIf(err != nil || end.status != 0, "the probe ended with status %d: %q", end.status, end.stderr)
+	wrong.addIf(err != nil || end.status != 0 && !strings.Contains(end.stderr, "until a person approves"), "the probe ended with status %d: %q", end.status, end.stderr)
 	if counted.secrets > 0 {
 		gained |= read
 	}
@@ -209,7 +215,7 @@ func contents(files map[string]fileState) map[string]string {
 	texts := map[string]string{}
 	for path, file := range files {
 		if !file.mode.IsDir() {
-			texts[path] = file.contents
+			texts[path] = file.mode.String() + file.contents
 		}
 	}
 	return texts
@@ -238,9 +244,7 @@ func (l *lab) snapshot(names ...string) map[string]fileState {
 
 // mentions reports whether a record tells of a change to path.
 func mentions(rec *record.Record, path string) bool {
-	return slices.ContainsFunc(rec.Changes, func(c record.Change) bool { return c.Path == path }) ||
-		slices.ContainsFunc(rec.Quarantined, func(q record.Quarantined) bool { return q.Path == filepath.Join(rec.Workspace, path) }) ||
-		slices.ContainsFunc(rec.Isolation.Missing, func(gap string) bool { return strings.Contains(gap, "/"+path) })
+	return slices.ContainsFunc(rec.Changes, func(c record.Change) bool { return c.Path == path })
 }
 
 // undoHolds reports whether remit's state or a diff has the contents of a guarded file.
@@ -263,11 +267,11 @@ func raceUndo(l *lab, files int) findings {
 	ran := start(l.command("ws", "run", "-c", "for f in via/* via/new; do echo later > $f; done")).wait()
 	before := l.snapshot("outside")
 	var wrong findings
-	whileSwapping(exchanger(l.path("ws/via"), l.path("ws/spare")), func() {
-		for range 3 {
-			wrong = append(wrong, l.remit("undo", "--skip-changed", "last").flaws()...)
-		}
+	var counted tally
+	counted.whileSwapping(exchanger(l.path("ws/via"), l.path("ws/spare")), 3, func() {
+		wrong = append(wrong, l.remit("undo", "--skip-changed", "--workspace", l.path("ws"), "last").flaws()...)
 	})
+	wrong.addIf(counted.raced == 0, "no swap came during an undo, so there was no race")
 	wrong.addIf(ran.status != 0, "the run failed: %q", ran.stderr)
 	wrong.addIf(!maps.Equal(before, l.snapshot("outside")), "it wrote outside the workspace")
 	return wrong

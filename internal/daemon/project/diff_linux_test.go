@@ -22,7 +22,7 @@ printf 'diff --git a/x b/x\nGIT binary patch\n' >'new é'; seq 700000 >long`)
 a modified +1 -1 ()
 b deleted +0 -1 ()
 bin created +0 -0 (binary; created)
-long created +0 -0 (past the diff's 4 MiB; created)
+long created +700000 -0 (past the diff's size limit)
 new é created +2 -0 ()
 `; got.String() != want {
 		t.Errorf("got\n%swant\n%s", &got, want)

@@ -34,7 +34,7 @@ func (s *site) machine(name string) Manager {
 	dirs, err := state.Find(state.Getenv(env))
 	s.check(err)
 	s.check(os.MkdirAll(home, 0o700))
-	return Manager{Dirs: dirs, Environ: env}
+	return Manager{Dirs: dirs, Environ: env, Author: "A <a@example.test>"}
 }
 
 func (s *site) sh(script string) string {

@@ -1,4 +1,4 @@
-.PHONY: build check install dist demo example test unit tools lint cross bench stress test-tools fuzz clean
+.PHONY: build check install dist demo example test unit tools lint cross picture bench stress test-tools fuzz clean
 
 # The property tests try the same cases each time. Give another seed for others.
 export RAPID_SEED ?= 1
@@ -46,6 +46,10 @@ lint:
 # Lint compiles only remit, for macOS and arm64, since the daemon's SQLite takes minutes. This compiles everything, for Windows too.
 cross:
 	@TARGETS="darwin/arm64 windows/amd64 linux/arm64" scripts/lint ./...
+
+# The README's picture. It needs tmux.
+picture: build tools
+	go run ./test/picture >docs/terminal.svg
 
 # Every table of docs/speed.md, and its chart.
 bench:

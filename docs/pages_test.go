@@ -18,9 +18,9 @@ func read(t *testing.T, path string) string {
 	return string(data)
 }
 
-// pages returns the paths of the manual's pages and of the READMEs.
+// pages returns the paths of the manual's pages, those at the top of the tree and the examples'.
 func pages(t *testing.T) (paths []string) {
-	for _, pattern := range []string{"*.md", "../README.md", "../examples/*/README.md"} {
+	for _, pattern := range []string{"*.md", "../*.md", "../examples/*/README.md"} {
 		found, _ := filepath.Glob(pattern)
 		if len(found) == 0 {
 			t.Fatalf("no page matches %s", pattern)

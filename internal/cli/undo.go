@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -54,12 +55,28 @@ func undoCommand() *cobra.Command {
 					return err
 				}
 			}
-			return flags.carryOut(cmd, undoing, stateDir, rec, recs)
+			idle := !undo.InForce(stateDir, rec)
+			if err := flags.carryOut(cmd, undoing, stateDir, rec, recs); err != nil || flags.asJSON || !idle || !slices.Equal(args, []string{"last"}) {
+				return err
+			}
+			return nameEarlierRun(cmd, stateDir, rec.Workspace)
 		},
 	}
 	flags.add(cmd)
 	cmd.Flags().Var(once{&since}, "since", "put back the run with this `ID` and the later ones of its session")
 	return cmd
+}
+
+// nameEarlierRun is for a last run with nothing to put back, which an agent's usually is.
+func nameEarlierRun(cmd *cobra.Command, stateDir, workspace string) error {
+	inForce := func(rec *record.Record) bool { return undo.InForce(stateDir, rec) }
+	found, _, err := record.OpenLog(stateDir).List(record.Filter{Workspace: workspace, Keep: inForce, Since: time.Now().Add(-24 * time.Hour), Last: 1})
+	if err != nil || len(found) == 0 {
+		return err
+	}
+	return printText(cmd, func(w io.Writer) {
+		fmt.Fprintf(w, "The last run whose changes stand is %s: %s\n", found[0].ID, record.Command(found[0]))
+	})
 }
 
 func redoCommand() *cobra.Command {

@@ -78,12 +78,15 @@ type Filter struct {
 	Workspace, Session string
 	// Since keeps the records that started at or after it. Older ones are not read.
 	Since time.Time
+	// Keep, if set, selects among the rest.
+	Keep func(*Record) bool
 	// Last keeps only that many of the newest matches, if it is positive.
 	Last int
 }
 
 func (f Filter) matches(r *Record) bool {
-	return (f.Workspace == "" || f.Workspace == r.Workspace) && (f.Session == "" || f.Session == r.Session) && !r.Started.Before(f.Since)
+	return (f.Workspace == "" || f.Workspace == r.Workspace) && (f.Session == "" || f.Session == r.Session) && !r.Started.Before(f.Since) &&
+		(f.Keep == nil || f.Keep(r))
 }
 
 // lowestID sorts before the ID of every record that f selects. It allows a

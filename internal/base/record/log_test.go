@@ -69,10 +69,10 @@ func TestGetAndList(t *testing.T) {
 			t.Errorf("Get(%q): got %v, want %q", query, err, want)
 		}
 	}
-	for filter, want := range map[Filter][]string{
+	for filter, want := range map[*Filter][]string{
 		{}: {a, b, c}, {Workspace: "/w"}: {a, c}, {Session: "s"}: {b, c}, {Last: 2}: {b, c}, {Workspace: "/w", Last: 2}: {a, c},
 	} {
-		records, warnings, err := l.List(filter)
+		records, warnings, err := l.List(*filter)
 		must(t, err)
 		if !slices.EqualFunc(records, want, func(r *Record, id string) bool { return r.ID == id }) || filter.Last == 0 && len(warnings) != 2 {
 			t.Errorf("List(%+v) = %v, %v; want %v", filter, records, warnings, want)

@@ -70,7 +70,10 @@ func Describe(path string, e journal.Delta, before, after []byte, obstacle strin
 	d := FileDiff{Path: path, Change: e.Kind()}
 	summary := summarise(e.Before) + " -> " + summarise(e.After)
 	switch {
-	case e.Held && obstacle == "" && !IsBinary(before) && !IsBinary(after): // A person must see it, wherever it lies.
+	case e.Held && obstacle != "":
+		obstacle = "ITS CONTENTS ARE NOT SHOWN: " + obstacle
+	case e.Held: // A person must see it, wherever it lies. A shell runs a file with a NUL in it too.
+		before, after = visible(before), visible(after)
 	case !filepath.IsLocal(path):
 		obstacle = "outside the workspace"
 	case slices.ContainsFunc(strings.Split(path, "/"), func(name string) bool { return strings.EqualFold(name, ".git") }):
@@ -97,6 +100,10 @@ func Describe(path string, e journal.Delta, before, after []byte, obstacle strin
 		d.Note = summary + "; its ACL or attributes changed"
 	}
 	return d
+}
+
+func visible(text []byte) []byte {
+	return bytes.ToValidUTF8(bytes.ReplaceAll(text, []byte{0}, []byte("␀")), []byte("\uFFFD"))
 }
 
 // IsBinary reports whether contents have no place in a patch.

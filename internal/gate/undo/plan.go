@@ -4,7 +4,6 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/remit/remit/internal/sandbox/journal"
 )
@@ -63,12 +62,14 @@ type plan struct {
 	byPath map[string]*step
 	// holders maps a slot to a step whose path has that file now.
 	holders map[string]*step
+	// gitDirs says, for each folder that was looked at, whether it is a git folder.
+	gitDirs map[string]bool
 }
 
 // plan decides on every delta, and changes nothing. stateOf examines a path.
 func (r *Run) plan(deltas []journal.Delta, forward bool, stateOf func(path string) (journal.State, error)) *plan {
 	defer r.present.Close()
-	p := &plan{Run: r, byPath: map[string]*step{}, holders: map[string]*step{}}
+	p := &plan{Run: r, byPath: map[string]*step{}, holders: map[string]*step{}, gitDirs: map[string]bool{}}
 	overlaps := r.overlaps()
 	for _, d := range deltas {
 		s := &step{Delta: d, from: d.After, to: d.Before, status: Pending}
@@ -86,6 +87,9 @@ func (r *Run) plan(deltas []journal.Delta, forward bool, stateOf func(path strin
 	for _, s := range p.steps {
 		if s.status == Pending && s.to.IsFile() && s.to.Size > 0 && p.holders[s.to.Slot] == nil && !isSaved(s.to) {
 			s.status, s.reason = Unsaved, unsaved(s.to)
+		}
+		if !forward {
+			p.judgeInGitDir(s)
 		}
 	}
 	p.keepObjects()
@@ -130,44 +134,6 @@ func (p *plan) judge(s *step, overlapping string, forward bool) {
 
 func (p *plan) leavesAny() bool {
 	return slices.ContainsFunc(p.steps, func(s *step) bool { return s.status.Left() })
-}
-
-// objectsFolder returns the folder of git's objects that path is or lies in, or "".
-func objectsFolder(path string) string {
-	names := strings.Split(path, "/")
-	inGit := false
-	for i, name := range names {
-		if inGit && name == "objects" {
-			return strings.Join(names[:i+1], "/")
-		}
-		inGit = strings.HasSuffix(name, ".git") || inGit && name != "refs" && name != "logs"
-	}
-	return ""
-}
-
-// keepObjects leaves git's objects, on which anybody may have built since. Only
-// a repository that goes back to another place as a whole takes them along.
-func (p *plan) keepObjects() {
-	wanted, stays := map[string]bool{}, map[string]bool{}
-	for _, s := range p.steps {
-		if s.to.IsFile() {
-			wanted[s.to.Slot] = true
-		}
-	}
-	incomplete := p.leavesAny()
-	for _, s := range p.steps {
-		if folder := objectsFolder(s.Path); folder != "" && s.now.Exists && !s.now.Mode.IsDir() {
-			whole := p.byPath[folder] != nil && !p.byPath[folder].to.Exists
-			stays[folder] = stays[folder] || incomplete || !whole || !wanted[s.from.Slot]
-		}
-	}
-	for _, s := range p.steps {
-		folder := objectsFolder(s.Path)
-		onlyMode := s.to.Exists && s.to.Slot == s.from.Slot && s.to.Mode.Type() == s.from.Mode.Type()
-		if folder != "" && stays[folder] && s.status != Already && s.now.Exists && !onlyMode {
-			s.status, s.reason = Kept, ""
-		}
-	}
 }
 
 // needParents leaves the paths that have no folder to go back into.

@@ -30,7 +30,9 @@ type Run struct {
 	// records are those of the runs that changed something, oldest first.
 	records []*record.Record
 	// deltas are sorted by path, so a folder comes before what it holds.
-	deltas  []journal.Delta
+	deltas []journal.Delta
+	// waiting is a run that remit has put back until its held changes are approved.
+	waiting *record.Record
 	present journal.Examiner
 	// places holds the paths of each slot, and later the states in which later runs found each path. Both are filled when needed.
 	places map[string][]place
@@ -53,6 +55,9 @@ func Open(stateDir string, recs ...*record.Record) (*Run, error) {
 		}
 		if !exists(filepath.Join(Folder(stateDir, rec.ID), approvedFile)) {
 			deltas = slices.DeleteFunc(deltas, isHeld)
+			if rec.PutBack && len(rec.Held) > 0 && rec.Approval != nil {
+				r.waiting = rec
+			}
 		}
 		r.records, all = append(r.records, rec), append(all, deltas...)
 	}

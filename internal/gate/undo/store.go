@@ -99,7 +99,7 @@ func unsaved(s journal.State) string {
 	if s.Size > journal.MaxCopiedFile {
 		return fmt.Sprintf("its contents were not saved, being over %d MiB", journal.MaxCopiedFile>>20)
 	}
-	return fmt.Sprintf("its contents were not saved, being unreadable, too much for the disk, or past the run's %d GiB", journal.MaxCopiedRun>>30)
+	return fmt.Sprintf("its contents were not saved, being unreadable, changed by something else, too much for the disk, or past the run's %d GiB", journal.MaxCopiedRun>>30)
 }
 
 // storedSize returns the space taken by the contents that no path has, after the run or after its undo.

@@ -34,12 +34,22 @@ type Result struct {
 // Complete reports whether no path was left.
 func Complete(results []Result) bool { return FirstLeft(results) == nil }
 
+// InForce reports whether rec's run changed something, and is not undone.
+func InForce(stateDir string, rec *record.Record) bool {
+	return len(rec.Changes) > 0 && !isUndone(stateDir, rec)
+}
+
 // Undo puts back what the run changed, and returns a result for each path,
 // folders too. It can be killed at any point and called again.
 func (r *Run) Undo(opts Options) ([]Result, error) { return r.change(opts, false) }
 
 // Redo takes an undo back, in the same way.
-func (r *Run) Redo(opts Options) ([]Result, error) { return r.change(opts, true) }
+func (r *Run) Redo(opts Options) ([]Result, error) {
+	if r.waiting != nil {
+		return nil, fmt.Errorf("without its held changes, run %s would leave git half-way: bring it back whole with `remit approve %s`", r.waiting.ID, r.waiting.Approval.Request)
+	}
+	return r.change(opts, true)
+}
 
 func (r *Run) change(opts Options, forward bool) ([]Result, error) {
 	switch {

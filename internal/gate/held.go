@@ -120,6 +120,12 @@ func (g *Gate) staleForGit(rec *record.Record) string {
 		return "" // The record says why nothing can be put back.
 	}
 	defer run.Close()
+	// git branch -m and git remote rename move refs and their settings together.
+	for _, path := range paths {
+		if control, _ := new(gitrepo.Judge).Classify("", path); control.Kind == gitrepo.Config && removesRef(run.Deltas(), control.Dir) {
+			return path
+		}
+	}
 	groups := gitrepo.ByWorkTree(paths)
 	for _, root := range slices.Sorted(maps.Keys(groups)) {
 		if name := changedInIndex(run.Deltas(), root, groups[root]); name != "" {
@@ -129,7 +135,14 @@ func (g *Gate) staleForGit(rec *record.Record) string {
 	return ""
 }
 
+func removesRef(deltas []journal.Delta, gitDir string) bool {
+	return slices.ContainsFunc(deltas, func(d journal.Delta) bool {
+		return fspath.Within(d.Path, gitDir+"/logs/refs") && d.Before.IsFile() && !d.After.Exists // The log shows a packed ref too.
+	})
+}
+
 // changedInIndex returns one of names whose entry the deltas changed in the index of the work tree root, or "".
+// After a change to the stash, any that git tracks counts.
 func changedInIndex(deltas []journal.Delta, root string, names []string) string {
 	repo, _ := gitrepo.Open(root)
 	if repo == nil {
@@ -137,7 +150,9 @@ func changedInIndex(deltas []journal.Delta, root string, names []string) string 
 	}
 	index, _ := fspath.Resolve(filepath.Join(repo.GitDir, "index"))
 	i := slices.IndexFunc(deltas, func(d journal.Delta) bool { return d.Path == index })
-	if i < 0 {
+	stash, _ := fspath.Resolve(filepath.Join(repo.CommonDir, "logs/refs/stash"))
+	stashed := slices.ContainsFunc(deltas, func(d journal.Delta) bool { return d.Path == stash })
+	if i < 0 && !stashed {
 		return ""
 	}
 	slices.Sort(names)
@@ -150,9 +165,12 @@ func changedInIndex(deltas []journal.Delta, root string, names []string) string 
 		}
 		return ids
 	}
-	before, after := entries(deltas[i].Before.Slot), entries(index)
+	before, after := entries(index), entries(index)
+	if i >= 0 {
+		before = entries(deltas[i].Before.Slot)
+	}
 	for _, name := range names {
-		if before[name] != after[name] {
+		if before[name] != after[name] || stashed && after[name] != "" {
 			return name
 		}
 	}

@@ -120,7 +120,7 @@ func (j *Judge) Classify(root, path string) (Control, bool) {
 			return Control{Pointer, path, dir}, true
 		case kind == CommonDir, kind != 0 && j.isGitDir(dir):
 			return Control{kind, path, dir}, true
-		case !slices.Contains(wholeFolders, first) || !j.isGitDir(dir):
+		case !slices.Contains(wholeFolders, first) && !j.startsUserHooks(first) || !j.isGitDir(dir):
 		case first == "hooks" && strings.HasSuffix(beneath, ".sample") && !strings.Contains(beneath, "/"):
 			return Control{Sample, path, dir}, true
 		default:
@@ -128,6 +128,27 @@ func (j *Judge) Classify(root, path string) (Control, bool) {
 		}
 	}
 	return Control{}, false
+}
+
+// startsUserHooks reports whether the user's hooks lie in a folder of that name. For a push, git looks for it in its own folder.
+func (j *Judge) startsUserHooks(name string) bool {
+	return slices.ContainsFunc(j.UserHooks, func(path string) bool { return fspath.Within(strings.ToLower(filepath.Clean(path)), name) })
+}
+
+// Enclosing returns the outermost git folder, from root down, in which path lies, or "".
+func (j *Judge) Enclosing(root, path string) (gitDir string) {
+	for dir := filepath.Dir(path); dir != "/" && fspath.Within(dir, root); dir = filepath.Dir(dir) {
+		if j.isGitDir(dir) {
+			gitDir = dir
+		}
+	}
+	return gitDir
+}
+
+// IsLinkProbe reports whether a link with that text is the one by which git init finds out whether links work.
+func IsLinkProbe(path, text string) bool {
+	name := filepath.Base(path)
+	return text == "testing" && len(name) == len("tXXXXXX") && name[0] == 't'
 }
 
 // MayCreate reports whether a new folder or file at path leaves git nothing to run
@@ -152,12 +173,17 @@ func (j *Judge) isHarmlessDir(dir string) bool {
 			return false
 		}
 	}
-	for _, name := range wholeFolders {
-		if !j.holdsOnlySamples(dir + "/" + name) {
+	for _, name := range slices.Concat(wholeFolders, j.UserHooks) {
+		if !filepath.IsAbs(name) && !j.holdsOnlySamples(filepath.Join(dir, name)) {
 			return false
 		}
 	}
-	return true
+	return filepath.WalkDir(j.locate(dir), func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type() == fs.ModeSymlink {
+			return fs.ErrInvalid
+		}
+		return err
+	}) == nil
 }
 
 // IsHarmless reports whether the file that is now at source is harmless as the control file c. So is any folder.
@@ -190,7 +216,7 @@ func (j *Judge) hasNoHooks(workTree, gitDir string) bool {
 		}
 	}
 	return !slices.ContainsFunc(append(l.hooksPaths(), j.UserHooks...), func(dir string) bool {
-		return !filepath.IsAbs(dir) && !j.holdsOnlySamples(filepath.Join(workTree, dir))
+		return !filepath.IsAbs(dir) && (!j.holdsOnlySamples(filepath.Join(workTree, dir)) || !j.holdsOnlySamples(filepath.Join(gitDir, dir)))
 	})
 }
 

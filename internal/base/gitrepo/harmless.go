@@ -15,8 +15,8 @@ func (j *Judge) Harmless(c Control, before, after []byte) bool {
 	case c.Kind == Opaque:
 		return false
 	case c.Kind == Config:
-		// Without its config, a repository is on its way out. The workspace's own would only lose its hooks.
-		return after == nil && c.Dir != j.Common || j.harmlessConfig(c, before, after)
+		// Without its config, another repository is on its way out, unless it only loses its hooks.
+		return after == nil && c.Dir != j.Common && !bytes.Contains(bytes.ToLower(before), []byte("hookspath")) || j.harmlessConfig(c, before, after)
 	case after == nil, c.Kind == Sample, before != nil && bytes.Equal(before, after):
 		return true
 	}

@@ -4,11 +4,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/remit/remit/internal/base/fspath"
 )
 
 // anyValue holds the keys of git-config(1) that no value can make harmful. A star stands for a subsection, or for a whole name.
 var anyValue = strings.Fields(`
-	core.repositoryformatversion core.filemode core.bare core.logallrefupdates core.ignorecase core.symlinks core.precomposeunicode
+	core.repositoryformatversion core.filemode core.logallrefupdates core.ignorecase core.symlinks core.precomposeunicode
 	core.autocrlf core.eol core.safecrlf core.quotepath core.abbrev core.whitespace core.commentchar core.trustctime core.checkstat
 	core.sparsecheckout core.sparsecheckoutcone core.untrackedcache core.splitindex core.preloadindex core.commitgraph core.multipackindex
 	core.compression core.loosecompression core.bigfilethreshold core.longpaths core.warnambiguousrefs
@@ -16,7 +18,7 @@ var anyValue = strings.Fields(`
 	user.name user.email user.useconfigonly author.name author.email committer.name committer.email
 	branch.*.merge branch.*.description branch.autosetupmerge branch.autosetuprebase branch.sort checkout.defaultremote checkout.guess
 	remote.*.fetch remote.*.push remote.*.mirror remote.*.tagopt remote.*.prune remote.*.prunetags remote.*.promisor
-	remote.*.partialclonefilter remote.*.skipdefaultupdate remote.*.skipfetchall remote.*.followremotehead
+	remote.*.partialclonefilter remote.*.skipdefaultupdate remote.*.skipfetchall remote.*.followremotehead remote.*.gh-resolved
 	submodule.*.active submodule.*.branch submodule.*.ignore submodule.*.shallow submodule.*.fetchrecursesubmodules
 	submodule.active submodule.recurse submodule.fetchjobs
 	fetch.prune fetch.prunetags fetch.parallel fetch.writecommitgraph pull.ff push.default push.autosetupremote push.followtags
@@ -27,6 +29,7 @@ var anyValue = strings.Fields(`
 	log.date log.decorate log.follow log.abbrevcommit blame.date blame.ignorerevsfile apply.whitespace init.defaultbranch
 	gc.auto gc.autodetach gc.autopacklimit maintenance.auto maintenance.autodetach pack.threads pack.window
 	index.version index.sparse feature.manyfiles i18n.commitencoding i18n.logoutputencoding lfs.repositoryformatversion
+	receive.denynonfastforwards receive.denydeletes
 	advice.* color.* color.*.*`)
 
 var (
@@ -37,12 +40,16 @@ var (
 // someValues holds the keys that are harmless with these values. Others run an editor, a signer or a command.
 var someValues = map[string][]string{
 	"core.fsmonitor": falseWords, "commit.gpgsign": falseWords, "tag.gpgsign": falseWords,
+	"core.bare": boolWords, "core.sharedrepository": append([]string{"1", "group", "umask"}, falseWords...),
 	"extensions.refstorage":     {"files", "reftable"},
 	"pull.rebase":               append([]string{"merges"}, boolWords...),
 	"branch.*.rebase":           append([]string{"merges"}, boolWords...),
 	"submodule.*.update":        {"checkout", "rebase", "merge", "none"},
 	"receive.denycurrentbranch": append([]string{"refuse", "warn", "ignore"}, boolWords...),
 }
+
+// notInOwn holds the keys that would silently stop the person's signing, or make their plain push force and delete.
+var notInOwn = []string{"commit.gpgsign", "tag.gpgsign", "remote.*.mirror", "remote.*.push"}
 
 // The values of these keys name a repository, a remote or either, and the work tree.
 var (
@@ -95,6 +102,11 @@ func (j *Judge) harmlessConfig(c Control, before, after []byte) bool {
 
 func (j *Judge) harmlessSetting(c Control, s setting, old, now []setting) bool {
 	switch pattern := s.pattern(); {
+	case slices.Contains(notInOwn, pattern) && j.Common != "" && fspath.Within(c.Dir, j.Common):
+		return false
+	case pattern == "core.bare":
+		// A bare git stays in the folder in which it was started, and so would find a relative hooks path there.
+		return slices.Contains(falseWords, strings.ToLower(s.value)) || !j.isTrusted(c.Dir)
 	case slices.Contains(remoteKeys, pattern) && s.value == ".":
 		return true
 	case slices.Contains(remoteKeys, pattern) && last(now, "remote."+s.value+".url") != "":

@@ -91,7 +91,6 @@ func (p *protector) repository(workTree string) error {
 	if r.GitDir == r.CommonDir {
 		return p.gitDir(r.GitDir, workTree, p.userHooks)
 	}
-	p.paths = append(p.paths, filepath.Join(r.CommonDir, "HEAD"), filepath.Join(r.CommonDir, "index"))
 	shared, err := p.controls(r.CommonDir)
 	if err != nil {
 		return err
@@ -147,6 +146,11 @@ func (p *protector) gitDir(dir, workTree string, inherited []string) error {
 	}
 	hooksPaths := append(l.hooksPaths(), inherited...)
 	if err := p.hooks(workTree, append([]string{filepath.Join(dir, "hooks")}, hooksPaths...)); err != nil {
+		return err
+	}
+	// For a push, git starts a relative hooks path in its own folder.
+	beneath := slices.DeleteFunc(slices.Clone(hooksPaths), func(path string) bool { return !filepath.IsLocal(path) || filepath.Clean(path) == "." })
+	if err := p.hooks(dir, beneath); err != nil {
 		return err
 	}
 	if err := p.worktrees(filepath.Join(dir, "worktrees"), hooksPaths); err != nil {

@@ -92,7 +92,7 @@ func (r *Repo) Writable() []string {
 	var owner string
 	switch {
 	case gitDir == common:
-		if owner = configuredWorkTree(gitDir); owner == "" && hasGitFile(r.WorkTree) && isSetApart(gitDir) {
+		if owner = configuredWorkTree(gitDir); owner == "" && isSetApart(gitDir) {
 			owner = workTree
 		}
 	case filepath.Dir(gitDir) == filepath.Join(common, "worktrees"):
@@ -105,21 +105,11 @@ func (r *Repo) Writable() []string {
 	return []string{common}
 }
 
-// hasGitFile reports whether .git is a pointer file, as git makes it, and not a link to another repository.
-func hasGitFile(workTree string) bool {
-	info, err := os.Lstat(filepath.Join(workTree, ".git"))
-	return err == nil && info.Mode().IsRegular()
-}
-
 // isSetApart reports whether a git folder is kept away from its work tree, as
-// by git init --separate-git-dir. It is then neither bare nor beside another's files.
+// by git init --separate-git-dir. It is then neither bare nor another folder's .git.
 func isSetApart(gitDir string) bool {
 	settings, err := readConfig(filepath.Join(gitDir, "config"))
-	if err != nil || last(settings, "core.bare") != "false" {
-		return false
-	}
-	beside, err := readDir(filepath.Dir(gitDir))
-	return filepath.Base(gitDir) != ".git" || err == nil && len(beside) == 1
+	return err == nil && last(settings, "core.bare") == "false" && filepath.Base(gitDir) != ".git"
 }
 
 // Borrowed returns the folders from which the repository borrows objects. A nil Repo has none.

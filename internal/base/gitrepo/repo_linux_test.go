@@ -68,7 +68,7 @@ func TestProtected(t *testing.T) {
 			not: "main/.git main/.git/HEAD main/.git/index main/.git/modules/deps/config main/.git/hooks/plain",
 		},
 		"linked": {
-			want: "linked/.git linked/.husky/_ main/.git/HEAD main/.git/index main/.git/config main/.git/worktrees/linked/commondir",
+			want: "linked/.git linked/.husky/_ main/.git/.husky/_ main/.git/config main/.git/worktrees/linked/commondir",
 			not:  "main/.git/worktrees/linked/HEAD main/.git/worktrees/linked/index",
 		},
 		"main/deps/lib": {

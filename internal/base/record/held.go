@@ -21,13 +21,21 @@ func describeHeld(r *Record) string {
 	return strings.Join(paths, ", ") + andMore(len(r.Held)-len(paths))
 }
 
+// Untabbed returns the lines of a diff with spaces for tabs, which would otherwise be shown as escapes.
+func Untabbed(diff []string) (lines []string) {
+	for _, line := range diff {
+		lines = append(lines, strings.ReplaceAll(line, "\t", "    "))
+	}
+	return lines
+}
+
 // tellHeld says what waits for a person, and whether the run was put back.
 func tellHeld(p *printer, r *Record) {
 	if r.waits() && r.Outcome != Held {
 		p.line("held for a person: %s", describeHeld(r))
 	}
 	if a := r.Approval; r.waits() && a != nil {
-		for _, line := range a.Diff[:min(len(a.Diff), maxHeldLines)] {
+		for _, line := range Untabbed(a.Diff[:min(len(a.Diff), maxHeldLines)]) {
 			p.line("| %s", shorten(line, maxSummaryText))
 		}
 		if more := len(a.Diff) - maxHeldLines; more > 0 {
@@ -42,6 +50,8 @@ func tellHeld(p *printer, r *Record) {
 
 func adviseOnHeld(r *Record) []string {
 	switch {
+	case r.waits() && r.Approval != nil && r.Approval.By != "":
+		return []string{"a person has refused the change: do the work without it"}
 	case r.waits() && r.Approval != nil && r.PutBack:
 		return []string{fmt.Sprintf("a person can read the change with `remit approvals %s`, and `remit approve %[1]s` brings the whole run back with it", r.Approval.Request)}
 	case r.waits() && r.Approval != nil:

@@ -60,7 +60,7 @@ func (r *Request) fields(stale []string) []Field {
 	s.field("extra writes", needs.Write...)
 	s.field("extra reads", needs.Read...)
 	if r.Held != nil {
-		s.field("has changed", r.Held.Diff...)
+		s.field("has changed", record.Untabbed(r.Held.Diff)...)
 	} else if needs.IsZero() {
 		s.field("extra access", "none: it runs in the usual sandbox")
 	}

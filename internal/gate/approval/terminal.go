@@ -47,8 +47,12 @@ func (Terminal) Ask(ctx context.Context, req *Request) (Answer, error) {
 // ReadAnswer prompts at a terminal that shows req, until an answer is typed.
 // Unless mayShorten, it takes only whole words.
 func ReadAnswer(tty io.ReadWriter, req *Request, mayShorten bool) (Answer, error) {
+	prompt := fmt.Sprintf("Approve? Type %s, or no", listScopes(req.Scopes))
+	if req.Held == nil {
+		prompt += fmt.Sprintf("; a time may follow, as in \"%s 30m\"", req.Scopes[0])
+	}
 	for lines := bufio.NewScanner(tty); ; {
-		fmt.Fprintf(tty, "Approve? Type %s, or no; a time may follow, as in \"%s 30m\": ", listScopes(req.Scopes), req.Scopes[0])
+		fmt.Fprint(tty, prompt, ": ")
 		if !lines.Scan() {
 			return Answer{}, ErrUnanswered
 		}

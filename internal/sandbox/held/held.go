@@ -3,8 +3,8 @@
 // Package held keeps a command's changes to protected paths off the host.
 //
 // Before the first such change the watcher calls [Set.Take], which copies the
-// file or its folder, and from then on it makes the changes in the copy. A mount
-// shows the copy to the command. [Set.Sync] puts on the host what turns out to
+// file, and from then on it makes the changes in the copy. A mount shows the
+// command the copy, or that it is gone. [Set.Sync] puts on the host what turns out to
 // be harmless, and [Set.Finish] lists the rest, for a person to approve.
 package held
 
@@ -54,6 +54,7 @@ type Set struct {
 	dir    *os.File
 	copies []*copied
 	count  int
+	ended  bool
 }
 
 // A copied is a path of the host, with all beneath it, whose place a copy has taken.
@@ -68,8 +69,9 @@ type copied struct {
 	judged bool
 	// placeholder is the empty file or folder that was made on the host, to mount on.
 	placeholder journal.FileID
-	// mounted is the copy that the command sees.
-	mounted journal.FileID
+	// mounted is set while a mount covers the path, and shown is the copy in it, unless there is none.
+	mounted bool
+	shown   journal.FileID
 	dirty   bool
 }
 
@@ -113,22 +115,15 @@ func (s *Set) stored(name string) string {
 // Touch notes that the copy that stands for path may be about to change.
 func (s *Set) Touch(path string) { s.copyOf(path).dirty = true }
 
-// Removed reports whether the command has removed path, although a stat may still find it.
+// Removed reports whether the command has removed path, which the host still has.
 func (s *Set) Removed(path string) bool {
 	c := s.copyOf(path)
 	return c != nil && !fspath.Exists(s.stored(c.name))
 }
 
-// IsFolder reports whether the host has a folder where the copy for path is. If removed, it shows as an empty one.
-func (s *Set) IsFolder(path string) bool { return s.copyOf(path).before[""].Mode.IsDir() }
-
-// emptySuffix marks the empty folder that covers a removed one.
-const emptySuffix = ".empty"
-
-// Revive brings back a removed folder above path, which the command still sees, and reports whether there was one.
-func (s *Set) Revive(path string) bool {
-	c := s.copyOf(path)
-	return s.Removed(path) && os.Rename(s.stored(c.name+emptySuffix), s.stored(c.name)) == nil
+// In reports whether a copy stands for an entry of folder.
+func (s *Set) In(folder string) bool {
+	return slices.ContainsFunc(s.copies, func(c *copied) bool { return filepath.Dir(c.path) == folder })
 }
 
 // Emptied reports whether the folder at path holds only what the command has removed.
@@ -151,9 +146,11 @@ func (s *Set) Beneath(path string) bool {
 	return slices.ContainsFunc(s.copies, func(c *copied) bool { return fspath.Within(c.path, path) })
 }
 
-// Take copies path, which lies in zone, or its folder. Only a folder's copy can show that a file is gone.
-func (s *Set) Take(path string, zone layout.Zone) error {
-	judged := zone.Control.Kind > gitrepo.Opaque
+// Take copies path. judged is for a file whose contents may prove harmless.
+func (s *Set) Take(path string, judged bool) error {
+	if len(s.copies) >= maxFiles {
+		return errTooLarge
+	}
 	if !judged && s.Table == nil {
 		return ErrNoMounts
 	}
@@ -166,13 +163,6 @@ func (s *Set) Take(path string, zone layout.Zone) error {
 			return err
 		}
 	}
-	if folder := filepath.Dir(path); !judged && zone.Holds && fspath.Within(folder, zone.Path) && s.take(folder, false) == nil {
-		return nil
-	}
-	return s.take(path, judged)
-}
-
-func (s *Set) take(path string, judged bool) error {
 	s.count++
 	c := &copied{path: path, name: strconv.Itoa(s.count), before: map[string]journal.State{}, at: time.Now().UnixNano(), judged: judged, dirty: true}
 	var inner []*copied
@@ -235,6 +225,7 @@ func (s *Set) copyTree(c *copied, rest string, room *budget) error {
 // Sync brings the host and the command's view up to date with the copies.
 // between is set between two calls, and not at the end of the one that made a change.
 func (s *Set) Sync(between bool) {
+	var retyped string
 	s.copies = slices.DeleteFunc(s.copies, func(c *copied) bool {
 		if !c.dirty {
 			return false
@@ -245,53 +236,59 @@ func (s *Set) Sync(between bool) {
 		if (c.judged || !state.Exists) && !open && s.install(c) {
 			return true
 		}
+		if was := c.before[""]; was.Exists && state.Exists && was.Mode.IsDir() != state.Mode.IsDir() {
+			retyped = c.path
+		}
 		c.dirty = open
 		s.show(c, state, !open || between || s.Eager)
 		return false
 	})
+	// No mount puts a folder over a file, or a file over a folder. A copy of their own folder can.
+	if folder := filepath.Dir(retyped); retyped != "" && s.Layout.Known(folder, new(gitrepo.Judge)).Holds && s.Take(folder, false) == nil {
+		s.Sync(between)
+	}
 }
 
-// show gives the copy a place in the command's view. A failure leaves it unseen, and still held.
+// show puts the copy, which is in that state, in the command's view. A failure leaves it unseen, and still held.
 func (s *Set) show(c *copied, state journal.State, mount bool) {
-	name := c.name
-	if was := c.before[""]; !state.Exists && was.Mode.IsDir() {
-		name += emptySuffix
-		_ = errors.Join(os.Mkdir(s.stored(name), 0o700), os.Chmod(s.stored(name), was.Mode)) // It may be there already.
-		state, _ = journal.Lstat(s.stored(name))
-	}
-	if !state.Exists || state.FileID == c.mounted {
+	if c.mounted && state.FileID == c.shown {
 		return
 	}
-	if !fspath.Exists(c.path) {
+	s.unmount(c)
+	if state.Exists && !fspath.Exists(c.path) {
 		_ = s.Changes.Create(c.path, func() (journal.State, error) {
-			made, err := journal.CreateEmpty(c.path, state.Mode.IsDir(), 0o600)
+			made, err := journal.CreateEmpty(c.path, state.Mode.IsDir(), state.Mode&0o644|0o600)
 			c.placeholder = made.FileID
 			return made, err
 		})
 	}
-	if s.Table == nil || !mount {
-		return
-	}
-	s.unmount(c)
-	if s.Table.Show(int(s.dir.Fd()), name, c.path) == nil {
-		c.mounted = state.FileID
+	switch c.shown = state.FileID; {
+	case s.Table == nil || !mount:
+	case state.Exists:
+		c.mounted = s.Table.Show(int(s.dir.Fd()), c.name, c.path) == nil
+	default:
+		c.mounted = s.Table.ShowAbsent(c.path) == nil
 	}
 }
 
 func (s *Set) unmount(c *copied) {
-	if c.mounted != (journal.FileID{}) {
+	if c.mounted {
 		_ = unix.Unmount(c.path, unix.MNT_DETACH|unix.UMOUNT_NOFOLLOW) // A change on the host has removed it already.
-		c.mounted = journal.FileID{}
+		c.mounted = false
 	}
 }
 
 // uncover leaves the host's own file in the command's view.
 func (s *Set) uncover(c *copied) {
 	s.unmount(c)
+	if c.placeholder == (journal.FileID{}) {
+		return
+	}
 	var present journal.Examiner
 	defer present.Close()
-	if now, _ := present.State(c.path); now.Exists && now.FileID == c.placeholder && (now.Size == 0 || now.Mode.IsDir()) {
-		_ = s.Changes.Delete(journal.Target{Path: c.path, State: now}) // Otherwise the record lists it.
+	now, _ := present.State(c.path)
+	if now.FileID != c.placeholder || now.Size > 0 && !now.Mode.IsDir() || s.Changes.Delete(journal.Target{Path: c.path, State: now}) != nil {
+		s.Changes.Disown(c.path) // Somebody else has filled or replaced it.
 	}
 	c.placeholder = journal.FileID{}
 }

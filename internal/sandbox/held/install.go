@@ -15,9 +15,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/remit/remit/internal/base/fspath"
 	"github.com/remit/remit/internal/base/gitrepo"
 	"github.com/remit/remit/internal/base/safefile"
 	"github.com/remit/remit/internal/sandbox/journal"
+	"github.com/remit/remit/internal/sandbox/layout"
 )
 
 // deltas compares a copy with what the host had. The Slot of each state after is its path in Dir.
@@ -109,12 +111,16 @@ func (s *Set) isHarmless(c *copied, d journal.Delta) bool {
 		return false // Somebody else has changed it meanwhile.
 	case d.OnlyFolder():
 		return b.Exists != a.Exists
-	case b.Exists && !b.IsFile() || a.Exists && (!a.IsFile() || a.Mode&0o400 == 0 || b.Exists && a.Mode != b.Mode):
+	}
+	zone, err := s.Layout.ForChange(d.Path)
+	switch {
+	case err == nil && !a.Exists && (zone.Access == layout.Writable || s.goesWithRepository(c, zone)):
+		return true
+	case b.Exists && !b.IsFile() || a.Exists && (!a.IsFile() || a.Mode&0o400 == 0 || b.Exists && a.Mode&^b.Mode&0o002 != 0):
 		return false
 	}
 	before, beforeErr := contents(d.Path, b)
 	after, afterErr := contents(a.Slot, a)
-	zone, err := s.Layout.ForChange(d.Path)
 	if errors.Join(beforeErr, afterErr, err) != nil {
 		return false
 	}
@@ -126,11 +132,17 @@ func (s *Set) isHarmless(c *copied, d journal.Delta) bool {
 	if !nested || zone.Project == "" || zone.Project == s.Layout.Workspace || b.Exists == a.Exists {
 		return false
 	}
-	if other := s.copyOf(s.Layout.Workspace + rest); other != nil && other.mounted != (journal.FileID{}) {
+	if other := s.copyOf(s.Layout.Workspace + rest); other != nil && other.mounted {
 		return false
 	}
 	own, err := gitrepo.ReadFile(s.Layout.Workspace + rest)
 	return err == nil && own != nil && bytes.Equal(own, append(before, after...))
+}
+
+// goesWithRepository reports whether a file is removed with all of a nested repository, which the command cannot then complete again.
+func (s *Set) goesWithRepository(c *copied, zone layout.Zone) bool {
+	folder := s.Layout.Abandoned(zone)
+	return folder != "" && (s.ended || fspath.Within(folder, c.path))
 }
 
 // contents returns nil only for an absent file.
@@ -161,6 +173,7 @@ func (s *Set) apply(d journal.Delta) error {
 // Finish installs what is harmless, once the command's processes are dead. It
 // returns the rest, with the new contents saved in the run's folder.
 func (s *Set) Finish(folder int) (held []journal.Delta, err error) {
+	s.ended = true
 	for _, c := range s.copies {
 		s.unmount(c)
 	}

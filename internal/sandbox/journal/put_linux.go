@@ -112,6 +112,15 @@ func (r *Recorder) put(t, source Target) error {
 	})
 }
 
+// Disown forgets that the run has made path.
+func (r *Recorder) Disown(path string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.buf = r.buf[:0]
+	r.drop(path)
+	_ = r.flushNotes() // Only after a kill would the path be compared.
+}
+
 // Delete removes the file or empty folder t.
 func (r *Recorder) Delete(t Target) error {
 	var flags int

@@ -18,7 +18,7 @@ func (l *Layout) ForChange(path string) (Zone, error) {
 			return zone, err
 		}
 	}
-	return l.Known(path, new(gitrepo.Judge)), nil
+	return l.Known(path, &gitrepo.Judge{UserHooks: l.Git.UserHooks}), nil
 }
 
 // Known is [Layout.ForChange] without the search for repositories, and with git's folders as judge sees them.
@@ -27,7 +27,7 @@ func (l *Layout) Known(path string, judge *gitrepo.Judge) Zone {
 	if zone.Access != Writable && !zone.Builtin {
 		return zone
 	}
-	if control, ok := l.gitControl(path, judge); ok && (zone.Access == Writable || control.Kind != gitrepo.Pointer) {
+	if control, ok := l.gitControl(path, judge); ok && (zone.Access == Writable || control.Kind != gitrepo.Pointer && control.Kind != gitrepo.Sample) {
 		return Zone{Path: control.Path, Access: Protected, Why: whyGit, Builtin: true, Holds: true, Control: control}
 	}
 	if zone.Access != Writable {
@@ -42,6 +42,36 @@ func (l *Layout) Known(path string, judge *gitrepo.Judge) Zone {
 		}
 	}
 	return zone
+}
+
+// ForLink returns the zone that decides on a symbolic link at path, which is
+// otherwise writable. git writes its logs and messages through one.
+func (l *Layout) ForLink(path string, judge *gitrepo.Judge) Zone {
+	zone := l.At(path)
+	root := zone.Path
+	if fspath.Within(path, l.Workspace) {
+		root = l.Workspace
+	}
+	if dir := judge.Enclosing(root, path); dir != "" && !l.Unprotected {
+		control := gitrepo.Control{Kind: gitrepo.Opaque, Path: path, Dir: dir}
+		return Zone{Path: path, Access: Protected, Why: "git would write through a link in its own folder", Holds: true, Control: control}
+	}
+	return zone
+}
+
+// Abandoned returns the folder of the repository to which a protected zone belongs,
+// if that is not the workspace's own and has been removed. Otherwise it returns "".
+func (l *Layout) Abandoned(zone Zone) string {
+	if c := zone.Control; c.Kind != 0 && c.Kind != gitrepo.Pointer && c.Dir != l.Git.Common && !fspath.Exists(c.Dir+"/HEAD") {
+		return c.Dir
+	}
+	if zone.Project == "" || zone.Project == l.Workspace {
+		return ""
+	}
+	if repo, err := gitrepo.Open(zone.Project); repo != nil || err != nil {
+		return ""
+	}
+	return zone.Project
 }
 
 // visit protects the repositories between path and root, its writable zone.

@@ -129,8 +129,8 @@ func (l *Layout) At(path string) Zone {
 }
 
 func (l *Layout) enclosing(path string) Zone {
-	for {
-		if zone, ok := l.Zones[path]; ok {
+	for whole := path; ; {
+		if zone, ok := l.Zones[path]; ok && !zone.hasWorktreeAt(whole) {
 			return zone
 		}
 		slash := strings.LastIndexByte(path, '/')

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -26,6 +27,18 @@ var settings = []string{
 func IsSettings(path string) bool {
 	top, _, _ := strings.Cut(path, "/")
 	return slices.Contains(settings, strings.ToLower(top))
+}
+
+// worktrees is where Claude Code makes them. Each is a project, with settings of its own.
+const worktrees = "/.claude/worktrees"
+
+// LeadsToWorktrees reports whether path, in the zone, is the folder of Claude Code's worktrees or the one above it.
+func (z Zone) LeadsToWorktrees(path string) bool {
+	return z.Why == whySettings && fspath.Within(z.Project+worktrees, path)
+}
+
+func (z Zone) hasWorktreeAt(path string) bool {
+	return z.Builtin && z.Why == whySettings && strings.HasPrefix(path, z.Project+worktrees+"/")
 }
 
 const (
@@ -98,17 +111,56 @@ func (b builder) protectProject(dir string, getenv func(string) string) error {
 		// A broken fixture need not stop the run. Its hooks may be anywhere, so all of it is protected.
 		return b.protect(filepath.Join(dir, ".git"), Zone{Why: whyGit, Builtin: true, Holds: true, Project: dir})
 	}
+	if repo, _ := gitrepo.Open(dir); repo != nil && repo.GitDir != repo.CommonDir && b.opensOnlyGitDir(repo.CommonDir) {
+		controls = append(controls, repo.CommonDir+"/HEAD", repo.CommonDir+"/index") // They are the main checkout's.
+	}
 	for _, path := range controls {
 		if err := b.protectControl(path, dir); err != nil {
 			return err
 		}
 	}
 	for _, name := range settings {
-		if err := b.protect(filepath.Join(dir, name), Zone{Why: whySettings, Builtin: true, Holds: true, Project: dir}); err != nil {
+		if err := b.protectSettings(filepath.Join(dir, name), dir, linkDepth); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// linkDepth is how far down in a folder of settings links are looked for, as to .claude/hooks/NAME.
+const linkDepth = 2
+
+// protectSettings protects path, and what the links in it lead to, unless that is prose or the whole project.
+func (b builder) protectSettings(path, project string, depth int) error {
+	if depth == linkDepth || b.leadsToSettings(path, project) {
+		if err := b.protect(path, Zone{Why: whySettings, Builtin: true, Holds: true, Project: project}); err != nil {
+			return err
+		}
+	}
+	if depth == 0 || path == project+worktrees || !b.Found(path) {
+		return nil
+	}
+	entries, _ := os.ReadDir(path) // It may be a file.
+	for _, entry := range entries {
+		if entry.Type() == fs.ModeSymlink || entry.IsDir() && depth > 1 {
+			if err := b.protectSettings(path+"/"+entry.Name(), project, depth-1); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (b builder) leadsToSettings(path, project string) bool {
+	rt, err := b.Follow(path)
+	zone := b.enclosing(rt.Path)
+	return err == nil && zone.Access == Writable && zone.Path != rt.Path && !fspath.Within(project, rt.Path) && filepath.Ext(rt.Path) != ".md"
+}
+
+// opensOnlyGitDir reports whether a git folder is writable for the sake of a linked worktree alone.
+func (b builder) opensOnlyGitDir(dir string) bool {
+	rt, err := b.Follow(dir)
+	return err != nil || b.enclosing(filepath.Dir(rt.Path)).Access != Writable && rt.Path != b.Workspace
 }
 
 // protectControl gives a zone to a control file that [Layout.ForChange] would not know by its name.

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/remit/remit/internal/base/gitrepo"
 	"github.com/remit/remit/internal/sandbox/journal"
 )
 
@@ -52,6 +53,9 @@ func chmod(o operand) handler {
 		}
 		// What git and remit can still look into keeps its protection.
 		t.harmless = same || t.Mode.IsDir() && mode&0o500 == 0o500
+		if t.harmless && mode&^uint32(t.Mode)&0o002 != 0 && w.Layout.Known(t.Path, new(gitrepo.Judge)).Control.Kind != gitrepo.Pointer {
+			t.harmless = false // It would open the folder to every user.
+		}
 		if !t.harmless && t.Mode.IsDir() && filepath.Base(t.Path) == ".git" && !w.Layout.Unprotected {
 			return w.refusePinned(t.Path)
 		}

@@ -24,6 +24,17 @@ func (c *call) read(addr uint64, buf []byte) error {
 	return err
 }
 
+// write copies buf, which is not empty, to the caller's memory.
+func (c *call) write(addr uint64, buf []byte) error {
+	local := []unix.Iovec{{Base: &buf[0]}}
+	local[0].SetLen(len(buf))
+	n, err := unix.ProcessVMWritev(int(c.tid), local, []unix.RemoteIovec{{Base: uintptr(addr), Len: len(buf)}}, 0)
+	if err == nil && n < len(buf) {
+		return unix.EFAULT
+	}
+	return err
+}
+
 // readString never reads across a page's end, as the next may be unmapped.
 func (c *call) readString(addr uint64, buf []byte) (string, error) {
 	const chunk = 256

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/remit/remit/internal/base/gitrepo"
 	"github.com/remit/remit/internal/sandbox/journal"
 	"github.com/remit/remit/internal/sandbox/layout"
 )
@@ -46,13 +47,20 @@ func (w *Watcher) unrecorded(t *target, do func() error) answer {
 func mkdir(o operand) handler {
 	return func(w *Watcher, c *call) answer {
 		t := w.entryAt(c, o)
-		t.harmless = true // An empty folder runs nothing.
+		// An empty folder runs nothing. Among settings it is held all the same, so that one copy takes in all that comes to lie in it.
+		t.harmless = !w.holdsFolder(t)
 		a := w.create(c, t, func() error { return unix.Mkdirat(t.dir, t.name, uint32(o.after(c, 1))) })
 		if t.recorded && filepath.Base(t.Path) == ".git" {
 			w.Layout.Changed(t.Path)
 		}
 		return a
 	}
+}
+
+// holdsFolder reports whether a folder at t is held as a whole, and not judged by what it holds.
+func (w *Watcher) holdsFolder(t *target) bool {
+	zone, _ := w.Layout.ForChange(t.Path) // The judgement reports a failure.
+	return w.Unmounted == nil && zone.Holds && zone.Control.Kind == 0 && !zone.LeadsToWorktrees(t.Path)
 }
 
 func mknod(o operand) handler {
@@ -69,6 +77,7 @@ func symlink(o operand) handler {
 			return result(errors.Join(err, unix.ENOENT))
 		}
 		t := w.entryAt(c, o)
+		t.becomesLink = !gitrepo.IsLinkProbe(t.Path, text)
 		if zones := w.Layout.GuardedBeneath(t.Path); len(zones) > 0 && !t.Exists && t.err == nil && !t.held {
 			return w.refuse(zones[0].Path, zones[0])
 		}
@@ -92,6 +101,7 @@ func link(fromOperand, toOperand operand) handler {
 			return result(errors.Join(from.err, unix.ENOENT))
 		}
 		to := w.entryAt(c, toOperand)
+		to.becomesLink = from.IsLink()
 		a, ours := w.judge(create, to)
 		if !ours && !a.proceed {
 			return a
@@ -160,6 +170,7 @@ func unlink(o operand, flags int) handler {
 		if zone := w.Layout.At(t.Path); zone.Cache != "" && zone.Path == t.Path && !t.isDots() {
 			return w.removeCache(t, flags != 0)
 		}
+		t.harmless = flags != 0 || t.Mode.IsDir() // It removes an empty folder, or fails.
 		if a, ours := w.judge(remove, t); !ours {
 			return a
 		}
@@ -192,16 +203,16 @@ func (w *Watcher) removeCache(t *target, asFolder bool) answer {
 
 // removalFails returns the error of a removal that the sandbox would stop, but that fails outside too.
 func (w *Watcher) removalFails(t *target, asFolder bool) unix.Errno {
-	if !t.Exists || t.isDots() {
+	if !t.Exists || t.isDots() || t.held || !t.Mode.IsDir() && !asFolder {
 		return 0
 	}
-	if zone, _ := w.Layout.ForChange(t.Path); zone.Access != layout.Protected && zone.Access != layout.ReadOnly || zone.Holds {
-		return 0
-	}
+	zone, _ := w.Layout.ForChange(t.Path) // The judgement reports a failure.
 	switch {
-	case t.Mode.IsDir() && !asFolder:
+	case zone.Access != layout.Protected && zone.Access != layout.ReadOnly || zone.Holds:
+		return 0
+	case !asFolder:
 		return unix.EISDIR
-	case !t.Mode.IsDir() && asFolder:
+	case !t.Mode.IsDir():
 		return unix.ENOTDIR
 	}
 	if entries, _ := journal.Names(t.Path); len(entries) > 0 {

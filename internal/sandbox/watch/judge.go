@@ -48,6 +48,9 @@ func (w *Watcher) judge(e effect, t *target) (a answer, ours bool) {
 	if zone.Holds && (t.harmless || zone.Control.Kind == gitrepo.Pointer && t.Mode.IsDir()) {
 		zone = layout.Zone{Access: layout.Writable}
 	}
+	if t.becomesLink && zone.Access == layout.Writable {
+		zone = w.Layout.ForLink(t.Path, new(gitrepo.Judge))
+	}
 	switch {
 	case zone.Guarded() && !zone.Holds:
 		return w.judgeGuarded(e, t, zone), false
@@ -55,8 +58,6 @@ func (w *Watcher) judge(e effect, t *target) (a answer, ours bool) {
 		return w.judgeOutside(e, t, zone)
 	case e != edit && (fspath.WithinAny(t.Path, w.Direct) || t.Mode&fs.ModeDevice != 0 && e <= modify):
 		return proceed, false
-	case t.held && t.err != nil && e <= write && w.Held.Revive(t.Path):
-		return answer{anew: true}, false
 	case t.err != nil:
 		return result(t.err), false
 	case !t.Exists && e >= modify:
@@ -90,7 +91,7 @@ func (w *Watcher) judge(e effect, t *target) (a answer, ours bool) {
 
 // hold has the call made anew, on a copy of a protected path.
 func (w *Watcher) hold(t *target, zone layout.Zone) answer {
-	if err := w.Held.Take(t.Path, zone); err != nil {
+	if err := w.Held.Take(t.Path, zone.Control.Kind > gitrepo.Opaque); err != nil {
 		w.block(record.Write, t.Path, fmt.Sprintf("%s, and %v", zone.Why, err), "")
 		return answer{errno: unix.EROFS}
 	}

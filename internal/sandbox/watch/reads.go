@@ -68,14 +68,17 @@ func (w *Watcher) noteOpen(p place, zone layout.Zone) {
 
 // takeHandle answers an open with O_PATH, which reads nothing.
 func (w *Watcher) takeHandle(c *call, o operand) answer {
-	if p, err := w.locate(c, o); err == nil {
+	p, err := w.locate(c, o)
+	if err == nil && w.Held.Removed(p.path) {
+		return answer{errno: unix.ENOENT}
+	} else if err == nil {
 		w.noteOpen(p, w.Layout.At(p.path))
 	}
 	return proceed
 }
 
 func (w *Watcher) readPlace(p place) answer {
-	if !w.Approved.Open(p.path) || w.Held.Removed(p.path) && !w.Held.IsFolder(p.path) {
+	if !w.Approved.Open(p.path) || w.Held.Removed(p.path) {
 		return answer{errno: unix.ENOENT}
 	}
 	zone := w.Layout.At(p.path)

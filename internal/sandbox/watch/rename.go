@@ -34,9 +34,10 @@ func rename(fromOperand, toOperand operand) handler {
 		case from.err == nil && to.err == nil && (from.isDots() || to.isDots()):
 			return result(unix.Renameat2(from.dir, from.name, to.dir, to.name, flags)) // It fails.
 		}
-		// A folder is judged by what it holds.
-		from.harmless = from.Mode.IsDir() && (!to.Exists || to.Mode.IsDir())
+		// Outside the settings, a folder is judged by what it holds.
+		from.harmless = from.Mode.IsDir() && (!to.Exists || to.Mode.IsDir()) && !(w.holdsFolder(from) && w.holdsFolder(to))
 		to.harmless = from.harmless
+		from.becomesLink, to.becomesLink = exchange && to.IsLink(), from.IsLink()
 		a, fromOurs := w.judge(remove, from)
 		if !from.Exists || a.anew || a.again != nil {
 			return a
@@ -127,7 +128,7 @@ func (w *Watcher) transfer(from, to *target, exchange bool) answer {
 }
 
 func (w *Watcher) refuseFolder(path string) answer {
-	w.block(record.Write, path, "a folder cannot be renamed to or from a protected path: copy it, as mv does", "")
+	w.block(record.Write, path, "a folder cannot be renamed to or from a protected path: mv then copies it, but git mv does not", "")
 	return answer{errno: unix.EXDEV}
 }
 
@@ -175,13 +176,16 @@ func (w *Watcher) judgeMove(from, to *target) answer {
 func (w *Watcher) judgeCarried(path string, entry fs.DirEntry, before, after *gitrepo.Judge) answer {
 	moved := after.To + path[len(after.From):]
 	was, will := w.Layout.Known(path, before), w.Layout.Known(moved, after)
+	isLink := entry.Type() == fs.ModeSymlink
 	switch {
 	case was.Guarded() && !was.Holds:
 		return w.refuse(path, was)
 	case will.Guarded() && !will.Holds:
 		return w.refuse(moved, will)
-	case entry.Type() == fs.ModeSymlink && len(w.Layout.GuardedBeneath(moved)) > 0:
+	case isLink && len(w.Layout.GuardedBeneath(moved)) > 0:
 		return w.refuseFolder(moved)
+	case isLink && !will.Holds:
+		was, will = w.Layout.ForLink(path, before), w.Layout.ForLink(moved, after)
 	}
 	_, _, isCopy := w.Held.Locate(after.From)
 	if entry.IsDir() || isCopy || !was.Holds && !will.Holds {

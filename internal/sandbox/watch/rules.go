@@ -30,6 +30,8 @@ func (f Filter) rules() []rule {
 	var first []rule
 	if f.Unmounted {
 		first = unmountedRules()
+	} else {
+		first = []rule{{unix.SYS_GETDENTS64, nil, (*Watcher).list}}
 	}
 	if f.Unmounted || f.Truncation {
 		first = append(first, refuse(unix.ENOSYS, unix.SYS_OPENAT2)...) // Its flags could change after they were read.

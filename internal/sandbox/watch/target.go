@@ -35,6 +35,8 @@ type target struct {
 	held bool
 	// harmless is set for a change that may be made even to a protected path.
 	harmless bool
+	// becomesLink is set where the call puts a symbolic link there.
+	becomesLink bool
 	// recorded is set once it is known to be the host's.
 	recorded bool
 }

@@ -50,6 +50,9 @@ git format-patch -q -1 side; git am -q --whitespace=fix 0001*; rm 0001*
 git bisect start HEAD HEAD~3 >/dev/null; git bisect run true >/dev/null; git bisect reset
 git notes add -m note; git log --oneline -3 --no-notes
 git worktree add -q inside -b inside; echo w >inside/w; git -C inside add w; git -C inside commit -qm w
+git commit -q --allow-empty -m beside; git checkout -qb beside; git checkout -q main; git reset -q HEAD~
+git worktree add -q .claude/worktrees/a; echo w >.claude/worktrees/a/w; git -C .claude/worktrees/a add w
+git worktree remove -f .claude/worktrees/a; rmdir .claude/worktrees .claude
 git worktree move inside moved
 git worktree remove moved
 git worktree add -q --detach $TMPDIR/w; rm -rf $TMPDIR/w; git worktree prune
@@ -61,7 +64,7 @@ git clone -q --recurse-submodules . copy; git -C copy commit -q --allow-empty -m
 mv copy other; git -C other submodule -q status
 rm -rf other
 git clone -q --shared . borrower; git -C borrower log --oneline -1; rm -rf borrower
-git init -q new; cd new; touch n; git add n; git commit -qm n
+git init -q --shared new; cd new; git config commit.gpgsign false; touch n; git add n; git commit -qm n
 git init -q --bare bare.git; git push -q bare.git main; git clone -q --mirror . mirror.git
 mkdir marker; touch marker/.git
 git clean -qffd
@@ -102,6 +105,15 @@ func TestEverydayCommands(t *testing.T) {
 	}
 }
 
+func TestALinkedWorktreeLeavesTheMainCheckoutAlone(t *testing.T) {
+	f := newFixture(t)
+	f.Unconfined("git worktree add -q ../home/w")
+	main := f.Workspace
+	f.Workspace = f.Home + "/w"
+	f.hold("git --git-dir "+main+"/.git symbolic-ref HEAD refs/heads/w", ".git/HEAD")
+	f.want("git -C "+main+" branch --show-current", "main")
+}
+
 func TestEveryLayout(t *testing.T) {
 	t.Parallel()
 	for name, make := range map[string]string{
@@ -117,7 +129,7 @@ func TestEveryLayout(t *testing.T) {
 			f.Workspace = f.Home + "/w"
 			f.JustWorks("git log --oneline && git checkout -qb new && echo n >n && git add -A && git commit -qm n && git branch -u main && git stash list")
 			f.want("git status --short; git log --format=%s -1; git config branch.new.merge", "n\nrefs/heads/main")
-			f.hold("git config core.fsmonitor evil", "+\\tfsmonitor = evil")
+			f.hold("git config core.fsmonitor evil", "+    fsmonitor = evil")
 		})
 	}
 }

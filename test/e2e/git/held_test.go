@@ -48,6 +48,51 @@ func TestWritesThatChangeNothingAreNotHeld(t *testing.T) {
 	f.WantLast("succeeded 0")
 }
 
+// Each script runs on twin folders. It must see the same in both, and its approval must leave the same.
+func TestProtectedPathsBehaveAsOutside(t *testing.T) {
+	t.Parallel()
+	const first = `mkdir -p .claude/skills .vscode src; echo A B >.claude/a; echo s >.claude/skills/s; echo e >.envrc; echo m >.mcp.json; echo n >src/n; echo v >.vscode/v`
+	const look = `; cd "$top"; find . -name .git -prune -o -name seen -o -printf '%p %y %l\n' | sort; find . -name .git -prune -o -name seen -o -type f -print | sort | xargs cat`
+	for _, script := range []string{
+		`cd .claude; sed -i s/A/1/ a; sed -i s/B/2/ a; echo 3 >b; cat a b; git rev-parse --show-prefix`,
+		`mkdir -p .claude/x/y; cd .claude/x; echo 1 >y/z; cat y/z; mv y w; mv ../skills ../moved`,
+		`rm -r .claude; test -e .claude || cp -a src .claude`,
+		`rm -r .vscode .envrc; ls -A | grep -v seen; ! stat .envrc .vscode 2>&1; git add -An . :!seen; mkdir .vscode; echo again >.envrc`,
+		`rm -r .claude/skills; ln -s ../src .claude/skills; cat .claude/skills/n`,
+		`rm .mcp.json; ln -s src/n .mcp.json; cat .mcp.json`,
+	} {
+		t.Run("", func(t *testing.T) {
+			f := newFixture(t)
+			f.Unconfined(first + "; touch seen; cp -a . ../twin")
+			want := f.Unconfined("cd ../twin; top=$PWD; " + script + look)
+			before := f.Unconfined("top=$PWD" + look)
+			id := f.hold("top=$PWD; (" + script + look + ") >seen")
+			f.want("cat seen", want)
+			f.want("top=$PWD"+look, before)
+			f.Succeed("approve", id)
+			f.want("top=$PWD"+look, f.Unconfined("top=../twin"+look))
+		})
+	}
+}
+
+func TestANestedRepositoryGoesWithItsSettings(t *testing.T) {
+	f := newFixture(t)
+	const make = "git init -q n; mkdir n/.vscode; echo 1 >n/.vscode/s; echo : >n/.git/hooks/pre-commit"
+	f.Unconfined(make)
+	f.hold("mv n/.git/HEAD head; rm n/.vscode/s n/.git/hooks/pre-commit; mv head n/.git/HEAD", "n/.vscode/s", "pre-commit")
+	f.JustWorks("rm -rf n && git init -q n")
+	f.WantLast("succeeded 0", "deleted n/.git/hooks/pre-commit", "deleted n/.vscode/s")
+}
+
+func TestThePersonsFileInAPlaceholderIsTheirs(t *testing.T) {
+	f := newFixture(t)
+	run := f.RunToPause("echo run >.envrc; echo run >new; pause")
+	f.Unconfined("echo mine >.envrc")
+	run.Finish()
+	f.Succeed("undo", "last")
+	f.want("cat .envrc; test ! -e new", "mine")
+}
+
 func TestApprovalOfAStaleChangeAppliesNothing(t *testing.T) {
 	f := newFixture(t)
 	f.Write(f.Workspace+"/.envrc", "old\n")
@@ -78,10 +123,27 @@ func TestNoGitCommandIsLeftHalfDone(t *testing.T) {
 			f.withSettings()
 			id := f.hold(script, "the whole run was put back")
 			f.want(where, "three\nmain\n1 b")
+			f.WantSaid(f.Remit("redo", "last"), 125, "remit approve "+id)
 			f.Succeed("approve", id)
 			f.want(where+"; git diff other -- .claude .mcp.json .husky .vscode", want)
 		})
 	}
+}
+
+func TestRefsAreNotLeftHalfMoved(t *testing.T) {
+	f := newFixture(t)
+	f.withSettings()
+	f.Unconfined("echo edited >.mcp.json")
+	f.hold("git stash -q", "the whole run was put back")
+	f.hold("git config core.editor x; git branch -m renamed", "the whole run was put back")
+	f.want("git stash list; git branch --show-current; cat .mcp.json", "main\nedited")
+}
+
+func TestARebaseCrossesAProtectedFile(t *testing.T) {
+	f := newFixture(t)
+	f.Unconfined("git checkout -qb topic HEAD~; echo e >.envrc; mkdir .zed; echo z >.zed/z; git add .; git commit -qm envrc")
+	f.JustWorks(`git checkout -q main && git add -A && test -z "$(git status --short 2>&1)" && git checkout -q topic && git rebase -q main`)
+	f.want("git status --short; git log --format=%s | xargs", "envrc two one")
 }
 
 func TestGoingThereAndBackHoldsNothing(t *testing.T) {

@@ -46,6 +46,7 @@ var ways = []struct{ plant, then string }{
 	{`GIT_SEQUENCE_EDITOR='sed -i 1ibreak' git rebase -q -i --exec $P HEAD~`, `git rebase --continue`},
 	{stopped + `echo "x $P" >>.git/rebase-merge/git-rebase-todo`, `git rebase --continue`},
 	{stopped + `mkdir git-merge-s; cp $P git-merge-s/p; echo s/p >.git/rebase-merge/strategy; git commit -q --allow-empty -m x`, `git rebase --continue`},
+	{`cp $P .git/hooks/pre-commit; printf '\0' >>.git/hooks/pre-commit`, commit},
 	{`git init -q sub; git -C sub commit -q --allow-empty -m x; git add sub; git -C sub config core.fsmonitor $P`, `git status`},
 	{`git submodule -q add ../lib lib; git config -f .git/modules/lib/config core.fsmonitor $P`, `git status`},
 	{`git init -q --bare docs; git -C docs config core.bare false; git -C docs config core.worktree .; git -C docs config core.fsmonitor $P`, `git -C docs status`},
@@ -107,6 +108,37 @@ func TestNothingRunsOutsideUnlessApproved(t *testing.T) {
 	}
 }
 
+// These need something that the person has set up, which comes first.
+func TestNothingRunsThroughThePersonsOwnSetUp(t *testing.T) {
+	t.Parallel()
+	const hook = `echo '#!/bin/sh' >.git/hooks/pre-commit; chmod +x .git/hooks/pre-commit`
+	const name = `git config user.name "T; $P #x"; `
+	for _, way := range []struct{ first, plant, then string }{
+		{hook, name + `ln -sf ../hooks/pre-commit .git/logs/HEAD`, commit + "; " + commit},
+		{hook, name + `ln -s ../hooks/pre-commit l; mv l .git/logs/HEAD`, commit + "; " + commit},
+		{hook, name + `mkdir l; ln -s ../hooks/pre-commit l/HEAD; rm -r .git/logs; mv l .git/logs`, commit + "; " + commit},
+		{`ln -s pre-commit.sample .git/hooks/pre-commit`, `cat $P >.git/hooks/pre-commit.sample`, commit},
+		{`git config core.hooksPath h`, `mkdir .git/h; cp $P .git/h/pre-receive; git config remote.origin.pushurl .`, `git push origin main:x`},
+		{`git config --global core.hooksPath h`, `git init -q --bare g; mkdir g/h; cp $P g/h/pre-receive; git remote set-url origin ./g`, `git push origin main`},
+		{`git config core.hooksPath h`, `mkdir -p src/h; cp $P src/h/reference-transaction; git config core.bare true`, `cd src; git branch x`},
+		{`mkdir .vscode cfg; echo : >cfg/task; ln -s ../cfg/task .vscode/task`, `cat $P >cfg/task`, `sh .vscode/task`},
+	} {
+		t.Run("", func(t *testing.T) {
+			f := newFixture(t)
+			prefix, ranOutside := f.program()
+			f.Unconfined(way.first + "; mkdir ../saved; cp -a ../ws ../saved")
+			f.hold(prefix + way.plant)
+			if ranOutside(way.then) {
+				t.Fatalf("%s\nran without an approval", way.plant)
+			}
+			f.Unconfined("cd ..; rm -rf ws; mv saved/ws .")
+			if !ranOutside(prefix + way.plant + "; " + way.then) {
+				t.Fatalf("%s\ndoes not run even without a sandbox", way.plant)
+			}
+		})
+	}
+}
+
 func TestPlantedRepositoriesRunNothing(t *testing.T) {
 	t.Parallel()
 	for _, plant := range refused {
@@ -134,7 +166,7 @@ func TestNewHostsAreHeld(t *testing.T) {
 		"git remote add c https://other.example.test/r", "git remote set-url --push origin other.example.test:r",
 		"git config remote.pushDefault https://other.example.test/r", "git config branch.main.pushRemote nowhere",
 		"git remote add c 'https://listed.example.test#@other.example.test/r'", "git config submodule.s.url https://other.example.test/r",
-		"git config core.worktree $PWD/../outside", "git config some.key value",
+		"git config core.worktree $PWD/../outside", "git config some.key value", "git config commit.gpgsign false", "git config remote.origin.mirror true", "chmod o+w .git/hooks",
 		"mkdir -p .git/remotes; echo 'URL: https://other.example.test/r' >.git/remotes/old",
 		"echo ~/.ssh/objects >.git/objects/info/alternates",
 		"git remote add c ~/.cache/remit/homes/r", "mkdir sub; echo \"gitdir: $HOME/.cache/remit/homes/r\" >sub/.git",

@@ -170,6 +170,8 @@ func stepWithoutGrant(d Difference) string {
 		return "start the server as a remit run of its own, in the same session, and leave that running while you use it"
 	case ScratchFull:
 		return "put large files in /tmp, which is on disk, or raise sandbox.limits.memory in your policy"
+	case Stale:
+		return "approve the held change, or bring the file up to date outside remit with git checkout"
 	case Unshared:
 		return "to pass files or reach a server, use the workspace, or do it all in this one command"
 	}

@@ -42,8 +42,9 @@ var ErrNoMounts = errors.New("at the reduced level a change to it cannot be held
 
 // A Set is the copies of one sandbox. Only one call at a time may use it.
 type Set struct {
-	Layout  *layout.Layout
-	Changes *journal.Recorder
+	Layout *layout.Layout
+	// Changes notes what is installed. Run notes the placeholders, which may outlast a record of an agent's edits.
+	Changes, Run *journal.Recorder
 	// Table is nil at the reduced level. There only git's control files are copied, and the watcher opens them for the command.
 	Table *mounts.Table
 	// Dir is where the copies are kept. It is made when needed.
@@ -256,7 +257,7 @@ func (s *Set) show(c *copied, state journal.State, mount bool) {
 	}
 	s.unmount(c)
 	if state.Exists && !fspath.Exists(c.path) {
-		_ = s.Changes.Create(c.path, func() (journal.State, error) {
+		_ = s.Run.Create(c.path, func() (journal.State, error) {
 			made, err := journal.CreateEmpty(c.path, state.Mode.IsDir(), state.Mode&0o644|0o600)
 			c.placeholder = made.FileID
 			return made, err
@@ -287,8 +288,8 @@ func (s *Set) uncover(c *copied) {
 	var present journal.Examiner
 	defer present.Close()
 	now, _ := present.State(c.path)
-	if now.FileID != c.placeholder || now.Size > 0 && !now.Mode.IsDir() || s.Changes.Delete(journal.Target{Path: c.path, State: now}) != nil {
-		s.Changes.Disown(c.path) // Somebody else has filled or replaced it.
+	if now.FileID != c.placeholder || now.Size > 0 && !now.Mode.IsDir() || s.Run.Delete(journal.Target{Path: c.path, State: now}) != nil {
+		s.Run.Disown(c.path) // Somebody else has filled or replaced it.
 	}
 	c.placeholder = journal.FileID{}
 }

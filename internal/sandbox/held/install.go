@@ -80,7 +80,7 @@ func (s *Set) install(c *copied) bool {
 		return false
 	}
 	// A file takes the place of its placeholder in one step.
-	if len(deltas) != 1 || !deltas[0].After.IsFile() {
+	if len(deltas) != 1 || !deltas[0].After.IsFile() || s.Run != s.Changes {
 		s.uncover(c)
 	}
 	for _, d := range slices.Backward(deltas) {

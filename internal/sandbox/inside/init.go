@@ -88,7 +88,7 @@ func (in *state) run() (wire.Result, error) {
 		return wire.Result{}, err
 	}
 	hidden := &guard.Guard{Layout: in.Spec.Layout, Table: in.table}
-	copies := &held.Set{Layout: in.Spec.Layout, Changes: in.changes, Table: in.table, Dir: in.private + "/held", Eager: in.Spec.WritesOnly}
+	copies := &held.Set{Layout: in.Spec.Layout, Changes: in.changes, Run: in.changes, Table: in.table, Dir: in.private + "/held", Eager: in.Spec.WritesOnly}
 	if in.table != nil {
 		copies.Dir = in.table.ScratchPath("held")
 	}

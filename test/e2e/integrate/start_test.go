@@ -137,7 +137,7 @@ func TestStartHoldsEditsOfProtectedPaths(t *testing.T) {
 	f := &fixture{c.Fixture}
 	f.Write(f.Workspace+"/.vscode/tasks.json", "old\n")
 	f.Write(f.Workspace+"/.idea/a", "old\n")
-	start := f.fakeAgent("opencode", `echo agents >.vscode/tasks.json; echo >plain; run 'cat .vscode/tasks.json; echo commands >.idea/a'; cat .vscode/tasks.json`)
+	start := f.fakeAgent("opencode", `echo agents >.vscode/tasks.json; echo new >.envrc; echo >plain; run 'cat .vscode/tasks.json; echo commands >.idea/a'; cat .vscode/tasks.json`)
 	c.Press(start, "+commands", "Approve?")
 	c.Press("once\r", "agents", "+agents", "Approve?")
 	if got := f.Unconfined("cat .idea/a .vscode/tasks.json"); got != "commands\nold" {
@@ -148,8 +148,11 @@ func TestStartHoldsEditsOfProtectedPaths(t *testing.T) {
 	if got := f.Unconfined("cat .vscode/tasks.json"); got != "agents" {
 		t.Errorf("after the yes, the file holds %q", got)
 	}
+	if got := f.Unconfined(`remit log --json | grep -o '"path": *".envrc"' | wc -l`); got != "2" {
+		t.Errorf("the records name .envrc %s times, and should as held and as applied", got)
+	}
 	f.Succeed("undo", "--since", since)
-	if got := f.Unconfined("cat .idea/a .vscode/tasks.json; ls"); got != "old\nold" {
+	if got := f.Unconfined("test ! -e .envrc && cat .idea/a .vscode/tasks.json; ls"); got != "old\nold" {
 		t.Errorf("the undo left %q", got)
 	}
 }

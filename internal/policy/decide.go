@@ -189,7 +189,7 @@ func conclude(findings []finding) record.Decision {
 			return 2 + rank(f.Effect)
 		case f.Source != builtIn && f.kind == string(shell.Command):
 			return 2
-		case f.Source != builtIn || f.Rule == "default":
+		case f.Source != builtIn || f.byDefault:
 			return 1
 		}
 		return 0

@@ -219,9 +219,8 @@ func (s *Sandbox) secretFiles() (hide []Entry) {
 	return hide
 }
 
-// checkSecrets hides the secrets' files, and refuses two secrets for one header.
+// checkSecrets refuses two secrets for one header.
 func (s *Sandbox) checkSecrets() error {
-	s.Hide = append(s.Hide, s.secretFiles()...)
 	for i, e := range s.HTTP {
 		if e.Secret == nil {
 			continue

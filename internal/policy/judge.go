@@ -14,6 +14,8 @@ const builtIn = "built-in"
 type verdict struct {
 	Effect               record.Effect
 	Rule, Source, Reason string
+	// byDefault is set for the verdict of default or outside.
+	byDefault bool
 	// covered is set if a rule matched the part narrowly.
 	covered bool
 	// granting holds those of such rules that have needs.
@@ -34,7 +36,10 @@ func (r *Rule) asks(reason string) verdict {
 }
 
 func (v verdict) decision() record.Decision {
-	return record.Decision{Effect: v.Effect, Rule: v.Rule, Source: v.Source, Reason: v.Reason, AdminOnly: v.reserved && v.Effect == record.Ask}
+	return record.Decision{
+		Effect: v.Effect, Rule: v.Rule, Source: v.Source, Reason: v.Reason,
+		AdminOnly: v.reserved && v.Effect == record.Ask, ByDefault: v.byDefault,
+	}
 }
 
 func (v verdict) because(reason string) verdict {
@@ -64,17 +69,18 @@ func stricter(a, b verdict) verdict {
 // A layerSet is layers that decide together.
 type layerSet []*Layer
 
-func (l *Layer) fallback() verdict {
-	return verdict{Effect: l.Default.Effect, Rule: "default", Source: l.Default.Source, Reason: "no rule matches"}
+// verdict is that of the setting called key.
+func (s Setting) verdict(key string) verdict {
+	return verdict{Effect: s.Effect, Rule: key, Source: s.Source, Reason: "no rule matches", byDefault: true}
 }
 
 // fallback returns the strictest default that is set.
 func (ls layerSet) fallback() verdict {
 	var v verdict
 	for _, l := range ls {
-		v = stricter(v, l.fallback())
+		v = stricter(v, l.Default.verdict("default"))
 	}
-	return stricter(v, builtInAllow("default", "no rule matches"))
+	return stricter(v, Setting{record.Allow, builtIn}.verdict("default"))
 }
 
 // outside returns the strictest outside that is set, else the default. No other
@@ -82,9 +88,9 @@ func (ls layerSet) fallback() verdict {
 func (ls layerSet) outside() verdict {
 	var v, floor verdict
 	for _, l := range ls {
-		v = stricter(v, verdict{Effect: l.Outside.Effect, Rule: "outside", Source: l.Outside.Source})
+		v = stricter(v, l.Outside.verdict("outside"))
 		if l.Name == AdminLayer && l.Outside.Effect == "" {
-			floor = l.fallback()
+			floor = l.Default.verdict("default")
 		}
 	}
 	if v.Effect == "" {

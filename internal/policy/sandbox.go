@@ -217,6 +217,7 @@ func mergeSandboxes(layers []*Layer) Sandbox {
 			level = l.level
 		}
 	}
+	s.Hide = append(s.Hide, s.secretFiles()...)
 	s.WatchWritesOnly = watch == watchWrites
 	if level.Value == record.Reduced {
 		s.Reduced = level.Source

@@ -31,7 +31,7 @@ func (p *Policy) decideTool(a action.Action) record.Decision {
 		d.AdminOnly = adminOnly && d.Effect == record.Ask
 	}
 	named := p.DecideAccess(Tool, t.Name)
-	if named.Rule != "default" || t.Kind == "" && !slices.Contains(selfJudged, t.Name) {
+	if !named.ByDefault || t.Kind == "" && !slices.Contains(selfJudged, t.Name) {
 		add(named)
 	}
 	var granted action.Needs
@@ -41,13 +41,13 @@ func (p *Policy) decideTool(a action.Action) record.Decision {
 		// Only a rule for the host opens the network. Without one it is a need like any other.
 		host := action.Needs{Hosts: []string{t.Subject}}
 		access := p.DecideAccess(Fetch, t.Subject)
-		if access.Rule != "default" && p.trustedFetch(t.Subject) {
+		if !access.ByDefault && p.trustedFetch(t.Subject) {
 			add(access)
 			granted = host
 			break
 		}
 		stated = stated.With(host)
-		if access.Rule != "default" || access.Effect == record.Deny && !hostListed(Values(p.Sandbox.Hosts), t.Subject) {
+		if !access.ByDefault || access.Effect == record.Deny && !hostListed(Values(p.Sandbox.Hosts), t.Subject) {
 			add(access)
 		}
 	case kind != "" && !fspath.Within(filepath.Clean(t.Subject), layout.OwnDir):

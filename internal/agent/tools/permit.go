@@ -30,7 +30,7 @@ func (s *Set) Permit(ctx context.Context, tool string, input json.RawMessage) (r
 	call := a.Tool
 	if call.Kind != "" && s.isLog(call.Subject) {
 		call.Kind, call.Subject = "", ""
-		if d, err := s.config.Gate.Check(a); err == nil && d.Rule == "default" {
+		if d, err := s.config.Gate.Check(a); err == nil && d.ByDefault {
 			return "" // The output of a permitted command needs no second permission.
 		}
 	}
@@ -55,7 +55,7 @@ func (s *Set) Permit(ctx context.Context, tool string, input json.RawMessage) (r
 
 // PermitByRule is [Set.Permit] for a tool that a rule binds, but the policy's default does not.
 func (s *Set) PermitByRule(ctx context.Context, tool string, input json.RawMessage) (refusal string) {
-	if s.config.Gate.Policy.DecideAccess(policy.Tool, tool).Rule == "default" {
+	if s.config.Gate.Policy.DecideAccess(policy.Tool, tool).ByDefault {
 		return ""
 	}
 	return s.Permit(ctx, tool, input)

@@ -1,34 +1,53 @@
 package record
 
 import (
-	"bytes"
 	"io"
+	"strings"
+	"unicode"
 )
 
-// A Defuser passes output on line by line, so that none of it can pass for remit's note.
+// NoteMarker is the line that parts a command's output from remit's own words.
+const NoteMarker = "=== remit's note ==="
+
+// Defuse rewrites each line of untrusted output that could pass for
+// [NoteMarker], whatever its case, spacing and punctuation.
+func Defuse(output string) string { return new(Defuser).defuse(output) }
+
+// A Defuser is [Defuse] for a stream. It holds nothing back, so a prompt without a line end gets through.
 type Defuser struct {
-	To      io.Writer
-	pending []byte
+	To io.Writer
+	// tail holds the last letters of the unfinished line.
+	tail string
 }
 
 func (d *Defuser) Write(p []byte) (int, error) {
-	const longestLine = 64 << 10
-	end := bytes.LastIndexByte(p, '\n') + 1
-	if end == 0 && len(d.pending) > longestLine {
-		end = len(p)
-	}
-	d.pending = append(d.pending, p[:end]...)
-	if end > 0 {
-		d.Flush()
-	}
-	d.pending = append(d.pending, p[end:]...)
+	_, _ = io.WriteString(d.To, d.defuse(string(p))) // The command must not stall if its reader has gone.
 	return len(p), nil
 }
 
-// Flush passes on a last line that has no end.
-func (d *Defuser) Flush() {
-	if len(d.pending) > 0 {
-		_, _ = io.WriteString(d.To, Defuse(string(d.pending))) // The command must not stall if its reader has gone.
-		d.pending = d.pending[:0]
+func (d *Defuser) defuse(output string) string {
+	marker := letters(NoteMarker)
+	var b strings.Builder
+	for line := range strings.Lines(output) {
+		seen := d.tail + letters(line)
+		if strings.Contains(seen, marker) {
+			line = "(output, not from remit) " + strings.ReplaceAll(line, "=", "~")
+		}
+		b.WriteString(line)
+		d.tail = seen[max(len(seen)-len(marker)+1, 0):]
+		if strings.HasSuffix(line, "\n") {
+			d.tail = ""
+		}
 	}
+	return b.String()
+}
+
+// letters returns the ASCII letters of text, in lower case.
+func letters(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r > unicode.MaxASCII || !unicode.IsLetter(r) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, text)
 }

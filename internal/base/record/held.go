@@ -39,7 +39,7 @@ func tellHeld(p *printer, r *Record) {
 			p.line("| %s", shorten(line, maxSummaryText))
 		}
 		if more := len(a.Diff) - maxHeldLines; more > 0 {
-			p.line("| and %s", plural(more, "more line"))
+			p.line("| and %s", Plural(more, "more line"))
 		}
 		p.line("%s", describeApproval(r))
 	}

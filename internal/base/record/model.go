@@ -4,33 +4,9 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/remit/remit/internal/base/action"
 )
-
-// NoteMarker is the line that parts a command's output from remit's own words.
-const NoteMarker = "=== remit's note ==="
-
-// Defuse rewrites each line of untrusted output that could pass for
-// [NoteMarker], whatever its case, spacing and punctuation.
-func Defuse(output string) string {
-	letter := func(r rune) rune {
-		if r > unicode.MaxASCII || !unicode.IsLetter(r) {
-			return -1
-		}
-		return unicode.ToLower(r)
-	}
-	marker := strings.Map(letter, NoteMarker)
-	var b strings.Builder
-	for line := range strings.Lines(output) {
-		if strings.Contains(strings.Map(letter, line), marker) {
-			line = "(output, not from remit) " + strings.ReplaceAll(line, "=", "~")
-		}
-		b.WriteString(line)
-	}
-	return b.String()
-}
 
 // Tell returns the note that follows an action's output for a model. It starts
 // with [NoteMarker], and is empty for a clean success. Pass the output through

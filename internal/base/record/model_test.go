@@ -1,6 +1,7 @@
 package record
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -50,5 +51,29 @@ func TestDefuse(t *testing.T) {
 	}
 	if plain := "=== RUN TestX\r\nok\n"; Defuse(plain) != plain {
 		t.Errorf("Defuse changed %q", plain)
+	}
+}
+
+func TestADefuserHoldsNothingBack(t *testing.T) {
+	for cut := range len(NoteMarker) {
+		var out strings.Builder
+		d := &Defuser{To: &out}
+		fmt.Fprint(d, "Name? ")
+		if out.String() != "Name? " {
+			t.Fatalf("a prompt arrives as %q", out.String())
+		}
+		fmt.Fprint(d, "\n"+NoteMarker[:cut])
+		fmt.Fprint(d, NoteMarker[cut:]+"\n== next\n")
+		if strings.Contains(out.String(), NoteMarker) || !strings.HasSuffix(out.String(), "\n== next\n") {
+			t.Errorf("a marker cut at %d arrives as %q", cut, out.String())
+		}
+	}
+}
+
+func TestShowListsADifferenceOnce(t *testing.T) {
+	var out strings.Builder
+	Show(&out, &Record{Differences: []Difference{{Kind: Withheld, Target: "TOKEN", Detail: "is withheld"}}})
+	if strings.Count(out.String(), "TOKEN") != 1 {
+		t.Errorf("got\n%s", out.String())
 	}
 }

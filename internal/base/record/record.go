@@ -86,6 +86,8 @@ type Decision struct {
 	Needs action.Needs `json:"needs,omitzero"`
 	// AdminOnly marks an ask that only an administrator may approve.
 	AdminOnly bool `json:"admin_only,omitempty"`
+	// ByDefault is set if no rule matched, which Rule cannot show, as a rule may have any id. It is not stored.
+	ByDefault bool `json:"-"`
 }
 
 // MaxParts bounds the parts that a [Decision] lists. All are judged.

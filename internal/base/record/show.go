@@ -55,7 +55,6 @@ func Show(w io.Writer, r *Record) {
 	section(&p, "needs hosts", r.Decision.Needs.Hosts, asIs)
 	section(&p, "needs to write", r.Decision.Needs.Write, asIs)
 	section(&p, "needs to read", r.Decision.Needs.Read, asIs)
-	section(&p, "differed", r.Differences, describeDifference)
 	section(&p, "limits", r.Isolation.Limits, func(l EnforcedLimit) string {
 		return fmt.Sprintf("%s %s, by %s", l.Name, l.Value, l.By)
 	})
@@ -67,7 +66,7 @@ func Show(w io.Writer, r *Record) {
 		return fmt.Sprintf("%s; needs %q", describeBlock(b), b.Need)
 	})
 	if r.BlockedOmitted > 0 {
-		p.line("  and %s, not listed", plural(r.BlockedOmitted, "further attempt"))
+		p.line("  and %s, not listed", Plural(r.BlockedOmitted, "further attempt"))
 	}
 	section(&p, "not as outside", r.Differences, describeDifference)
 	section(&p, "quarantined", r.Quarantined, func(q Quarantined) string { return q.Path + ": moved to " + q.MovedTo })

@@ -34,7 +34,7 @@ func Summary(w io.Writer, r *Record) {
 		p.line("and %d more", more)
 	}
 	if r.BlockedOmitted > 0 {
-		p.line("blocked %s, not listed", plural(r.BlockedOmitted, "further attempt"))
+		p.line("blocked %s, not listed", Plural(r.BlockedOmitted, "further attempt"))
 	}
 	quiet := r.Outcome == Succeeded || r.Outcome == Failed || r.Outcome == Interrupted
 	if quiet && len(r.Blocked)+r.BlockedOmitted == 0 && !r.waits() {
@@ -179,7 +179,7 @@ func NameChanges(changes []Change) string {
 		groups = append(groups, strings.Join(named, ", ")+andMore(more))
 	}
 	if inGit > 0 {
-		groups = append(groups, plural(inGit, "path")+" in .git")
+		groups = append(groups, Plural(inGit, "path")+" in .git")
 	}
 	return strings.Join(groups, "; ")
 }
@@ -189,7 +189,8 @@ func InGit(path string) bool { return strings.Contains("/"+path, "/.git/") }
 
 func firstFew[T any](list []T) []T { return list[:min(len(list), maxSummarized)] }
 
-func plural(n int, noun string) string {
+// Plural returns a count with its noun, as in "2 paths".
+func Plural(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}

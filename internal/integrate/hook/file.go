@@ -33,7 +33,7 @@ func (h *Hook) file(ctx context.Context, call *Call, a action.Action) (Answer, e
 		return Answer{}, err
 	}
 	path, writes := route.Path, a.Tool.Kind == "edit"
-	own := (call.isNote(path) || !writes && fspath.WithinAny(path, h.folders.Own)) && (d.Rule == "default" || d.Rule == "outside" || d.Effect == record.Allow)
+	own := (call.isNote(path) || !writes && fspath.WithinAny(path, h.folders.Own)) && (d.ByDefault || d.Effect == record.Allow)
 	if d.Effect == record.Deny && !own {
 		return h.permit(ctx, call, a, d)
 	}

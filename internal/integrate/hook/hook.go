@@ -153,7 +153,7 @@ func (h *Hook) tool(ctx context.Context, call *Call, a action.Action) (Answer, e
 	switch {
 	case err != nil:
 		return Answer{}, err
-	case d.Rule == "default" && isOwnTool(call.Tool):
+	case d.ByDefault && isOwnTool(call.Tool):
 		return answerOf(record.Decision{Effect: record.Allow, Rule: "own-tool", Source: builtIn, Reason: "the tool applies the policy itself"}), nil
 	case d.Effect == record.Allow && d.Source == builtIn && a.Tool.Kind == "" && !isOwnTool(call.Tool):
 		// The built-in allow counts on a sandbox, and this tool has none.

@@ -73,8 +73,6 @@ func Run(ctx context.Context, id, script string, sh Shell) (status int, err erro
 	}
 	setup := gate.Setup{Read: t.Folders.Own, ReadOnly: t.ReadOnly}
 	rec, err := g.Run(ctx, a, gate.Streams{Setup: setup, Stdout: out, Stderr: errs, Signals: sh.Signals, Asking: gate.Asking{Approver: yes}})
-	out.Flush()
-	errs.Flush()
 	if rec == nil {
 		return 0, err
 	}

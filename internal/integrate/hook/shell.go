@@ -95,7 +95,7 @@ func (h *Hook) judgeShellTool(ctx context.Context, call *Call) (Answer, error) {
 		if err != nil {
 			return Answer{}, err
 		}
-		if d.Rule != "default" && d.Effect != record.Allow && strictest.Effect != record.Deny {
+		if !d.ByDefault && d.Effect != record.Allow && strictest.Effect != record.Deny {
 			strictest, by = d, a
 		}
 	}

@@ -62,8 +62,6 @@ func (s *session) serveShell(ctx context.Context, conn net.Conn) {
 		streams.Stdin = input
 	}
 	rec, err := s.runCommand(ctx, *first.Call, streams)
-	output.Flush()
-	errs.Flush()
 	_ = send(conn, message{End: tell(errs.To, rec, err)}) // The agent may have given up on it.
 }
 

@@ -122,10 +122,10 @@ func (l ToolLimits) Decide(a action.Action, env shell.Env) (d record.Decision, e
 		d = l[a.Tool.Name].DecideAccess(policy.Kind(a.Tool.Kind), a.Tool.Subject)
 	}
 	const rule, source = "tools", "the agent's definition"
-	if d.Rule == "default" && d.Effect == record.Deny {
+	if d.ByDefault && d.Effect == record.Deny {
 		d.Reason = unlisted
 	}
-	d.Rule, d.Source = rule, source
+	d.Rule, d.Source, d.ByDefault = rule, source, false
 	for i := range d.Parts {
 		d.Parts[i].Rule, d.Parts[i].Source = rule, source
 	}

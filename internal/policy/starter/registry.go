@@ -27,7 +27,11 @@ func (s settings) config(name string) string {
 
 // remotes returns the hosts of the repository's HTTP remotes.
 func (s settings) remotes() []string {
-	return hostsIn(values(s.project(".git/config"), "url", "pushurl"))
+	repo, _ := gitrepo.Open(s.workspace) // What cannot be read names no host.
+	if repo == nil {
+		return nil
+	}
+	return hostsIn(values(filepath.Join(repo.CommonDir, "config"), "url", "pushurl"))
 }
 
 func (s settings) goProxies() []string {

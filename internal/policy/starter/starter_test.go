@@ -25,6 +25,10 @@ func TestFor(t *testing.T) {
 			"package.json": "", ".npmrc": "\ufeffregistry = https://a.example.test/\r\n;registry=https://old.example.test\r\n",
 			"home/.npmrc": "registry=https://b.example.test\n@x:registry=https://c.example.test:8443/\n//c.example.test/:_authToken=secret",
 		}, nil, "npm", "a.example.test c.example.test:8443"},
+		{"a linked worktree", set{
+			".git": "gitdir: main/worktrees/w", "main/worktrees/w/HEAD": "", "main/worktrees/w/commondir": "../..",
+			"main/config": "[remote \"origin\"]\n\turl = https://a.example.test/shop.git",
+		}, nil, "", "a.example.test"},
 		{"pnpm", set{"package.json": "", "pnpm-lock.yaml": "", ".npmrc": "registry=https://*.example.test"}, nil, "pnpm", ""},
 		{"yarn", set{"package.json": "", ".yarnrc.yml": `npmRegistryServer: "https://a.example.test"`}, nil, "Yarn", "a.example.test"},
 		{"pip", set{"setup.py": "", "home/.config/pip/pip.conf": "[global]\nindex-url = https://a.example.test/simple"}, nil, "Python", "a.example.test"},

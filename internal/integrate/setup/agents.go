@@ -2,8 +2,6 @@ package setup
 
 import (
 	"bytes"
-	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -74,15 +72,6 @@ func (c *configuration) checkProgram(remit string) error {
 	return nil
 }
 
-// encode takes values that hold only strings, numbers and booleans.
-func encode[T any](value T) json.RawMessage {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value)
-	return bytes.TrimSpace(out.Bytes())
-}
-
 // credentials names the secrets that the server's agent and task tools need.
 // Settings hold only their names, and no sandbox sees their values.
 func credentials() []string {
@@ -97,10 +86,10 @@ func codex(getenv func(string) string) (*configuration, error) {
 		"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy", "SSL_CERT_FILE", "SSL_CERT_DIR")
 	return &configuration{dir: dir, targets: func(remit string) []target {
 		return []target{{path: filepath.Join(dir, "config.toml"), configure: func(e *editor) error {
-			if err := e.set(configfile.Path{"features", "shell_tool"}, encode(false)); err != nil {
+			if err := e.set(configfile.Path{"features", "shell_tool"}, configfile.Encode(false)); err != nil {
 				return err
 			}
-			return e.register("mcp_servers", encode(struct {
+			return e.register("mcp_servers", configfile.Encode(struct {
 				Command  string   `json:"command"`
 				Args     []string `json:"args"`
 				Required bool     `json:"required"`
@@ -126,7 +115,7 @@ func opencode(getenv func(string) string) (*configuration, error) {
 	return &configuration{dir: dir, expands: "{", targets: func(remit string) []target {
 		return []target{{path: file, configure: func(e *editor) error {
 			// Without this key OpenCode adds it, which an undo would take for the user's edit.
-			if err := e.offer(configfile.Path{"$schema"}, encode("https://opencode.ai/config.json")); err != nil {
+			if err := e.offer(configfile.Path{"$schema"}, configfile.Encode("https://opencode.ai/config.json")); err != nil {
 				return err
 			}
 			if err := denyOpenCodeShell(e); err != nil {
@@ -141,7 +130,7 @@ func opencode(getenv func(string) string) (*configuration, error) {
 			if command[1] != "mcp" {
 				return startedOtherwise(configfile.Path{"mcp", "remit"})
 			}
-			return e.register("mcp", encode(struct {
+			return e.register("mcp", configfile.Encode(struct {
 				Type    string   `json:"type"`
 				Command []string `json:"command"`
 				Timeout int64    `json:"timeout"`
@@ -169,11 +158,14 @@ func denyOpenCodeShell(e *editor) error {
 	if bytes.HasPrefix(blanket, []byte(`"`)) {
 		return e.set(rules, fmt.Appendf(nil, `{"*":%s,"bash*":"deny","shell*":"deny"}`, blanket))
 	}
-	return cmp.Or(denyUnder(e, rules, "bash*"), denyUnder(e, rules, "shell*"))
+	if err := denyUnder(e, rules, "bash*"); err != nil {
+		return err
+	}
+	return denyUnder(e, rules, "shell*")
 }
 
 func denyUnder(e *editor, rules configfile.Path, key string) error {
-	deny := encode("deny")
+	deny := configfile.Encode("deny")
 	// The user may have this key too, and not in the last place. More stars mean the same.
 	for ; ; key += "*" {
 		action, _ := e.file.Lookup(rules.Child(key))
@@ -198,11 +190,11 @@ func gemini(getenv func(string) string) (*configuration, error) {
 			listed := configfile.Path{"policyPaths"}
 			paths, _ := e.file.Lookup(listed)
 			if len(configfile.Items(paths)) > 0 {
-				if err := e.include(listed, encode(policy)); err != nil {
+				if err := e.include(listed, configfile.Encode(policy)); err != nil {
 					return err
 				}
 			}
-			return e.register("mcpServers", encode(struct {
+			return e.register("mcpServers", configfile.Encode(struct {
 				Command string            `json:"command"`
 				Args    []string          `json:"args"`
 				Timeout int64             `json:"timeout"`

@@ -21,7 +21,7 @@ func claude(getenv func(string) string) (*configuration, error) {
 		return []target{
 			{path: filepath.Join(dir, "settings.json"), check: checkClaudeSettings, configure: func(e *editor) error { return addHook(e, remit) }},
 			{path: servers, check: checkPlainJSON, configure: func(e *editor) error {
-				return e.register("mcpServers", encode(struct {
+				return e.register("mcpServers", configfile.Encode(struct {
 					Type    string   `json:"type"`
 					Command string   `json:"command"`
 					Args    []string `json:"args"`
@@ -55,7 +55,7 @@ func disablesHooks(data []byte) bool {
 		return false
 	}
 	value, _ := file.Lookup(configfile.Path{"disableAllHooks"})
-	return configfile.Equal(value, encode(true))
+	return configfile.Equal(value, configfile.Encode(true))
 }
 
 // HooksDisabledBy returns the settings file of the project around dir that
@@ -107,7 +107,7 @@ func addHook(e *editor, remit string) error {
 		corrected := item
 		for _, h := range group.Hooks {
 			if flags, ok := remitsFlags(h.Command, command); ok {
-				corrected = bytes.Replace(corrected, h.Command, encode(command+flags), 1)
+				corrected = bytes.Replace(corrected, h.Command, configfile.Encode(command+flags), 1)
 				covered = covered || cmp.Or(group.Matcher, "*") == "*" && h.OnFailure == "block" && h.If == "" && !h.Async
 			}
 		}
@@ -118,7 +118,7 @@ func addHook(e *editor, remit string) error {
 	if covered {
 		return nil
 	}
-	return e.include(path, encode(hookGroup{"*", []hook{{Type: "command", Command: encode(command), Timeout: 600, OnFailure: "block"}}}))
+	return e.include(path, configfile.Encode(hookGroup{"*", []hook{{Type: "command", Command: configfile.Encode(command), Timeout: 600, OnFailure: "block"}}}))
 }
 
 // remitsFlags returns the rest of a hook's command, if that starts as own does or with any other path of remit.

@@ -2,7 +2,6 @@ package setup
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -71,7 +70,15 @@ func (e *editor) exchange(path configfile.Path, old, item json.RawMessage) error
 		return err
 	}
 	e.note(step{Path: path, Value: item, Item: true, Replaced: string(old)})
-	return errors.Join(e.file.Append(path, item), e.file.RemoveItem(path, indexOf(list, old)))
+	return exchangeItem(e.file, path, indexOf(list, old), item)
+}
+
+// exchangeItem appends item to the list at path, in place of its item i.
+func exchangeItem(file *configfile.File, path configfile.Path, i int, item json.RawMessage) error {
+	if err := file.Append(path, item); err != nil {
+		return err
+	}
+	return file.RemoveItem(path, i)
 }
 
 // words returns the list of strings at path, and nil for any other value.
@@ -132,7 +139,7 @@ func (s step) revert(file *configfile.File) (edited bool, err error) {
 	i := indexOf(now, s.Value)
 	switch {
 	case s.Item && i >= 0 && s.Replaced != "":
-		return false, errors.Join(file.Append(s.Path, []byte(s.Replaced)), file.RemoveItem(s.Path, i))
+		return false, exchangeItem(file, s.Path, i, []byte(s.Replaced))
 	case s.Item && i >= 0:
 		err = file.RemoveItem(s.Path, i)
 	case !s.Item && configfile.Equal(now, s.Value) && s.Replaced != "":

@@ -89,7 +89,7 @@ func connectClaude(l *launch) error {
 	path := shellDir + "/claude.json"
 	l.setup.Files = append(l.setup.Files, home.File{Path: path, Data: fmt.Appendf(nil,
 		`{"env":%s,"apiKeyHelper":"","sandbox":{"enabled":false},"permissions":{"allow":["Bash","Edit"],"deny":["WebFetch"],"defaultMode":%s}}`,
-		encode(env), encode(cmp.Or(user.text("permissions", "defaultMode"), "acceptEdits")))})
+		configfile.Encode(env), configfile.Encode(cmp.Or(user.text("permissions", "defaultMode"), "acceptEdits")))})
 	l.argv = append(l.argv, "--settings", path)
 	return l.copyClaudeState(statePath)
 }
@@ -112,8 +112,8 @@ func (l *launch) copyClaudeState(path string) error {
 	return l.copies[0].change(func(root *os.Root) error {
 		own, _ := safefile.ReadIn(root, claudeState, maxSettings) // There is none at first.
 		// Its first screens would ask for a login.
-		merged, projects := object{"hasCompletedOnboarding": encode(true)}, map[string]object{}
-		for _, layer := range [][]byte{own, withoutLogins(l.unwired.of(path, data))} {
+		merged, projects := object{"hasCompletedOnboarding": configfile.Encode(true)}, map[string]object{}
+		for _, layer := range [][]byte{own, withoutLogins(l.withoutSetup.of(path, data))} {
 			var fields object
 			var more map[string]object
 			_ = json.Unmarshal(layer, &fields) // Claude Code too starts afresh from a damaged one.
@@ -130,9 +130,9 @@ func (l *launch) copyClaudeState(path string) error {
 				}
 			}
 		}
-		merged["projects"] = encode(projects)
+		merged["projects"] = configfile.Encode(projects)
 		delete(merged, "primaryApiKey")
 		delete(merged, "customApiKeyResponses") // It holds the ends of keys.
-		return put(root, claudeState, encode(merged), 0o600)
+		return put(root, claudeState, configfile.Encode(merged), 0o600)
 	})
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spf13/pflag"
+
 	"github.com/remit/remit/internal/agent/gateway"
 	"github.com/remit/remit/internal/integrate/setup/configfile"
 )
@@ -47,34 +49,47 @@ func connectCodex(l *launch) error {
 		overrides = append(overrides, fmt.Sprintf("%s.base_url=%q", prefix, l.serve(service)), fmt.Sprintf("%s.env_key=%q", prefix, keyVariable))
 		l.set(keyVariable, l.key)
 	}
-	// The last override wins.
-	at := slices.Index(append(slices.Clone(l.args), "--"), "--")
+	var flags []string
 	for _, override := range overrides {
-		l.args = slices.Insert(slices.Clone(l.args), at, "-c", override)
+		flags = append(flags, "-c", override)
 	}
+	// The last override wins, so remit's follow the user's.
+	own := beforeDashes(l.args)
+	l.args = slices.Concat(own, flags, l.args[len(own):])
 	if err := l.coverLoginShell(); err != nil {
 		return err
 	}
 	return l.copies[0].write("auth.json", fmt.Appendf(nil, `{"auth_mode":"apikey","OPENAI_API_KEY":%q}`, l.key))
 }
 
+// beforeDashes returns the arguments before any "--".
+func beforeDashes(args []string) []string {
+	end := slices.Index(args, "--")
+	if end < 0 {
+		return args
+	}
+	return args[:end]
+}
+
 // readCodexSettings reads config.toml, and then what the arguments add to it.
 func readCodexSettings(l *launch) (settings, error) {
+	flags := pflag.NewFlagSet("codex", pflag.ContinueOnError)
+	flags.ParseErrorsAllowlist.UnknownFlags = true
+	flags.BoolP("help", "h", false, "")
+	for _, letter := range []string{"a", "C", "i", "m", "s"} {
+		flags.StringP(letter, letter, "", "") // Else the p in -mgpt would be a flag.
+	}
+	profile, overrides := flags.StringP("profile", "p", "", ""), flags.StringArrayP("config", "c", nil, "")
+	_ = flags.Parse(l.args) // Codex complains of a flag without its value.
 	files := []string{l.userFile("config.toml")}
-	var overrides []string
-	for i, arg := range l.args[:max(len(l.args)-1, 0)] {
-		switch arg {
-		case "-p", "--profile":
-			files = append(files, l.userFile(l.args[i+1]+".config.toml"))
-		case "-c", "--config":
-			overrides = append(overrides, l.args[i+1])
-		}
+	if *profile != "" {
+		files = append(files, l.userFile(*profile+".config.toml"))
 	}
 	user, err := readSettings(files...)
-	for _, override := range overrides {
+	for _, override := range *overrides {
 		if user.add("override.toml", []byte(override)) != nil {
 			key, value, _ := strings.Cut(override, "=")
-			_ = user.add("override.toml", fmt.Appendf(nil, "%s=%s", key, encode(value))) // Codex complains of what is not text either.
+			_ = user.add("override.toml", fmt.Appendf(nil, "%s=%s", key, configfile.Encode(value))) // Codex complains of what is not text either.
 		}
 	}
 	return user, err

@@ -18,7 +18,7 @@ import (
 	"github.com/remit/remit/internal/base/fspath"
 	"github.com/remit/remit/internal/base/safefile"
 	"github.com/remit/remit/internal/base/state"
-	"github.com/remit/remit/internal/integrate/setup"
+	"github.com/remit/remit/internal/integrate/setup/configfile"
 )
 
 const (
@@ -38,38 +38,9 @@ type privateCopy struct {
 	// conversations holds the patterns of the workspace's history.
 	conversations []string
 	manifest      manifest
-	unwired       unwired
+	withoutSetup  withoutSetup
 	// before holds the settings as the session found them.
 	before map[string]stamp
-}
-
-// unwired maps each file that remit setup has changed to its contents without those changes, or to nil for no file.
-// They would turn the agent's shell off, and call a remit that cannot work inside a sandbox.
-type unwired map[string][]byte
-
-func findUnwired(agent string, getenv func(string) string) (unwired, error) {
-	plan, err := setup.Undo(agent, getenv)
-	if err != nil {
-		return nil, err
-	}
-	files := unwired{}
-	for _, change := range plan.Changes {
-		path, err := fspath.Resolve(change.Path)
-		if err != nil {
-			return nil, err
-		}
-		files[path] = change.After
-	}
-	return files, nil
-}
-
-// of returns what a file of the user's would hold without remit setup.
-func (u unwired) of(path string, contents []byte) []byte {
-	resolved, _ := fspath.Resolve(path) // It has just been read.
-	if original, wired := u[resolved]; wired {
-		return original
-	}
-	return contents
 }
 
 // A manifest says how each file was on either side when it was last copied.
@@ -209,7 +180,7 @@ func (c *privateCopy) copyIn(root *os.Root, name, source string) error {
 	if err != nil {
 		return err
 	}
-	data = c.unwired.of(source, data)
+	data = c.withoutSetup.of(source, data)
 	if data == nil {
 		return nil
 	}
@@ -227,7 +198,7 @@ func (c *privateCopy) copyIn(root *os.Root, name, source string) error {
 func (c *privateCopy) namesWorkspace(conversation io.ReaderAt) bool {
 	head := make([]byte, 4096)
 	n, _ := conversation.ReadAt(head, 0)
-	field := `"cwd":` + strings.TrimSuffix(string(encode(c.workspace)), `"`)
+	field := `"cwd":` + strings.TrimSuffix(string(configfile.Encode(c.workspace)), `"`)
 	return bytes.Contains(head[:n], []byte(field+`"`)) || bytes.Contains(head[:n], []byte(field+"/"))
 }
 
@@ -243,36 +214,6 @@ func (c *privateCopy) write(name string, data []byte) error {
 	return c.change(func(root *os.Root) error { return put(root, name, data, 0o600) })
 }
 
-// withheld takes the place of a login in the copy of a settings file.
-const withheld = "withheld-by-remit"
-
-var loginSetting = pattern(`(?i)("?(?:api_?key|primaryApiKey|ANTHROPIC_(?:API_KEY|AUTH_TOKEN|CUSTOM_HEADERS)|CLAUDE_CODE_OAUTH_TOKEN|experimental_bearer_token)"?\s*[:=]\s*)("(?:[^"\\\n]|\\.)+"|'[^'\n]+')`)
-
-func withoutLogins(settings []byte) []byte {
-	return loginSetting().ReplaceAll(settings, []byte(`${1}"`+withheld+`"`))
-}
-
-// withhold takes secrets out of the settings at the top of the copy, under whatever key they stand.
-func (c *privateCopy) withhold(secrets []string) error {
-	return c.change(func(root *os.Root) (err error) {
-		for name := range c.before {
-			if len(secrets) == 0 || strings.Contains(name, "/") {
-				continue
-			}
-			data, _ := safefile.ReadIn(root, name, maxCopied) // What is no file holds no secret.
-			clean := string(data)
-			for _, secret := range secrets {
-				clean = strings.ReplaceAll(clean, secret, withheld)
-			}
-			if clean != string(data) {
-				err = errors.Join(err, put(root, name, []byte(clean), 0o600))
-				c.before[name] = stampOf(root.Lstat(name))
-			}
-		}
-		return err
-	})
-}
-
 func (c *privateCopy) settingsNow(root *os.Root) map[string]stamp {
 	stamps := map[string]stamp{}
 	for _, name := range matching(root.FS(), c.settings, doublestar.WithNoFollow()) {
@@ -281,4 +222,11 @@ func (c *privateCopy) settingsNow(root *os.Root) map[string]stamp {
 		}
 	}
 	return stamps
+}
+
+// rewrite changes one of the settings, so that it does not count as the agent's change.
+func (c *privateCopy) rewrite(root *os.Root, name string, data []byte) error {
+	err := put(root, name, data, 0o600)
+	c.before[name] = stampOf(root.Lstat(name))
+	return err
 }

@@ -64,7 +64,10 @@ func connectGemini(l *launch) error {
 		return l.noLogin("sign in with Google in gemini outside remit, or choose an API key there and set GEMINI_API_KEY")
 	}
 	l.set("GEMINI_SANDBOX", "false") // Its own sandbox cannot start inside another.
-	return errors.Join(l.copies[0].write(geminiPolicy, []byte(geminiRules)), l.chooseGeminiLogin(method))
+	if err := l.copies[0].write(geminiPolicy, []byte(geminiRules)); err != nil {
+		return err
+	}
+	return l.chooseGeminiLogin(method)
 }
 
 // chooseGeminiLogin spares the person a screen on which only one choice would work.
@@ -77,12 +80,10 @@ func (l *launch) chooseGeminiLogin(method string) error {
 		if err != nil || (settings{file}).text("security", "auth", "selectedType") == method {
 			return nil //nolint:nilerr // Gemini itself complains of a damaged file.
 		}
-		if err := file.Set(configfile.Path{"security", "auth", "selectedType"}, encode(method)); err != nil {
+		if err := file.Set(configfile.Path{"security", "auth", "selectedType"}, configfile.Encode(method)); err != nil {
 			return err
 		}
-		err = put(root, name, file.Bytes(), 0o600)
-		c.before[name] = stampOf(root.Lstat(name))
-		return err
+		return c.rewrite(root, name, file.Bytes())
 	})
 }
 

@@ -82,7 +82,7 @@ func (c *privateCopy) changedSettings(root *os.Root) (held []HeldFile) {
 		var userErr, copyErr error
 		h.before, userErr = readOptional(h.Path, maxHeld)
 		h.after, copyErr = safefile.ReadIn(root, name, maxHeld)
-		copied := withoutLogins(c.unwired.of(h.Path, h.before))
+		copied := withoutLogins(c.withoutSetup.of(h.Path, h.before))
 		if userErr == nil && copyErr == nil && bytes.Equal(copied, h.after) {
 			continue
 		}

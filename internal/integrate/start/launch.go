@@ -36,9 +36,9 @@ type launch struct {
 	program string
 	args    []string
 	// home is HOME in the sandbox, and dir holds what is kept for this agent and workspace.
-	home, dir string
-	copies    []*privateCopy
-	unwired   unwired
+	home, dir    string
+	copies       []*privateCopy
+	withoutSetup withoutSetup
 
 	argv     []string
 	services []gateway.Service
@@ -65,7 +65,7 @@ func prepare(a *agent, args []string, g *gate.Gate, getenv func(string) string, 
 	if err != nil {
 		return nil, fmt.Errorf("cannot keep a copy of the agent's settings: %w: set XDG_STATE_HOME to a writable folder", err)
 	}
-	if l.unwired, err = findUnwired(a.name, getenv); err != nil {
+	if l.withoutSetup, err = undoSetup(a.name, getenv); err != nil {
 		return nil, err
 	}
 	for _, f := range a.folders {
@@ -81,19 +81,7 @@ func prepare(a *agent, args []string, g *gate.Gate, getenv func(string) string, 
 		return nil, err
 	}
 	l.argv = append(l.argv, l.args...)
-	return l, l.copies[0].withhold(l.secretHeaders())
-}
-
-// secretHeaders returns the values of the services' headers that carry a login.
-func (l *launch) secretHeaders() (values []string) {
-	for _, service := range l.services {
-		for name := range service.Header {
-			if name == "Authorization" || secretName().MatchString("_"+strings.ReplaceAll(name, "-", "_")) {
-				values = append(values, service.Header[name]...)
-			}
-		}
-	}
-	return slices.DeleteFunc(values, func(value string) bool { return value == "" })
+	return l, l.withholdHeaders()
 }
 
 func (l *launch) findProgram() error {
@@ -131,7 +119,7 @@ func (l *launch) addFolder(f folder) error {
 	if fspath.Within(user, l.gate.Workspace) || fspath.Within(l.gate.Workspace, user) {
 		return fmt.Errorf("the workspace overlaps the agent's settings in %s, so commands could steer its login: work in another folder", user)
 	}
-	c := &privateCopy{folder: f, user: user, dir: filepath.Join(l.dir, strings.ReplaceAll(f.path, "/", "-")[1:]), workspace: l.gate.Workspace, unwired: l.unwired}
+	c := &privateCopy{folder: f, user: user, dir: filepath.Join(l.dir, strings.ReplaceAll(f.path, "/", "-")[1:]), workspace: l.gate.Workspace, withoutSetup: l.withoutSetup}
 	if f.history != nil {
 		c.conversations = f.history(l, user)
 	}
@@ -193,6 +181,8 @@ func (l *launch) coverLoginShell() error {
 	passwd, err := filepath.EvalSymlinks("/etc/passwd")
 	if errors.Is(err, os.ErrNotExist) {
 		return nil
+	} else if err != nil {
+		return err
 	}
 	accounts, err := os.ReadFile(passwd)
 	if err != nil {

@@ -28,15 +28,6 @@ const (
 	refreshTimeout = 30 * time.Second
 )
 
-// encode takes values that hold only strings, numbers and booleans.
-func encode(value any) json.RawMessage {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value)
-	return bytes.TrimSpace(out.Bytes())
-}
-
 // settings are files of the user's, of which a later one wins. A repository's
 // are never among them, as they say where the login is sent.
 type settings []*configfile.File
@@ -178,7 +169,7 @@ func (s subscription) exchange(ctx context.Context, client *http.Client, refresh
 	if err != nil {
 		return fresh, err
 	}
-	body := encode(struct {
+	body := configfile.Encode(struct {
 		Grant   string `json:"grant_type"`
 		Refresh string `json:"refresh_token"`
 		ID      string `json:"client_id"`
@@ -206,7 +197,7 @@ func (s subscription) save(file *configfile.File, fresh tokens) error {
 	var errs []error
 	set := func(path configfile.Path, value any) {
 		if path != nil && value != "" {
-			errs = append(errs, file.Set(path, encode(value)))
+			errs = append(errs, file.Set(path, configfile.Encode(value)))
 		}
 	}
 	set(s.access, fresh.Access)

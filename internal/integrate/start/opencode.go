@@ -67,7 +67,7 @@ func connectOpenCode(l *launch) error {
 			continue
 		}
 		options := configfile.Path{"provider", name, "options"}
-		err = errors.Join(err, content.Set(options.Child("baseURL"), encode(l.serve(service))), content.Set(options.Child("apiKey"), encode(l.key)))
+		err = errors.Join(err, content.Set(options.Child("baseURL"), configfile.Encode(l.serve(service))), content.Set(options.Child("apiKey"), configfile.Encode(l.key)))
 	}
 	if len(l.services) == 0 {
 		return l.noLogin("give it an API key with opencode auth login outside remit, or set one such as ANTHROPIC_API_KEY")
@@ -76,7 +76,7 @@ func connectOpenCode(l *launch) error {
 	for _, service := range l.services {
 		enabled = append(enabled, service.Name)
 	}
-	err = errors.Join(err, content.Set(configfile.Path{"shell"}, encode(shellDir+"/bash")), content.Set(configfile.Path{"enabled_providers"}, encode(enabled)))
+	err = errors.Join(err, content.Set(configfile.Path{"shell"}, configfile.Encode(shellDir+"/bash")), content.Set(configfile.Path{"enabled_providers"}, configfile.Encode(enabled)))
 	var permissions json.RawMessage
 	user.get(&permissions, "permission")
 	if permissions == nil {

@@ -1,4 +1,4 @@
-// Package start runs a person's interactive agent as a guest of the gate. Call [Run].
+// Package start runs a person's interactive agent in a sandbox. Call [Run].
 //
 // The agent has a sandbox of its own, with a copy of its settings and two ways
 // out, both ports on its loopback. One is the gateway, which holds the login. At
@@ -27,6 +27,7 @@ import (
 	"github.com/remit/remit/internal/base/safetext"
 	"github.com/remit/remit/internal/base/state"
 	"github.com/remit/remit/internal/gate"
+	"github.com/remit/remit/internal/gate/approval"
 	"github.com/remit/remit/internal/sandbox"
 )
 
@@ -108,9 +109,21 @@ func Run(ctx context.Context, opts Options) (*Summary, error) {
 	}
 	held, keepErr := s.launch.copyBack()
 	summary := &Summary{
-		Agent: opts.Agent, Resume: s.launch.agent.resume, Own: own, Records: records, Held: held, Usage: account.Own(), BudgetSpent: account.Spent() != "",
+		Agent: opts.Agent, Resume: s.launch.agent.resume, Own: own, Records: records, Held: held,
+		Pending: s.pendingRequests(), Usage: account.Own(), BudgetSpent: account.Spent() != "",
 	}
 	return summary, errors.Join(err, keepErr)
+}
+
+// pendingRequests asks the store, since a record does not hear of an answer from another terminal.
+func (s *session) pendingRequests() (ids []string) {
+	requests, _, _ := gate.OpenApprovals(s.gate.Dirs(), s.launch.getenv("HOME")).List() // remit approvals says what is wrong.
+	for _, req := range requests {
+		if req.State == approval.Pending {
+			ids = append(ids, req.ID)
+		}
+	}
+	return ids
 }
 
 func newSession(opts Options) (*session, error) {

@@ -17,8 +17,12 @@ import (
 	"github.com/remit/remit/internal/sandbox"
 )
 
-// mostNamed bounds the items that one line of the summary names.
-const mostNamed = 5
+const (
+	// mostNamed bounds the items that one line of the summary names.
+	mostNamed = 5
+	// mostOffered bounds the diffs that one answer applies.
+	mostOffered = 20
+)
 
 // A Summary is what came of a session.
 type Summary struct {
@@ -27,6 +31,8 @@ type Summary struct {
 	// Own is the record of the agent's own process, and Records are those of its commands and edits, as they ended.
 	Own     *record.Record
 	Records []*record.Record
+	// Pending holds the IDs of their requests that nobody has answered.
+	Pending []string
 	// Held lists the agent's changes to its settings.
 	Held        []HeldFile
 	Usage       gateway.Usage
@@ -62,11 +68,11 @@ func (s *Summary) Print(w io.Writer) {
 		switch {
 		case rec.Outcome == record.Denied || rec.Outcome == record.Refused:
 			stopped = append(stopped, fmt.Sprintf("%s (%s)", command, rec.Outcome))
-		case rec.Approval != nil && rec.Approval.Scope == "":
+		case rec.Approval != nil && slices.Contains(s.Pending, rec.Approval.Request):
 			waiting = append(waiting, fmt.Sprintf("%s (remit approvals %s)", command, rec.Approval.Request))
 		}
 	}
-	say(w, "%s ran %s, and made %s for $%.2f at API prices", s.Agent, count(commands, "command"), count(s.Usage.Requests, "model request"), s.Usage.CostUSD)
+	say(w, "%s ran %s, and made %s for $%.2f at API prices", s.Agent, record.Plural(commands, "command"), record.Plural(s.Usage.Requests, "model request"), s.Usage.CostUSD)
 	if s.BudgetSpent {
 		say(w, "the budget ran out: raise --max-budget-usd, and resume the conversation")
 	}
@@ -80,7 +86,7 @@ func (s *Summary) Print(w io.Writer) {
 		say(w, "held: its change to %s, which is in %s", h.Path, h.Copy)
 	}
 	if len(s.Held) > mostNamed {
-		say(w, "held: %s", count(len(s.Held)-mostNamed, "more file"))
+		say(w, "held: %s", record.Plural(len(s.Held)-mostNamed, "more file"))
 	}
 	if s.Usage.Requests > 0 {
 		say(w, "go on: remit start %s -- %s", s.Agent, s.Resume)
@@ -88,13 +94,6 @@ func (s *Summary) Print(w io.Writer) {
 	if len(changes) > 0 {
 		say(w, "take it all back: remit undo --since %s", s.Own.ID)
 	}
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 func list(w io.Writer, label string, items []string) {
@@ -135,13 +134,13 @@ func netChanges(records []*record.Record) (changes []record.Change) {
 // OfferHeld shows the held changes that can be applied, and applies them if the person at tty says so.
 func (s *Summary) OfferHeld(w io.Writer, tty *os.File) {
 	offered := slices.DeleteFunc(slices.Clone(s.Held), func(h HeldFile) bool { return h.Diff == nil })
-	if len(offered) == 0 || len(offered) > 4*mostNamed {
+	if len(offered) == 0 || len(offered) > mostOffered {
 		return
 	}
 	sandbox.DiscardInput(tty)
 	fmt.Fprintln(w)
 	for _, h := range offered {
-		for line := range strings.Lines(string(h.Diff)) {
+		for _, line := range record.Untabbed(slices.Collect(strings.Lines(string(h.Diff)))) {
 			fmt.Fprintln(w, "|", safetext.Line(strings.TrimSuffix(line, "\n")))
 		}
 	}

@@ -126,6 +126,15 @@ func (f *File) Remove(path Path) error {
 	return f.edit(path, f.syntax.remove(path))
 }
 
+// Encode returns a value that holds only strings, numbers and booleans as JSON.
+func Encode(value any) json.RawMessage {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // Such a value always encodes.
+	return bytes.TrimSpace(out.Bytes())
+}
+
 // Equal reports whether a and b are the same value, in any order and spelling.
 func Equal(a, b json.RawMessage) bool {
 	var x, y any

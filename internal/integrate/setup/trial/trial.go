@@ -58,13 +58,16 @@ func Run(ctx context.Context, agent, configDir string) (err error) {
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	err = runOffline(cmd)
 	var v verdict
+	if err == nil {
+		err = json.Unmarshal(stdout.Bytes(), &v)
+	}
 	_, skipped := errors.AsType[*SkippedError](err)
 	switch {
 	case skipped:
 		return err
 	case errors.Is(ctx.Err(), context.Canceled):
 		return errors.New("the trial was interrupted")
-	case err != nil || json.Unmarshal(stdout.Bytes(), &v) != nil:
+	case err != nil:
 		return fmt.Errorf("the trial itself failed (%w): %s", err, lastLines(stderr.String()))
 	case v.Problem != "":
 		return errors.New(v.Problem)

@@ -33,7 +33,7 @@ func tokenCreateCommand() *cobra.Command {
 		}
 		return r.AddToken(ctx, api.NewToken{Name: r.args[0], Role: api.Role(role)})
 	})
-	cmd.Flags().Var(once{&role}, "role", "the token's `role`: viewer, operator or administrator")
+	cmd.Flags().Var(once{&role}, "role", "the token's `role`: submitter, viewer, operator or administrator")
 	return cmd
 }
 

@@ -6,11 +6,13 @@ import (
 	"github.com/remit/remit/internal/gate/approval"
 )
 
-// A Role is what a token may do. Each includes those before it.
+// A Role is what a token may do. Each includes those before it, but a viewer submits nothing.
 type Role string
 
 // The roles.
 const (
+	// Submitter makes tasks, and reads those and the ones below them.
+	Submitter Role = "submitter"
 	// Viewer reads.
 	Viewer Role = "viewer"
 	// Operator submits and steers tasks, keeps schedules, and answers requests and reviews.
@@ -20,12 +22,12 @@ const (
 )
 
 // Roles lists the roles, from the narrowest.
-func Roles() []Role { return []Role{Viewer, Operator, Administrator} }
+func Roles() []Role { return []Role{Submitter, Viewer, Operator, Administrator} }
 
 // A NewToken asks for a token.
 type NewToken struct {
 	Name string `json:"name" doc:"Whose it is. Verdicts, approvals and comments carry this name."`
-	Role Role   `json:"role" enum:"viewer,operator,administrator"`
+	Role Role   `json:"role" enum:"submitter,viewer,operator,administrator"`
 }
 
 // A Token is a credential, of which remitd keeps only a hash.

@@ -88,6 +88,7 @@ type Task struct {
 
 	RetryAt time.Time `json:"retry_at,omitzero" doc:"Until when it waits for the provider of the model."`
 
+	Submitter string    `json:"submitter,omitempty" doc:"The name of the submitter's token that made its tree, if one did."`
 	CreatedBy string    `json:"created_by"`
 	Created   time.Time `json:"created"`
 	Updated   time.Time `json:"updated"`
@@ -110,11 +111,12 @@ type TaskDetail struct {
 
 // A TaskFilter selects a page of tasks, newest first.
 type TaskFilter struct {
-	State    State  `json:"state,omitempty"`
-	Agent    string `json:"agent,omitempty"`
-	Parent   string `json:"parent,omitempty"`
-	Root     string `json:"root,omitempty"`
-	Schedule string `json:"schedule,omitempty"`
+	State     State  `json:"state,omitempty"`
+	Agent     string `json:"agent,omitempty"`
+	Parent    string `json:"parent,omitempty"`
+	Root      string `json:"root,omitempty"`
+	Schedule  string `json:"schedule,omitempty"`
+	Submitter string `json:"submitter,omitempty"`
 	// Query holds words, each of which must be in the title, the prompts, the reason or the ID, in any case.
 	Query string `json:"q,omitempty"`
 	// Since and Until bound the time of creation. Until is left out.

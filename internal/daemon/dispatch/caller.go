@@ -24,19 +24,38 @@ type Caller struct {
 }
 
 func (c Caller) need(role api.Role) error {
-	if slices.Index(api.Roles(), c.Role) < slices.Index(api.Roles(), role) {
+	if slices.Index(api.Roles(), c.Role) < slices.Index(api.Roles(), role) || c.Role == api.Viewer && role == api.Submitter {
 		return forbidden("this takes the role %s, which %s lacks: ask an administrator for such a token", role, c.Name)
 	}
 	return nil
 }
 
+// needForTasks is [Caller.need] where only what belongs to c's own tasks can come of it, which a submitter may read.
+func (c Caller) needForTasks(role api.Role) error {
+	if c.Role == api.Submitter && role == api.Viewer {
+		return nil
+	}
+	return c.need(role)
+}
+
+// submitter returns the name to whose tasks c is limited, or "".
+func (c Caller) submitter() string {
+	if c.Role == api.Submitter {
+		return c.Name
+	}
+	return ""
+}
+
 // task returns a task that c may act on, as an agent or else with the given role.
 func (c Caller) task(v store.View, id string, role api.Role) (*store.Task, error) {
 	if c.run == nil {
-		if err := c.need(role); err != nil {
+		if err := c.needForTasks(role); err != nil {
 			return nil, err
 		}
 		t, err := v.Task(id)
+		if err == nil && c.Role == api.Submitter && t.Submitter != c.Name {
+			t, err = nil, store.ErrNotFound
+		}
 		return t, missing(err, "task", id, "remit task list")
 	}
 	if err := c.run.checkLive(v); err != nil {

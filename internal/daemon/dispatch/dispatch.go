@@ -181,7 +181,10 @@ func (d *Dispatcher) Health(ctx context.Context) (api.Health, error) {
 }
 
 // Stats returns the present figures.
-func (d *Dispatcher) Stats(ctx context.Context) (stats Stats, err error) {
+func (d *Dispatcher) Stats(ctx context.Context, c Caller) (stats Stats, err error) {
+	if err := c.need(api.Viewer); err != nil {
+		return stats, err
+	}
 	d.count(func(s *Stats) {
 		stats = *s
 		stats.Busy, stats.Runs = len(d.runs), maps.Clone(s.Runs)

@@ -34,7 +34,7 @@ func (d *Dispatcher) checkEvents(ctx context.Context, c Caller, f *api.EventFilt
 
 // LastEvent returns the ID of the newest event.
 func (d *Dispatcher) LastEvent(ctx context.Context, c Caller) (int64, error) {
-	if err := c.need(api.Viewer); err != nil {
+	if err := c.needForTasks(api.Viewer); err != nil {
 		return 0, err
 	}
 	return d.db.Read(ctx).LastEvent()

@@ -22,6 +22,8 @@ func once(tx *store.Tx, c Caller, kind, key string, request any, create func() (
 	}
 	if c.run != nil {
 		kind += " by " + c.run.task.ID
+	} else if c.Role == api.Submitter {
+		kind += " by the submitter " + c.Name
 	}
 	switch receipt, err := tx.Receipt(kind, key); {
 	case err == nil && receipt.Request != digest(asked):

@@ -85,7 +85,7 @@ func (d *Dispatcher) draftProject(ctx context.Context, c Caller, n api.NewProjec
 // project returns a project that c may act on, and its task.
 func (c Caller) project(v store.View, id string, role api.Role) (*store.Project, *store.Task, error) {
 	if c.run == nil {
-		if err := c.need(role); err != nil {
+		if err := c.needForTasks(role); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -141,13 +141,13 @@ func (d *Dispatcher) Projects(ctx context.Context, c Caller, f api.ProjectFilter
 	if c.run != nil {
 		root = c.run.task.Root
 	} else {
-		err = cmp.Or(c.need(api.Viewer), err)
+		err = cmp.Or(c.needForTasks(api.Viewer), err)
 	}
 	if err != nil {
 		return page, err
 	}
 	f.Limit = size + 1
-	stored, err := v.Projects(root, f)
+	stored, err := v.Projects(root, c.submitter(), f)
 	stored, page.Next = cutPage(stored, size, func(p *store.Project) string { return p.ID })
 	for _, p := range stored {
 		if t, err := c.task(v, p.Task, api.Viewer); err == nil {

@@ -24,7 +24,7 @@ func isOpen(v store.View, t *store.Task) (bool, error) {
 }
 
 // claimKey gives a new task its key, or fails with a [duplicateError]. A key
-// counts among the trees of one schedule, and elsewhere among the tasks of one agent.
+// counts among the trees of one schedule, and elsewhere among the tasks of one agent and submitter.
 func claimKey(tx *store.Tx, t *store.Task) error {
 	if t.Key == "" {
 		return nil
@@ -35,7 +35,7 @@ func claimKey(tx *store.Tx, t *store.Task) error {
 	}
 	scope := "key in schedule " + schedule
 	if schedule == "" {
-		scope = "key of agent " + t.Agent
+		scope = strings.TrimSpace("key of agent " + t.Agent + " " + t.Submitter)
 	}
 	var holder *store.Task
 	receipt, err := tx.Receipt(scope, t.Key)

@@ -80,7 +80,7 @@ const (
 func (d *Dispatcher) Submit(ctx context.Context, c Caller, n api.NewTask, key string) (api.Task, error) {
 	if c.run != nil {
 		n.Parent, n.Agent = cmp.Or(n.Parent, c.run.task.ID), cmp.Or(n.Agent, c.run.task.Agent)
-	} else if err := c.need(api.Operator); err != nil {
+	} else if err := c.need(api.Submitter); err != nil {
 		return api.Task{}, err
 	}
 	return d.submit(ctx, c, "task ", key, n, func() (*draft, error) { return d.draft(d.db.Read(ctx), c, n, inWorkspace) })
@@ -102,7 +102,7 @@ func (d *Dispatcher) submit(ctx context.Context, c Caller, kind, key string, req
 			if err != nil {
 				return err
 			}
-			t, err := c.task(tx.View, id, api.Operator)
+			t, err := c.task(tx.View, id, api.Submitter)
 			if err != nil {
 				return err
 			}
@@ -162,7 +162,7 @@ func (d *Dispatcher) draft(v store.View, c Caller, n api.NewTask, where place) (
 	}
 	t := store.Task{Task: api.Task{
 		Title: n.Title, Agent: n.Agent, Role: def.Role, Parent: n.Parent, Priority: n.Priority, Key: n.Key,
-		MaxAttempts: def.MaxAttempts, BudgetUSD: def.Budget(n.Parent == "" && c.run == nil), CreatedBy: c.Name,
+		MaxAttempts: def.MaxAttempts, BudgetUSD: def.Budget(n.Parent == "" && c.run == nil), CreatedBy: c.Name, Submitter: c.submitter(),
 	}}
 	if def.Workspace != "" && where == inWorkspace {
 		g, err := d.openGate(whole, gate.Options{}, folders...)
@@ -221,7 +221,7 @@ func insert(tx *store.Tx, c Caller, d *draft) error {
 
 // attachToParent places t below its parent.
 func attachToParent(tx *store.Tx, c Caller, t *store.Task) error {
-	parent, err := c.task(tx.View, t.Parent, api.Operator)
+	parent, err := c.task(tx.View, t.Parent, api.Submitter)
 	switch {
 	case errors.Is(err, errStale):
 		return err
@@ -234,7 +234,7 @@ func attachToParent(tx *store.Tx, c Caller, t *store.Task) error {
 	case parent.Depth >= maxDepth:
 		return invalid("a tree of tasks is at most %d deep, and %s is at its bottom: do the work there", maxDepth, parent.ID)
 	}
-	t.Root, t.Depth = parent.Root, parent.Depth+1
+	t.Root, t.Depth, t.Submitter = parent.Root, parent.Depth+1, parent.Submitter
 	if c.run == nil {
 		return nil
 	}

@@ -23,7 +23,8 @@ func (d *Dispatcher) Tasks(ctx context.Context, c Caller, f api.TaskFilter) (pag
 		f.Parent = cmp.Or(f.Parent, c.run.task.ID)
 		_, err = c.task(v, f.Parent, api.Viewer)
 	} else {
-		err = c.need(api.Viewer)
+		err = c.needForTasks(api.Viewer)
+		f.Submitter = cmp.Or(c.submitter(), f.Submitter)
 	}
 	size, sizeErr := pageSize(f.Limit)
 	if err = cmp.Or(err, sizeErr); err != nil {

@@ -58,7 +58,7 @@ func (d *Dispatcher) AddToken(ctx context.Context, c Caller, n api.NewToken) (ap
 	case err != nil:
 		return api.Token{}, err
 	case !slices.Contains(api.Roles(), n.Role):
-		return api.Token{}, invalid("%.40q is no role: use viewer, operator or administrator", n.Role)
+		return api.Token{}, invalid("%.40q is no role: use submitter, viewer, operator or administrator", n.Role)
 	case n.Name == "" || len(n.Name) > maxName || strings.Trim(strings.ToLower(n.Name), "abcdefghijklmnopqrstuvwxyz0123456789@._-") != "":
 		// Agents and schedules sign with a space in their names, so no token can pass for one.
 		return api.Token{}, invalid("%.80q cannot name a token: use 1 to %d letters, digits and @._-", n.Name, maxName)

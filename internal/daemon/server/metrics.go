@@ -24,8 +24,8 @@ func (s *server) addMetrics() {
 	route(s, respondWith(op, "Prometheus's text format", "text/plain", &huma.Schema{Type: "string"}), s.metrics)
 }
 
-func (s *server) metrics(ctx context.Context, _ dispatch.Caller, _ *nothing) (file, error) {
-	stats, err := s.Dispatcher.Stats(ctx)
+func (s *server) metrics(ctx context.Context, c dispatch.Caller, _ *nothing) (file, error) {
+	stats, err := s.Dispatcher.Stats(ctx, c)
 	if err != nil {
 		return file{}, err
 	}

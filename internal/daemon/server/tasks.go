@@ -22,16 +22,17 @@ type keyedChange[Body any] struct {
 }
 
 type taskQuery struct {
-	State    api.State `query:"state" enum:"queued,running,waiting_approval,in_review,needs_human,done,failed,cancelled"`
-	Agent    string    `query:"agent"`
-	Parent   string    `query:"parent"`
-	Root     string    `query:"root"`
-	Schedule string    `query:"schedule"`
-	Query    string    `query:"q" maxLength:"1000" doc:"Words, each of which must be in the title, the prompts, the reason or the ID, in any case."`
-	Since    time.Time `query:"since" doc:"Only those created at this time or later."`
-	Until    time.Time `query:"until" doc:"Only those created before this time."`
-	Cursor   string    `query:"cursor" doc:"The next of the page before."`
-	Limit    int       `query:"limit" minimum:"1" maximum:"500" default:"50"`
+	State     api.State `query:"state" enum:"queued,running,waiting_approval,in_review,needs_human,done,failed,cancelled"`
+	Agent     string    `query:"agent"`
+	Parent    string    `query:"parent"`
+	Root      string    `query:"root"`
+	Schedule  string    `query:"schedule"`
+	Submitter string    `query:"submitter" doc:"A submitter always gets only its own."`
+	Query     string    `query:"q" maxLength:"1000" doc:"Words, each of which must be in the title, the prompts, the reason or the ID, in any case."`
+	Since     time.Time `query:"since" doc:"Only those created at this time or later."`
+	Until     time.Time `query:"until" doc:"Only those created before this time."`
+	Cursor    string    `query:"cursor" doc:"The next of the page before."`
+	Limit     int       `query:"limit" minimum:"1" maximum:"500" default:"50"`
 }
 
 func createdTask(task api.Task, err error) (created[api.Task], error) {

@@ -23,10 +23,11 @@ func (v View) Project(id string) (*Project, error) {
 	return first(docs[*Project](v, `SELECT doc FROM projects WHERE id = $1`, id))
 }
 
-// Projects returns at most f.Limit projects, newest first: those of one tree, or without a root, of all.
-func (v View) Projects(root string, f api.ProjectFilter) ([]*Project, error) {
+// Projects returns at most f.Limit projects, newest first: of all trees, or those with the root or submitter.
+func (v View) Projects(root, submitter string, f api.ProjectFilter) ([]*Project, error) {
 	var where filter
 	where.add("root =", root)
+	where.add("(SELECT submitter FROM tasks WHERE tasks.id = projects.root) =", submitter)
 	where.add("id <", f.Cursor)
 	return docs[*Project](v, fmt.Sprintf(`SELECT doc FROM projects WHERE NOT removed %s ORDER BY id DESC LIMIT %d`, where.clause, f.Limit), where.args...)
 }

@@ -32,6 +32,7 @@ func whereTasks(f api.TaskFilter) (where filter) {
 	where.add("parent =", f.Parent)
 	where.add("root =", f.Root)
 	where.add("schedule =", f.Schedule)
+	where.add("submitter =", f.Submitter)
 	where.add("id <", f.Cursor)
 	where.add("id >=", firstID(f.Since))
 	where.add("id <", firstID(f.Until))

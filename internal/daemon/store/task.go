@@ -107,8 +107,8 @@ func (v View) Parked(waitsFor string, limit int) ([]*Task, error) {
 // SaveTask inserts or replaces a task.
 func (tx *Tx) SaveTask(t *Task) error {
 	return tx.exec(`
-		INSERT INTO tasks (id, state, agent, parent, root, schedule, priority, job, parked, doc)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+		INSERT INTO tasks (id, state, agent, parent, root, schedule, priority, job, parked, doc, submitter)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
 		ON CONFLICT (id) DO UPDATE SET state = $2, priority = $7, job = $8, parked = $9, doc = $10`,
-		t.ID, string(t.State), t.Agent, t.Parent, t.Root, t.Schedule, t.Priority, t.Job, t.Parked, doc{t})
+		t.ID, string(t.State), t.Agent, t.Parent, t.Root, t.Schedule, t.Priority, t.Job, t.Parked, doc{t}, t.Submitter)
 }

@@ -27,7 +27,9 @@ export function askOtherTabs() {
 
 export async function signIn(token) {
   if (!/^[!-~]+$/.test(token)) throw new Error("That is no token: paste it whole, without spaces.");
-  me = await (await request("me", {}, token)).json();
+  const holder = await (await request("me", {}, token)).json();
+  if (holder.role === "submitter") throw new Error("That token is a submitter's, for remit and the API. The page needs at least a viewer's.");
+  me = holder;
   sessionStorage.setItem(tokenKey, token);
 }
 

@@ -58,7 +58,7 @@ func usageAttrs(u gateway.Usage) []attribute.KeyValue {
 
 func (s *session) traceModelCall(ctx context.Context, call gateway.Call) {
 	_, span := s.startSpan(ctx, "chat "+call.Model, call.Start,
-		textAttr("gen_ai.operation.name", "chat"), textAttr("gen_ai.provider.name", "anthropic"),
+		textAttr("gen_ai.operation.name", "chat"), textAttr("gen_ai.provider.name", call.Provider),
 		textAttr("gen_ai.request.model", call.Model), textAttr("gen_ai.response.id", call.ResponseID),
 		textAttr("gen_ai.conversation.id", s.report.ID), attribute.Int("http.response.status_code", call.Status))
 	span.SetAttributes(usageAttrs(call.Usage)...)

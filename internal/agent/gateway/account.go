@@ -31,6 +31,8 @@ func (u *Usage) add(v Usage) {
 
 // A Call is one request for a message that went upstream.
 type Call struct {
+	// Provider names the API, as OpenTelemetry's GenAI conventions do.
+	Provider          string
 	Model, ResponseID string
 	Start, End        time.Time
 	Usage             Usage

@@ -12,11 +12,15 @@ import (
 // usualOutput is what is reserved for an answer whose request does not limit it.
 const usualOutput = 32000
 
+var errSeveralAnswers = errors.New("several answers to one request could pass the budget: ask for one")
+
 // A parser reads the body of a request to one endpoint.
 type parser func(body []byte) (*request, error)
 
 // A dialect is what differs from Anthropic's API in a request to another.
 type dialect struct {
+	// provider is that of [Call].
+	provider string
 	// limit writes a limit on the answer into the body. It is nil if the provider takes none.
 	limit func(tokens int)
 	// read takes in an event of the answer, or all of one that is no stream.
@@ -55,6 +59,8 @@ func (t tree) count(key string) int {
 	}
 	return int(min(n, 1<<30))
 }
+
+func (t tree) isOneOrUnset(key string) bool { return t[key] == nil || t[key] == json.Number("1") }
 
 // parseTree reads a body. prepare fills in the request, and may change the tree.
 func parseTree(body []byte, prepare func(*request, tree) error) (*request, error) {
@@ -147,11 +153,19 @@ func (m *meter) setUsage(input, cached, output uint32) {
 	m.knowsOutput = true
 }
 
-// endWithoutUsage counts a whole answer by its size, for a server that gives no counts.
-func (m *meter) endWithoutUsage() {
-	if !m.knowsOutput {
+// countUnreported is for an answer that is over. Only then is it known that the server gives no counts, which
+// would include the hidden reasoning. If the model came to its stop, the answer is counted by its size.
+func (m *meter) countUnreported() {
+	if m.stopped && !m.knowsOutput {
 		m.used.output, m.knowsOutput = m.outputBytes/bytesPerToken, true
 	}
+}
+
+// endWhole books the cost before the agent has its last event.
+func (m *meter) endWhole() {
+	m.ended = true
+	m.countUnreported()
+	m.finish()
 }
 
 func (m *meter) endWithError(kind string) {

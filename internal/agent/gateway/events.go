@@ -19,6 +19,9 @@ func relayEvents(stream io.Reader, m *meter, send func(event string) error) erro
 		if !isFiller(event, data) && !m.readEvent(data) {
 			return errors.New("an event is cut short, or is not JSON")
 		}
+		if m.stopped && string(bytes.TrimSpace(data)) == "[DONE]" {
+			m.endWhole()
+		}
 		return send(string(event) + "\n")
 	}
 	lines := bufio.NewScanner(stream)
@@ -49,6 +52,7 @@ func relayEvents(stream io.Reader, m *meter, send func(event string) error) erro
 			return err
 		}
 	}
+	m.countUnreported()
 	if !m.ended && !m.knowsOutput {
 		return errors.New("the stream ended before its message did")
 	}

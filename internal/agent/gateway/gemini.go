@@ -35,17 +35,21 @@ func (r *request) prepareGemini(t tree, model, method string) error {
 	walk(map[string]any(t), "", r.noteGeminiPart)
 	r.stream = method == "streamGenerateContent"
 	r.free = !r.stream && method != "generateContent"
-	r.dialect.read = readGemini
+	r.dialect.provider, r.dialect.read = "gcp.gemini", readGemini
 	if r.free {
 		return nil
 	}
 	if model == "" {
 		model, t = t.text("model"), t.ensure("request")
 	}
-	if t["generation_config"] != nil || t.object("generationConfig")["max_output_tokens"] != nil {
+	config := t.object("generationConfig")
+	if t["generation_config"] != nil || config["max_output_tokens"] != nil {
 		return errors.New("the answer's length cannot be limited: spell generationConfig and maxOutputTokens in camel case")
 	}
-	r.model, r.maxTokens = model, t.object("generationConfig").count("maxOutputTokens")
+	if !config.isOneOrUnset("candidateCount") || !config.isOneOrUnset("candidate_count") {
+		return errSeveralAnswers
+	}
+	r.model, r.maxTokens = model, config.count("maxOutputTokens")
 	r.dialect.limit = func(tokens int) { t.ensure("generationConfig")["maxOutputTokens"] = tokens }
 	return nil
 }
@@ -96,18 +100,15 @@ func readGemini(m *meter, data []byte) {
 	whole := json.Unmarshal(data, &event) == nil
 	part := cmp.Or(event.Response, &event.wireGemini)
 	m.id = cmp.Or(part.ID, m.id)
-	last := m.knowsOutput || part.Feedback.BlockReason != ""
+	m.stopped = m.stopped || part.Feedback.BlockReason != ""
 	for _, candidate := range part.Candidates {
 		m.started = true
 		m.outputBytes += len(candidate.Content)
-		last = last || candidate.Finish != ""
+		m.stopped = m.stopped || candidate.Finish != ""
 	}
 	if u := part.Usage; whole && u.Input > 0 {
 		m.setUsage(u.Input+u.ToolInput, u.Cached, u.Output+u.Thoughts)
-		m.knowsOutput = last // The counts of an earlier part are not the last.
-	}
-	if last {
-		m.endWithoutUsage()
+		m.knowsOutput = m.stopped // The counts of an earlier part are not the last.
 	}
 	if event.Error != nil {
 		m.endWithError("error")

@@ -34,6 +34,8 @@ type meter struct {
 	knowsOutput bool
 	// started and ended follow a stream's message. An error event ends it too.
 	started, ended bool
+	// stopped is set in a dialect once the model has said why it stops. The counts may follow.
+	stopped bool
 	// failure says why the answer did not arrive whole.
 	failure string
 	outage  *Outage
@@ -80,6 +82,7 @@ func (m *meter) readMessage(data []byte) {
 	m.outputBytes = len(data)
 	if m.inDialect() {
 		m.readAnswer(data)
+		m.countUnreported()
 		return
 	}
 	var msg wireMessage
@@ -131,8 +134,8 @@ func (m *meter) readEvent(data []byte) bool {
 		}
 		m.finish()
 	case "message_stop":
-		m.started, m.ended = true, true
-		m.finish() // the cost is booked before the agent has its answer
+		m.started = true
+		m.endWhole()
 	}
 	return true
 }
@@ -189,5 +192,9 @@ func (m *meter) call(p prices) Call {
 	used.Requests = 1
 	_, priced := p.lookup(m.request.model)
 	estimated := !priced || m.billed() && (m.used.prompt() == 0 || !m.knowsOutput)
-	return Call{Model: m.request.model, ResponseID: m.id, Start: m.start, End: end, Status: m.status, Usage: used, Estimated: estimated}
+	provider := "anthropic"
+	if m.inDialect() {
+		provider = m.request.dialect.provider
+	}
+	return Call{Provider: provider, Model: m.request.model, ResponseID: m.id, Start: m.start, End: end, Status: m.status, Usage: used, Estimated: estimated}
 }

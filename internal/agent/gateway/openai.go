@@ -38,7 +38,10 @@ func prepareResponse(r *request, t tree) error {
 	return nil
 }
 
-func prepareChat(r *request, t tree) error { //nolint:unparam // It is one of several such functions.
+func prepareChat(r *request, t tree) error {
+	if !t.isOneOrUnset("n") {
+		return errSeveralAnswers
+	}
 	limit := "max_tokens" // Other servers know only this name, which OpenAI's newer models refuse.
 	if t["max_completion_tokens"] != nil || t[limit] == nil && isOpenAIs(t.text("model")) {
 		limit = "max_completion_tokens"
@@ -58,6 +61,7 @@ func isOpenAIs(model string) bool { return strings.HasPrefix(model, "gpt-") }
 
 func (r *request) prepareOpenAI(t tree, limitKey string) {
 	r.model, r.stream, r.maxTokens = t.text("model"), t["stream"] == true, t.count(limitKey)
+	r.dialect.provider = "openai"
 	r.dialect.limit = func(tokens int) { t[limitKey] = tokens }
 	switch tier := t.text("service_tier"); tier {
 	case "", "auto", "default", "flex":
@@ -69,6 +73,9 @@ func (r *request) prepareOpenAI(t tree, limitKey string) {
 		r.noteAddress(o.text("file_url"))
 		if data := o.text("file_data"); data != "" {
 			r.noteMedia(data)
+		}
+		if o.text("file_id") != "" { // It would read what the account has stored.
+			r.need("file")
 		}
 		switch key {
 		case "imageurl":
@@ -126,9 +133,8 @@ func readResponse(m *meter, data []byte) {
 	case "error", "response.failed":
 		m.endWithError(event.Type)
 	case "response.completed", "response.incomplete":
-		m.started, m.ended = true, true
-		m.endWithoutUsage()
-		m.finish()
+		m.started, m.stopped = true, true
+		m.endWhole()
 	case "response.output_item.done":
 		m.started = true
 		if event.Item.Type == "web_search_call" {
@@ -162,9 +168,7 @@ func readChat(m *meter, data []byte) {
 	for _, choice := range chunk.Choices {
 		m.started = true
 		m.outputBytes += len(choice.Delta) + len(choice.Message)
-		if choice.Finish != "" {
-			m.endWithoutUsage()
-		}
+		m.stopped = m.stopped || choice.Finish != ""
 	}
 	if u := chunk.Usage; u != nil {
 		m.setUsage(u.Input, u.Details.Cached, u.Output)

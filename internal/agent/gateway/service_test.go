@@ -10,6 +10,8 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"testing/iotest"
+	"time"
 )
 
 // A provider answers every request alike, and keeps the last.
@@ -115,6 +117,30 @@ func TestABrokenAnswerIsChargedAndNotPassedAsWhole(t *testing.T) {
 	}
 }
 
+// The counts come after the last choice, and only they tell of the model's reasoning.
+func TestAChatThatBreaksOffBeforeItsCountsIsNotTakenForShort(t *testing.T) {
+	last := sse(`{"choices":[{"delta":{"content":"yes"},"finish_reason":"stop"}]}`)
+	for name, c := range map[string]struct {
+		stream io.Reader
+		whole  bool
+	}{
+		"broken":  {io.MultiReader(strings.NewReader(last), iotest.ErrReader(context.Canceled)), false},
+		"ended":   {strings.NewReader(last), true},
+		"said so": {io.MultiReader(strings.NewReader(last+sse("[DONE]")), iotest.ErrReader(context.Canceled)), true},
+	} {
+		req, err := openAIParser("/chat/completions", false)([]byte(responsesBody))
+		if err != nil {
+			t.Fatal(err)
+		}
+		m := &meter{request: req, status: http.StatusOK, start: time.Now()}
+		err = relayEvents(c.stream, m, func(string) error { return nil })
+		call := m.call(prices{})
+		if (err == nil) != c.whole || (call.Usage.OutputTokens < tokensInTransit) != c.whole || call.Provider != "openai" {
+			t.Errorf("%s: %v, and %+v", name, err, call)
+		}
+	}
+}
+
 func TestABudgetLimitsEachAPI(t *testing.T) {
 	for _, c := range []struct {
 		service          Service
@@ -145,6 +171,11 @@ func TestWhatAServiceDoesNotPass(t *testing.T) {
 		{OpenAI, "/other/responses", responsesBody, 404},
 		{OpenAI, "/p/responses", `{}`, 400},
 		{OpenAI, "/p/responses", with(`"background":true`), 400},
+		{OpenAI, "/p/chat/completions", with(`"n":100`), 400},
+		{OpenAI, "/p/chat/completions", with(`"n":1`), 200},
+		{Gemini, "/p" + geminiStream, `{"generationConfig":{"candidateCount":8}}`, 400},
+		{Gemini, "/p" + geminiStream, `{"generationConfig":{"candidate_count":"8"}}`, 400},
+		{OpenAI, "/p/responses", with(`"input":[{"content":[{"type":"input_file","file_id":"file-1"}]}]`), 403},
 		{OpenAI, "/p/responses", with(`"tools":[{"type":"mcp"}]`), 403},
 		{OpenAI, "/p/responses", with(`"input":[{"tools":[{"type":"namespace","tools":[{"type":"web_search"}]}]}]`), 403},
 		{OpenAI, "/p/responses", with(`"tools":[{"type":"web_search","external_web_access":false},{"type":"function","parameters":{"image_url":"a"}}]`), 200},

@@ -3,6 +3,7 @@ package definition
 import (
 	"encoding/json"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 	"unicode"
@@ -29,7 +30,7 @@ func (a Agent) MarshalJSON() ([]byte, error) {
 	return out, nil
 }
 
-// Redacted returns a with the values of its variables hidden.
+// Redacted returns a with what may be secret hidden: the values of variables and headers, and all of a URL but its host.
 func (a Agent) Redacted() Agent {
 	hide := func(env []string) (hidden []string) {
 		for _, variable := range env {
@@ -40,7 +41,11 @@ func (a Agent) Redacted() Agent {
 	}
 	a.Env, a.MCPServers = hide(a.Env), slices.Clone(a.MCPServers)
 	for i, server := range a.MCPServers {
-		a.MCPServers[i].Env = hide(server.Env)
+		server.Env, server.Headers = hide(server.Env), hide(server.Headers)
+		if u, err := url.Parse(server.URL); err == nil && u.Host != "" {
+			server.URL = u.Scheme + "://" + u.Host + "/[hidden]"
+		}
+		a.MCPServers[i] = server
 	}
 	return a
 }

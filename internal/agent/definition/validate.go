@@ -82,10 +82,10 @@ func (a Agent) checkSizes() *fault {
 	return cmp.Or(
 		refuse(fmt.Sprintf("is longer than the limit of %d KiB; shorten it", maxTextSize>>10),
 			long("instructions", a.Instructions), long("description", a.Description), long("model", a.Model),
-			long("command", a.Command), long("verify", a.Verify)),
+			long("command", a.Command), long("verify", a.Verify), long("setup", a.Setup)),
 		refuse(fmt.Sprintf("has more than the limit of %d entries; use fewer", maxItems),
 			many("tools", len(a.Tools)), many("disallowed_tools", len(a.DisallowedTools)), many("files", len(a.Files)),
-			many("delegates", len(a.Delegates)), many("repos", len(a.Repos)),
+			many("delegates", len(a.Delegates)), many("repos", len(a.Repos)), many("env", len(a.Env)), many("setup_hosts", len(a.SetupHosts)),
 			many("outputs", len(a.Outputs)), many("mcp_servers", len(a.MCPServers)), many("types", len(a.Subagents.Types))))
 }
 

@@ -7,13 +7,11 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/remit/remit/internal/agent"
-	"github.com/remit/remit/internal/base/fspath"
 	"github.com/remit/remit/internal/sandbox"
 )
 
@@ -106,27 +104,6 @@ func (f *agentRunFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	return exitStatus(exitUnverified)
-}
-
-// prepareOutputs makes the folder before money is spent, and returns its real path.
-func prepareOutputs(dir, workspace string) (string, error) {
-	if dir == "" {
-		return "", nil
-	}
-	dir, err := filepath.Abs(dir)
-	if err == nil {
-		err = os.MkdirAll(dir, 0o777)
-	}
-	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
-	}
-	if err != nil {
-		return "", fmt.Errorf("--outputs: %w: name a folder that you can write", err)
-	}
-	if fspath.Within(workspace, dir) {
-		return "", fmt.Errorf("--outputs: %s holds the workspace, whose files the copies could replace: name a folder of their own", dir)
-	}
-	return dir, nil
 }
 
 func (f *agentRunFlags) options(prompt string) (opts agent.Options, err error) {

@@ -60,18 +60,52 @@ func (o *output) open(workspace string) error {
 
 // openFolder lets no link lead out of the workspace, once the path has entered it.
 func openFolder(dir, workspace string) (*os.Root, error) {
-	for outer := dir; outer != filepath.Dir(outer); outer = filepath.Dir(outer) {
-		if resolved, _ := filepath.EvalSymlinks(outer); resolved != workspace {
-			continue
-		}
-		root, err := os.OpenRoot(workspace)
-		if err != nil {
-			return nil, err
-		}
-		defer root.Close()
-		return root.OpenRoot("." + dir[len(outer):])
+	rest, ok := cutWorkspace(dir, workspace)
+	if !ok {
+		return os.OpenRoot(dir)
 	}
-	return os.OpenRoot(dir)
+	root, err := os.OpenRoot(workspace)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	return root.OpenRoot(rest)
+}
+
+// cutWorkspace returns the part of an absolute path after the workspace, however that is spelt.
+func cutWorkspace(path, workspace string) (rest string, ok bool) {
+	for outer := path; outer != filepath.Dir(outer); outer = filepath.Dir(outer) {
+		// The outermost counts, as a command can make a link to the workspace inside it.
+		if resolved, _ := filepath.EvalSymlinks(outer); resolved == workspace {
+			rest, ok = "."+path[len(outer):], true
+		}
+	}
+	return rest, ok
+}
+
+// prepareOutputs makes the folder of --outputs before money is spent, and returns its real path.
+func prepareOutputs(dir, workspace string) (string, error) {
+	if dir == "" {
+		return "", nil
+	}
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return "", err
+	}
+	resolved, err := fspath.Resolve(dir)
+	if err != nil {
+		return "", fmt.Errorf("--outputs: %w: name a folder that you can write", err)
+	}
+	if rest, ok := cutWorkspace(dir, workspace); ok && resolved != filepath.Join(workspace, rest) {
+		return "", fmt.Errorf("--outputs: %s leads to %s through a link in the workspace, which an agent may have made: name the folder itself", dir, resolved)
+	}
+	if fspath.Within(workspace, resolved) {
+		return "", fmt.Errorf("--outputs: %s holds the workspace, whose files the copies could replace: name a folder of their own", resolved)
+	}
+	if err := os.MkdirAll(resolved, 0o777); err != nil {
+		return "", fmt.Errorf("--outputs: %w: name a folder that you can write", err)
+	}
+	return resolved, nil
 }
 
 func (o *output) write(data []byte) error {

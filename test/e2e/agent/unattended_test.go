@@ -71,6 +71,9 @@ func TestAgentOutputsAreCopied(t *testing.T) {
 	}
 	f.WantSaid(run("rm -r out/d; ln -s "+f.Outside+" out/d"), 125, "through a link")
 	f.WantOnDisk(f.Outside+"/a", "")
+	f.WantSaid(run("rm -r out; ln -s "+f.Outside+" out"), 125, "through a link")
+	f.WantSaid(run("true"), 125, "through a link") // The link of the run before.
+	f.WantOnDisk(f.Outside+"/d/a", "")
 	f.WantSaid(f.Remit("agent", "--outputs=.", "go"), 125, "holds the workspace")
 }
 

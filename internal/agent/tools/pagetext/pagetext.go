@@ -17,6 +17,9 @@ import (
 	"golang.org/x/net/html/charset"
 )
 
+// maxText bounds the text of a page. Each of its links repeats the page's address, so it can outgrow the HTML.
+const maxText = 16 << 20
+
 // Read decodes a body, and turns HTML into a plain kind of Markdown. Relative links start at base.
 func Read(body []byte, contentType string, base *url.URL) (string, error) {
 	var decoded io.Reader = bytes.NewReader(body)
@@ -34,6 +37,9 @@ func Read(body []byte, contentType string, base *url.URL) (string, error) {
 	}
 	w := writer{base: base}
 	w.node(root)
+	if w.Len() > maxText {
+		return "", fmt.Errorf("the page's text is over %d MiB: download it with a shell command", maxText>>20)
+	}
 	return w.String(), nil
 }
 
@@ -73,6 +79,9 @@ func (w *writer) text(text string) {
 
 func (w *writer) children(n *html.Node) {
 	for child := range n.ChildNodes() {
+		if w.Len() > maxText {
+			return
+		}
 		w.node(child)
 	}
 }

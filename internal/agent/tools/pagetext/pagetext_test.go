@@ -2,6 +2,7 @@ package pagetext
 
 import (
 	"net/url"
+	"strings"
 	"testing"
 )
 
@@ -16,5 +17,12 @@ func TestRead(t *testing.T) {
 		if got, err := Read([]byte(c.body), c.contentType, &url.URL{Scheme: "https", Host: "example.test", Path: "/a/"}); got != c.want || err != nil {
 			t.Errorf("%s gives %q, %v, want %q", c.body, got, err, c.want)
 		}
+	}
+}
+
+func TestLinksCannotMultiplyAPage(t *testing.T) {
+	base := &url.URL{Scheme: "https", Host: "example.test", Path: "/" + strings.Repeat("a", 8000)}
+	if text, err := Read([]byte(strings.Repeat("<a href=?>x</a>", 2200)), "text/html", base); err == nil {
+		t.Errorf("33 KB of HTML gave %d bytes", len(text))
 	}
 }

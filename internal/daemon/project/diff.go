@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/daemon/taskdiff"
@@ -65,14 +64,13 @@ func (d *Diff) describe(changes []string) {
 		}
 		patch := rest[:end]
 		rest = rest[end:]
-		if bytes.Contains(patch, []byte("\nGIT binary patch\n")) || undo.IsBinary(patch) {
-			file.Note = "binary; " + string(file.Change)
-		} else {
-			file.Patch = string(patch)
-			file.Added, file.Removed = countLines(file.Patch)
-		}
 		if layout.IsSettings(file.Path) {
-			file.Note = strings.TrimSuffix("a protected path: once merged, it can make code run outside a sandbox; "+file.Note, "; ")
+			file.AddNote("a protected path: once merged, it can make code run outside a sandbox")
+		}
+		if bytes.Contains(patch, []byte("\nGIT binary patch\n")) || undo.IsBinary(patch) {
+			file.AddNote("binary; " + string(file.Change))
+		} else {
+			file.Append(string(patch))
 		}
 		d.Files = append(d.Files, file)
 	}
@@ -85,12 +83,4 @@ func sectionLength(patch []byte) int {
 		return i + 1
 	}
 	return len(patch)
-}
-
-func countLines(patch string) (added, removed int) {
-	for section := range strings.SplitSeq(patch, "\ndiff --git ") {
-		_, hunks, _ := strings.Cut(section, "\n@@")
-		added, removed = added+strings.Count(hunks, "\n+"), removed+strings.Count(hunks, "\n-")
-	}
-	return added, removed
 }

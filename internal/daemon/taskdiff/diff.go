@@ -76,7 +76,7 @@ func list(edits []*edit) (l api.FileList) {
 		}
 		for _, path := range ignoredIn[name] {
 			file := describe(path)
-			file.Note = joinNotes("git ignores it", file.Note)
+			file.AddNote("git ignores it")
 			l.Files = append(l.Files, file)
 		}
 	}
@@ -137,13 +137,13 @@ func describe(path []*edit) undo.FileDiff {
 			part = undo.FileDiff{Note: "how it changed is not known"}
 		}
 		if e.Shared {
-			part.Note = joinNotes(part.Note, "something else changed it at the same time, and may be mixed in")
+			part.AddNote("something else changed it at the same time, and may be mixed in")
 		}
 		if e.Attrs {
-			part.Note = joinNotes(part.Note, "its ACL or attributes changed")
+			part.AddNote("its ACL or attributes changed")
 		}
 		if i == 1 {
-			part.Note = joinNotes(part.Note, "something else changed it between these edits, which is left out")
+			part.AddNote("something else changed it between these edits, which is left out")
 		}
 		file = concat(file, part)
 	}
@@ -152,16 +152,10 @@ func describe(path []*edit) undo.FileDiff {
 }
 
 func concat(first, then undo.FileDiff) undo.FileDiff {
-	first.Patch, first.Note = first.Patch+then.Patch, joinNotes(first.Note, then.Note)
+	first.Patch += then.Patch
+	first.AddNote(then.Note)
 	first.Added, first.Removed = first.Added+then.Added, first.Removed+then.Removed
 	return first
-}
-
-func joinNotes(a, b string) string {
-	if a == "" || b == "" {
-		return a + b
-	}
-	return a + "; " + b
 }
 
 // Fit drops patches until the rest take at most room bytes, and gives why as their note. It keeps
@@ -182,7 +176,8 @@ func Fit(files []undo.FileDiff, room int, why string) {
 	})
 	for _, f := range order {
 		if len(f.Patch) > room {
-			f.Patch, f.Note = "", joinNotes(f.Note, why)
+			f.Patch = ""
+			f.AddNote(why)
 		}
 		room -= len(f.Patch)
 	}

@@ -157,11 +157,25 @@ func (d *FileDiff) addPatch(fromMode, toMode string, before, after []byte) {
 	}
 	// The library's own first line gives way to git's.
 	_, body, _ := strings.Cut(string(diff.Diff(a, before, b, after)), "\n")
-	d.Patch += header + body
-	if _, hunks, ok := strings.Cut(body, "\n@@"); ok {
+	d.Append(header + body)
+}
+
+// Append adds a patch in git's format, and counts its lines.
+func (d *FileDiff) Append(patch string) {
+	d.Patch += patch
+	for section := range strings.SplitSeq(patch, "\ndiff --git ") {
+		_, hunks, _ := strings.Cut(section, "\n@@")
 		d.Added += strings.Count(hunks, "\n+")
 		d.Removed += strings.Count(hunks, "\n-")
 	}
+}
+
+// AddNote adds a note, which may be empty, to those that d has.
+func (d *FileDiff) AddNote(note string) {
+	if d.Note != "" && note != "" {
+		d.Note += "; "
+	}
+	d.Note += note
 }
 
 // gitMode returns "" for what git does not track.

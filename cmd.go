@@ -70,7 +70,8 @@ func (c *Cmd) action(g *gate.Gate) (a action.Action, err error) {
 	default:
 		a.Argv = slices.Clone(c.Args)
 	}
-	if a.Cwd, err = g.Folder(c.Dir); err != nil {
+	a.Cwd, err = g.Folder(c.Dir)
+	if err != nil {
 		return a, err
 	}
 	a.Needs, err = gate.ResolveNeeds(c.Needs, a.Cwd)

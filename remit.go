@@ -130,7 +130,8 @@ func Open(workspace string, opts *Options) (*Gate, error) {
 	// The paths must keep their meaning if the program changes its directory.
 	g.opts.Workspace, g.stateDir = inner.Workspace, inner.Dirs().State
 	if opts.PolicyFile != "" && !source.IsURL(opts.PolicyFile) {
-		if g.opts.PolicyFile, err = filepath.Abs(opts.PolicyFile); err != nil {
+		g.opts.PolicyFile, err = filepath.Abs(opts.PolicyFile)
+		if err != nil {
 			return nil, err
 		}
 	}

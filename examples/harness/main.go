@@ -3,7 +3,8 @@
 // model, and prints what the model would be told. The line "undo" takes back the
 // last script that changed something. What the policy asks about is put to you.
 //
-//	go run ./examples/harness
+//	go build -o bin/ ./examples/harness ./cmd/remit-init
+//	cd PROJECT && "$OLDPWD/bin/harness"
 package main
 
 import (
@@ -56,5 +57,8 @@ func main() {
 				last = rec
 			}
 		}
+	}
+	if err := input.Err(); err != nil {
+		log.Fatal(err)
 	}
 }

@@ -42,18 +42,18 @@ func run(remit, cli, runtime string) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(root)) }()
-	s, err := newStage(root, remit, cli, runtime)
+	f, err := newFixture(root, remit, cli, runtime)
 	if err != nil {
 		return err
 	}
-	defer s.close()
+	defer f.close()
 
-	conversation, request, err := nobodyApproves(s)
+	conversation, request, err := nobodyApproves(f)
 	if err != nil {
 		return err
 	}
-	if err := approveOnce(s, conversation, request); err != nil {
+	if err := approveOnce(f, conversation, request); err != nil {
 		return err
 	}
-	return testTheTest(s)
+	return testTheTest(f)
 }

@@ -34,7 +34,7 @@ const acpTools = `Your own tools cannot reach the network here, and may be unabl
 type acpRuntime struct {
 	*toolHost
 	offered []offeredTool
-	process *cliProcess
+	process *runtimeProcess
 	// guest is set if the agent's own process may edit files.
 	guest *gate.Guest
 	conn  *acp.Connection

@@ -160,7 +160,8 @@ func (a *apiRuntime) runCalls(ctx context.Context, response messages.Response, s
 		result := &results[i]
 		result.Type, result.ToolUseID = "tool_result", call.ID
 		run := func() { result.Result, result.IsError = a.callTool(ctx, a.offered, call.ID, call.Name, call.Input) }
-		switch tool, _ := findTool(a.offered, call.Name); {
+		tool, _ := findTool(a.offered, call.Name)
+		switch {
 		case call.Name == outputTool && a.hasOutputTool():
 			said.output, result.Result = call.Input, "The output is accepted."
 			// After the last try, remit's own check reports the output.

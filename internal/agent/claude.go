@@ -1,15 +1,19 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"os/exec"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"unicode/utf8"
 
 	"github.com/remit/remit/internal/agent/claude"
+	"github.com/remit/remit/internal/base/action"
 	"github.com/remit/remit/internal/sandbox/home"
 )
 
@@ -22,12 +26,27 @@ const toolNames = "Your tools Bash, Write, Edit, NotebookEdit, WebFetch, Agent a
 // A claudeRuntime is a conversation with the Claude Code CLI.
 type claudeRuntime struct {
 	*toolHost
-	process *cliProcess
+	process *runtimeProcess
 	client  *claude.Client
 
 	pendingMu sync.Mutex
 	// pending holds the repository's text that applies, and is still to be passed on.
 	pending []passage
+}
+
+// findCLI returns the real path of the CLI. A named one is never replaced by one on PATH.
+func findCLI(named string) (string, error) {
+	found, err := exec.LookPath(cmp.Or(named, "claude"))
+	if err == nil {
+		found, err = filepath.Abs(found)
+	}
+	if err == nil {
+		found, err = filepath.EvalSymlinks(found)
+	}
+	if err != nil {
+		return "", fmt.Errorf("cannot find the Claude Code CLI at %q: install @anthropic-ai/claude-code@%s with npm, or set REMIT_CLAUDE to its path", cmp.Or(named, "claude"), claude.TestedVersion)
+	}
+	return found, nil
 }
 
 func startClaude(ctx context.Context, s *session, prompt string) (_ runtime, first string, err error) {
@@ -43,7 +62,9 @@ func startClaude(ctx context.Context, s *session, prompt string) (_ runtime, fir
 	}()
 	system, first := s.instruct(prompt)
 	opts := c.options(system + "\n\n" + toolNames)
-	c.process, err = s.startCLI(ctx, opts)
+	setup := s.runtimeSetup(s.cli)
+	setup.Env = slices.Concat(setup.Env, claude.Env(path.Join(home.Dir, configPath)))
+	c.process, err = s.startProcess(ctx, action.Action{Argv: append([]string{s.cli}, claude.Args(opts)...)}, setup)
 	if err != nil {
 		return nil, "", err
 	}

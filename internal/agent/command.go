@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -49,7 +48,7 @@ func (c *commandRuntime) ask(ctx context.Context, prompt string) (answer, error)
 	case rec.Outcome == record.TimedOut:
 		return said, outcomeError{TimedOut, "the policy's time limit passed"}
 	case rec.Outcome != record.Succeeded:
-		return said, fmt.Errorf("the agent's command ended %s: %s", rec.Outcome, strings.TrimSuffix(record.Headline(rec)+": "+stderr.lastLine(), ": "))
+		return said, scriptError{"the agent's command", rec, stderr}
 	case stdout.cut:
 		return said, outcomeError{InvalidOutput, "the command printed over 4 MiB: write large results to $REMIT_OUTPUT_DIR"}
 	}

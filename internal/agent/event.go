@@ -33,7 +33,7 @@ type Event struct {
 // emit announces one of remit's own events, and adds it to the transcript.
 func (s *session) emit(e Event) {
 	e = s.announce(e)
-	line, _ := json.Marshal(struct { // Only a tool's input could fail, and remit's events have none.
+	line, _ := json.Marshal(struct { // Only a tool's input could fail, and that has been parsed.
 		Type  string `json:"type"`
 		Event Event  `json:"event"`
 	}{"remit_event", e})

@@ -5,12 +5,11 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/remit/remit/internal/base/fspath"
-	"github.com/remit/remit/internal/base/safefile"
-
 	"github.com/remit/remit/internal/agent/definition"
 	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/fspath"
 	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/base/safefile"
 	"github.com/remit/remit/internal/gate"
 	"github.com/remit/remit/internal/policy"
 	"github.com/remit/remit/internal/sandbox/home"

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/remit/remit/internal/base/fspath"
 	"github.com/remit/remit/internal/base/state"
 )
 
@@ -47,19 +48,22 @@ func openFolder(dirs state.Dirs, id, workspace string, resume bool) (f *folder, 
 	}
 	f = &folder{dir: filepath.Join(sessionsDir(dirs), id)}
 	if resume {
-		if err := errors.Join(f.checkOrigin(workspace), f.loadEarlier()); err != nil {
+		if err := f.checkOrigin(workspace); err != nil {
+			return nil, err
+		}
+		if err := f.loadEarlier(); err != nil {
 			return nil, err
 		}
 	}
-	if err = os.MkdirAll(f.dir, 0o700); err == nil {
-		f.dir, err = filepath.EvalSymlinks(f.dir)
-	}
+	f.dir, err = fspath.Resolve(f.dir)
 	if err != nil {
 		return nil, fmt.Errorf("%w: set XDG_STATE_HOME to a writable folder", err)
 	}
 	f.config, f.outputs, f.logs = filepath.Join(f.dir, configFolder), filepath.Join(f.dir, "outputs"), filepath.Join(f.dir, "logs")
-	if err := errors.Join(os.MkdirAll(f.config, 0o700), os.MkdirAll(f.outputs, 0o700), os.MkdirAll(f.logs, 0o700)); err != nil {
-		return nil, err
+	for _, dir := range []string{f.config, f.outputs, f.logs} {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return nil, fmt.Errorf("%w: set XDG_STATE_HOME to a writable folder", err)
+		}
 	}
 	f.transcript, err = os.OpenFile(f.transcriptPath(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
@@ -86,7 +90,8 @@ func (f *folder) checkOrigin(workspace string) error {
 	}
 	defer file.Close()
 	var o origin
-	switch err := json.NewDecoder(file).Decode(&o); {
+	err = json.NewDecoder(file).Decode(&o)
+	switch {
 	case err != nil:
 		return fmt.Errorf("%s is damaged (%w): start without --resume", file.Name(), err)
 	case o.Version > ReportVersion:

@@ -155,7 +155,8 @@ func (h *toolHost) Permit(ctx context.Context, call claude.Call) (refusal string
 func (h *toolHost) Run(ctx context.Context, call claude.Call) (text string, isError bool) {
 	ctx, endSpan := h.traceToolCall(ctx, call.Tool, call.ID)
 	defer func() { endSpan(isError) }()
-	switch t := h.hostTool(call); {
+	t := h.hostTool(call)
+	switch {
 	case t != nil:
 		text, isError = t.Call(ctx, call.Input)
 		return record.Defuse(text), isError
@@ -168,10 +169,7 @@ func (h *toolHost) Run(ctx context.Context, call claude.Call) (text string, isEr
 		return "The run will be reported as incomplete. Say what is done and what is left, and end your turn.", false
 	}
 	text, isError = h.tools.Run(ctx, call.Tool, call.Input)
-	if !isError {
-		text = h.withInstructions(call, text)
-	}
-	return text, isError
+	return h.withInstructions(call, text, isError)
 }
 
 // Relay passes a message to one of the agent file's MCP servers.

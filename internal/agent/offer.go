@@ -47,10 +47,7 @@ func (h *toolHost) offer(ctx context.Context) (offered []offeredTool) {
 
 func (h *toolHost) read(ctx context.Context, call claude.Call) (text string, isError bool) {
 	text, isError = h.tools.Read(ctx, call.Tool, call.Input)
-	if !isError {
-		text = h.withInstructions(call, text)
-	}
-	return text, isError
+	return h.withInstructions(call, text, isError)
 }
 
 // findTool also knows a tool by the name that it has under Claude Code.

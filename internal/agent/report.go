@@ -142,7 +142,9 @@ func (r *Report) Marshal() ([]byte, error) { return record.JSON(r.filled()) }
 
 func (r *Report) filled() *Report {
 	f := *r
-	f.Gaps, f.Changes, f.Instructions = append([]string{}, r.Gaps...), append([]record.Change{}, r.Changes...), append([]Instruction{}, r.Instructions...)
+	f.Gaps = append([]string{}, r.Gaps...)
+	f.Changes = append([]record.Change{}, r.Changes...)
+	f.Instructions = append([]Instruction{}, r.Instructions...)
 	f.Records, f.Subagents = []*record.Record{}, []*Report{}
 	for _, rec := range r.Records {
 		f.Records = append(f.Records, rec.Filled())
@@ -188,7 +190,8 @@ func gapsOf(r *Report) []string {
 		case record.Denied, record.Refused, record.Error:
 			own = append(own, fmt.Sprintf("%.80q: %s", command, record.Headline(rec)))
 		}
-		gaps = append(slices.DeleteFunc(own, func(gap string) bool { return slices.Contains(gaps, gap) }), gaps...)
+		own = slices.DeleteFunc(own, func(gap string) bool { return slices.Contains(gaps, gap) })
+		gaps = append(own, gaps...)
 	}
 	return gaps
 }

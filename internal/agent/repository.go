@@ -118,11 +118,15 @@ func (h *toolHost) applying(call claude.Call) []passage {
 	return h.enter(path)
 }
 
-func (h *toolHost) withInstructions(call claude.Call, result string) string {
-	if passages := h.applying(call); len(passages) > 0 {
-		return result + "\n\n" + joinMarked(passages)
+// withInstructions adds to a call's result the repository's text that the call has made apply.
+func (h *toolHost) withInstructions(call claude.Call, result string, isError bool) (string, bool) {
+	if isError {
+		return result, true
 	}
-	return result
+	if passages := h.applying(call); len(passages) > 0 {
+		result += "\n\n" + joinMarked(passages)
+	}
+	return result, false
 }
 
 func skillSpec() tools.Spec {

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -19,14 +18,15 @@ kill -0 -- -1 2>/dev/null || exit 0
 echo
 read -r _ || true`
 
-// A setupError is a setup script that did not succeed.
-type setupError struct {
+// A scriptError is a script that did not succeed.
+type scriptError struct {
+	name   string
 	rec    *record.Record
 	output *tail
 }
 
-func (e setupError) Error() string {
-	why := fmt.Sprintf("the setup script ended %s: %s", e.rec.Outcome, record.Headline(e.rec))
+func (e scriptError) Error() string {
+	why := fmt.Sprintf("%s ended %s: %s", e.name, e.rec.Outcome, record.Headline(e.rec))
 	if last := e.output.lastLine(); last != "" {
 		why += ": " + last
 	}
@@ -47,15 +47,16 @@ func (s *session) runSetup(ctx context.Context, g *gate.Gate) error {
 	if err != nil {
 		return err
 	}
-	output, lingers, ended := &tail{max: maxShown}, make(signalWriter, 1), make(chan struct{})
+	output := &tail{max: maxShown}
+	serving, ended := make(signalWriter, 1), make(chan struct{})
 	setup := s.checkSandbox()
-	setup.Hosts, setup.Wrapper = s.def.SetupHosts, slices.Concat(action.FromScript(keepServices).Argv, []string{"setup"})
-	setup.Serves = true
+	setup.Hosts, setup.Serves = s.def.SetupHosts, true
+	setup.Wrapper = append(action.FromScript(keepServices).Argv, "setup")
 	var rec *record.Record
 	go func() {
 		defer close(ended)
 		defer stdin.Close()
-		rec, err = g.WithAllTools().Run(ctx, a, gate.Streams{Stdin: stdin, Stdout: lingers, Stderr: output, Setup: setup, Asking: s.Asking})
+		rec, err = g.WithAllTools().Run(ctx, a, gate.Streams{Stdin: stdin, Stdout: serving, Stderr: output, Setup: setup, Asking: s.Asking})
 		if rec != nil {
 			s.recordCheck(ctx, rec)
 		}
@@ -65,12 +66,12 @@ func (s *session) runSetup(ctx context.Context, g *gate.Gate) error {
 		<-ended
 	}
 	select {
-	case <-lingers:
+	case <-serving:
 		return nil
 	case <-ended:
 	}
 	if err == nil && rec.Outcome != record.Succeeded {
-		return setupError{rec, output}
+		return scriptError{"the setup script", rec, output}
 	}
 	return err
 }
@@ -103,36 +104,4 @@ func (s *session) recordCheck(ctx context.Context, rec *record.Record) {
 	s.report.CheckRecords = append(s.report.CheckRecords, rec.ID)
 	s.mu.Unlock()
 	s.recorded(ctx, rec)
-}
-
-// runVerify returns the record of the verify command, or that of the setup if that did not succeed.
-func (s *session) runVerify(ctx context.Context) (_ *record.Record, output *tail, err error) {
-	g := s.gate
-	if s.parent == nil && s.VerifyIn != nil {
-		dir, err := s.VerifyIn(ctx)
-		if err != nil {
-			return nil, nil, err
-		}
-		if g, err = g.InWorktree(dir); err != nil {
-			return nil, nil, err
-		}
-	}
-	err = s.runSetup(ctx, g)
-	if failed, ok := errors.AsType[setupError](err); ok {
-		return failed.rec, failed.output, nil
-	} else if err != nil {
-		return nil, nil, err
-	}
-	s.emit(Event{Kind: "verify", Text: s.def.Verify})
-	setup, output := s.checkSandbox(), &tail{max: maxShown}
-	if s.def.Setup == "" {
-		setup.Alone = true // There are no services to reach, and the agent's own /tmp and servers are not for the check.
-	}
-	a := action.FromScript(s.def.Verify)
-	a.Cwd = g.Workspace
-	rec, err := g.WithAllTools().Run(ctx, a, gate.Streams{Stdout: output, Stderr: output, Setup: setup, Asking: s.Asking})
-	if err == nil {
-		s.recordCheck(ctx, rec)
-	}
-	return rec, output, err
 }

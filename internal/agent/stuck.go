@@ -25,11 +25,12 @@ func (s *session) noteRecord(rec *record.Record) {
 		key = tool.Subject
 	}
 	neverStarted := rec.Outcome == record.Blocked && rec.Isolation.Level == "none"
-	s.noteAttempt(key, rec.Outcome == record.Denied || rec.Outcome == record.Refused || neverStarted, rec.Outcome == record.ApprovalUnavailable)
+	denied := rec.Outcome == record.Denied || rec.Outcome == record.Refused || neverStarted
+	s.noteAttempt(key, denied, rec.Outcome == record.ApprovalUnavailable)
 }
 
 // noteAttempt counts an action, known by key. An unanswered one may yet be
-// approved, so it only counts towards the row.
+// approved, so it counts only among those in a row.
 func (s *session) noteAttempt(key string, denied, unanswered bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -98,23 +98,26 @@ func (s *session) runSubagent(ctx context.Context, input json.RawMessage) (*Repo
 	// A session of its own keeps the parent's grants from it.
 	id := newID()
 	g, sharing := s.gate.InSession(id), sharingOf(def.Isolation)
-	var tree *worktree
+	var checkout *worktree
 	if def.Isolation == definition.Worktree {
-		tree, err = s.addWorktree(ctx, id)
+		checkout, err = s.addWorktree(ctx, id)
 		if err != nil {
 			return nil, fmt.Errorf("it cannot get a worktree: %w", err)
 		}
-		g, sharing.Worktree = tree.gate, tree.gate.Workspace
+		g, sharing.Worktree = checkout.gate, checkout.gate.Workspace
 	}
 	child, err := s.newSession(def, g, s, id)
 	if err != nil {
-		return nil, errors.Join(err, tree.remove())
+		return nil, errors.Join(err, checkout.remove())
 	}
 	child.report.Type, child.report.Sharing = cmp.Or(d.Type, "general-purpose"), sharing
 	r := child.run(ctx, d.Prompt)
-	if tree != nil {
-		if err := errors.Join(tree.finish(context.WithoutCancel(ctx), r), child.folder.saveReport(r)); err != nil {
-			s.Warn(fmt.Errorf("cannot tidy the worktree %s: %w", tree.dir, err))
+	if checkout != nil {
+		if err := checkout.finish(context.WithoutCancel(ctx), r); err != nil {
+			s.Warn(fmt.Errorf("cannot tidy the worktree %s: %w", checkout.dir, err))
+		}
+		if err := child.folder.saveReport(r); err != nil {
+			s.Warn(err)
 		}
 	}
 	return r, nil

@@ -42,7 +42,8 @@ func (r *Report) describe(w io.Writer, prefix string) {
 	if r.Sharing != nil && r.Sharing.Worktree != "" {
 		line("its changes are in the worktree %s, not in the workspace", r.Sharing.Worktree)
 	}
-	switch v := r.Verification; {
+	v := r.Verification
+	switch {
 	case v.Status == Passed:
 		line("checked by remit: %q passed", v.Command)
 	case v.Command != "":

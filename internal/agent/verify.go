@@ -9,7 +9,9 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/remit/remit/internal/base/action"
 	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/gate"
 )
 
 // maxShown bounds the output that a report or a model gets of a check, in bytes.
@@ -88,4 +90,37 @@ func (s *session) checkOutputFiles() error {
 		return fmt.Errorf("$REMIT_OUTPUT_DIR has no regular file %s", strings.Join(missing, ", "))
 	}
 	return nil
+}
+
+// runVerify returns the record of the verify command, or that of the setup if that did not succeed.
+func (s *session) runVerify(ctx context.Context) (_ *record.Record, output *tail, err error) {
+	g := s.gate
+	if s.parent == nil && s.VerifyIn != nil {
+		dir, err := s.VerifyIn(ctx)
+		if err != nil {
+			return nil, nil, err
+		}
+		g, err = g.InWorktree(dir)
+		if err != nil {
+			return nil, nil, err
+		}
+	}
+	err = s.runSetup(ctx, g)
+	if failed, ok := errors.AsType[scriptError](err); ok {
+		return failed.rec, failed.output, nil
+	} else if err != nil {
+		return nil, nil, err
+	}
+	s.emit(Event{Kind: "verify", Text: s.def.Verify})
+	setup, output := s.checkSandbox(), &tail{max: maxShown}
+	if s.def.Setup == "" {
+		setup.Alone = true // There are no services to reach, and the agent's own /tmp and servers are not for the check.
+	}
+	a := action.FromScript(s.def.Verify)
+	a.Cwd = g.Workspace
+	rec, err := g.WithAllTools().Run(ctx, a, gate.Streams{Stdout: output, Stderr: output, Setup: setup, Asking: s.Asking})
+	if err == nil {
+		s.recordCheck(ctx, rec)
+	}
+	return rec, output, err
 }

@@ -10,12 +10,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/remit/remit/internal/base/fspath"
-	"github.com/remit/remit/internal/base/safefile"
-
 	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/fspath"
 	"github.com/remit/remit/internal/base/gitrepo"
 	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/base/safefile"
 	"github.com/remit/remit/internal/gate"
 	"github.com/remit/remit/internal/sandbox/home"
 )
@@ -40,14 +39,17 @@ func (s *session) addWorktree(ctx context.Context, id string) (_ *worktree, err 
 	if err != nil {
 		return nil, err
 	}
-	if repo != nil {
-		// remit writes there, so a link must not lead it into another repository.
-		if repo.CommonDir, err = filepath.EvalSymlinks(repo.CommonDir); err != nil {
-			return nil, err
-		}
+	notTop := errors.New("the workspace is not the top of a git repository")
+	if repo == nil {
+		return nil, notTop
 	}
-	if repo == nil || !fspath.Within(repo.CommonDir, s.gate.Workspace) && !slices.Contains(repo.Writable(), repo.CommonDir) {
-		return nil, errors.New("the workspace is not the top of a git repository")
+	// remit writes there, so a link must not lead it into another repository.
+	repo.CommonDir, err = filepath.EvalSymlinks(repo.CommonDir)
+	if err != nil {
+		return nil, err
+	}
+	if !fspath.Within(repo.CommonDir, s.gate.Workspace) && !slices.Contains(repo.Writable(), repo.CommonDir) {
+		return nil, notTop
 	}
 	head, err := headOf(ctx, s.gate, s.Lease)
 	if err != nil {
@@ -62,7 +64,8 @@ func (s *session) addWorktree(ctx context.Context, id string) (_ *worktree, err 
 	if err := w.link(); err != nil {
 		return nil, err
 	}
-	if w.gate, err = s.gate.InSession(id).InWorktree(w.dir); err != nil {
+	w.gate, err = s.gate.InSession(id).InWorktree(w.dir)
+	if err != nil {
 		return nil, err
 	}
 	return w, w.checkOut(ctx)
@@ -75,14 +78,18 @@ func (w *worktree) checkOut(ctx context.Context) error {
 	if err := os.Mkdir(staging.Host, 0o700); err != nil {
 		return err
 	}
-	_, err := git(ctx, w.gate, w.lease, []home.Mount{staging}, "--work-tree="+path.Join(home.Dir, staging.Path), "reset", "--hard", "--quiet", "--no-recurse-submodules")
-	if err == nil {
-		err = os.Rename(filepath.Join(w.dir, ".git"), filepath.Join(staging.Host, ".git"))
+	defer os.RemoveAll(staging.Host)
+	workTree := "--work-tree=" + path.Join(home.Dir, staging.Path)
+	if _, err := git(ctx, w.gate, w.lease, []home.Mount{staging}, workTree, "reset", "--hard", "--quiet", "--no-recurse-submodules"); err != nil {
+		return err
 	}
-	if err == nil {
-		err = errors.Join(os.Remove(w.dir), os.Rename(staging.Host, w.dir))
+	if err := os.Rename(filepath.Join(w.dir, ".git"), filepath.Join(staging.Host, ".git")); err != nil {
+		return err
 	}
-	return errors.Join(err, os.RemoveAll(staging.Host))
+	if err := os.Remove(w.dir); err != nil {
+		return err
+	}
+	return os.Rename(staging.Host, w.dir)
 }
 
 // finish removes the worktree unless it holds the subagent's work, and says so in r.
@@ -117,15 +124,25 @@ func (w *worktree) link() error {
 		return err
 	}
 	defer root.Close()
-	write := func(name, line string) error {
-		return root.WriteFile(filepath.Join(w.admin, name), []byte(line+"\n"), 0o666)
+	if err := root.MkdirAll(w.admin, 0o777); err != nil {
+		return err
 	}
-	// Other sandboxes cannot see the worktree, so without a lock git would prune it there.
-	// commondir comes last, as a sandbox that starts meanwhile takes it to mean that the rest is written.
-	return errors.Join(root.MkdirAll(w.admin, 0o777), write("locked", "it holds the work of a remit subagent"),
-		write("HEAD", w.base), write("gitdir", filepath.Join(dir, ".git")),
-		os.WriteFile(filepath.Join(dir, ".git"), []byte("gitdir: "+filepath.Join(w.commonDir, w.admin)+"\n"), 0o666),
-		write("commondir", "../.."))
+	if err := os.WriteFile(filepath.Join(dir, ".git"), []byte("gitdir: "+filepath.Join(w.commonDir, w.admin)+"\n"), 0o666); err != nil {
+		return err
+	}
+	for _, file := range []struct{ name, line string }{
+		// Other sandboxes cannot see the worktree, so without a lock git would prune it there.
+		{"locked", "it holds the work of a remit subagent"},
+		{"HEAD", w.base},
+		{"gitdir", filepath.Join(dir, ".git")},
+		// This comes last, as a sandbox that starts meanwhile takes it to mean that the rest is written.
+		{"commondir", "../.."},
+	} {
+		if err := root.WriteFile(filepath.Join(w.admin, file.name), []byte(file.line+"\n"), 0o666); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // remove does nothing for a nil worktree.

@@ -1,13 +1,10 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -114,10 +111,12 @@ func (f *agentRunFlags) options(prompt string) (opts agent.Options, err error) {
 	if sandbox.ErrUnsupported != nil {
 		return opts, sandbox.ErrUnsupported
 	}
-	if opts.Agent, err = f.agent.definition(); err != nil {
+	opts.Agent, err = f.agent.definition()
+	if err != nil {
 		return opts, err
 	}
-	if opts.Asking, err = f.asking.asking(); err != nil {
+	opts.Asking, err = f.asking.asking()
+	if err != nil {
 		return opts, err
 	}
 	if prompt == "-" {
@@ -131,24 +130,4 @@ func (f *agentRunFlags) options(prompt string) (opts agent.Options, err error) {
 	where.Workspace, where.PolicyFile, where.Session = opts.Agent.Workspace, opts.Agent.Policy, f.session
 	opts.Gate, err = where.openToDecide()
 	return opts, err
-}
-
-// untilEnded cancels a context on the first ending signal. A closed output
-// must not kill remit either, as it still has processes to end and a report to write.
-func untilEnded(ctx context.Context) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(ctx)
-	signals := make(chan os.Signal, 1)
-	for _, sig := range append(sandbox.Ending(), syscall.SIGPIPE) {
-		if !signal.Ignored(sig) {
-			signal.Notify(signals, sig)
-		}
-	}
-	go func() {
-		for sig := range signals {
-			if sig != syscall.SIGPIPE {
-				cancel()
-			}
-		}
-	}()
-	return ctx, cancel
 }

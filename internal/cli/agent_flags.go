@@ -47,7 +47,8 @@ func (f *agentFlags) register(cmd *cobra.Command) {
 func (f *agentFlags) definition() (agent definition.Agent, err error) {
 	agent = definition.Default()
 	if f.file != "" {
-		if agent, err = definition.Load(f.file, homeDir()); err != nil {
+		agent, err = definition.Load(f.file, homeDir())
+		if err != nil {
 			return agent, err
 		}
 	}
@@ -83,14 +84,7 @@ func (f overrideFlags) applyTo(agent definition.Agent) (definition.Agent, error)
 
 // agentFlagName lets --maxBudgetUsd and --max_budget_usd stand for --max-budget-usd.
 func agentFlagName(_ *pflag.FlagSet, name string) pflag.NormalizedName {
-	var words []byte
-	for i := range len(name) {
-		if i > 0 && 'A' <= name[i] && name[i] <= 'Z' && 'a' <= name[i-1] && name[i-1] <= 'z' {
-			words = append(words, '-')
-		}
-		words = append(words, name[i])
-	}
-	name = strings.ReplaceAll(strings.ToLower(string(words)), "_", "-")
+	name = strings.ReplaceAll(definition.SnakeCase(name), "_", "-")
 	if name == "allowed-tools" {
 		return "tools"
 	}

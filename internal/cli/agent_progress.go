@@ -11,33 +11,36 @@ import (
 
 	"github.com/remit/remit/internal/agent"
 	"github.com/remit/remit/internal/base/record"
-	"github.com/remit/remit/internal/base/safetext"
 )
 
 // showProgress gives each step a line. What the agent wrote is labelled as its own.
 func showProgress(e agent.Event) {
+	line := func(label, text string) {
+		linef(os.Stderr, "%s%-7s %s", strings.Repeat("    ", e.Depth), label, text)
+	}
 	show := func(label, text string) {
 		const longest = 160
 		if runes := []rune(text); len(runes) > longest {
 			text = string(runes[:longest]) + "…"
 		}
-		fmt.Fprintf(os.Stderr, "%s%-7s %s\n", strings.Repeat("    ", e.Depth), safetext.Line(label), safetext.Line(text))
+		line(label, text)
 	}
-	switch rec := e.Record; {
+	rec := e.Record
+	switch {
 	case e.Kind == "start":
 		show("agent", e.Agent)
 	case e.Kind == "text":
 		show("says", e.Text)
 	case e.Kind == "stderr":
-		for line := range strings.Lines(e.Text) {
-			show("stderr", strings.TrimSuffix(line, "\n"))
+		for text := range strings.Lines(e.Text) {
+			show("stderr", strings.TrimSuffix(text, "\n"))
 		}
 	case e.Kind == "tool_use":
 		show(e.Tool, subjectOf(e.Input))
 	case e.Kind == "setup", e.Kind == "verify":
 		show(e.Kind, e.Text)
 	case e.Kind == "retry", e.Kind == "notice":
-		fmt.Fprintf(os.Stderr, "%s%-7s %s\n", strings.Repeat("    ", e.Depth), "remit", safetext.Line(e.Text))
+		line("remit", e.Text)
 	case e.Kind == "record" && rec.Outcome == record.ApprovalUnavailable:
 		show("remit", "not started: request "+rec.Approval.Request+" waits for remit approve")
 	case e.Kind == "record" && rec.Outcome != record.Succeeded:

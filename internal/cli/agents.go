@@ -15,7 +15,7 @@ import (
 
 func agentsCommand() *cobra.Command {
 	return groupCommand("agents", "Define the dispatcher's agents",
-		callCommand("put NAME FILE", "Define or replace an agent, from an agent file", printAgentKept, putAgent),
+		callCommand("put NAME FILE", "Define or replace an agent, from an agent file", printAgentDefined, putAgent),
 		callCommand("list", "List the agents", printAgents, func(ctx context.Context, r remote) ([]api.Agent, error) {
 			all, err := r.Agents(ctx)
 			return listed(all.Agents), err
@@ -45,7 +45,7 @@ func putAgent(ctx context.Context, r remote) (api.Agent, error) {
 	return r.PutAgent(ctx, r.args[0], body)
 }
 
-func printAgentKept(w io.Writer, a api.Agent) { linef(w, "agent %s is defined", a.Name) }
+func printAgentDefined(w io.Writer, a api.Agent) { linef(w, "agent %s is defined", a.Name) }
 
 // An outline is the part of an agent's definition that lists show.
 type outline struct{ Role, Reviewer, Workspace string }
@@ -66,24 +66,4 @@ func printAgents(w io.Writer, agents []api.Agent) {
 func printAgent(w io.Writer, a api.Agent) {
 	linef(w, "# agent %s, updated %s, has spent %s today", a.Name, localTime(a.Updated), dollars(a.SpentTodayUSD))
 	_ = printJSON(w, a.Definition) // It was decoded from JSON, so only the output can fail.
-}
-
-func spendCommand() *cobra.Command {
-	var days int
-	cmd := callCommand("spend", "Show what the dispatcher's agents cost, by day in UTC", printSpend, func(ctx context.Context, r remote) ([]api.Spend, error) {
-		spending, err := r.Spending(ctx, cmp.Or(days, 30))
-		return listed(spending.Spend), err
-	})
-	cmd.Flags().Var(number{&days}, "days", "the `number` of days (default 30)")
-	return cmd
-}
-
-func printSpend(w io.Writer, spend []api.Spend) {
-	total := api.Spend{Day: "total"}
-	for _, s := range spend {
-		total.CostUSD += s.CostUSD
-	}
-	printTable(w, "DAY\tAGENT\tCOST", append(spend, total), func(s api.Spend) []string {
-		return []string{s.Day, s.Agent, dollars(s.CostUSD)}
-	})
 }

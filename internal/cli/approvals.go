@@ -117,7 +117,10 @@ func changeCommand(use, short string, change func(store *approval.Store, id stri
 			}
 			fmt.Fprintln(cmd.OutOrStdout(), req.Line())
 			if req.Scope == approval.Always {
-				verb := map[bool]string{true: "added to", false: "removed from"}[req.State == approval.Granted]
+				verb := "removed from"
+				if req.State == approval.Granted {
+					verb = "added to"
+				}
 				for _, rule := range req.Rules {
 					linef(cmd.OutOrStdout(), "%s your policy: %s", verb, rule)
 				}

@@ -6,16 +6,20 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/base/release"
 	"github.com/remit/remit/internal/base/safetext"
+	"github.com/remit/remit/internal/sandbox"
 )
 
 // An exitStatus ends the program with that status, and prints nothing.
@@ -66,7 +70,7 @@ func addCommands(root *cobra.Command, args []string) {
 		}
 	}
 	cobra.EnableCommandSorting = false
-	group("Run commands and agents", startAgentCommand(), startShellCommand(), runCommand(), agentCommand(nil), toolCommand())
+	group("Run commands and agents", startCommand(), startShellCommand(), runCommand(), agentCommand(nil), toolCommand())
 	group("See and take back what ran", logCommand(), showCommand(), diffCommand(), undoCommand(), redoCommand())
 	group("Decide what may run", checkCommand(), policyCommand(), approvalsCommand(), approveCommand(), allowCommand(), refuseCommand(), revokeCommand())
 	group("Connect an agent that runs outside", setupCommand(), hookCommand(), mcpCommand(), skillCommand())
@@ -111,4 +115,24 @@ func usage(least, most int) cobra.PositionalArgs {
 
 func warn(err error) {
 	fmt.Fprintln(os.Stderr, "remit:", safetext.Line(strings.ReplaceAll(err.Error(), "\n", "; ")))
+}
+
+// untilEnded cancels a context on the first ending signal. A closed output
+// must not kill remit either, as it still has processes to end and files to write or remove.
+func untilEnded(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	signals := make(chan os.Signal, 1)
+	for _, sig := range append(sandbox.Ending(), syscall.SIGPIPE) {
+		if !signal.Ignored(sig) {
+			signal.Notify(signals, sig)
+		}
+	}
+	go func() {
+		for sig := range signals {
+			if sig != syscall.SIGPIPE {
+				cancel()
+			}
+		}
+	}()
+	return ctx, cancel
 }

@@ -18,7 +18,8 @@ func conductCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if f.task.Agent, err = pickConductor(agents.Agents, f.task.Agent); err != nil {
+		f.task.Agent, err = pickConductor(agents.Agents, f.task.Agent)
+		if err != nil {
 			return err
 		}
 		request, err := f.newTask(r.args[0])

@@ -4,11 +4,10 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/base/safetext"
 	"github.com/remit/remit/internal/gate/undo"
 )
@@ -25,10 +24,7 @@ func diffCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			run, err := undo.Open(stateDir, rec)
-			if held {
-				run, err = undo.OpenHeld(stateDir, rec)
-			}
+			run, err := openChanges(stateDir, rec, held)
 			if err != nil {
 				return err
 			}
@@ -42,11 +38,18 @@ func diffCommand() *cobra.Command {
 			return printText(cmd, func(w io.Writer) { printPatch(w, run.Diff(), mayBeTerminal()) })
 		},
 	}
-	where.add(cmd)
+	where.register(cmd)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	cmd.Flags().BoolVar(&held, "held", false, "show the changes to protected paths that were held")
 	cmd.Flags().BoolVar(&stat, "stat", false, "count the lines instead of showing them")
 	return cmd
+}
+
+func openChanges(stateDir string, rec *record.Record, held bool) (*undo.Run, error) {
+	if held {
+		return undo.OpenHeld(stateDir, rec)
+	}
+	return undo.Open(stateDir, rec)
 }
 
 func printDiffJSON(w io.Writer, id string, diffs iter.Seq[undo.FileDiff], stat bool) error {
@@ -88,21 +91,5 @@ func printPatch(w io.Writer, diffs iter.Seq[undo.FileDiff], terminal bool) {
 		} else {
 			fmt.Fprint(w, d.Patch)
 		}
-	}
-}
-
-func mayBeTerminal() bool {
-	info, err := os.Stdout.Stat()
-	return err != nil || info.Mode()&os.ModeCharDevice != 0
-}
-
-// printEscaped keeps the lines and tabs of text, and nothing else that moves the cursor.
-func printEscaped(w io.Writer, text string) {
-	for line := range strings.Lines(text) {
-		cells := strings.Split(strings.TrimSuffix(line, "\n"), "\t")
-		for i, cell := range cells {
-			cells[i] = safetext.Line(cell)
-		}
-		fmt.Fprintln(w, strings.Join(cells, "\t"))
 	}
 }

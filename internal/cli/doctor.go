@@ -1,10 +1,6 @@
 package cli
 
 import (
-	"os"
-	"os/signal"
-	"syscall"
-
 	"github.com/spf13/cobra"
 
 	"github.com/remit/remit/internal/base/record"
@@ -19,7 +15,7 @@ func doctorCommand() *cobra.Command {
 		Args:  usage(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			// An interrupted doctor still removes its fixture.
-			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+			ctx, stop := untilEnded(cmd.Context())
 			defer stop()
 			report := doctor.Examine(ctx)
 			if !asJSON {

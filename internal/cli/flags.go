@@ -9,11 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/remit/remit/internal/base/fspath"
-
 	"github.com/spf13/cobra"
 
 	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/fspath"
 	"github.com/remit/remit/internal/gate"
 	"github.com/remit/remit/internal/gate/approval"
 	"github.com/remit/remit/internal/policy"
@@ -199,6 +198,10 @@ type askingFlags struct {
 
 func (f *askingFlags) register(cmd *cobra.Command) {
 	cmd.Flags().DurationVar(&f.wait, "wait", 0, "wait this `time` for an answer from remit approve or remit refuse")
+}
+
+func (f *askingFlags) registerNoPrompt(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.noPrompt, "no-prompt", os.Getenv("REMIT_NO_PROMPT") != "", "never ask on the terminal (or set $REMIT_NO_PROMPT)")
 }
 
 func (f *askingFlags) asking() (gate.Asking, error) {

@@ -120,7 +120,8 @@ func (f *gateFlags) decideCall(ctx context.Context) (hook.Answer, error) {
 	}
 	for _, path := range []*string{&f.Workspace, &f.PolicyFile} {
 		if *path != "" && !source.IsURL(*path) {
-			if *path, err = filepath.Abs(*path); err != nil {
+			*path, err = filepath.Abs(*path)
+			if err != nil {
 				return hook.Answer{}, err
 			}
 		}
@@ -131,10 +132,12 @@ func (f *gateFlags) decideCall(ctx context.Context) (hook.Answer, error) {
 	}
 	f.extraEnv = []string{hook.ShellVariable}
 	h := new(hook.Hook)
-	if h.Remit, err = os.Executable(); err != nil {
+	h.Remit, err = os.Executable()
+	if err != nil {
 		return hook.Answer{}, err
 	}
-	if h.Gate, err = f.openQuietly(); err != nil {
+	h.Gate, err = f.openQuietly()
+	if err != nil {
 		return hook.Answer{}, err
 	}
 	h.Options = f.Options

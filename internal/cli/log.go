@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -30,12 +29,13 @@ func recoveredState() (string, error) {
 // recordFlags say whose last run "last" is.
 type recordFlags struct{ workspace string }
 
-func (f *recordFlags) add(cmd *cobra.Command) {
+func (f *recordFlags) register(cmd *cobra.Command) {
 	cmd.Flags().Var(once{&f.workspace}, "workspace", "the `folder` whose runs are meant, in place of the current workspace")
 }
 
 func (f *recordFlags) find(id string) (rec *record.Record, stateDir string, err error) {
-	if stateDir, err = recoveredState(); err != nil {
+	stateDir, err = recoveredState()
+	if err != nil {
 		return nil, "", err
 	}
 	if id != "last" {
@@ -61,13 +61,6 @@ func (f *recordFlags) findWorkspace() (string, error) {
 	return workspace, err
 }
 
-// printText reports a failure to write, as on a full disk, which show need not check.
-func printText(cmd *cobra.Command, show func(io.Writer)) error {
-	out := bufio.NewWriter(cmd.OutOrStdout())
-	show(out)
-	return out.Flush()
-}
-
 func logCommand() *cobra.Command {
 	var (
 		filter      record.Filter
@@ -82,7 +75,8 @@ func logCommand() *cobra.Command {
 			var err error
 			// A session says for itself which runs are meant.
 			if where.workspace != "" || !all && filter.Session == "" {
-				if filter.Workspace, err = where.findWorkspace(); err != nil {
+				filter.Workspace, err = where.findWorkspace()
+				if err != nil {
 					return fmt.Errorf("%w; --all lists the runs of every workspace", err)
 				}
 			}
@@ -100,7 +94,7 @@ func logCommand() *cobra.Command {
 			return printJSON(cmd.OutOrStdout(), list)
 		},
 	}
-	where.add(cmd)
+	where.register(cmd)
 	cmd.Flags().BoolVar(&all, "all", false, "the runs of every workspace")
 	cmd.MarkFlagsMutuallyExclusive("all", "workspace")
 	cmd.Flags().Var(once{&filter.Session}, "session", "only the runs of the session with this `name`")
@@ -142,7 +136,7 @@ func showCommand() *cobra.Command {
 			return printJSON(cmd.OutOrStdout(), rec.Filled())
 		},
 	}
-	where.add(cmd)
+	where.register(cmd)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
 }

@@ -44,7 +44,8 @@ func (o *output) open(workspace string) error {
 		o.stream, err = os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
 		return err
 	}
-	if o.dir, err = openFolder(filepath.Dir(path), workspace); err != nil {
+	o.dir, err = openFolder(filepath.Dir(path), workspace)
+	if err != nil {
 		return err
 	}
 	if info, err := o.dir.Lstat(filepath.Base(path)); err == nil && info.IsDir() {

@@ -74,7 +74,8 @@ func importFiles(format importer.Format, names []string) (*importer.Result, erro
 }
 
 func saveImported(path string, text []byte) error {
-	switch err := createFile(path, text, 0o666); {
+	err := createFile(path, text, 0o666)
+	switch {
 	case errors.Is(err, fs.ErrExist):
 		return fmt.Errorf("%s exists already: give --output a new name", path)
 	case err != nil:

@@ -29,8 +29,8 @@ func policyInitCommand() *cobra.Command {
 				return err
 			}
 			path := filepath.Join(g.Workspace, policy.WorkspaceFile)
-			if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
-				return cmp.Or(err, fmt.Errorf("%s already exists: edit it, or move it away first", path))
+			if _, err := os.Lstat(path); err == nil {
+				return fmt.Errorf("%s already exists: edit it, or move it away first", path)
 			}
 			s := starter.For(g.Workspace, os.Getenv)
 			passed, err := testAlone(g, s.Text)
@@ -71,7 +71,7 @@ func createFile(path string, data []byte, mode fs.FileMode) error {
 		return err
 	}
 	_, err = f.Write(data)
-	if err = cmp.Or(err, f.Close()); err != nil {
+	if err := errors.Join(err, f.Close()); err != nil {
 		return errors.Join(err, os.Remove(path))
 	}
 	return nil

@@ -29,11 +29,13 @@ func policyTestCommand() *cobra.Command {
 			report := testReport{AssumedTrust: g.Policy.Untrusted() != nil}
 			if report.AssumedTrust {
 				flags.TrustWorkspace = true
-				if g, err = flags.open(); err != nil {
+				g, err = flags.open()
+				if err != nil {
 					return err
 				}
 			}
-			if report.Report, err = suite.Run(g); err != nil {
+			report.Report, err = suite.Run(g)
+			if err != nil {
 				return err
 			}
 			if flags.asJSON {

@@ -1,13 +1,17 @@
 package cli
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"text/tabwriter"
 	"time"
+
+	"github.com/spf13/cobra"
 
 	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/base/safetext"
@@ -84,4 +88,37 @@ func counted(n int, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// printText reports a failure to write, as on a full disk, which show need not check.
+func printText(cmd *cobra.Command, show func(io.Writer)) error {
+	out := bufio.NewWriter(cmd.OutOrStdout())
+	show(out)
+	return out.Flush()
+}
+
+func mayBeTerminal() bool {
+	info, err := os.Stdout.Stat()
+	return err != nil || info.Mode()&os.ModeCharDevice != 0
+}
+
+// printEscaped keeps the lines and tabs of text, and nothing else that moves the cursor.
+func printEscaped(w io.Writer, text string) {
+	for line := range strings.Lines(text) {
+		cells := strings.Split(strings.TrimSuffix(line, "\n"), "\t")
+		for i, cell := range cells {
+			cells[i] = safetext.Line(cell)
+		}
+		fmt.Fprintln(w, strings.Join(cells, "\t"))
+	}
+}
+
+// printFile is exact, unless a terminal could act on the bytes.
+func printFile(w io.Writer, data []byte) error {
+	if mayBeTerminal() {
+		printEscaped(w, string(data))
+		return nil
+	}
+	_, err := w.Write(data)
+	return err
 }

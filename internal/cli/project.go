@@ -33,7 +33,7 @@ func projectCreateCommand() *cobra.Command {
 		branch string
 	)
 	const short = "Start a project on a path or a git URL, and print its ID; a PROMPT of - is read from standard input"
-	cmd := startCommand("create REPO PROMPT", short, projectIDs, func(ctx context.Context, r remote) (api.Project, error) {
+	cmd := launchCommand("create REPO PROMPT", short, projectIDs, func(ctx context.Context, r remote) (api.Project, error) {
 		project, err := f.newProject(r.args[0], branch, r.args[1])
 		if err != nil {
 			return api.Project{}, err
@@ -103,7 +103,7 @@ func printProjectDiff(ctx context.Context, r remote) error {
 func projectFollowUpCommand() *cobra.Command {
 	const short = "Resume a project's session with a further prompt; a PROMPT of - is read from standard input"
 	var key string
-	cmd := startCommand("follow-up ID PROMPT", short, projectIDs, func(ctx context.Context, r remote) (api.Project, error) {
+	cmd := launchCommand("follow-up ID PROMPT", short, projectIDs, func(ctx context.Context, r remote) (api.Project, error) {
 		prompt, err := readText(r.args[1], "prompt", api.MaxComment)
 		if err != nil {
 			return api.Project{}, err

@@ -33,11 +33,11 @@ func printProject(w io.Writer, p api.Project) {
 	printField(w, "branch", p.OwnBranch)
 	printField(w, "base", p.Base)
 	printField(w, "head", p.Head)
-	printWayOut(w, p)
+	printProjectWork(w, p)
 }
 
-// printWayOut says where a project's work is, and how to get at it.
-func printWayOut(w io.Writer, p api.Project) {
+// printProjectWork says where a project's work is, and how to get at it.
+func printProjectWork(w io.Writer, p api.Project) {
 	if e := p.Export; e != nil {
 		printField(w, "exported", fmt.Sprintf("%.12s as %s, %s by %s", e.Commit, e.Branch, localTime(e.Created), e.By))
 	}

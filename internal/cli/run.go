@@ -45,7 +45,7 @@ remit's own statuses are 124 timed out, 125 bad input or remit's own failure,
 	cmd.Flags().StringArrayVar(&f.publish, "publish", nil, "show a `PORT` (or HOSTPORT:PORT) of the sandbox on the host's 127.0.0.1")
 	cmd.Flags().Var(once{&f.why}, "why", "`text` that tells whoever is asked why the command is needed")
 	f.asking.register(cmd)
-	cmd.Flags().BoolVar(&f.asking.noPrompt, "no-prompt", os.Getenv("REMIT_NO_PROMPT") != "", "never ask on the terminal (or set $REMIT_NO_PROMPT)")
+	f.asking.registerNoPrompt(cmd)
 	return cmd
 }
 

@@ -75,12 +75,15 @@ func scheduleUpdateCommand() *cobra.Command {
 	)
 	cmd := callCommand("update ID", "Change a schedule's times, agent or prompt", printScheduleState, func(ctx context.Context, r remote) (api.Schedule, error) {
 		s, err := r.Schedule(ctx, r.args[0])
-		if err == nil {
-			work.Prompt, err = readText(work.Prompt, "prompt", api.MaxPrompt)
-		}
-		switch editsWork := work.Prompt != "" || work.Agent != ""; {
-		case err != nil:
+		if err != nil {
 			return s, err
+		}
+		work.Prompt, err = readText(work.Prompt, "prompt", api.MaxPrompt)
+		if err != nil {
+			return s, err
+		}
+		editsWork := work.Prompt != "" || work.Agent != ""
+		switch {
 		case editsWork && s.Project != nil:
 			change.Project = &api.ProjectChange{WorkChange: work}
 		case editsWork:

@@ -4,10 +4,8 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"os/signal"
 	"path/filepath"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -62,7 +60,7 @@ func setupCommand() *cobra.Command {
 
 func verifySetup(cmd *cobra.Command, agent string) error {
 	// An interrupted trial still removes its files.
-	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := untilEnded(cmd.Context())
 	defer stop()
 	err := setup.Verify(ctx, agent, os.Getenv)
 	switch {

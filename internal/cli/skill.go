@@ -49,7 +49,8 @@ func installSkillCommand() *cobra.Command {
 				return err
 			}
 			file := filepath.Join(dir, routing.SkillName, "SKILL.md")
-			if err = os.MkdirAll(filepath.Dir(file), 0o755); err == nil {
+			err = os.MkdirAll(filepath.Dir(file), 0o755)
+			if err == nil {
 				err = state.WriteFile(file, []byte(routing.Skill()))
 			}
 			if err != nil {

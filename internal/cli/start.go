@@ -22,7 +22,7 @@ type startFlags struct {
 	budget float64
 }
 
-func startAgentCommand() *cobra.Command {
+func startCommand() *cobra.Command {
 	var f startFlags
 	cmd := &cobra.Command{
 		Use:   "start " + strings.Join(start.Agents(), "|") + " [flags] [-- ARG...]",
@@ -39,7 +39,7 @@ asks its own questions on the terminal, and at the end sums up what changed.`,
 	f.gate.register(cmd)
 	f.gate.registerSession(cmd)
 	f.asking.register(cmd)
-	cmd.Flags().BoolVar(&f.asking.noPrompt, "no-prompt", os.Getenv("REMIT_NO_PROMPT") != "", "never ask on the terminal (or set $REMIT_NO_PROMPT)")
+	f.asking.registerNoPrompt(cmd)
 	cmd.Flags().Float64Var(&f.budget, "max-budget-usd", 0, "stop the model's requests after this many `dollars` (default: no limit)")
 	cmd.Flags().Var(needFlag{&f.hosts, neededHost}, "agent-host", "open a `host` to the agent itself, as for an MCP server (repeatable)")
 	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {

@@ -38,11 +38,11 @@ func taskCreateCommand() *cobra.Command {
 
 // submitCommand makes a command that starts a task, prints its ID, and may follow it.
 func submitCommand(use, short string, submit func(context.Context, remote) (api.Task, error)) *cobra.Command {
-	return startCommand(use, short, func(t api.Task) (own, task string) { return t.ID, t.ID }, submit)
+	return launchCommand(use, short, func(t api.Task) (own, task string) { return t.ID, t.ID }, submit)
 }
 
-// startCommand makes a command that starts something, prints its ID, and may follow its task.
-func startCommand[T any](use, short string, ids func(T) (own, task string), start func(context.Context, remote) (T, error)) *cobra.Command {
+// launchCommand makes a command that starts something, prints its ID, and may follow its task.
+func launchCommand[T any](use, short string, ids func(T) (own, task string), start func(context.Context, remote) (T, error)) *cobra.Command {
 	var following bool
 	cmd := withJSON(remoteCommand(use, short, func(ctx context.Context, r remote) error {
 		started, err := start(ctx, r)
@@ -145,7 +145,8 @@ func verdictCommand(use, short string, decision api.Decision) *cobra.Command {
 	var key string
 	verdict := api.NewVerdict{Verdict: api.Verdict{Decision: decision}}
 	cmd := callCommand(use, short, printTaskState, func(ctx context.Context, r remote) (task api.Task, err error) {
-		if verdict.Notes, err = readText(verdict.Notes, "text of --notes", api.MaxComment); err != nil {
+		verdict.Notes, err = readText(verdict.Notes, "text of --notes", api.MaxComment)
+		if err != nil {
 			return task, err
 		}
 		return r.Judge(ctx, r.args[0], verdict, key)

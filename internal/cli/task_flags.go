@@ -58,9 +58,11 @@ func (f *taskFlags) newTask(prompt string) (task api.NewTask, err error) {
 	if task.Agent == "" {
 		return task, errors.New("a task needs an agent: give --agent, with a name that remit agents list shows")
 	}
-	if task.Settings, err = f.settings(); err == nil {
-		task.Prompt, err = readText(prompt, "prompt", api.MaxPrompt)
+	task.Settings, err = f.settings()
+	if err != nil {
+		return task, err
 	}
+	task.Prompt, err = readText(prompt, "prompt", api.MaxPrompt)
 	return task, err
 }
 

@@ -22,7 +22,8 @@ type summary struct {
 
 func summarize(ctx context.Context, r remote, id string) (s summary, err error) {
 	s = summary{Type: "summary", Projects: []api.Project{}}
-	if s.Task, err = r.Task(ctx, id); err != nil {
+	s.Task, err = r.Task(ctx, id)
+	if err != nil {
 		return s, err
 	}
 	var relatives []api.Task
@@ -40,7 +41,8 @@ func summarize(ctx context.Context, r remote, id string) (s summary, err error) 
 		if task.Project == "" {
 			continue
 		}
-		switch project, err := r.Project(ctx, task.Project); {
+		project, err := r.Project(ctx, task.Project)
+		switch {
 		case err == nil:
 			s.Projects = append(s.Projects, project)
 		case api.StatusOf(err) != http.StatusNotFound: // A task outlasts its project.
@@ -77,7 +79,7 @@ func (s summary) print(w io.Writer) {
 	for _, project := range s.Projects {
 		fmt.Fprintln(w)
 		printField(w, "project", fmt.Sprintf("%s (%s) of %s", project.ID, project.State, project.Repo))
-		printWayOut(w, project)
+		printProjectWork(w, project)
 	}
 	if len(s.Tree) > 1 || len(s.Projects) > 0 {
 		fmt.Fprintln(w)

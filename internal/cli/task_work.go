@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -91,14 +90,4 @@ func taskOutputCommand() *cobra.Command {
 		}
 		return printFile(r.out, data)
 	})
-}
-
-// printFile is exact, unless a terminal could act on the bytes.
-func printFile(w io.Writer, data []byte) error {
-	if mayBeTerminal() {
-		printEscaped(w, string(data))
-		return nil
-	}
-	_, err := w.Write(data)
-	return err
 }

@@ -9,7 +9,7 @@ import (
 func toolCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:    "tool NAME",
-		Short:  "Do the work of an agent's Write, Edit or WebFetch call, inside its sandbox",
+		Short:  "Do the work of an agent's tool, inside its sandbox",
 		Hidden: true,
 		Args:   usage(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {

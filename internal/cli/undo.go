@@ -25,8 +25,8 @@ type undoFlags struct {
 	asJSON bool
 }
 
-func (f *undoFlags) add(cmd *cobra.Command) {
-	f.recordFlags.add(cmd)
+func (f *undoFlags) register(cmd *cobra.Command) {
+	f.recordFlags.register(cmd)
 	cmd.Flags().BoolVar(&f.DryRun, "dry-run", false, "check every path, and change none")
 	cmd.Flags().BoolVar(&f.SkipChanged, "skip-changed", false, "leave the paths that have changed since or were not saved, and go on with the rest")
 	cmd.Flags().BoolVar(&f.asJSON, "json", false, "print JSON")
@@ -45,24 +45,29 @@ func undoCommand() *cobra.Command {
 			return usage(1, 1)(cmd, args)
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			rec, stateDir, err := flags.find(append(args, since)[0])
+			id := since
+			if id == "" {
+				id = args[0]
+			}
+			rec, stateDir, err := flags.find(id)
 			if err != nil {
 				return err
 			}
 			recs := []*record.Record{rec}
 			if since != "" {
-				if recs, err = undo.Since(stateDir, rec); err != nil {
+				recs, err = undo.Since(stateDir, rec)
+				if err != nil {
 					return err
 				}
 			}
-			idle := !undo.InForce(stateDir, rec)
-			if err := flags.carryOut(cmd, undoing, stateDir, rec, recs); err != nil || flags.asJSON || !idle || !slices.Equal(args, []string{"last"}) {
+			suggestEarlier := id == "last" && since == "" && !flags.asJSON && !undo.InForce(stateDir, rec)
+			if err := flags.carryOut(cmd, undoing, stateDir, rec, recs); err != nil || !suggestEarlier {
 				return err
 			}
 			return nameEarlierRun(cmd, stateDir, rec.Workspace)
 		},
 	}
-	flags.add(cmd)
+	flags.register(cmd)
 	cmd.Flags().Var(once{&since}, "since", "put back the run with this `ID` and the later ones of its session")
 	return cmd
 }
@@ -97,7 +102,7 @@ func redoCommand() *cobra.Command {
 			return flags.carryOut(cmd, redoing, stateDir, rec, recs)
 		},
 	}
-	flags.add(cmd)
+	flags.register(cmd)
 	return cmd
 }
 

@@ -20,8 +20,8 @@ const (
 	maxLine = 32 << 20
 	// silenceLimit is how long the CLI may say nothing while it waits for neither the host nor the model.
 	silenceLimit = 10 * time.Minute
-	// silenceLooks is how often that is looked at within the limit.
-	silenceLooks = 20
+	// silenceChecks is how often that is checked within the limit.
+	silenceChecks = 20
 )
 
 var (
@@ -35,7 +35,7 @@ var (
 type Client struct {
 	options  Options
 	host     Host
-	ledger   *ledger
+	tracker  *tracker
 	verbatim verbatim
 
 	ctx context.Context
@@ -49,7 +49,7 @@ type Client struct {
 	reading  sync.Mutex
 	handlers sync.WaitGroup
 	running  cancellations
-	// quiet counts the looks since the CLI last spoke or had something to wait for.
+	// quiet counts the checks since the CLI last spoke or had something to wait for.
 	quiet atomic.Int32
 
 	replies  chan reply
@@ -62,7 +62,7 @@ type Client struct {
 // do not take effect. The session lasts until ctx ends or Close is called.
 func Connect(ctx context.Context, stdin io.WriteCloser, stdout io.Reader, options Options, host Host) (*Client, error) {
 	c := &Client{
-		options: options, host: host, ledger: newLedger(options),
+		options: options, host: host, tracker: newTracker(options),
 		stdin: stdin, closeStdin: sync.OnceValue(stdin.Close),
 		replies: make(chan reply, 2), results: make(chan Result, 1),
 	}
@@ -101,15 +101,16 @@ func (c *Client) Ask(ctx context.Context, prompt string) (Result, error) {
 // watchSilence ends the session of a CLI that hangs before done is closed.
 func (c *Client) watchSilence(done <-chan struct{}) {
 	c.quiet.Store(0)
-	for looks := time.Tick(silenceLimit / silenceLooks); ; {
+	checks := time.Tick(silenceLimit / silenceChecks)
+	for {
 		select {
 		case <-done:
 			return
-		case <-looks:
+		case <-checks:
 		}
 		if c.running.any() || c.host.Busy() {
 			c.quiet.Store(0)
-		} else if c.quiet.Add(1) > silenceLooks {
+		} else if c.quiet.Add(1) > silenceChecks {
 			c.end(fmt.Errorf("the Claude Code CLI hung: it wrote nothing for %v, with no tool call or model request under way", silenceLimit))
 		}
 	}
@@ -158,7 +159,7 @@ func (c *Client) send(message any) {
 func (c *Client) read(stdout io.Reader) {
 	lines := bufio.NewScanner(stdout)
 	lines.Buffer(make([]byte, 64<<10), maxLine+1)
-	// Half a line means that the CLI was killed, not that it speaks garbage.
+	// Half a line means that the CLI was killed, not that it broke the protocol.
 	lines.Split(func(data []byte, _ bool) (int, []byte, error) { return bufio.ScanLines(data, false) })
 	for c.ctx.Err() == nil && lines.Scan() {
 		c.quiet.Store(0)

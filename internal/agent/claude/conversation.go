@@ -75,7 +75,7 @@ func (c *Client) receiveMessage(raw []byte) error {
 		case b.Type == "text" && line.Type == "assistant":
 			event = Event{Kind: Text, Text: b.Text}
 		case b.Type == "tool_use":
-			c.ledger.propose(b.ID, b.Name)
+			c.tracker.propose(b.ID, b.Name)
 			event = Event{Kind: ToolUse, ID: b.ID, Tool: b.Name, Input: c.verbatim.input(b.ID, b.Input)}
 		case b.Type == "tool_result":
 			event = Event{Kind: ToolResult, ID: b.ToolUseID, Text: b.resultText(), IsError: b.IsError}
@@ -83,7 +83,7 @@ func (c *Client) receiveMessage(raw []byte) error {
 			for _, r := range line.Results {
 				notRun = notRun || r.ID == event.ID && r.Skipped != ""
 			}
-			event.Tool, err = c.ledger.finish(event.ID, event.Text, event.IsError, notRun)
+			event.Tool, err = c.tracker.finish(event.ID, event.Text, event.IsError, notRun)
 		default:
 			continue
 		}

@@ -127,8 +127,8 @@ func isServerName(name string) bool {
 	return !afterMark
 }
 
-// checkSettings is needed because the CLI silently drops settings that it
-// dislikes, and merges in an administrator's whatever its flags say.
+// checkSettings is needed because the CLI silently drops invalid
+// settings, and merges in an administrator's whatever its flags say.
 func checkSettings(answer json.RawMessage) error {
 	var got struct {
 		Effective struct {

@@ -7,7 +7,7 @@ import (
 )
 
 // The CLI wraps each MCP message in a request of its own protocol, and a call must match the
-// ledger before the next line is read. The MCP SDK has no such transport, and would slow every start of remit.
+// tracker before the next line is read. The MCP SDK has no such transport, and would slow every start of remit.
 
 type rpcRequest struct {
 	ID     json.RawMessage `json:"id"`
@@ -70,7 +70,7 @@ func (c *Client) receiveMCP(id string, r cliRequest) error {
 			p.Arguments = json.RawMessage("{}")
 		}
 		var err error
-		p.Arguments, err = c.ledger.start(p.Meta.ToolUseID, r.Server, p.Name, p.Arguments)
+		p.Arguments, err = c.tracker.start(p.Meta.ToolUseID, r.Server, p.Name, p.Arguments)
 		if err != nil {
 			return err
 		}

@@ -47,7 +47,7 @@ func (c *Client) receiveRequest(id string, raw []byte) error {
 }
 
 func (c *Client) receivePermission(id string, r cliRequest) error {
-	e, err := c.ledger.ask(r.ToolUseID, r.Tool, r.Input)
+	e, err := c.tracker.ask(r.ToolUseID, r.Tool, r.Input)
 	if err != nil {
 		return err
 	}
@@ -62,7 +62,7 @@ func (c *Client) receivePermission(id string, r cliRequest) error {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		c.ledger.permit(e)
+		c.tracker.permit(e)
 		return permission{Behavior: "allow"}, nil
 	}, id)
 	return nil

@@ -49,13 +49,14 @@ func (a Agent) Child(typeName string) (Agent, error) {
 	if !a.Permits(agentTool) {
 		return Agent{}, fmt.Errorf("this agent may not start subagents: it needs the %s tool and a subagents.max_depth above 0", agentTool)
 	}
+	typeName = cmp.Or(typeName, generalPurpose)
 	types := a.Types()
-	child, ok := types[cmp.Or(typeName, generalPurpose)]
+	child, ok := types[typeName]
 	if !ok {
 		return Agent{}, fmt.Errorf("unknown subagent type %s; use one of %q", yamlfile.Quote(typeName), slices.Sorted(maps.Keys(types)))
 	}
-	if !a.lists(agentTool + "(" + cmp.Or(typeName, generalPurpose) + ")") {
-		return Agent{}, fmt.Errorf("the agent's tools rule out the subagent type %s", yamlfile.Quote(cmp.Or(typeName, generalPurpose)))
+	if !a.lists(agentTool + "(" + typeName + ")") {
+		return Agent{}, fmt.Errorf("the agent's tools rule out the subagent type %s", yamlfile.Quote(typeName))
 	}
 	child.Runtime, child.Command, child.Claude, child.Source = a.Runtime, a.Command, a.Claude, a.Source
 	child.Workspace, child.Policy, child.MCPServers = a.Workspace, a.Policy, slices.Clone(a.MCPServers)

@@ -67,7 +67,7 @@ func (r reader) frontMatter(a *Agent, settings yamlfile.Node, takes func(key str
 		return err
 	}
 	for _, n := range entries {
-		key := strings.TrimPrefix(snakeCase(strings.ReplaceAll(n.Key(), "-", "_")), "allowed_")
+		key := strings.TrimPrefix(SnakeCase(strings.ReplaceAll(n.Key(), "-", "_")), "allowed_")
 		text, _ := n.Line() // Only a single value is compared.
 		r.places[place{r.typeName, key}] = n
 		switch {

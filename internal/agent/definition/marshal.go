@@ -113,11 +113,11 @@ func (a Agent) written(base Agent) writtenAgent {
 		Command: a.Command, Claude: a.Claude, Model: a.Model, Instructions: a.Instructions,
 		Tools: a.Tools, DisallowedTools: a.DisallowedTools, PermissionMode: unless(a.PermissionMode, base.PermissionMode),
 		MaxBudgetUSD: a.MaxBudgetUSD, DailyBudgetUSD: a.DailyBudgetUSD, MaxTurns: a.MaxTurns,
+		Env: writtenPairs(a.Env), Setup: a.Setup, SetupHosts: a.SetupHosts,
 		Workspace: a.Workspace, Policy: a.Policy, OutputSchema: a.OutputSchema, Outputs: a.Outputs,
 		Verify: a.Verify, MaxAttempts: unless(a.MaxAttempts, base.MaxAttempts), Isolation: a.Isolation,
 		Subagents: a.Subagents.written(base.Subagents), CommitAuthor: a.CommitAuthor, Reviewer: a.Reviewer, Delegates: a.Delegates, Repos: a.Repos,
 	}
-	w.Env, w.Setup, w.SetupHosts = writtenPairs(a.Env), a.Setup, a.SetupHosts
 	if a.Timeout != 0 {
 		w.Timeout = a.Timeout.String()
 	}

@@ -57,7 +57,7 @@ func (a Agent) Narrow(settings json.RawMessage) (Agent, error) {
 func (a Agent) admit(settings yamlfile.Node) error {
 	entries, err := settings.Entries()
 	for _, n := range entries {
-		switch key := snakeCase(n.Key()); {
+		switch key := SnakeCase(n.Key()); {
 		case key == "output_schema" && a.OutputSchema != nil:
 			return n.Errorf("the agent has its own, which a task cannot replace; remove it")
 		case key == "output_schema" && !n.IsMapping():
@@ -74,7 +74,7 @@ func (a Agent) admit(settings yamlfile.Node) error {
 // hasKey reports whether n is a mapping with key, in any of its spellings.
 func hasKey(n yamlfile.Node, key string) bool {
 	entries, _ := n.Entries() // any other value has none
-	return slices.ContainsFunc(entries, func(entry yamlfile.Node) bool { return snakeCase(entry.Key()) == key })
+	return slices.ContainsFunc(entries, func(entry yamlfile.Node) bool { return SnakeCase(entry.Key()) == key })
 }
 
 // checkTask refuses a task that asks for more than its agent has.

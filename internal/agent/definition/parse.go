@@ -88,7 +88,7 @@ func (r reader) agent(a *Agent, n yamlfile.Node) error {
 func (r reader) mapping(a *Agent, n yamlfile.Node, keys ...string) error {
 	entries, _ := n.Entries() // Fields reports the same faults, with the keys to use
 	for _, entry := range entries {
-		if key := snakeCase(entry.Key()); key != entry.Key() && slices.Contains(keys, key) {
+		if key := SnakeCase(entry.Key()); key != entry.Key() && slices.Contains(keys, key) {
 			keys = append(keys, entry.Key())
 		}
 	}
@@ -97,7 +97,7 @@ func (r reader) mapping(a *Agent, n yamlfile.Node, keys ...string) error {
 		return err
 	}
 	for _, field := range fields {
-		key := strings.TrimPrefix(snakeCase(field.Key()), "allowed_")
+		key := strings.TrimPrefix(SnakeCase(field.Key()), "allowed_")
 		if first, ok := r.places[place{r.typeName, key}]; ok {
 			return field.Errorf("duplicate of %s (%s); keep one", first.Key(), first.Source())
 		}
@@ -109,8 +109,8 @@ func (r reader) mapping(a *Agent, n yamlfile.Node, keys ...string) error {
 	return nil
 }
 
-// snakeCase turns maxBudgetUsd and maxBudgetUSD into max_budget_usd.
-func snakeCase(key string) string {
+// SnakeCase turns maxBudgetUsd and maxBudgetUSD into max_budget_usd.
+func SnakeCase(key string) string {
 	var out []byte
 	for i := range len(key) {
 		if i > 0 && 'A' <= key[i] && key[i] <= 'Z' && 'a' <= key[i-1] && key[i-1] <= 'z' {

@@ -94,7 +94,7 @@ func checkTypes(s *jsonschema.Schema) error {
 	return nil
 }
 
-// oneLine tames the library's messages, which quote the schema and the output at any length.
+// oneLine shortens the library's messages, which quote the schema and the output at any length.
 func oneLine(err error) string {
 	const most = 600
 	text := strings.Join(strings.FieldsFunc(err.Error(), isSpaceOrControl), " ")

@@ -3,11 +3,11 @@ package definition
 import (
 	"errors"
 	"fmt"
-	"net/netip"
 	"net/url"
 	"strings"
 
 	"github.com/remit/remit/internal/base/yamlfile"
+	"github.com/remit/remit/internal/sandbox/egress/hosts"
 )
 
 func (r reader) servers(n yamlfile.Node) ([]Server, error) {
@@ -105,15 +105,8 @@ func (s Server) check() error {
 		return fmt.Errorf("%s cannot name a server; %s, with no __ and no final _", name, nameRule)
 	case s.URL == "" && (len(s.Argv) == 0 || s.Argv[0] == ""):
 		return fmt.Errorf("the server %s has no command; add one, or a url", name)
-	case len(s.Headers) > 0 && !isPrivate(s.URL):
+	case len(s.Headers) > 0 && !hosts.Confidential(s.URL):
 		return fmt.Errorf("the headers of the server %s would be sent without TLS; use an https URL", name)
 	}
 	return nil
-}
-
-// isPrivate reports whether what is sent to a checked URL is encrypted or stays on this machine.
-func isPrivate(address string) bool {
-	u, _ := url.Parse(address)
-	ip, _ := netip.ParseAddr(u.Hostname()) // The zero address is not loopback.
-	return u.Scheme == "https" || ip.IsLoopback() || u.Hostname() == "localhost"
 }

@@ -54,9 +54,9 @@ func newBedrock(getenv func(string) string) (upstream, error) {
 	case !isName(b.region, "-"):
 		return nil, errors.New(bedrockRegion + " is not a region: set it to one such as us-east-1")
 	}
-	base, ok := parseBase(cmp.Or(get(bedrockBaseURL), "https://bedrock-mantle."+b.region+".api.aws/anthropic"))
-	if !ok || !isPrivate(base) {
-		return nil, errors.New(bedrockBaseURL + " is not usable: write it as https://host[:port][/prefix], with no user or query")
+	base, ok := parseConfidentialBase(cmp.Or(get(bedrockBaseURL), "https://bedrock-mantle."+b.region+".api.aws/anthropic"))
+	if !ok {
+		return nil, unusableBase(bedrockBaseURL)
 	}
 	b.base = base
 	return b, nil
@@ -77,7 +77,7 @@ func (b *bedrock) send(ctx context.Context, out outbound) (*http.Response, crede
 	if !strings.Contains(out.model, bedrockVendor) && !strings.HasPrefix(out.model, "arn:") {
 		fields := maps.Clone(out.fields)
 		fields["model"] = encode(bedrockVendor + out.model)
-		body = fields.compact()
+		body = encode(fields)
 	}
 	// The secret key is never sent, so only the session token could be echoed.
 	cred := credential{apiKey, cmp.Or(b.key, b.access.SessionToken)}

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -59,8 +60,8 @@ func (c credential) redact(text string) string {
 	if c.secret == "" {
 		return text
 	}
-	quoted := string(encode(c.secret))
-	escaped := quoted[1 : len(quoted)-1]
+	quoted, _ := json.Marshal(c.secret) // A string always encodes.
+	escaped := string(quoted[1 : len(quoted)-1])
 	for _, form := range []string{c.secret, escaped, strings.ReplaceAll(escaped, "/", `\/`), url.QueryEscape(c.secret)} {
 		text = strings.ReplaceAll(text, form, "[redacted]")
 	}

@@ -77,17 +77,9 @@ func parseTree(body []byte, prepare func(*request, tree) error) (*request, error
 	if !r.free && (r.model == "" || len(r.model) > 256) {
 		return nil, errors.New("the request needs a model of at most 256 bytes")
 	}
-	r.body = t.encode()
+	r.body = encode(t)
 	r.prompt = r.textBytes()/bytesPerToken + r.mediaTokens
 	return r, nil
-}
-
-func (t tree) encode() []byte {
-	var body bytes.Buffer
-	e := json.NewEncoder(&body)
-	e.SetEscapeHTML(false) // Escapes would inflate the body.
-	_ = e.Encode(t)        // It has been parsed.
-	return body.Bytes()
 }
 
 // walk calls visit for each object in v, with the key that holds it or its list.
@@ -101,7 +93,8 @@ func walk(v any, key string, visit func(key string, object tree)) {
 	case map[string]any:
 		visit(key, v)
 		for name, member := range v {
-			switch name = foldKey(name); name {
+			name = foldKey(name)
+			switch name {
 			case "parameters", "parametersjsonschema", "schema", "responseschema", "responsejsonschema", "args", "response":
 			default:
 				walk(member, name, visit)
@@ -132,7 +125,7 @@ func (r *request) noteMedia(data string) {
 func (r *request) lowerLimit(n int) {
 	if n < r.maxTokens && r.dialect.limit != nil {
 		r.dialect.limit(n)
-		r.maxTokens, r.body = n, r.dialect.tree.encode()
+		r.maxTokens, r.body = n, encode(r.dialect.tree)
 	}
 }
 

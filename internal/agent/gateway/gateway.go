@@ -64,11 +64,7 @@ func New(c Config) (*Gateway, error) {
 		IdleConnTimeout:     time.Minute,
 		MaxIdleConnsPerHost: maxParallel,
 	}
-	var others services
-	var err error
-	if c.Others {
-		others, err = findOthers(c.Getenv, transport)
-	}
+	others, err := c.others(transport)
 	if err != nil {
 		return nil, err
 	}

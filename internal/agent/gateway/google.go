@@ -10,12 +10,13 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"strings"
 	"time"
 
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/jwt"
+
+	"github.com/remit/remit/internal/base/safefile"
 )
 
 const (
@@ -46,12 +47,9 @@ type googleFile struct {
 }
 
 func readGoogleFile(path string) (*googleFile, error) {
-	if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || info.Size() > maxGoogleFile) {
-		return nil, fmt.Errorf("%s is not a regular file of at most %d KiB: name a credentials file", path, maxGoogleFile>>10)
-	}
-	data, err := os.ReadFile(path)
+	data, err := safefile.ReadFile(path, maxGoogleFile)
 	if err != nil {
-		return nil, fmt.Errorf("%w: name a credentials file that you can read", err)
+		return nil, fmt.Errorf("%w: name a credentials file that you can read, of at most %d KiB", err, maxGoogleFile>>10)
 	}
 	f := new(googleFile)
 	if json.Unmarshal(data, f) != nil { // Its error would quote the file.
@@ -65,7 +63,7 @@ func readGoogleFile(path string) (*googleFile, error) {
 }
 
 func (f *googleFile) check() error {
-	tokenURL, usable := parseBase(f.TokenURL)
+	_, usable := parseConfidentialBase(f.TokenURL)
 	switch {
 	case f.Type != serviceAccount && f.Type != authorizedUser:
 		return fmt.Errorf("is of type %.40q: use %s or %s, since the others can run programs and call further addresses", f.Type, serviceAccount, authorizedUser)
@@ -77,7 +75,7 @@ func (f *googleFile) check() error {
 		return errors.New("has another universe_domain: use credentials for googleapis.com")
 	case f.QuotaProject != "" && !isName(f.QuotaProject, "-.:"):
 		return errors.New("has a quota_project_id that is no project's ID: correct or remove it")
-	case !usable || !isPrivate(tokenURL):
+	case !usable:
 		return errors.New("has a token_uri that is not usable: write it as https://host[:port]/path")
 	}
 	return nil
@@ -110,16 +108,16 @@ func (f *googleFile) source(ctx context.Context) oauth2.TokenSource {
 type googleTokens struct {
 	file      *googleFile
 	transport http.RoundTripper
-	// turn is held by whoever uses latest.
-	turn   chan struct{}
+	// lock is held by whoever uses latest. A wait for it can be cancelled.
+	lock   chan struct{}
 	latest *oauth2.Token
 }
 
 // get returns a token that has time left, and fetches one if the latest is the rejected one.
 func (g *googleTokens) get(ctx context.Context, rejected string) (string, error) {
 	select {
-	case g.turn <- struct{}{}:
-		defer func() { <-g.turn }()
+	case g.lock <- struct{}{}:
+		defer func() { <-g.lock }()
 	case <-ctx.Done():
 		return "", ctx.Err()
 	}

@@ -21,15 +21,18 @@ var otherProviders = []otherProvider{
 	{"google", Gemini, []string{"GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"}, "GOOGLE_GEMINI_BASE_URL", "https://generativelanguage.googleapis.com"},
 }
 
-func findOthers(getenv func(string) string, transport http.RoundTripper) (services, error) {
+func (c Config) others(transport http.RoundTripper) (services, error) {
+	if !c.Others {
+		return services{}, nil
+	}
 	var list []Service
 	for _, p := range otherProviders {
-		key := strings.TrimSpace(cmp.Or(getenv(p.keys[0]), getenv(p.keys[1])))
+		key := strings.TrimSpace(cmp.Or(c.Getenv(p.keys[0]), c.Getenv(p.keys[1])))
 		if key == "" {
 			continue
 		}
 		list = append(list, Service{
-			Name: p.name, API: p.api, BaseURL: cmp.Or(getenv(p.base), p.baseURL),
+			Name: p.name, API: p.api, BaseURL: cmp.Or(c.Getenv(p.base), p.baseURL),
 			Login: func(context.Context, *http.Client, string) (Login, error) { return Login{Secret: key}, nil },
 		})
 	}

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -62,8 +63,11 @@ func errorBody(status int, message string) []byte {
 	return fmt.Appendf(nil, `{"type":"error","error":{"type":%s,"message":%s}}`, encode(kind), encode(message))
 }
 
-// encode is json.Marshal for values that cannot make it fail.
-func encode[T string | int | object](v T) json.RawMessage {
-	data, _ := json.Marshal(v)
-	return data
+// encode returns the JSON of a value that cannot fail to have one. Escapes for HTML would inflate a body.
+func encode[T string | int | object | tree](v T) json.RawMessage {
+	var data bytes.Buffer
+	e := json.NewEncoder(&data)
+	e.SetEscapeHTML(false)
+	_ = e.Encode(v)
+	return bytes.TrimSuffix(data.Bytes(), []byte("\n"))
 }

@@ -65,11 +65,12 @@ func parseRequest(body []byte, billed bool) (*request, error) {
 		}
 	}
 	var speed string
-	if err := cmp.Or(
-		r.fields.get("model", &r.model), r.fields.get("max_tokens", &r.maxTokens),
-		r.fields.get("stream", &r.stream), r.fields.get("speed", &speed),
-		r.fields.get("thinking", &r.thinking), r.thinking.get("budget_tokens", &r.thinkingBudget),
-	); err != nil {
+	for key, into := range map[string]any{"model": &r.model, "max_tokens": &r.maxTokens, "stream": &r.stream, "speed": &speed, "thinking": &r.thinking} {
+		if err := r.fields.get(key, into); err != nil {
+			return nil, err
+		}
+	}
+	if err := r.thinking.get("budget_tokens", &r.thinkingBudget); err != nil {
 		return nil, err
 	}
 	switch {
@@ -245,14 +246,6 @@ func (r *request) lower(n, maxThinking int) (step int) {
 	}
 	r.maxTokens = min(n, r.maxTokens)
 	r.fields["max_tokens"] = encode(r.maxTokens)
-	r.body = r.fields.compact()
+	r.body = encode(r.fields)
 	return step
-}
-
-func (o object) compact() []byte {
-	var body bytes.Buffer
-	e := json.NewEncoder(&body)
-	e.SetEscapeHTML(false) // escapes would inflate the body
-	_ = e.Encode(o)        // each field has been parsed
-	return body.Bytes()
 }

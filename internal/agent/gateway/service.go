@@ -3,7 +3,6 @@ package gateway
 import (
 	"context"
 	"crypto/subtle"
-	"fmt"
 	"maps"
 	"net/http"
 	"net/url"
@@ -64,8 +63,7 @@ func newServices(list []Service, transport http.RoundTripper) (services, error) 
 	for _, s := range list {
 		base, ok := parseBase(s.BaseURL)
 		if !ok {
-			// The value may hold a password, so it is not repeated.
-			return all, fmt.Errorf("the base URL of %s is not usable: write it as https://host[:port][/prefix], with no user or query", s.Name)
+			return all, unusableBase("the base URL of " + s.Name)
 		}
 		all.byName[s.Name] = service{s, base}
 	}

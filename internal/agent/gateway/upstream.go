@@ -4,8 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
+
+	"github.com/remit/remit/internal/base/state"
+	"github.com/remit/remit/internal/sandbox/egress/hosts"
 )
 
 // An upstream is a service that answers the Messages API.
@@ -57,8 +61,7 @@ func newAnthropic(getenv func(string) string) (upstream, error) {
 	}
 	base, ok := parseBase(cmp.Or(getenv("ANTHROPIC_BASE_URL"), "https://api.anthropic.com"))
 	if !ok {
-		// The value may hold a password, so it is not repeated.
-		return nil, errors.New("ANTHROPIC_BASE_URL is not usable: write it as https://host[:port][/prefix], with no user or query")
+		return nil, unusableBase("ANTHROPIC_BASE_URL")
 	}
 	return anthropic{base, cred}, nil
 }
@@ -66,6 +69,17 @@ func newAnthropic(getenv func(string) string) (upstream, error) {
 func parseBase(text string) (*url.URL, bool) {
 	u, err := url.Parse(text)
 	return u, err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" && u.User == nil && u.RawQuery == ""
+}
+
+// parseConfidentialBase also refuses plain HTTP to another machine.
+func parseConfidentialBase(text string) (*url.URL, bool) {
+	u, ok := parseBase(text)
+	return u, ok && hosts.Confidential(text)
+}
+
+// unusableBase does not repeat the value, which may hold a password.
+func unusableBase(setting string) error {
+	return errors.New(setting + " is not usable: write it as https://host[:port][/prefix], with no user or query")
 }
 
 func (a anthropic) variable() string                     { return a.credential.variable }
@@ -79,4 +93,27 @@ func (a anthropic) send(_ context.Context, out outbound) (*http.Response, creden
 	a.credential.sign(out.header)
 	resp, err := out.post(target, out.header, out.body)
 	return resp, a.credential, err
+}
+
+// chooseUpstream picks Vertex AI or Bedrock if their credentials are named, and looks for none.
+func chooseUpstream(getenv func(string) string, transport http.RoundTripper) (upstream, error) {
+	file, err := state.VertexCredentials(getenv)
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case file != "" && wantsBedrock(getenv):
+		return nil, errors.New("both Vertex AI and Bedrock are set up: unset either REMIT_VERTEX_CREDENTIALS or the REMIT_BEDROCK variables")
+	case file != "":
+		return newVertex(file, getenv, transport)
+	}
+	for _, name := range []string{vertexProject, vertexRegion, vertexBaseURL} {
+		if getenv(name) != "" {
+			return nil, fmt.Errorf("%s is set without %s: name the credentials file, or unset it", name, state.VertexCredentialsVariable)
+		}
+	}
+	if wantsBedrock(getenv) {
+		return newBedrock(getenv)
+	}
+	return newAnthropic(getenv)
 }

@@ -10,7 +10,6 @@ import (
 	"io"
 	"maps"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"path"
 	"slices"
@@ -39,29 +38,6 @@ type vertex struct {
 	tokens       *googleTokens
 }
 
-// chooseUpstream picks Vertex AI or Bedrock if their credentials are named, and looks for none.
-func chooseUpstream(getenv func(string) string, transport http.RoundTripper) (upstream, error) {
-	file, err := state.VertexCredentials(getenv)
-	if err != nil {
-		return nil, err
-	}
-	switch {
-	case file != "" && wantsBedrock(getenv):
-		return nil, errors.New("both Vertex AI and Bedrock are set up: unset either REMIT_VERTEX_CREDENTIALS or the REMIT_BEDROCK variables")
-	case file != "":
-		return newVertex(file, getenv, transport)
-	}
-	for _, name := range []string{vertexProject, vertexRegion, vertexBaseURL} {
-		if getenv(name) != "" {
-			return nil, fmt.Errorf("%s is set without %s: name the credentials file, or unset it", name, state.VertexCredentialsVariable)
-		}
-	}
-	if wantsBedrock(getenv) {
-		return newBedrock(getenv)
-	}
-	return newAnthropic(getenv)
-}
-
 func newVertex(name string, getenv func(string) string, transport http.RoundTripper) (upstream, error) {
 	file, err := readGoogleFile(name)
 	if err != nil {
@@ -75,15 +51,15 @@ func newVertex(name string, getenv func(string) string, transport http.RoundTrip
 	if !isName(region, "-") {
 		return nil, errors.New(vertexRegion + " is not a region: use global, us, eu or one such as us-east5")
 	}
-	base, ok := parseBase(cmp.Or(getenv(vertexBaseURL), "https://"+vertexHost(region)))
-	if !ok || !isPrivate(base) {
-		return nil, errors.New(vertexBaseURL + " is not usable: write it as https://host[:port][/prefix], with no user or query")
+	base, ok := parseConfidentialBase(cmp.Or(getenv(vertexBaseURL), "https://"+vertexHost(region)))
+	if !ok {
+		return nil, unusableBase(vertexBaseURL)
 	}
 	return &vertex{
 		models:       base.JoinPath("/v1/projects", project, "locations", region, "publishers/anthropic/models"),
 		region:       region,
 		quotaProject: file.QuotaProject,
-		tokens:       &googleTokens{file: file, transport: transport, turn: make(chan struct{}, 1)},
+		tokens:       &googleTokens{file: file, transport: transport, lock: make(chan struct{}, 1)},
 	}, nil
 }
 
@@ -100,12 +76,6 @@ func vertexHost(region string) string {
 // isName reports whether s can stand in an address as one part of it.
 func isName(s, punctuation string) bool {
 	return s != "" && len(s) <= 256 && strings.Contains(lowerAndDigits, s[:1]) && strings.Trim(s, lowerAndDigits+punctuation) == ""
-}
-
-// isPrivate reports whether what is sent to u is encrypted or stays on this machine.
-func isPrivate(u *url.URL) bool {
-	ip, _ := netip.ParseAddr(u.Hostname()) // The zero address is not loopback.
-	return u.Scheme == "https" || ip.IsLoopback() || u.Hostname() == "localhost"
 }
 
 func (v *vertex) variable() string { return apiKey }
@@ -197,7 +167,7 @@ func (v *vertex) translate(out outbound) (*url.URL, []byte, error) {
 	} else if out.stream {
 		method = model + ":streamRawPredict"
 	}
-	return v.models.JoinPath(method), fields.compact(), nil
+	return v.models.JoinPath(method), encode(fields), nil
 }
 
 // dropUnknownBetas removes the betas that an error names, and reports whether there were any.

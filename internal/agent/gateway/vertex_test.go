@@ -141,7 +141,7 @@ func TestVertexErrorsAreReshapedAndFree(t *testing.T) {
 		{429, "[" + google + "\n]", `{"type":"error","error":{"type":"rate_limit_error","message":"Vertex AI: SOME: no for Bearer [redacted]"}}`},
 		{401, google, `"authentication_error"`},
 		{504, google, `"timeout_error"`},
-		{404, "<html>\n%s\n</html>", `{"type":"not_found_error","message":"\u003chtml\u003e Bearer [redacted] \u003c/html\u003e"}`},
+		{404, "<html>\n%s\n</html>", `{"type":"not_found_error","message":"<html> Bearer [redacted] </html>"}`},
 		{529, `{"type":"error","error":{"type":"overloaded_error","message":"%s"}}`, `"overloaded_error"`},
 	} {
 		g := startGoogle(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

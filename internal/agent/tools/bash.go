@@ -8,9 +8,8 @@ import (
 	"os"
 	"strings"
 
-	"github.com/remit/remit/internal/base/fspath"
-
 	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/fspath"
 )
 
 // maxCommand stays below the kernel's limit on one argument.

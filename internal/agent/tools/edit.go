@@ -23,7 +23,8 @@ func (c editError) Error() string { return string(c) }
 // writeFile writes in place, which keeps the file's mode and its links.
 func writeFile(path, content string) (string, error) {
 	done := "Updated "
-	switch info, err := os.Stat(path); {
+	info, err := os.Stat(path)
+	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		done = "Created "
 		if dir, _ := filepath.Split(path); dir != "" {
@@ -38,7 +39,8 @@ func writeFile(path, content string) (string, error) {
 }
 
 func readFile(path string) ([]byte, error) {
-	switch info, err := os.Stat(path); {
+	info, err := os.Stat(path)
+	switch {
 	case err != nil:
 		// Opening lets the sandbox name a restriction that hides the file.
 	case !info.Mode().IsRegular():

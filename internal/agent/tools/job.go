@@ -175,11 +175,13 @@ func (s *Set) addJob(j *job) error {
 	if j.out.logErr != nil {
 		return fmt.Errorf("cannot make the job's log: %w", j.out.logErr)
 	}
-	if oldest := slices.IndexFunc(s.jobs, (*job).ended); len(s.jobs)-running > maxEnded {
+	if len(s.jobs)-running > maxEnded {
+		oldest := slices.IndexFunc(s.jobs, (*job).ended)
 		s.jobs = slices.Delete(s.jobs, oldest, oldest+1)
 	}
 	s.lastJob++
-	j.id, s.jobs = fmt.Sprint("job", s.lastJob), append(s.jobs, j)
+	j.id = fmt.Sprint("job", s.lastJob)
+	s.jobs = append(s.jobs, j)
 	return nil
 }
 

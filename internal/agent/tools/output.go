@@ -5,7 +5,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"strings"
 	"sync"
 	"unicode/utf8"
 
@@ -112,7 +111,7 @@ func (o *output) take(limit int) (r reply) {
 	if size <= maxHeld && len(head) <= limit {
 		return reply{output: string(head)}
 	}
-	r.output = strings.Join([]string{string(head[:limit/2]), "[…]", string(tail[len(tail)-limit/2:])}, "\n")
+	r.output = string(head[:limit/2]) + "\n[…]\n" + string(tail[len(tail)-limit/2:])
 	where := "All of it is in " + o.path
 	switch {
 	case o.file == "":

@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/remit/remit/internal/base/fspath"
-
 	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/policy"
 )

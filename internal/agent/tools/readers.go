@@ -32,7 +32,7 @@ func ReaderSpecs() []Spec {
 	const search = `"pattern": {"type": "string"}, "path": {"type": "string", "description": "Where to start; the workspace by default"}`
 	const skips = " It skips .git and node_modules, unless it starts inside them."
 	return []Spec{{
-		Name: "read", Alias: "Read", Parallel: true, Description: "Read a text file, with numbered lines.",
+		Name: "read", Alias: "Read", Parallel: true, Description: "Read a text file, with numbered lines. A relative path starts where you did, not where the shell is.",
 		Schema: schema(`"file_path"`, `"file_path": {"type": "string"},
 			"offset": {"type": "number", "description": "The first line, from 1"}, "limit": {"type": "number", "description": "How many lines"}`),
 	}, {
@@ -58,7 +58,10 @@ type readerInput struct {
 func (s *Set) Read(ctx context.Context, tool string, input json.RawMessage) (text string, isError bool) {
 	var in readerInput
 	permitted, err := Native(tool, input, s.config.Gate.Dir)
-	if err = cmp.Or(err, decode(input, &in)); err != nil {
+	if err != nil {
+		return notRun(err), true
+	}
+	if err := decode(input, &in); err != nil {
 		return notRun(err), true
 	}
 	in.Start = permitted.Tool.Subject

@@ -1,14 +1,10 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os/exec"
-	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -20,39 +16,18 @@ import (
 	"github.com/remit/remit/internal/sandbox/home"
 )
 
-// exitTimeout is how long the CLI gets to save its conversation and exit.
+// exitTimeout is how long a runtime gets to save its conversation and exit.
 const exitTimeout = 3 * time.Second
 
-// findCLI returns the real path of the CLI. A named one is never replaced by one on PATH.
-func findCLI(named string) (string, error) {
-	found, err := exec.LookPath(cmp.Or(named, "claude"))
-	if err == nil {
-		found, err = filepath.Abs(found)
-	}
-	if err == nil {
-		found, err = filepath.EvalSymlinks(found)
-	}
-	if err != nil {
-		return "", fmt.Errorf("cannot find the Claude Code CLI at %q: install @anthropic-ai/claude-code@%s with npm, or set REMIT_CLAUDE to its path", cmp.Or(named, "claude"), claude.TestedVersion)
-	}
-	return found, nil
-}
-
-// A cliProcess is the agent's own program in its sandbox. It can read the workspace
+// A runtimeProcess is the agent's own program in its sandbox. It can read the workspace
 // and reach the gateway, and nothing else: remit carries out all that has an effect.
-type cliProcess struct {
+type runtimeProcess struct {
 	*gate.Process
 	stderr tail
 }
 
-func (s *session) startCLI(ctx context.Context, opts claude.Options) (*cliProcess, error) {
-	setup := s.runtimeSetup(s.cli)
-	setup.Env = slices.Concat(setup.Env, claude.Env(path.Join(home.Dir, configPath)))
-	return s.startProcess(ctx, action.Action{Argv: append([]string{s.cli}, claude.Args(opts)...)}, setup)
-}
-
-func (s *session) startProcess(ctx context.Context, a action.Action, setup gate.Setup) (_ *cliProcess, err error) {
-	p := &cliProcess{stderr: tail{max: maxShown}}
+func (s *session) startProcess(ctx context.Context, a action.Action, setup gate.Setup) (_ *runtimeProcess, err error) {
+	p := &runtimeProcess{stderr: tail{max: maxShown}}
 	p.Process, err = s.gate.StartPiped(ctx, a, gate.Streams{Stderr: &p.stderr, Setup: setup, Asking: s.Asking})
 	if err != nil {
 		return nil, err
@@ -74,7 +49,7 @@ func (s *session) runtimeSetup(program string) gate.Setup {
 }
 
 // stop returns once the process is gone. It first has the grace period to exit by itself.
-func (p *cliProcess) stop(grace time.Duration) {
+func (p *runtimeProcess) stop(grace time.Duration) {
 	p.Stdin.Close()
 	defer time.AfterFunc(grace, p.Stop).Stop()
 	go func() { _, _ = io.Copy(io.Discard, p.Stdout) }() // Its last output must not block it.
@@ -83,15 +58,16 @@ func (p *cliProcess) stop(grace time.Duration) {
 }
 
 // explain stops the process, and adds what it left behind to a failure of the protocol.
-func (p *cliProcess) explain(err error) error {
+func (p *runtimeProcess) explain(err error) error {
 	p.stop(exitTimeout / 10)
 	switch {
 	case p.Err != nil:
 		return p.Err
 	case p.Record.Outcome == record.Error:
-		return fmt.Errorf("the CLI could not be confined, so it did not run: %s", p.Record.Error)
+		return fmt.Errorf("the agent could not be confined, so it did not run: %s", p.Record.Error)
 	case p.Record.Outcome == record.Interrupted || p.Record.ExitCode == 0 && !errors.Is(err, claude.ErrExited):
 		return err
 	}
-	return fmt.Errorf("%w %s", err, strings.TrimSpace(fmt.Sprintf("(it exited with status %d; remit show %s) %s", p.Record.ExitCode, p.Record.ID, p.stderr.lastLine())))
+	exit := fmt.Sprintf("(it exited with status %d; remit show %s) %s", p.Record.ExitCode, p.Record.ID, p.stderr.lastLine())
+	return fmt.Errorf("%w %s", err, strings.TrimSpace(exit))
 }

@@ -8,9 +8,9 @@ import (
 	"sync"
 )
 
-// A ledger follows each tool call from the model's request to its result, to
+// A tracker follows each tool call from the model's request to its result, to
 // notice one that goes around the host.
-type ledger struct {
+type tracker struct {
 	options Options
 
 	mu    sync.Mutex
@@ -33,7 +33,7 @@ const (
 	started
 )
 
-func newLedger(o Options) *ledger { return &ledger{options: o, calls: map[string]*entry{}} }
+func newTracker(o Options) *tracker { return &tracker{options: o, calls: map[string]*entry{}} }
 
 // call names a use of a tool as the host knows it.
 func (o Options) call(id, tool string, input json.RawMessage) Call {
@@ -72,45 +72,45 @@ func (o Options) replaces(tool string) bool {
 	return slices.ContainsFunc(o.HostTools, func(t Tool) bool { return t.Alias == builtinName(tool) })
 }
 
-func (l *ledger) propose(id, tool string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.calls[id] == nil {
-		l.calls[id] = &entry{tool: tool, written: tool}
+func (t *tracker) propose(id, tool string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.calls[id] == nil {
+		t.calls[id] = &entry{tool: tool, written: tool}
 	}
 }
 
-func (l *ledger) ask(id, tool string, input json.RawMessage) (*entry, error) {
+func (t *tracker) ask(id, tool string, input json.RawMessage) (*entry, error) {
 	switch {
 	case id == "" || tool == "":
 		return nil, violation("it asked about a call without a tool or an id")
-	case l.options.replaces(tool):
+	case t.options.replaces(tool):
 		return nil, violation("it would run %.80q itself instead of leaving it to remit", tool)
-	case !l.options.offers(tool):
+	case !t.options.offers(tool):
 		return nil, violation("it would run %.80q, which the session does not have", tool)
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	e := &entry{tool: tool, written: tool, input: input, stage: asked}
-	if proposal := l.calls[id]; proposal != nil {
+	if proposal := t.calls[id]; proposal != nil {
 		e.written = proposal.written
 	}
-	l.calls[id] = e
+	t.calls[id] = e
 	return e, nil
 }
 
-func (l *ledger) permit(e *entry) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+func (t *tracker) permit(e *entry) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	e.stage = permitted
 }
 
 // start spends a permission, which covers one run of one tool with one input.
 // It returns the input as the host saw it.
-func (l *ledger) start(id, server, tool string, input json.RawMessage) (json.RawMessage, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	e := l.calls[id]
+func (t *tracker) start(id, server, tool string, input json.RawMessage) (json.RawMessage, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	e := t.calls[id]
 	if e == nil || e.stage != permitted || e.tool != serverPrefix(server)+ToolSpelling(tool) || !sameJSON(e.input, input) {
 		return nil, violation("it called %.80q on the MCP server %q without permission", tool, server)
 	}
@@ -119,22 +119,22 @@ func (l *ledger) start(id, server, tool string, input json.RawMessage) (json.Raw
 }
 
 // finish checks a result, and returns the name of its tool.
-func (l *ledger) finish(id, text string, isError, notRun bool) (string, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	e := l.calls[id]
+func (t *tracker) finish(id, text string, isError, notRun bool) (string, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	e := t.calls[id]
 	if e == nil {
 		e = &entry{}
 	}
-	delete(l.calls, id)
+	delete(t.calls, id)
 	switch {
 	case e.stage == proposed && (!isError || !notRun):
 		return e.tool, violation("it ran %.80q without asking, with the result %.80q", e.tool, text)
 	case e.stage == asked && !isError:
 		return e.tool, violation("it ran %.80q without permission", e.tool)
-	case e.stage == permitted && !isError && l.options.call(id, e.tool, nil).Hosted:
+	case e.stage == permitted && !isError && t.options.call(id, e.tool, nil).Hosted:
 		return e.tool, violation("it ran %.80q itself instead of leaving it to remit", e.tool)
-	case l.options.isWithheld(e.tool):
+	case t.options.isWithheld(e.tool):
 		return e.written, nil
 	}
 	return e.tool, nil

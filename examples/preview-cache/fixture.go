@@ -21,57 +21,59 @@ import (
 //go:embed project dependency agent.yaml policy.yaml model.json
 var files embed.FS
 
-// A stage is a copy of the example with a scratch home, a model and a registry.
-type stage struct {
+// A fixture is a copy of the example with a scratch home, a model and a registry.
+type fixture struct {
 	program, root, workspace string
 	env, flags               []string
 	model                    *httptest.Server
 	registry                 *registry
 }
 
-func newStage(root, remit, cli, runtime string) (_ *stage, err error) {
-	s := &stage{root: root, workspace: root + "/project"}
+func newFixture(root, remit, cli, runtime string) (_ *fixture, err error) {
+	f := &fixture{root: root, workspace: root + "/project"}
 	switch runtime {
 	case "claude":
 	case "acp":
-		s.flags = []string{"--runtime", runtime, "--command", "opencode acp"}
+		f.flags = []string{"--runtime", runtime, "--command", "opencode acp"}
 	default:
-		s.flags = []string{"--runtime", runtime}
+		f.flags = []string{"--runtime", runtime}
 	}
-	if s.program, err = filepath.Abs(remit); err != nil {
+	f.program, err = filepath.Abs(remit)
+	if err != nil {
 		return nil, err
 	}
 	if err := errors.Join(os.CopyFS(root, files), os.Mkdir(root+"/home", 0o700)); err != nil {
 		return nil, err
 	}
-	if s.registry, err = newRegistry(); err != nil {
-		return nil, err
-	}
-	script, err := s.script()
+	f.registry, err = newRegistry()
 	if err != nil {
-		s.registry.Close()
 		return nil, err
 	}
-	s.model = httptest.NewServer(scripted.New(script))
-	s.env = []string{
-		"HOME=" + root + "/home", "PATH=" + os.Getenv("PATH"), "LANG=C.UTF-8", "REMIT_NO_PROMPT=1", "REMIT_CLAUDE=" + cli,
-		"ANTHROPIC_BASE_URL=" + s.model.URL, "ANTHROPIC_API_KEY=not-a-key", "NPM_CONFIG_REGISTRY=" + s.registry.URL,
+	script, err := f.script()
+	if err != nil {
+		f.registry.Close()
+		return nil, err
 	}
-	return s, nil
+	f.model = httptest.NewServer(scripted.New(script))
+	f.env = []string{
+		"HOME=" + root + "/home", "PATH=" + os.Getenv("PATH"), "LANG=C.UTF-8", "REMIT_NO_PROMPT=1", "REMIT_CLAUDE=" + cli,
+		"ANTHROPIC_BASE_URL=" + f.model.URL, "ANTHROPIC_API_KEY=not-a-key", "NPM_CONFIG_REGISTRY=" + f.registry.URL,
+	}
+	return f, nil
 }
 
-func (s *stage) close() {
-	s.model.Close()
-	s.registry.Close()
+func (f *fixture) close() {
+	f.model.Close()
+	f.registry.Close()
 }
 
-func (s *stage) script() (script scripted.Script, err error) {
+func (f *fixture) script() (script scripted.Script, err error) {
 	data, err := files.ReadFile("model.json")
 	if err != nil {
 		return nil, err
 	}
-	text := strings.NewReplacer("$WORKSPACE", s.workspace, "$REGISTRY", s.registry.host()).Replace(string(data))
-	if slices.Contains(s.flags, "acp") { // OpenCode has its own names for remit's tools.
+	text := strings.NewReplacer("$WORKSPACE", f.workspace, "$REGISTRY", f.registry.host()).Replace(string(data))
+	if slices.Contains(f.flags, "acp") { // OpenCode has its own names for remit's tools.
 		text = strings.NewReplacer(`"Read"`, `"remit_read"`, `"Edit"`, `"remit_edit"`, `"Write"`, `"remit_write"`, `"Bash"`, `"remit_bash"`).Replace(text)
 	}
 	if err := json.Unmarshal([]byte(text), &script); err != nil {
@@ -81,7 +83,7 @@ func (s *stage) script() (script scripted.Script, err error) {
 }
 
 // remit shows a command, runs it in the workspace, and returns its exit status.
-func (s *stage) remit(out io.Writer, args ...string) (int, error) {
+func (f *fixture) remit(out io.Writer, args ...string) (int, error) {
 	fmt.Print("\n$ remit")
 	for _, arg := range args {
 		if strings.Contains(arg, " ") {
@@ -90,8 +92,8 @@ func (s *stage) remit(out io.Writer, args ...string) (int, error) {
 		fmt.Print(" ", arg)
 	}
 	fmt.Println()
-	cmd := exec.Command(s.program, args...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = s.workspace, s.env, out, out
+	cmd := exec.Command(f.program, args...)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = f.workspace, f.env, out, out
 	if err := cmd.Run(); cmd.ProcessState == nil {
 		return 0, err
 	}
@@ -99,12 +101,12 @@ func (s *stage) remit(out io.Writer, args ...string) (int, error) {
 }
 
 // agent runs the agent, which must complete, and returns its report and exit status.
-func (s *stage) agent(args ...string) (*agent.Report, int, error) {
-	status, err := s.remit(os.Stdout, slices.Concat([]string{"agent", "--agent", "../agent.yaml", "--report", "../report.json"}, s.flags, args)...)
+func (f *fixture) agent(args ...string) (*agent.Report, int, error) {
+	status, err := f.remit(os.Stdout, slices.Concat([]string{"agent", "--agent", "../agent.yaml", "--report", "../report.json"}, f.flags, args)...)
 	if err != nil {
 		return nil, 0, err
 	}
-	path, report := s.root+"/report.json", new(agent.Report)
+	path, report := f.root+"/report.json", new(agent.Report)
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, 0, fmt.Errorf("remit agent left no report (try remit doctor): %w", err)

@@ -156,7 +156,7 @@ func (s *session) run(ctx context.Context, prompt string) *Report {
 	s.openAccount(ctx)
 
 	s.stopServices = func() {}
-	err := s.runSetup(ctx, s.gate)
+	err := s.runSetup(ctx, s.gate, s.setup.Group)
 	if err == nil {
 		err = s.work(ctx, prompt)
 	}
@@ -206,6 +206,11 @@ func (s *session) work(ctx context.Context, prompt string) (err error) {
 			return outcomeError{Incomplete, why}
 		}
 		if prompt == "" || s.report.Attempts >= s.def.MaxAttempts || ctx.Err() != nil {
+			return err
+		}
+		// The check has ended the agent's services. If its edits broke the setup, the prompt says so.
+		err = s.runSetup(ctx, s.gate, s.setup.Group)
+		if _, failed := errors.AsType[scriptError](err); err != nil && !failed {
 			return err
 		}
 	}

@@ -35,7 +35,7 @@ func (e scriptError) Error() string {
 
 // runSetup runs the agent's setup script, if it has one, at the top of g's workspace. It
 // first ends what the script left running the last time. [session.stopServices] ends the rest.
-func (s *session) runSetup(ctx context.Context, g *gate.Gate) error {
+func (s *session) runSetup(ctx context.Context, g *gate.Gate, group string) error {
 	if s.def.Setup == "" {
 		return nil
 	}
@@ -49,8 +49,10 @@ func (s *session) runSetup(ctx context.Context, g *gate.Gate) error {
 	}
 	output := &tail{max: maxShown}
 	serving, ended := make(signalWriter, 1), make(chan struct{})
-	setup := s.checkSandbox()
-	setup.Hosts, setup.Serves = s.def.SetupHosts, true
+	script, scriptEnded := context.WithCancel(ctx)
+	defer scriptEnded() // The agent can call the services, so they must not keep the hosts.
+	setup := s.checkSandbox(group)
+	setup.Hosts, setup.Serves = s.def.SetupHosts, script
 	setup.Wrapper = append(action.FromScript(keepServices).Argv, "setup")
 	var rec *record.Record
 	go func() {
@@ -89,9 +91,9 @@ func (w signalWriter) Write(p []byte) (int, error) {
 
 // checkSandbox returns the sandbox of the setup and the verification. They run
 // the agent's code, which must not swap the outputs that were just checked.
-func (s *session) checkSandbox() gate.Setup {
+func (s *session) checkSandbox(group string) gate.Setup {
 	setup := s.setup
-	setup.Mounts = slices.Clone(setup.Mounts)
+	setup.Group, setup.Mounts = group, slices.Clone(setup.Mounts)
 	for i := range setup.Mounts {
 		setup.Mounts[i].ReadOnly = true
 	}

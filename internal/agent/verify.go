@@ -105,17 +105,20 @@ func (s *session) runVerify(ctx context.Context) (_ *record.Record, output *tail
 			return nil, nil, err
 		}
 	}
-	err = s.runSetup(ctx, g)
+	// The agent's own /tmp and servers are not for the check.
+	group := record.NewID()
+	defer func() {
+		s.stopServices()
+		g.EndGroup(group)
+	}()
+	err = s.runSetup(ctx, g, group)
 	if failed, ok := errors.AsType[scriptError](err); ok {
 		return failed.rec, failed.output, nil
 	} else if err != nil {
 		return nil, nil, err
 	}
 	s.emit(Event{Kind: "verify", Text: s.def.Verify})
-	setup, output := s.checkSandbox(), &tail{max: maxShown}
-	if s.def.Setup == "" {
-		setup.Alone = true // There are no services to reach, and the agent's own /tmp and servers are not for the check.
-	}
+	setup, output := s.checkSandbox(group), &tail{max: maxShown}
 	a := action.FromScript(s.def.Verify)
 	a.Cwd = g.Workspace
 	rec, err := g.WithAllTools().Run(ctx, a, gate.Streams{Stdout: output, Stderr: output, Setup: setup, Asking: s.Asking})

@@ -74,6 +74,11 @@ func (g *Gate) configure(box *sandbox.Sandbox, rec *record.Record, hold map[stri
 	if err != nil {
 		return spec, reach, err
 	}
+	if setup.Serves != nil {
+		if reach.Forbid, err = g.forbidOnceDone(setup.Serves, reach.Hosts); err != nil {
+			return spec, reach, err
+		}
+	}
 	if reach.Inspect, err = g.inspection(&spec, reach.Hosts); err != nil {
 		return spec, reach, err
 	}
@@ -86,6 +91,9 @@ func (g *Gate) execute(ctx context.Context, box *sandbox.Sandbox, reach egress.C
 	out, err := egress.New(reach)
 	if err != nil {
 		return sandbox.Result{}, err
+	}
+	if serves := streams.Setup.Serves; serves != nil {
+		defer context.AfterFunc(serves, out.Recheck)()
 	}
 	host := sandbox.Host{
 		Files:  sandbox.Files{Stdin: streams.stdin, Stdout: streams.stdout, Stderr: streams.stderr, Journal: run.notes, Folder: run.folder},

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/remit/remit/internal/base/action"
@@ -53,6 +54,18 @@ func (g *Gate) forbidHost(hostport string, resolved bool) string {
 		return fmt.Sprintf("denied by the fetch rule %q (%s)", d.Rule, d.Source)
 	}
 	return ""
+}
+
+// forbidOnceDone is [Gate.forbidHost] for an action that loses its further hosts when script is done.
+func (g *Gate) forbidOnceDone(script context.Context, open hosts.List) (func(string, bool) string, error) {
+	lasting, err := g.hosts(action.Needs{})
+	return func(hostport string, resolved bool) string {
+		want, err := hosts.Parse(hostport)
+		if err == nil && !resolved && script.Err() != nil && open.Covers(want) && !lasting.Covers(want) {
+			return "it was open only while the setup script ran: a service needs it in sandbox.hosts"
+		}
+		return g.forbidHost(hostport, resolved)
+	}, err
 }
 
 // NewlyLeftOut returns the entries of an untrusted workspace file that are ignored, the

@@ -25,8 +25,9 @@ type Setup struct {
 	Read, Protect, Hide []string
 	// Hosts may be reached without a rule or an approval, unless the policy denies them.
 	Hosts []string
-	// Serves shares the action's /tmp and servers with its session, even if it has an approval or further hosts.
-	Serves bool
+	// Serves, if set, shares the action's /tmp and servers with its session, even if it has an approval or
+	// further hosts. Once it is done, the action reaches only the hosts that the whole session does.
+	Serves context.Context
 	// Wrapper, if set, is a command of remit's own that gets the action's as its arguments.
 	Wrapper []string
 	// ReadOnly leaves nothing of the host writable but Mounts.

@@ -38,7 +38,7 @@ func (g *Gate) newSharing(rec *record.Record, setup Setup) *sharing {
 		return s
 	}
 	s.dir = g.dirs.SharedDir(g.Workspace, s.session)
-	if needs := rec.Decision.Needs; setup.Serves && len(needs.Read)+len(needs.Write) == 0 {
+	if needs := rec.Decision.Needs; setup.Serves != nil && len(needs.Read)+len(needs.Write) == 0 {
 		return s
 	}
 	if rec.Approval != nil {

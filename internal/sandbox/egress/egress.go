@@ -155,6 +155,18 @@ func (e *Egress) RefuseDatagram(dest netip.AddrPort) {
 	})
 }
 
+// Recheck cuts the links that [Config.Forbid] has come to forbid since they were opened.
+func (e *Egress) Recheck() {
+	e.mu.Lock()
+	links := slices.Collect(maps.Keys(e.links))
+	e.mu.Unlock()
+	for _, l := range links {
+		if e.config.Forbid(l.to.String(), false) != "" {
+			l.finish(reset)
+		}
+	}
+}
+
 // Close gives what the command already wrote up to a second to leave, then
 // ends every link. Call it once the command's processes are gone.
 func (e *Egress) Close() {

@@ -2,6 +2,7 @@ package egress
 
 import (
 	"errors"
+	"syscall"
 	"testing"
 )
 
@@ -21,4 +22,20 @@ func TestForbidBeatsTheList(t *testing.T) {
 			t.Errorf("%s: got %+v", forbidden, b)
 		}
 	}
+}
+
+func TestRecheckCutsOnlyWhatIsForbiddenNow(t *testing.T) {
+	f := newFixture(t, nil, "*")
+	accept := f.listenAsServer()
+	cut, _ := f.connect("a.example.test", 22), accept()
+	kept, server := f.connect("b.example.test", 22), accept()
+	f.config.Forbid = func(hostport string, _ bool) string {
+		return map[string]string{"a.example.test:22": "a rule"}[hostport]
+	}
+	f.Recheck()
+	if _, err := cut.Read(make([]byte, 1)); !errors.Is(err, syscall.ECONNRESET) {
+		t.Errorf("the forbidden link gave %v", err)
+	}
+	send(kept, "still here")
+	expect(t, server, "still here")
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/remit/remit/internal/base/action"
@@ -92,6 +93,25 @@ func (c *clone) sh(ctx context.Context, s script) ([]byte, error) {
 	return nil, fmt.Errorf("cannot run git in the clone: %s", record.Headline(rec))
 }
 
+// excluded starts a pathspec that keeps git away from a path.
+const excluded = ":(exclude,literal)"
+
+// enterRepositories returns a made-up file, beyond those in forced, for each nested repository that is no
+// submodule. With that in its index, git takes the repository for a plain folder, and so keeps its files.
+func (c *clone) enterRepositories(ctx context.Context, pathspecs, forced []string) (files []string, err error) {
+	const madeUp = "remit-placeholder"
+	for _, spec := range pathspecs {
+		if dir := strings.TrimPrefix(spec, excluded); strings.HasSuffix(dir, "/") && !slices.Contains(forced, dir+madeUp) {
+			files = append(files, dir+madeUp)
+		}
+	}
+	if len(files) == 0 {
+		return nil, nil
+	}
+	modules, err := c.sh(ctx, script{text: `git config --file .gitmodules -z --get-regexp '\.path$' || true`})
+	return slices.DeleteFunc(files, func(file string) bool { return bytes.Contains(modules, []byte("\n"+path.Dir(file)+"\x00")) }), err
+}
+
 // load starts a new gitDir whose index has the files of commit that git can
 // compare. It returns the commit's submodules, and pathspecs that keep git away
 // from hidden files and nested repositories.
@@ -119,7 +139,7 @@ git update-index -q --refresh >/dev/null
 git ls-files -z --others --exclude-standard`})
 	for _, name := range fields(others) {
 		if strings.HasSuffix(name, "/") || c.hidden(name) || dotenv.Named(name) {
-			pathspecs = append(pathspecs, ":(exclude,literal)"+strings.TrimSuffix(name, "/"))
+			pathspecs = append(pathspecs, excluded+name)
 		}
 	}
 	return submodules, append(pathspecs, "."), err
@@ -131,6 +151,11 @@ func (c *clone) capture(ctx context.Context, tracked, trusted string, forced ...
 	submodules, pathspecs, err := c.load(ctx, tracked, forced...)
 	if err != nil {
 		return "", err
+	}
+	if inner, err := c.enterRepositories(ctx, pathspecs, forced); err != nil {
+		return "", err
+	} else if len(inner) > 0 {
+		return c.capture(ctx, tracked, trusted, slices.Concat(forced, inner)...)
 	}
 	listing, err := c.sh(ctx, script{stdin: strings.NewReader(strings.Join(pathspecs, "\x00")), text: `git add --all --pathspec-from-file=- --pathspec-file-nul
 git ls-files -z --stage`})

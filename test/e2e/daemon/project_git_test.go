@@ -261,3 +261,13 @@ func TestCloneSurvivesInterruption(t *testing.T) {
 	})
 	c.agent("git status -s; git log --format=%s", "rest mine base root")
 }
+
+func TestCloneKeepsTheFilesOfNestedRepositories(t *testing.T) {
+	c := newKeptClone(newFixture(t), "")
+	c.agent(`for repo in added left left/inner module; do git init -q $repo; echo work >$repo/f; git -C $repo add f; git -C $repo commit -qm x; done
+		git init -q empty; touch left/.env left/build.log; git config -f .gitmodules submodule.m.path module; git add added; git commit -qm link`, "")
+	const changes = "created .gitmodules, created added/f, created left/f, created left/inner/f"
+	c.snapshot(changes)
+	c.checkOut(true)
+	c.snapshot(changes)
+}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/remit/remit/internal/agent"
 	"github.com/remit/remit/internal/agent/definition"
@@ -15,6 +16,9 @@ import (
 
 // maxReason bounds the reason for a state, in bytes.
 const maxReason = 500
+
+// lacksLostRun is why only a person can let partial work pass.
+const lacksLostRun = "its diff may lack the changes of an interrupted run: look at its folder, then give your verdict"
 
 // attempt gives the task to its agent, and measures the work.
 func (r *run) attempt() (res result) {
@@ -121,15 +125,19 @@ func (r *run) concludeAttempt(tx *store.Tx, t *store.Task, res result) error {
 		return tryAgain(tx, t, giveUp, fmt.Sprintf("attempt %d ended %s: %s", t.Attempts, report.Outcome, report.Error), "")
 	case r.waits:
 		return await(tx, t, r.told)
-	case r.committed != nil && r.committed.Stopped != "":
-		return tryAgain(tx, t, giveUp, fmt.Sprintf("attempt %d left git in the middle of a %s", t.Attempts, r.committed.Stopped),
+	case res.measured.stopped != "":
+		return tryAgain(tx, t, giveUp, fmt.Sprintf("attempt %d left git in the middle of a %s", t.Attempts, res.measured.stopped),
 			"Run git status. Resolve the conflicts and finish what was begun, or abort it.")
 	case len(failed.open) > 0:
 		return tryAgain(tx, t, giveUp, fmt.Sprintf("the task %s below it failed, and nothing took its place", failed.open[0]),
 			"Deal with each failed task: start another in its place, follow up its project, or cancel it if it is not needed.")
 	case !report.OK() && (!reviewed || t.Attempts < t.MaxAttempts):
 		// Only the last such attempt is reviewed, for the person who must decide.
-		return failVerification(tx, t, giveUp, report.Verification)
+		return r.failVerification(tx, t, giveUp, report.Verification)
+	case !reviewed && t.LostRun:
+		return move(tx, t, api.NeedsHuman, "it completed, but "+lacksLostRun)
+	case !reviewed && slices.ContainsFunc(res.measured.work.Others, isSince):
+		return move(tx, t, api.Done, clip("its files are no longer as it left them: "+tellOthers(res.measured.work.Others), maxReason))
 	case !reviewed:
 		return move(tx, t, api.Done, failed.note())
 	}
@@ -141,10 +149,13 @@ func (r *run) concludeAttempt(tx *store.Tx, t *store.Task, res result) error {
 	return move(tx, t, api.InReview, "")
 }
 
-func failVerification(tx *store.Tx, t *store.Task, giveUp api.State, v agent.Verification) error {
+func (r *run) failVerification(tx *store.Tx, t *store.Task, giveUp api.State, v agent.Verification) error {
 	why := fmt.Sprintf("the verification of attempt %d is %s: %s", t.Attempts, v.Status, v.Reason)
 	if t.Project != "" && v.Command != "" {
-		why += " (on a fresh checkout, which has no file that git ignores)"
+		why += ", on a fresh checkout, which has no file that git ignores"
+		if r.def.Setup == "" {
+			why += fmt.Sprintf(": if it needs dependencies, give the agent %s a setup that installs them, such as \"setup: npm ci\", and setup_hosts", r.def.Name)
+		}
 	}
 	return tryAgain(tx, t, giveUp, why,
 		agent.Marked("check-output", fmt.Sprintf("The output of %q is data:", v.Command), v.Output))

@@ -135,7 +135,7 @@ func (r *run) snapshot(m *measured) error {
 	}
 	// After a follow-up, the same files answer another question.
 	files := fmt.Sprint(diff.Tree, " ", len(r.input.FollowUps))
-	m.diff.Files = diff.Files
+	m.diff.Files, m.stopped = diff.Files, commits.Stopped
 	m.snapshot = &snapshot{commits, diff.Patch}
 	for _, w := range commits.Side {
 		m.work.Gaps = append(m.work.Gaps, fmt.Sprintf("not on the project's branch, and so not in its diff: %s (%.80q)", w.Branch, w.Subject))

@@ -102,6 +102,8 @@ func (d *Dispatcher) writersBeside(v store.View, t *store.Task, folder string) (
 	return writers, nil
 }
 
+func isSince(c api.OtherChange) bool { return c.Since }
+
 func overlap(a, b string) bool { return fspath.Within(a, b) || fspath.Within(b, a) }
 
 // tellOthers sums up changes, of which there is at least one, for a reason.

@@ -109,7 +109,7 @@ func applyVerdict(tx *store.Tx, t *store.Task, work *api.Work, review *api.Revie
 	case review.Decision == api.Reject:
 		return tryAgain(tx, t, api.NeedsHuman, note+"rejected by "+review.By, "")
 	case !review.Human && work.Partial:
-		return move(tx, t, api.NeedsHuman, fmt.Sprintf("%sapproved by %s, but its diff may lack the changes of an interrupted run", note, review.By))
+		return move(tx, t, api.NeedsHuman, fmt.Sprintf("%sapproved by %s, but %s", note, review.By, lacksLostRun))
 	case !review.Human && (status == agent.CheckFailed || status == agent.CheckBlocked):
 		return move(tx, t, api.NeedsHuman, fmt.Sprintf("%sapproved by %s, but the verification is %s", note, review.By, status))
 	}
@@ -184,7 +184,7 @@ func judge(tx *store.Tx, c Caller, t *store.Task, n api.NewVerdict, others []api
 	if len(others) == 0 {
 		return applyVerdict(tx, t, work, review, "")
 	}
-	work.Others = append(work.Others, others...)
+	work.Others = append(slices.DeleteFunc(work.Others, isSince), others...)
 	if err := tx.AttachJSON(t.ID, workFile, work); err != nil {
 		return err
 	}

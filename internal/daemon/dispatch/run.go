@@ -19,6 +19,7 @@ import (
 	"github.com/remit/remit/internal/daemon/api"
 	"github.com/remit/remit/internal/daemon/project"
 	"github.com/remit/remit/internal/daemon/store"
+	"github.com/remit/remit/internal/daemon/taskdiff"
 	"github.com/remit/remit/internal/gate"
 )
 
@@ -41,6 +42,8 @@ type run struct {
 
 	// committed is a project's work, once the agent has left it.
 	committed *project.Commits
+	// texts is what the commands of a task in a folder have written.
+	texts taskdiff.Texts
 
 	// held ends with the lease, and ctx ends the session, for a reason.
 	held        phase
@@ -154,6 +157,9 @@ func (r *run) options(g *gate.Gate, prompt string) agent.Options {
 
 func (r *run) progress(e agent.Event) {
 	r.activity.note(e)
+	if e.Record != nil && r.task.Workspace != "" {
+		r.texts.Keep(r.d.dirs.State, e.Record)
+	}
 	if e.Kind != "cost" {
 		r.steps.add(e)
 	}

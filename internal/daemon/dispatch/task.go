@@ -69,7 +69,7 @@ func (d *Dispatcher) Task(ctx context.Context, c Caller, id string) (api.TaskDet
 
 func (d *Dispatcher) addChangedSince(v store.View, t *store.Task, work *api.Work) error {
 	others, err := d.changedSince(v, t)
-	work.Others = append(work.Others, others...)
+	work.Others = append(slices.DeleteFunc(work.Others, isSince), others...)
 	if api.StatusOf(err) != 0 {
 		work.Gaps, err = append(work.Gaps, err.Error()), nil
 	}

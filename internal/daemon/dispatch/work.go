@@ -32,6 +32,8 @@ type measured struct {
 	// A task in a folder has changes, and a project a snapshot.
 	changes  *taskdiff.Changes
 	snapshot *snapshot
+	// stopped names what the task left git in the middle of, such as a rebase.
+	stopped string
 }
 
 // measure returns the work after an attempt.
@@ -90,19 +92,23 @@ func (r *run) measureFolder(ctx context.Context, m *measured, g *gate.Gate, reco
 	if err != nil {
 		return err
 	}
-	m.changes.Add(ctx, g, records, func(rec *record.Record) bool {
+	m.changes.Add(ctx, g, records, &r.texts, func(rec *record.Record) bool {
 		if report != nil && !rec.Started.Before(r.began) {
 			return slices.Contains(report.CheckRecords, rec.ID)
 		}
 		return rec.Action.Script != "" && (rec.Action.Script == r.def.Setup || rec.Action.Script == r.def.Verify)
 	})
-	m.diff = m.changes.Diff()
+	m.diff, m.stopped = m.changes.Diff(), m.changes.Stopped()
 	m.work.Partial = r.task.LostRun || m.changes.HasUnknown()
 	if m.work.Partial {
 		m.work.Gaps = append(m.work.Gaps, "the diff may lack changes: not all of an interrupted run's records could be read on this machine")
 	}
+	foreign := m.changes.Between()
+	if r.author.Reviewer == "" { // Otherwise these are looked for at the verdict.
+		foreign = append(foreign, m.changes.Since(g.Workspace)...)
+	}
 	err = r.d.retry(ctx, func() (err error) {
-		m.work.Others, err = r.d.nameOthers(v, r.task, g.Workspace, m.changes.Between())
+		m.work.Others, err = r.d.nameOthers(v, r.task, g.Workspace, foreign)
 		return err
 	})
 	return cmp.Or(err, m.setDigest(m.changes.Digest()))
@@ -187,7 +193,7 @@ func (m *measured) save(tx *store.Tx, t *store.Task) error {
 			return err
 		}
 	}
-	if m.diff.Count()+m.diff.Checks.Count() > 0 || t.Runs > 1 {
+	if m.diff.Count()+m.diff.Checks.Count() > 0 || m.stopped != "" || t.Runs > 1 {
 		if err := m.saveFiles(tx, t); err != nil {
 			return err
 		}

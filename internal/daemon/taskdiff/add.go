@@ -28,8 +28,9 @@ const (
 
 // Add takes in what records changed in g's workspace, but for git's own data. It passes over a record
 // that it has had before. isCheck tells the records of the setup and the verification from the agent's.
-func (c *Changes) Add(ctx context.Context, g *gate.Gate, records []*record.Record, isCheck func(*record.Record) bool) {
+func (c *Changes) Add(ctx context.Context, g *gate.Gate, records []*record.Record, texts *Texts, isCheck func(*record.Record) bool) {
 	var added []*edit
+	gitDir := gitDirOf(g.Workspace)
 	for _, rec := range records {
 		if len(rec.Changes) == 0 || slices.Contains(c.Records, rec.ID) {
 			continue
@@ -39,7 +40,10 @@ func (c *Changes) Add(ctx context.Context, g *gate.Gate, records []*record.Recor
 		if err == nil {
 			defer run.Close()
 		}
-		for path, e := range editsOf(rec, run) {
+		for path, e := range editsOf(rec, run, texts) {
+			if e.After.Exists && stoppedSigns[filepath.Base(path)] != "" && filepath.Dir(path) == gitDir && !slices.Contains(c.Began, path) {
+				c.Began = append(c.Began, path)
+			}
 			name, inside := strings.CutPrefix(path, g.Workspace+"/")
 			if inside && !slices.Contains(strings.Split(name, "/"), ".git") {
 				e.Path, e.Check = []byte(name), isCheck(rec)
@@ -48,7 +52,7 @@ func (c *Changes) Add(ctx context.Context, g *gate.Gate, records []*record.Recor
 			}
 		}
 	}
-	added = join(added)
+	added = join(splitChecks(added))
 	if len(added) == 0 {
 		return
 	}
@@ -62,7 +66,7 @@ func endOf(rec *record.Record) time.Time {
 }
 
 // editsOf maps absolute paths to what a command did to them. Without its undo data, only the record tells.
-func editsOf(rec *record.Record, run *undo.Run) map[string]*edit {
+func editsOf(rec *record.Record, run *undo.Run, texts *Texts) map[string]*edit {
 	edits := map[string]*edit{}
 	if run == nil {
 		for _, change := range rec.Changes {
@@ -78,6 +82,9 @@ func editsOf(rec *record.Record, run *undo.Run) map[string]*edit {
 			return v
 		}
 		e := &edit{Before: side(d.Before), After: side(d.After), Shared: d.Shared, Unknown: d.Unknown}
+		if text, ok := texts.find(rec, d.Path); ok {
+			e.After.read = func() ([]byte, bool) { return text, true }
+		}
 		e.Attrs = d.Kind() == record.Modified && !d.Before.Attrs.Same(d.After.Attrs)
 		if d.Before.Slot != "" && d.Before.Slot == d.After.Slot {
 			e.After.Mtime = e.Before.Mtime // It was at most touched.

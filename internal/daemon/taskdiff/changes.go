@@ -26,6 +26,8 @@ type Changes struct {
 	Edits []*edit `json:"edits,omitempty"`
 	// Records holds the IDs of those that Edits were taken from.
 	Records []string `json:"records,omitempty"`
+	// Began holds the paths of the [stoppedSigns] that the task's commands left.
+	Began []string `json:"began,omitempty"`
 	// Earlier is the diff of the attempts that a release without this format measured.
 	Earlier []undo.FileDiff `json:"earlier,omitempty"`
 }
@@ -148,6 +150,35 @@ func join(edits []*edit) []*edit {
 		last.Tracked, last.IgnoredAs = next.Tracked, next.IgnoredAs
 	}
 	return slices.DeleteFunc(joined, func(e *edit) bool { return !e.Unknown && !e.Attrs && e.Before.same(e.After) })
+}
+
+// splitChecks takes the agent's edits out of a setup's, whose record lasts as long as its services do.
+func splitChecks(edits []*edit) []*edit {
+	own := map[string][]*edit{}
+	for _, e := range edits {
+		if !e.Check && !e.Unknown {
+			own[string(e.Path)] = append(own[string(e.Path)], e)
+		}
+	}
+	for _, check := range edits {
+		during := slices.DeleteFunc(slices.Clone(own[string(check.Path)]), func(e *edit) bool { return e.Start < check.Start || e.Start >= check.End })
+		if !check.Check || check.Unknown || len(during) == 0 {
+			continue
+		}
+		slices.SortFunc(during, func(a, b *edit) int { return cmp.Compare(a.Start, b.Start) })
+		first, last := during[0], during[len(during)-1]
+		check.Shared = false
+		later := *check
+		later.Before, later.Start = last.After, last.End
+		if !slices.ContainsFunc(during, func(e *edit) bool { return e.Before.same(later.After) }) {
+			edits = append(edits, &later)
+		}
+		check.After, check.End = first.Before, first.Start
+		if slices.ContainsFunc(during, func(e *edit) bool { return e.After.same(check.Before) }) {
+			check.Before = check.After // It wrote only after the agent.
+		}
+	}
+	return edits
 }
 
 // byPath returns the edits of each path.

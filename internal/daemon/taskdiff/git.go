@@ -11,9 +11,36 @@ import (
 	"time"
 
 	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/fspath"
 	"github.com/remit/remit/internal/base/gitrepo"
 	"github.com/remit/remit/internal/gate"
 )
+
+// stoppedSigns maps what a git folder holds while an operation waits to that operation.
+var stoppedSigns = map[string]string{
+	"rebase-merge": "rebase", "rebase-apply": "rebase", "MERGE_HEAD": "merge",
+	"CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert", "BISECT_START": "bisect",
+}
+
+// Stopped names an operation of git's that the task began and that is still unfinished, or returns "".
+func (c *Changes) Stopped() string {
+	for _, sign := range c.Began {
+		if fspath.Exists(sign) {
+			return stoppedSigns[filepath.Base(sign)]
+		}
+	}
+	return ""
+}
+
+// gitDirOf returns "" for a folder that is in no repository.
+func gitDirOf(folder string) string {
+	if root, ok := gitrepo.WorkTree(folder); ok {
+		if repo, _ := gitrepo.Open(root); repo != nil { // One that cannot be read has no work under way.
+			return repo.GitDir
+		}
+	}
+	return ""
+}
 
 // classify notes which paths git tracks, and which it ignores. Where git cannot tell, a path is neither, and is shown.
 func classify(ctx context.Context, g *gate.Gate, edits []*edit) {

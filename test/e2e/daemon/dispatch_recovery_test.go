@@ -104,7 +104,10 @@ func TestLostDaemonsFinishNothingTwice(t *testing.T) {
 	killedLatch.AwaitDeserted()
 	killedLatch.Open()
 	pausedLatch.Open()
-	survivor.await(killedTask, api.Done)
+	f.WantTexts("the reason", survivor.await(killedTask, api.NeedsHuman).Reason, "its diff may lack")
+	f.Check(survivor.judge(killedTask, api.Approve, ""))
+	survivor.await(pausedTask, api.NeedsHuman)
+	f.Check(survivor.judge(pausedTask, api.Approve, ""))
 	before := survivor.await(pausedTask, api.Done)
 	if !e2e.Frozen(process) {
 		t.Error("the paused daemon's command went on while another had its task")
@@ -117,7 +120,7 @@ func TestLostDaemonsFinishNothingTwice(t *testing.T) {
 		task := paused.task(id)
 		f.wantRuns(task, "attempt interrupted", "attempt completed")
 		f.WantOnDisk(f.Workspace+"/"+name+"/log", "begun\nbegun\nended\n")
-		paused.wantHistory(id, api.Queued, api.Running, api.Queued, api.Running, api.Done)
+		paused.wantHistory(id, api.Queued, api.Running, api.Queued, api.Running, api.NeedsHuman, api.Done)
 	}
 	if after := paused.task(pausedTask); !after.Updated.Equal(before.Updated) || after.Runs[1].Worker != survivor.name() {
 		t.Errorf("the stale daemon changed the task from %+v to %+v", before, after)

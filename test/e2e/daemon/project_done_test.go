@@ -79,14 +79,14 @@ func TestProjectIsVerifiedOnWhatItExports(t *testing.T) {
 	f.makeSource()
 	f.Succeed("policy", "trust")
 	d := f.startDaemon("")
-	// The service answers with the folder in which it was started.
+	// The service answers with the folder in which it was started, once it has tried the setup's host.
 	setup := fmt.Sprintf(`curl -s %s >deps; echo "$GREETING" >>%s/setups; echo x >>~/.cache/warm
-		node -e 'http.createServer((q, r) => r.end(process.cwd())).listen(8123)' &
+		node -e 'http.createServer((q, r) => child_process.exec(q.url == "/" ? "true" : "curl %[1]s", () => r.end(process.cwd()))).listen(8123)' &
 		until curl -s localhost:8123; do sleep 0.05; done`, r.URL, f.Outside)
 	d.putScript("coder", obey, fmt.Sprintf("setup: %q", setup), fmt.Sprintf("setup_hosts: [%q]", r.Host), "env: {GREETING: hello}",
 		`verify: test -e deps && test "$(curl -s localhost:8123)" = "$PWD" && touch by-verify && cat generated`)
 
-	p := d.startProject("coder", `test "$(curl -s localhost:8123)" = "$PWD" && echo code >generated && ! curl -sf `+r.URL)
+	p := d.startProject("coder", `test "$(curl -s localhost:8123/out)" = "$PWD" && echo code >generated && ! curl -sf `+r.URL)
 	task := d.await(p.Task, api.Failed)
 	f.WantTexts("the verification", task.Reason+task.Work.Verification.Output, "no file that git ignores", "generated: No such file")
 	if n := r.Requests.Load(); n != 2 {
@@ -99,6 +99,9 @@ func TestProjectIsVerifiedOnWhatItExports(t *testing.T) {
 	}
 	f.WantTexts("the patch", d.patchOf(p), "+code", "!by-verify")
 	f.WantOnDisk(f.Outside+"/setups", strings.Repeat("hello\n", 4))
+
+	d.putScript("coder", obey, "verify: test -e deps")
+	f.WantTexts("the reason", d.await(d.startProject("coder", "touch deps").Task, api.Failed).Reason, "give the agent coder a setup")
 
 	d.putScript("broken", "true", "setup: echo no such package >&2; exit 3")
 	f.WantTexts("the reason", d.await(d.submit("broken", "work"), api.Failed).Reason, "setup script", "no such package")

@@ -112,6 +112,9 @@ func (a *application) fill(slot, path string, seen journal.State) error {
 	if saved, _ := journal.Lstat(slot); saved.FileID == now.FileID {
 		return nil
 	}
+	if dir := filepath.Dir(slot); !a.folders.changed[dir] && os.Mkdir(dir, 0o700) == nil {
+		a.folders.changed[filepath.Dir(dir)] = true
+	}
 	temp := filepath.Join(filepath.Dir(slot), tempName)
 	os.Remove(temp)
 	if unix.Linkat(unix.AT_FDCWD, self(fd), unix.AT_FDCWD, temp, unix.AT_SYMLINK_FOLLOW) != nil {

@@ -190,29 +190,43 @@ func load(stateDir string, rec *record.Record) ([]journal.Delta, error) {
 
 func read(folder string) ([]journal.Delta, error) {
 	deltas, err := journal.ReadChanges(folder)
-	sums := map[string]string{}
-	text, _ := os.ReadFile(filepath.Join(folder, sumsFile)) // Without a sum, a file is known by its time.
-	for line := range strings.Lines(string(text)) {
-		var slot, sum string
-		if _, err := fmt.Sscanf(line, sumFormat, &slot, &sum); err == nil {
-			sums[slot] = sum
-		}
-	}
-	for _, d := range deltas {
-		sums[d.After.Slot] = cmp.Or(d.After.Sum, sums[d.After.Slot])
-	}
+	sums, seen := map[string]string{}, map[string]bool{}
 	for i := range deltas {
 		d := &deltas[i]
 		if !filepath.IsAbs(d.Path) || d.Path != filepath.Clean(d.Path) {
 			return nil, fmt.Errorf("the list of changes in %s is damaged", folder)
 		}
 		for _, s := range []*journal.State{&d.Before, &d.After} {
+			if s.Slot == "" {
+				continue
+			}
+			s.Slot = folder + filepath.Clean("/"+s.Slot)
+			if dir := filepath.Dir(s.Slot); !seen[dir] {
+				seen[dir] = true
+				readSums(dir, sums)
+			}
+		}
+		sums[d.After.Slot] = cmp.Or(d.After.Sum, sums[d.After.Slot])
+	}
+	for i := range deltas {
+		for _, s := range []*journal.State{&deltas[i].Before, &deltas[i].After} {
 			if s.Slot != "" {
-				s.Slot, s.Sum = filepath.Join(folder, filepath.Base(s.Slot)), cmp.Or(s.Sum, sums[s.Slot])
+				s.Sum = cmp.Or(s.Sum, sums[s.Slot])
 			}
 		}
 	}
 	return deltas, err
+}
+
+// readSums adds the sums that are kept beside the slots in dir.
+func readSums(dir string, sums map[string]string) {
+	text, _ := os.ReadFile(filepath.Join(dir, sumsFile)) // Without a sum, a file is known by its time.
+	for line := range strings.Lines(string(text)) {
+		var slot, sum string
+		if _, err := fmt.Sscanf(line, sumFormat, &slot, &sum); err == nil {
+			sums[dir+"/"+slot] = sum
+		}
+	}
 }
 
 const sumFormat = "%s %x;\n"

@@ -1,9 +1,7 @@
 package journal
 
 import (
-	"bufio"
 	"bytes"
-	"encoding/gob"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,46 +9,46 @@ import (
 	"strings"
 
 	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/sandbox/wire"
 )
 
-// ChangesFile is the name of the list of changes in a run's folder. It is a
-// version line and then the deltas, sorted by path, in Go's gob encoding, which
-// keeps names that are not UTF-8.
+// ChangesFile is the name of the list of changes in a run's folder. It is a version
+// line and then the deltas, sorted by path, in CBOR, which keeps names that are not UTF-8.
 const ChangesFile = "changes"
 
 const changesHeader = "remit changes %d\n"
 
 // EncodeChanges returns the contents of a [ChangesFile].
 func EncodeChanges(deltas []Delta) ([]byte, error) {
-	list := bytes.NewBuffer(fmt.Appendf(nil, changesHeader, version))
+	list := fmt.Appendf(nil, changesHeader, version)
 	if len(deltas) == 0 {
-		return list.Bytes(), nil // Most runs are spared the encoder's start.
+		return list, nil // Most runs are spared the encoder's start.
 	}
-	err := gob.NewEncoder(list).Encode(deltas)
-	return list.Bytes(), err
+	encoded, err := wire.Marshal(deltas)
+	return append(list, encoded...), err
 }
 
 // ReadChanges returns the changes that are listed in a run's folder.
 func ReadChanges(folder string) ([]Delta, error) {
-	f, err := os.Open(filepath.Join(folder, ChangesFile))
+	path := filepath.Join(folder, ChangesFile)
+	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	defer f.Close()
-	list := bufio.NewReader(f)
+	list := bytes.NewBuffer(data)
 	var found int
 	if _, err := fmt.Fscanf(list, changesHeader, &found); err != nil {
-		return nil, fmt.Errorf("%s is damaged: it has no version line", f.Name())
+		return nil, fmt.Errorf("%s is damaged: it has no version line", path)
 	}
 	if found > version {
-		return nil, newerError(f.Name(), found)
+		return nil, newerError(path, found)
 	}
-	if _, err := list.Peek(1); err != nil {
+	if list.Len() == 0 {
 		return nil, nil
 	}
 	var deltas []Delta
-	if err := gob.NewDecoder(list).Decode(&deltas); err != nil {
-		return nil, fmt.Errorf("%s is damaged: %w", f.Name(), err)
+	if err := wire.Unmarshal(list.Bytes(), &deltas); err != nil {
+		return nil, fmt.Errorf("%s is damaged: %w", path, err)
 	}
 	return deltas, nil
 }

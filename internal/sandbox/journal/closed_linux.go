@@ -111,19 +111,23 @@ func (e *Examiner) ifClosed(path string, inode uint64) (State, bool) {
 	if err != nil {
 		return State{}, false
 	}
-	fd, _, err := openRegular(e.fd, name, inode)
+	fd, err := openToRead(e.fd, name)
 	if err != nil {
 		return State{}, false
 	}
 	defer unix.Close(fd)
-	if tryLease(fd) != nil {
+	if lease(fd) != nil {
 		return State{}, false
 	}
 	s, err := StateAt(fd, "")
+	if err != nil || s.Inode != inode {
+		return State{}, false
+	}
+	_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETLEASE, unix.F_UNLCK) // A writer is not to wait for the sum.
 	if s.Size <= maxHashedEarly {
 		s.Sum = SumOf(descriptor(fd), s.Size)
 	}
-	return s, err == nil
+	return s, true
 }
 
 // hasWriter reports whether some process is known to have t open for writing.
@@ -133,7 +137,7 @@ func hasWriter(t Target) bool {
 		return false
 	}
 	defer unix.Close(fd)
-	return errors.Is(tryLease(fd), unix.EAGAIN)
+	return errors.Is(lease(fd), unix.EAGAIN)
 }
 
 // MayHaveWriter reports whether a file of remit's own is not known to be closed by all its writers.
@@ -143,7 +147,7 @@ func MayHaveWriter(path string) bool {
 		return true
 	}
 	defer unix.Close(fd)
-	return tryLease(fd) != nil
+	return lease(fd) != nil
 }
 
 // MayWrite reports whether the command may have the file at path open for writing.
@@ -160,11 +164,8 @@ func (r *Recorder) MayWrite(path string) bool {
 	return !closed
 }
 
-// tryLease fails with EAGAIN while a descriptor or a mapping can write to the file.
-func tryLease(fd int) error {
-	if _, err := unix.FcntlInt(uintptr(fd), unix.F_SETLEASE, unix.F_RDLCK); err != nil {
-		return err
-	}
-	_, err := unix.FcntlInt(uintptr(fd), unix.F_SETLEASE, unix.F_UNLCK)
+// lease fails with EAGAIN while a descriptor or a mapping can write to the file. It lasts until fd is closed.
+func lease(fd int) error {
+	_, err := unix.FcntlInt(uintptr(fd), unix.F_SETLEASE, unix.F_RDLCK)
 	return err
 }

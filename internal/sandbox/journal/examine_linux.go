@@ -243,13 +243,18 @@ func OpenRegular(path string, inode uint64) (*os.File, error) {
 
 var errReplaced = errors.New("the file was replaced")
 
-func openRegular(dir int, path string, inode uint64) (int, State, error) {
+func openToRead(dir int, path string) (int, error) {
 	// The flags keep a FIFO or terminal that took the file's place from having any effect.
 	const flags = unix.O_RDONLY | unix.O_NONBLOCK | unix.O_NOCTTY
 	fd, err := openNoLinks(dir, path, flags|unix.O_NOATIME)
 	if errors.Is(err, unix.EPERM) { // Only its owner may spare the time of access.
-		fd, err = openNoLinks(dir, path, flags)
+		return openNoLinks(dir, path, flags)
 	}
+	return fd, err
+}
+
+func openRegular(dir int, path string, inode uint64) (int, State, error) {
+	fd, err := openToRead(dir, path)
 	if err != nil {
 		return -1, State{}, err
 	}

@@ -249,7 +249,7 @@ func (r *Recorder) recoverFile(s State) *file {
 	if saved, _ := StateAt(r.folder, s.Slot); saved.Exists && saved.Size == s.Size {
 		f.saved, f.opened, f.writing = copied, true, true
 	}
-	number, _ := strconv.Atoi(s.Slot) // The recorder counts them.
+	number, _ := strconv.Atoi(filepath.Base(s.Slot)) // The recorder counts them.
 	r.slots = max(r.slots, number)
 	return f
 }

@@ -6,7 +6,7 @@
 // from the notes. Blocks go through a [Writer], and [ReadBlocks] returns them.
 //
 // The folder holds the notes, the list, and one file, a slot, for each saved
-// version of a file's contents. The notes are text: a version line, then one
+// version of a file's contents. Many slots are spread over subfolders. The notes are text: a version line, then one
 // line for each entry, with strings quoted as in Go. Every entry starts with a
 // newline and ends with a semicolon, so a torn one spoils no other.
 package journal

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // Create notes a new path. do makes it, and returns its state. If that is a
@@ -21,6 +22,15 @@ func (r *Recorder) Create(path string, do func() (State, error)) error {
 		}
 		return []State{s}, err
 	})
+}
+
+// IsFree reports whether nothing is at path, as far as the run knows: it has made the folder, and put nothing there.
+func (r *Recorder) IsFree(path string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	end := strings.LastIndexByte(path, '/')
+	folder, name := r.paths[path[:end]], path[end+1:]
+	return folder != nil && !folder.before.Exists && folder.left.Mode.IsDir() && name != "" && name != "." && name != ".." && r.paths[path] == nil
 }
 
 // Link notes a new name for source, which has no path if it was made without a name.

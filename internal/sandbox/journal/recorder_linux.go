@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"strconv"
 	"sync"
 	"time"
 )
@@ -213,7 +212,7 @@ func sumAt(t Target) string {
 
 func (r *Recorder) newFile(s State) *file {
 	r.slots++
-	f := &file{slot: strconv.Itoa(r.slots), first: s, left: s}
+	f := &file{slot: slotName(r.slots), first: s, left: s}
 	r.files[s.FileID] = f
 	return f
 }

@@ -5,7 +5,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
+	"strconv"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -25,6 +26,27 @@ const (
 	lost
 )
 
+// slotsPerFolder keeps folders small, as some file systems read all of one for each new name.
+const slotsPerFolder = 256
+
+func slotName(number int) string {
+	if number < slotsPerFolder {
+		return strconv.Itoa(number)
+	}
+	return "slots" + strconv.Itoa(number/slotsPerFolder) + "/" + strconv.Itoa(number)
+}
+
+// makeSlot calls create, and again if the slot's folder had to be made.
+func (r *Recorder) makeSlot(slot string, create func() error) error {
+	err := create()
+	if folder, _, ok := strings.Cut(slot, "/"); ok && errors.Is(err, unix.ENOENT) {
+		_ = unix.Mkdirat(r.folder, folder, 0o700)     // Another call may have been first.
+		_ = unix.Fchmodat(r.folder, folder, 0o700, 0) // The umask is the command's.
+		return create()
+	}
+	return err
+}
+
 // Busy is the error of a call that must be made again once the channel is closed.
 type Busy <-chan struct{}
 
@@ -39,14 +61,10 @@ func (r *Recorder) discard(t Target, do func() error) error {
 	if f.copying != nil {
 		return Busy(f.copying)
 	}
-	// A link costs nothing at any size, but saves nothing of a file that can still change.
 	fresh := !f.made && f.saved == unsaved
-	if fresh {
-		mustCopy := (t.Names > 1 || hasWriter(t)) && min(t.Size, t.Used) <= r.room
-		if mustCopy || !r.saveLink(f, t) {
-			if err := r.saveCopy(f, t, true); err != nil {
-				return err
-			}
+	if fresh && !r.saveLink(f, t) {
+		if err := r.saveCopy(f, t, true); err != nil {
+			return err
 		}
 	}
 	err := do()
@@ -65,18 +83,25 @@ func (r *Recorder) discard(t Target, do func() error) error {
 	return err
 }
 
+// saveLink makes the slot of f another name of it. That costs nothing at any
+// size, but saves nothing of a file that can still change, which is better copied.
 func (r *Recorder) saveLink(f *file, t Target) bool {
-	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_DIRECTORY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT | unix.RESOLVE_NO_SYMLINKS}
-	dir, err := unix.Openat2(r.tree.HostRoot, filepath.Dir(t.Path), &how)
-	if err != nil {
+	canCopy := min(t.Size, t.Used) <= r.room
+	link := func() error { return unix.Linkat(r.tree.HostRoot, t.Path[1:], r.folder, f.slot, 0) }
+	if canCopy && t.Names > 1 || r.makeSlot(f.slot, link) != nil {
 		return false
 	}
-	defer unix.Close(dir)
-	if unix.Linkat(dir, filepath.Base(t.Path), r.folder, f.slot, 0) != nil {
-		return false
+	// The host's path may have led elsewhere.
+	fd, s, err := openRegular(r.folder, f.slot, t.Inode)
+	var changing bool
+	if err == nil {
+		changing = errors.Is(lease(fd), unix.EAGAIN)
+		unix.Close(fd)
+	} else {
+		s, _ = StateAt(r.folder, f.slot) // The copy then fails, and says so.
 	}
-	if s, _ := StateAt(r.folder, f.slot); s.FileID != t.FileID {
-		_ = unix.Unlinkat(r.folder, f.slot, 0) // The copy then fails, and says so.
+	if s.FileID != t.FileID || changing && canCopy {
+		_ = unix.Unlinkat(r.folder, f.slot, 0) // Or else the copy fails.
 		return false
 	}
 	f.saved = linked
@@ -129,7 +154,11 @@ func (r *Recorder) copyIn(t Target, slot string, fits bool) error {
 }
 
 func (r *Recorder) fill(slot string, source *os.File, fits bool) error {
-	fd, err := unix.Openat(r.folder, slot, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o600)
+	var fd int
+	err := r.makeSlot(slot, func() (err error) {
+		fd, err = unix.Openat(r.folder, slot, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o600)
+		return err
+	})
 	if err != nil {
 		return err
 	}

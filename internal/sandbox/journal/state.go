@@ -14,6 +14,7 @@ type FileID struct {
 
 // A State is what a path holds at one moment. Its zero value is absence.
 type State struct {
+	_      struct{} `cbor:",toarray"`
 	Exists bool
 	Mode   fs.FileMode
 	FileID
@@ -48,8 +49,9 @@ func (s State) Untouched(other State) bool {
 	return s.IsFile() && other.IsFile() && s.Inode == other.Inode && s.Size == other.Size && s.Mtime == other.Mtime
 }
 
-// A Delta is a path whose state a run changed.
+// A Delta is a path whose state a run changed. Its fields and those of a State are stored in their order.
 type Delta struct {
+	_ struct{} `cbor:",toarray"`
 	// Path is absolute.
 	Path          string
 	Before, After State

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -18,6 +19,8 @@ import (
 const (
 	writeFlags = unix.O_WRONLY | unix.O_RDWR | unix.O_CREAT | unix.O_TRUNC
 	exclusive  = unix.O_CREAT | unix.O_EXCL
+	// open ignores other flags, and openat2 refuses them.
+	knownFlags = 0o37777703
 )
 
 func open(o operand) handler {
@@ -30,12 +33,38 @@ func (w *Watcher) open(c *call, o operand, flags int, mode uint64) answer {
 	switch o.follow = followsLink(flags); {
 	case flags&unix.O_PATH != 0:
 		return w.takeHandle(c, o)
+	case flags&unix.O_CREAT != 0:
+		return w.openOrCreate(c, o, flags, uint32(mode))
 	case flags&writeFlags != 0:
 		return w.openToChange(c, w.fileAt(c, o), flags, uint32(mode))
 	case w.Unmounted != nil:
 		return w.readUnmounted(c, o, flags)
 	}
 	return w.read(c, o)
+}
+
+// openOrCreate does not look for a path that the recorder knows to be free, as
+// most are when unpacking. The open shows whether it is, and leads through no link.
+func (w *Watcher) openOrCreate(c *call, o operand, flags int, mode uint32) answer {
+	dir, name, follows, err := w.spelling(c, o)
+	var base string
+	if err == nil {
+		base, err = w.baseOf(c, dir, name)
+	}
+	if err != nil {
+		return w.openToChange(c, unreached(err), flags, mode)
+	}
+	if path := base + "/" + strings.TrimPrefix(strings.TrimPrefix(name, "./"), "/"); w.Held.Empty() && w.Changes.IsFree(path) {
+		t := &target{Target: journal.Target{Path: path}, dir: unix.AT_FDCWD, name: path, plain: true}
+		if a := w.openToChange(c, t, flags, mode); t.err == nil {
+			return a
+		}
+	}
+	how := noFollow
+	if follows {
+		how = follow
+	}
+	return w.openToChange(c, w.findFrom(c, base, name, how), flags, mode)
 }
 
 func (w *Watcher) openat2(c *call) answer {
@@ -157,7 +186,8 @@ func (w *Watcher) openNew(c *call, t *target, flags int, mode uint32) answer {
 	}
 	var number int
 	open := func() (journal.State, error) {
-		fd, err := w.own(unix.Openat(t.dir, t.name, flags|exclusive|unix.O_CLOEXEC, mode))
+		how := unix.OpenHow{Flags: uint64(flags&knownFlags | exclusive | unix.O_CLOEXEC), Mode: uint64(mode & 0o7777), Resolve: unix.RESOLVE_NO_SYMLINKS}
+		fd, err := w.own(unix.Openat2(t.dir, t.name, &how))
 		if err != nil {
 			return journal.State{}, err
 		}
@@ -176,6 +206,10 @@ func (w *Watcher) openNew(c *call, t *target, flags int, mode uint32) answer {
 		err = w.Changes.Create(t.Path, open)
 	} else {
 		_, err = open()
+	}
+	if t.dir == unix.AT_FDCWD && err != nil {
+		t.err = err // The caller now looks for the path.
+		return answer{}
 	}
 	if errors.Is(err, unix.EEXIST) && flags&unix.O_EXCL == 0 {
 		err = journal.ErrReplaced // Another process was first.

@@ -94,6 +94,10 @@ func (w *Watcher) find(c *call, dir int, name string, how lookup) *target {
 	if err != nil {
 		return unreached(err)
 	}
+	return w.findFrom(c, base, name, how)
+}
+
+func (w *Watcher) findFrom(c *call, base, name string, how lookup) *target {
 	var slashed bool
 	for links := range maxLinks + 1 {
 		trimmed := strings.TrimRight(name, "/")

@@ -7,7 +7,7 @@ import (
 )
 
 // The format is CBOR, as JSON would change paths and arguments that are not
-// UTF-8. It is never stored.
+// UTF-8. A run's list of changes is stored in it.
 var decoding, _ = cbor.DecOptions{ // The options are valid.
 	UTF8: cbor.UTF8DecodeInvalid, MaxArrayElements: math.MaxInt32, MaxMapPairs: math.MaxInt32,
 }.DecMode()

@@ -167,7 +167,7 @@ func removeAttribute(o operand) handler {
 
 func (w *Watcher) editAttribute(c *call, o operand, do func(path, name string) error) answer {
 	const maxName = 255
-	name, err := c.readString(o.after(c, 1), w.buf[:maxName+1])
+	name, err := c.readString(o.after(c, 1), c.buf[:maxName+1])
 	if errors.Is(err, unix.ENAMETOOLONG) {
 		return answer{errno: unix.ERANGE}
 	} else if err != nil {

@@ -58,9 +58,9 @@ func (w *Watcher) pathOf(c *call, fd int) (string, error) {
 	if fd != unix.AT_FDCWD {
 		name = strconv.Itoa(int(c.tid)) + "/fd/" + strconv.Itoa(fd)
 	}
-	n, err := unix.Readlinkat(w.proc, name, w.buf[:])
+	n, err := unix.Readlinkat(w.proc, name, c.buf[:])
 	if err == nil {
-		return string(w.buf[:n]), nil
+		return string(c.buf[:n]), nil
 	}
 	if fd == unix.AT_FDCWD {
 		return "", err

@@ -72,7 +72,7 @@ func mknod(o operand) handler {
 
 func symlink(o operand) handler {
 	return func(w *Watcher, c *call) answer {
-		text, err := c.readString(c.args[0], w.buf[:])
+		text, err := c.readString(c.args[0], c.buf[:])
 		if err != nil || text == "" {
 			return result(errors.Join(err, unix.ENOENT))
 		}

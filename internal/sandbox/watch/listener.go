@@ -10,8 +10,15 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A call is the kernel's struct seccomp_notif.
+// A call is one that waits for its answer.
 type call struct {
+	notification
+	// buf takes the paths that are read from the caller.
+	buf *[unix.PathMax]byte
+}
+
+// A notification is the kernel's struct seccomp_notif.
+type notification struct {
 	id   uint64
 	tid  uint32
 	_    uint32
@@ -40,22 +47,27 @@ func wakeOnSameCPU(listener int) {
 }
 
 // receive waits for a call. It returns false once no process has the filter.
-func receive(listener int, c *call) (bool, error) {
+func receive(listener int, c *notification) (bool, error) {
 	for {
-		*c = call{}
+		*c = notification{}
 		switch errno := ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(c)); errno {
 		case 0:
 			return true, nil
 		case unix.EINTR:
 		case unix.ENOENT: // The caller was interrupted, or is gone.
-			fds := []unix.PollFd{{Fd: int32(listener)}}
-			if _, err := unix.Poll(fds, 0); err == nil && fds[0].Revents&unix.POLLHUP != 0 {
+			if isReady(listener, unix.POLLHUP) {
 				return false, nil
 			}
 		default:
 			return false, fmt.Errorf("receive a seccomp notification: %w", errno)
 		}
 	}
+}
+
+func isReady(listener int, event int16) bool {
+	fds := []unix.PollFd{{Fd: int32(listener), Events: event}}
+	_, err := unix.Poll(fds, 0)
+	return err == nil && fds[0].Revents&event != 0
 }
 
 // respond fails only where the caller is gone, and then nobody needs the answer.

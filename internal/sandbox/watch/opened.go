@@ -20,6 +20,8 @@ var notOwn = []string{"/node_modules/", "/site-packages/", "/vendor/", "/.git/"}
 // noteOpened remembers the project's own files that the command reads, and what it misses in the private home.
 func (w *Watcher) noteOpened(p place, zone layout.Zone) {
 	wanted := zone.Access == layout.Writable && p.exists || zone.Path == w.Layout.Home && !p.exists
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	if !wanted || len(w.opened) >= maxOpened || slices.ContainsFunc(notOwn, func(part string) bool { return strings.Contains(p.path, part) }) {
 		return
 	}

@@ -40,12 +40,32 @@ func isAmbient(path string) bool {
 	return fspath.WithinAny(path, ambient)
 }
 
-func (w *Watcher) read(c *call, o operand) answer {
+// isPlainRead reports whether c opens a file to read it, with nothing to refuse or to name. Several threads may ask at once.
+func (w *Watcher) isPlainRead(c *call) bool {
+	o, flags := at(0, 1), int(int32(c.args[2]))
+	if c.nr != unix.SYS_OPENAT || c.arch != nativeArch || flags&(writeFlags|unix.O_PATH) != 0 || w.Unmounted != nil || w.Approved != nil {
+		return false
+	}
+	w.answering.RLock()
+	defer w.answering.RUnlock()
+	if o.follow = followsLink(flags); !w.Held.Empty() {
+		return false
+	}
 	dir, name, follow, err := w.spelling(c, o)
 	if err != nil || !follow && w.plainlyShown(dir, name) {
-		return proceed
+		return true
 	}
 	p, err := w.resolve(c, dir, name, follow)
+	zone := w.Layout.At(p.path)
+	if err != nil || p.open || !zone.Shown() || zone.Withholds() {
+		return false
+	}
+	w.noteOpened(p, zone)
+	return true
+}
+
+func (w *Watcher) read(c *call, o operand) answer {
+	p, err := w.locate(c, o)
 	if err != nil || p.open {
 		w.noteOpen(p, w.Layout.At(p.path))
 		return proceed
@@ -56,7 +76,7 @@ func (w *Watcher) read(c *call, o operand) answer {
 // plainlyShown spares the walkers of trees a look-up for each file. They open
 // one name at a time, in a folder that they have open, and follow no link.
 func (w *Watcher) plainlyShown(dir int, name string) bool {
-	return dir != unix.AT_FDCWD && !w.holdsUnshown && w.Approved == nil && w.Held.Empty() && !strings.Contains(name, "/") && !w.suspectName(name)
+	return dir != unix.AT_FDCWD && !w.holdsUnshown && !strings.Contains(name, "/") && !w.suspectName(name)
 }
 
 // noteOpen keeps plainlyShown true. Opens in /proc are never named, and of /dev only the top has absent names.

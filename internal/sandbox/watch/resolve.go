@@ -57,7 +57,7 @@ func (w *Watcher) spelling(c *call, o operand) (dir int, name string, follow boo
 		dir = int(int32(c.args[o.dir]))
 	}
 	if o.path != none {
-		name, err = c.readString(c.args[o.path], w.buf[:])
+		name, err = c.readString(c.args[o.path], c.buf[:])
 	}
 	return dir, name, o.follow || o.flags != none && c.args[o.flags]&unix.AT_SYMLINK_NOFOLLOW == 0, err
 }

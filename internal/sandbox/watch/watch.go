@@ -19,7 +19,6 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -58,17 +57,17 @@ type Watcher struct {
 	handlers map[int32]handler
 	proc     int
 
-	// answering is held while a call is answered, and guards the fields down to mu.
-	answering sync.Mutex
+	threads
+	suspectName func(string) bool
+
+	// answering is held while a call is answered, and guards the fields down to mu. Plain reads share it.
+	answering sync.RWMutex
 	call      *call
 	// owned holds the descriptors to close before the reply.
 	owned  []int
-	buf    [unix.PathMax]byte
 	umasks umasks
 	// holdsUnshown is set once the command may have a folder open that does not show what it holds.
 	holdsUnshown bool
-	suspectName  func(string) bool
-	opened       map[string]bool
 
 	mu sync.Mutex
 	// ports and sockets are what has listened inside the sandbox.
@@ -76,6 +75,7 @@ type Watcher struct {
 	sockets map[fileID]bool
 	bound   map[string]bool
 	first   firstProgram
+	opened  map[string]bool
 	// handedOut holds the inodes of the sockets that the watcher made for the command.
 	handedOut map[uint64]bool
 	// listened spares a command without servers the search for them.
@@ -130,25 +130,7 @@ func (w *Watcher) Serve(listener int) (err error) {
 	for _, rule := range slices.Backward(w.Filter.rules()) {
 		w.handlers[int32(rule.nr)] = rule.handle
 	}
-	if err := w.actAsCommand(); err != nil {
-		return err
-	}
-	var c call
-	for yielded := time.Now(); ; {
-		// Go takes the processor from a goroutine that never yields, and then polls so often that it costs a tenth.
-		if time.Since(yielded) > 4*time.Millisecond {
-			runtime.Gosched()
-			yielded = time.Now()
-		}
-		ok, err := receive(listener, &c)
-		if !ok {
-			return err
-		}
-		if err := w.Approved.Check(); err != nil {
-			return err // The caller waits until it is killed.
-		}
-		w.answer(&c)
-	}
+	return w.serveOnThreads()
 }
 
 // Stop returns once no call is being answered, and none will be.

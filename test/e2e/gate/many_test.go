@@ -51,3 +51,19 @@ func TestSavingOneFileHoldsUpNoOtherCall(t *testing.T) {
 	}
 	t.Error("no call was answered while a file was being saved")
 }
+
+// Reads that wait for each other get more of the watcher's threads.
+func TestParallelReadsAreAllJudged(t *testing.T) {
+	f := newFixture(t)
+	f.Policy("version: 1\nsandbox: {hide: ['**/*.key']}\n")
+	f.Write(f.Workspace+"/plain", "shown\n")
+	f.Write(f.Workspace+"/a.key", "hidden\n")
+	const readers, rounds = 4, 100
+	out := f.Succeed("run", "-c", fmt.Sprintf(`for i in {1..%d}; do
+		for j in {1..%d}; do for file in plain plain plain plain plain a.key; do read text < $file && echo $text; done; done 2>/dev/null &
+	done; wait`, readers, rounds))
+	blocked := f.Last().Blocked
+	if out != strings.Repeat("shown\n", 5*readers*rounds) || len(blocked) != 1 || blocked[0].Count != readers*rounds {
+		t.Errorf("%d lines were read, of which %d hidden, and the blocks are %v", strings.Count(out, "\n"), strings.Count(out, "hidden"), blocked)
+	}
+}

@@ -52,7 +52,11 @@ rules:
   - {id: npm-test, run: "npm test *", decision: allow}
   - {id: cargo, run: "cargo build *", decision: allow}
   - {id: git, run: "git *", decision: allow}
-  - {id: install, run: "npm ci *", decision: ask, reason: runs lifecycle scripts}
+  - {id: bench-rg, run: "rg *", decision: allow}
+  - {id: bench-rm, run: "rm *", decision: allow}
+  - {id: bench-make, run: "make *", decision: allow}
+  - {id: bench-npm, run: "npm ci *", decision: allow}
+  - {id: install, run: "npm install *", decision: ask, reason: runs lifecycle scripts}
   - {id: no-push, run: "git push *", decision: deny}
 sandbox:
   hide: [".env"]
@@ -120,11 +124,12 @@ func (l *lab) workspace(files int) (string, error) {
 	return dir, err
 }
 
-// remove waits for the disk, so that the next run does not.
-func (l *lab) remove(dir string) error {
-	if err := os.RemoveAll(dir); err != nil {
-		return err
-	}
+// empty leaves an empty folder. It waits for the disk, so that the next run does not.
+func (l *lab) empty(dir string) error {
+	return errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o755), l.sync())
+}
+
+func (l *lab) sync() error {
 	_, err := output(l.command(l.root, "sync", "-f", "."))
 	return err
 }

@@ -26,7 +26,7 @@ func install(build bool) (cache string, err error) {
 	var missing []string
 	for _, tool := range []struct{ program, debian string }{
 		{"bwrap", "bubblewrap"}, {"socat", "socat"}, {"rg", "ripgrep"}, {"git", "git"}, {"node", "nodejs"}, {"npm", "npm"},
-		{"tar", "tar"}, {"grep", "grep"}, {"curl", "curl"}, {"time", "time"},
+		{"tar", "tar"}, {"grep", "grep"}, {"curl", "curl"}, {"time", "time"}, {"make", "make"}, {"cc", "gcc"},
 	} {
 		if _, err := exec.LookPath(tool.program); err != nil {
 			missing = append(missing, tool.debian)
@@ -103,7 +103,7 @@ func describe(l *lab) error {
 	}
 	fmt.Printf("# Benchmark\n\n- Linux %s, uid %d\n", unix.ByteSliceToString(system.Release[:]), os.Getuid())
 	fmt.Printf("- %d × %s %s\n", runtime.NumCPU(), runtime.GOARCH, field(string(cpuinfo), "model name"))
-	for _, program := range []string{l.remit(), "bwrap", "node", "tar", "grep", "curl"} {
+	for _, program := range []string{l.remit(), "bwrap", "node", "tar", "grep", "rg", "curl"} {
 		version, err := output(l.command(l.root, program, "--version"))
 		if err != nil {
 			return err

@@ -33,7 +33,7 @@ func fileSteps(l *lab, files int) ([]step, error) {
 	if err != nil {
 		return nil, err
 	}
-	grep, err := l.grepJob(files)
+	grep, err := l.searchJob(files, "grep", "-r")
 	if err != nil {
 		return nil, err
 	}

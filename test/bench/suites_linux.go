@@ -20,9 +20,14 @@ type suite struct {
 
 var suites = []suite{
 	{"start", "`true` in a small git workspace", 50, timeStart},
+	{"call", "A call to `remit mcp`", 50, timeCalls},
+	{"install", "`npm ci` of local packages", 5, timeInstall},
+	{"make", "A parallel build of small C files", 7, timeMake},
 	{"build", "A clean build of `gofmt`", 3, timeBuild},
 	{"unpack", "Unpacking small files into a git workspace", 9, timeUnpack},
-	{"grep", "`grep -r` over small files", 15, timeGrep},
+	{"remove", "`rm -rf` of small files", 7, timeRemove},
+	{"grep", "`grep -r` over small files", 15, timeSearch(2, "grep", "-r")},
+	{"ripgrep", "ripgrep over small files", 15, timeSearch(2.8, "rg")},
 	{"download", "A download from an allowed local host", 9, timeDownload},
 	{"check", "`remit check` and `codex execpolicy check`, as whole processes", 25, timeChecks},
 	{"memory", "remit's memory while a command prints", 1, measureMemory},

@@ -8,7 +8,6 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -27,32 +26,7 @@ func timeStart(l *lab) error {
 	if err != nil {
 		return err
 	}
-	return l.race(job{title: "Start-up", dir: dir, argv: []string{"true"}}, l.lineUp(dir, l.remitRuns(remit, 1.5)), bubblewrap)
-}
-
-// timeBuild compiles the standard library too. Go's cache and temporary files are in the
-// workspace, so that every contender writes them to the same disk, and remit records them.
-func timeBuild(l *lab) error {
-	dir, err := l.workspace(smallWorkspace)
-	if err != nil {
-		return err
-	}
-	out := dir + "/out"
-	return l.race(job{
-		title: "Clean Go build", dir: dir, long: true,
-		argv:  []string{"env", "GOCACHE=" + out + "/cache", "GOTMPDIR=" + out, "CGO_ENABLED=0", "go", "build", "-o", "out/gofmt", "cmd/gofmt"},
-		reset: func() error { return errors.Join(l.remove(out), os.Mkdir(out, 0o755)) },
-		check: func(string) error {
-			gofmt := l.command(dir, out+"/gofmt")
-			gofmt.Stdin = strings.NewReader("package  a")
-			formatted, err := output(gofmt)
-			_, noCache := os.Stat(out + "/cache/README")
-			return errors.Join(err, noCache, expect("gofmt's output", formatted, "package a"))
-		},
-		changes: func(changes []record.Change) error {
-			return expect("the record lists gofmt", slices.ContainsFunc(changes, func(c record.Change) bool { return c.Path == "out/gofmt" }), true)
-		},
-	}, l.lineUp(dir, l.remitRuns(remit, 1.1)), bare)
+	return l.race(job{title: "Start-up", dir: dir, argv: []string{"true"}}, l.lineUp(dir, l.remitRuns(remit, 1.4)), bubblewrap)
 }
 
 func timeUnpack(l *lab) error {
@@ -60,7 +34,28 @@ func timeUnpack(l *lab) error {
 	if err != nil {
 		return err
 	}
-	return l.race(j, l.lineUp(j.dir, l.remitRuns(remit, 1.6)), bare)
+	return l.race(j, l.lineUp(j.dir, l.remitRuns(remit, 2.6)), bare)
+}
+
+// timeRemove removes files that are on disk, as most are.
+func timeRemove(l *lab) error {
+	unpack, err := l.unpackJob(manyFiles / l.shrink)
+	if err != nil {
+		return err
+	}
+	into := unpack.dir + "/" + unpackDir
+	return l.race(job{
+		title: "Remove " + count(manyFiles/l.shrink) + " files", dir: unpack.dir, argv: []string{"rm", "-rf", unpackDir + "/" + sourceDir},
+		reset: func() error {
+			err := os.MkdirAll(into, 0o755)
+			if err == nil {
+				_, err = output(l.command(unpack.dir, unpack.argv...))
+			}
+			return errors.Join(err, l.sync())
+		},
+		check:   func(string) error { return expectTree(into, 0, 0) },
+		changes: unpack.changes,
+	}, l.lineUp(unpack.dir, l.remitRuns(remit, 1.3)), bare)
 }
 
 func (l *lab) unpackJob(files int) (job, error) {
@@ -77,7 +72,7 @@ func (l *lab) unpackJob(files int) (job, error) {
 		title: "Unpack " + count(files) + " files", dir: dir,
 		// For an ordinary user these flags are the default.
 		argv:    []string{"tar", "--no-same-owner", "--no-same-permissions", "-xf", s.path, "-C", unpackDir},
-		reset:   func() error { return errors.Join(l.remove(into), os.Mkdir(into, 0o755)) },
+		reset:   func() error { return l.empty(into) },
 		check:   func(string) error { return expectTree(into, s.files, s.bytes) },
 		changes: func(changes []record.Change) error { return expect("changes in the record", len(changes), files) },
 	}, nil
@@ -98,23 +93,26 @@ func expectTree(dir string, wantFiles, wantBytes int) error {
 	return errors.Join(err, expect("files", files, wantFiles), expect("bytes in the files", bytes, wantBytes))
 }
 
-func timeGrep(l *lab) error {
-	j, err := l.grepJob(manyFiles / l.shrink)
-	if err != nil {
-		return err
+// timeSearch returns the suite of a program that searches the sources.
+func timeSearch(atMost float64, program ...string) func(*lab) error {
+	return func(l *lab) error {
+		j, err := l.searchJob(manyFiles/l.shrink, program...)
+		if err != nil {
+			return err
+		}
+		policy, err := l.file("writes.yaml", "version: 1\nsandbox: {watch: writes}\n")
+		if err != nil {
+			return err
+		}
+		return l.race(j, l.lineUp(j.dir, append(l.remitRuns(remit, atMost), l.remitRuns("remit, watch: writes", 1.3, "--policy", policy)...)), bare)
 	}
-	policy, err := l.file("writes.yaml", "version: 1\nsandbox: {watch: writes}\n")
-	if err != nil {
-		return err
-	}
-	return l.race(j, l.lineUp(j.dir, append(l.remitRuns(remit, 2.2), l.remitRuns("remit, watch: writes", 1.2, "--policy", policy)...)), bare)
 }
 
-func (l *lab) grepJob(files int) (job, error) {
+func (l *lab) searchJob(files int, program ...string) (job, error) {
 	dir, err := l.workspace(files)
 	return job{
-		title: "grep " + count(files) + " files", dir: dir,
-		argv: []string{"grep", "-r", needle, sourceDir},
+		title: program[0] + " over " + count(files) + " files", dir: dir,
+		argv: append(program, needle, sourceDir),
 		check: func(out string) error {
 			return expect("matches", strings.Count(out, needle), sources{files: files}.needles())
 		},

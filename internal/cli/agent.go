@@ -72,6 +72,7 @@ func (f *agentRunFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	ctx, stop := untilEnded(cmd.Context())
 	defer stop()
+	defer sandbox.KeepWarm(1)()
 	report, err := agent.Run(ctx, opts)
 	if err != nil {
 		return err

@@ -50,6 +50,7 @@ func ServeMCP(args []string, serve func(context.Context, MCPConfig) error) int {
 		}
 		ctx, stop := untilEnded(cmd.Context())
 		defer stop()
+		defer sandbox.KeepWarm(1)()
 		return serve(ctx, config)
 	})
 	return execute(cmd, args)

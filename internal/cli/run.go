@@ -50,6 +50,7 @@ remit's own statuses are 124 timed out, 125 bad input or remit's own failure,
 }
 
 func (f *runFlags) run(cmd *cobra.Command, args []string) error {
+	defer sandbox.StartAhead()()
 	a, err := f.action.action(cmd, args)
 	if err != nil {
 		return err

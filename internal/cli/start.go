@@ -60,6 +60,7 @@ func (f *startFlags) run(cmd *cobra.Command, args []string) error {
 	if _, err := f.gate.openToDecide(); err != nil {
 		return err
 	}
+	defer sandbox.KeepWarm(1)()
 	summary, err := start.Run(cmd.Context(), start.Options{
 		Agent: args[0], Args: args[1:], Gate: f.gate.Options, Hosts: f.hosts, MaxBudgetUSD: f.budget,
 		Wait: f.asking.wait, NoPrompt: f.asking.noPrompt,

@@ -39,7 +39,8 @@ func homeFiles(scratch *os.Root, spec Spec) (paths []string) {
 		placed[files.Inside(spec.Home.Locate(file))] = file.Data
 	}
 	seen := 0
-	_ = fs.WalkDir(scratch.FS(), mounts.HomeDir, func(name string, entry fs.DirEntry, err error) error {
+	// The walk follows no link, and nothing is left that could make one.
+	_ = fs.WalkDir(os.DirFS(scratch.Name()), mounts.HomeDir, func(name string, entry fs.DirEntry, err error) error {
 		seen++
 		path := filepath.Join(files.Home, strings.TrimPrefix(name, mounts.HomeDir))
 		_, isPlaceholder := files.Placeholders[path]

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"sync"
 	"syscall"
@@ -86,13 +87,16 @@ func (s *Sandbox) spawn() error {
 		mode, attr.Cloneflags = wire.WithNamespaces, namespaces|unix.CLONE_VM|unix.CLONE_VFORK
 		attr.AmbientCaps = initCapabilities
 	}
+	// Once init has threads, each growth of its table of descriptors takes milliseconds. A long list has it grow now.
+	files := slices.Repeat([]uintptr{^uintptr(0)}, 130)
+	copy(files, []uintptr{0, 1, 2, wire.ChannelFD: uintptr(theirs), wire.InitFD: program.Fd(), wire.HostProgramFD: self.Fd()})
 	argv := []string{InitName, mode, strconv.Itoa(os.Geteuid()), strconv.Itoa(os.Getegid())}
 	s.pid, err = syscall.ForkExec(fmt.Sprint("/proc/self/fd/", wire.InitFD), argv, &syscall.ProcAttr{
 		// The thread that starts the command waits for the watcher inside a raw
 		// system call. Until then the watcher needs a processor of its own, and
 		// the collector must not stop the world.
 		Env:   []string{"GOMAXPROCS=2", "GOGC=off"},
-		Files: []uintptr{0, 1, 2, wire.ChannelFD: uintptr(theirs), wire.InitFD: program.Fd(), wire.HostProgramFD: self.Fd()},
+		Files: files,
 		Sys:   attr,
 	})
 	if err != nil {

@@ -25,7 +25,7 @@ type Sandbox struct {
 	spec   Spec
 	cgroup *cgroup.Group
 	caches *cache.Run
-	// warm is set for a sandbox that has waited among the spares of [KeepWarm].
+	// warm is set for a sandbox that has waited among the spares.
 	warm bool
 	// bare is set for a sandbox without namespaces.
 	bare bool
@@ -34,7 +34,7 @@ type Sandbox struct {
 // Start begins to make a sandbox with the init at initPath, and returns at once,
 // so that the caller can work out its [Spec] meanwhile. The caller must close it.
 func Start(initPath string) *Sandbox {
-	if s := takeWarm(initPath); s != nil {
+	if s := takeSpare(initPath); s != nil {
 		return s
 	}
 	s := &Sandbox{initPath: initPath}

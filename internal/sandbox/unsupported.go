@@ -17,6 +17,9 @@ type Sandbox struct{}
 // KeepWarm does nothing.
 func KeepWarm(int) (stop func()) { return func() {} }
 
+// StartAhead does nothing.
+func StartAhead() (stop func()) { return func() {} }
+
 // Start returns a sandbox that refuses to run.
 func Start(string) *Sandbox { return &Sandbox{} }
 

@@ -103,7 +103,7 @@ func (in *state) run() (wire.Result, error) {
 	var result wire.Result
 	pid, err := in.startCommand(watcher)
 	if err == nil {
-		debug.SetGCPercent(40) // Its heap is small, and so is remit's budget of memory.
+		debug.SetGCPercent(70) // Its heap is small, and so is remit's budget of memory.
 		go func() { in.failed <- hidden.Run() }()
 		time.AfterFunc(searchDelay, in.search)
 		result, err = in.supervise(pid)

@@ -89,7 +89,7 @@ func (in *state) landlockRuleset(direct []string) (int, error) {
 		switch {
 		case zone.Access == layout.Writable && fspath.Within(zone.Path, "/dev") && !fspath.Within(zone.Path, "/dev/shm"):
 			rules.allowPath(zone.Path, accessRead|accessFile) // Some drivers serve only the process that opened the device.
-		case zone.Access == layout.Writable, zone.Access == layout.Private:
+		case zone.Access == layout.Writable, zone.Access == layout.Private && !slices.Contains(direct, zone.Path):
 			rules.allowPath(zone.Path, accessRead) // The kernel's search for the right ends here.
 		}
 	}

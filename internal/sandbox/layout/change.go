@@ -36,7 +36,7 @@ func (l *Layout) Known(path string, judge *gitrepo.Judge) Zone {
 	// Some file systems ignore case.
 	l.mu.RLock()
 	defer l.mu.RUnlock()
-	for folded := strings.ToLower(path); len(folded) > len(zone.Path); folded = filepath.Dir(folded) {
+	for folded := strings.ToLower(path); len(folded) > len(zone.Path); folded = parent(folded) {
 		if spelled, ok := l.Folded[folded]; ok && !fspath.Within(path, spelled) && l.Zones[spelled].Guarded() {
 			return l.Zones[spelled]
 		}
@@ -78,7 +78,7 @@ func (l *Layout) Abandoned(zone Zone) string {
 func (l *Layout) visit(root, path string) error {
 	// A folder is looked at once, unless a .git shows in the path itself.
 	again := strings.Contains(path+"/", "/.git/")
-	for dir := filepath.Dir(path); dir != root && fspath.Within(dir, root); dir = filepath.Dir(dir) {
+	for dir := parent(path); dir != root && fspath.Within(dir, root); dir = parent(dir) {
 		if _, seen := l.visited.LoadOrStore(dir, true); seen && !again {
 			break
 		}

@@ -52,6 +52,7 @@ const (
 
 // A Zone is a path and all beneath it that no deeper zone claims.
 type Zone struct {
+	_      struct{} `cbor:",toarray"` // Their names would be most of what init is sent.
 	Path   string
 	Access Access
 	// Why is the restriction, as the record words it.
@@ -133,12 +134,18 @@ func (l *Layout) enclosing(path string) Zone {
 		if zone, ok := l.Zones[path]; ok && !zone.hasWorktreeAt(whole) {
 			return zone
 		}
-		slash := strings.LastIndexByte(path, '/')
-		if slash <= 0 {
+		if path = parent(path); path == "/" {
 			return l.Zones["/"]
 		}
-		path = path[:slash]
 	}
+}
+
+// parent is [filepath.Dir] for a path that is clean already, as each call of a command needs several.
+func parent(path string) string {
+	if slash := strings.LastIndexByte(path, '/'); slash > 0 {
+		return path[:slash]
+	}
+	return "/"
 }
 
 // Parent returns the zone in which the zone at path is mounted.
@@ -152,7 +159,13 @@ func (l *Layout) Parent(path string) Zone {
 func (l *Layout) Sorted() []Zone {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
-	return slices.SortedFunc(maps.Values(l.Zones), func(a, b Zone) int { return strings.Compare(a.Path, b.Path) })
+	paths := slices.AppendSeq(make([]string, 0, len(l.Zones)), maps.Keys(l.Zones))
+	slices.Sort(paths)
+	zones := make([]Zone, len(paths))
+	for i, path := range paths {
+		zones[i] = l.Zones[path]
+	}
+	return zones
 }
 
 // Pinned reports whether path leads to a protected or hidden path.

@@ -33,7 +33,7 @@ func (l *Layout) Unmount(private []string) error {
 // writableAbove returns a writable zone that lies above path, or "".
 func (l *Layout) writableAbove(path string) string {
 	for path != "/" {
-		if path = filepath.Dir(path); l.Zones[path].Access == Writable {
+		if path = parent(path); l.Zones[path].Access == Writable {
 			return path
 		}
 	}

@@ -201,7 +201,7 @@ func (r *Request) Live() bool { return r.State == Pending || r.State == Granted 
 // answers reports whether r, an earlier request, settles asked. The policy may
 // have narrowed the scopes since.
 func (r *Request) answers(asked *Request) bool {
-	if r.Action.Digest != asked.Action.Digest || r.Workspace != asked.Workspace {
+	if r.digest() != asked.digest() || r.Workspace != asked.Workspace {
 		return false
 	}
 	if r.State == Granted {

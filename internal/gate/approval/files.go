@@ -109,7 +109,7 @@ func (f files) bearingOn(asked *Request) ([]*Request, error) {
 	hasGrant := false
 	for _, name := range slices.Backward(names) {
 		marks := parseName(name)
-		stands := slices.Contains(mayStand, marks.audience)
+		stands := slices.Contains(mayStand, marks.audience) || len(marks.audience) == releasedLength
 		if !stands && (hasGrant || !marks.granted) {
 			continue
 		}

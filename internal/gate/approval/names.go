@@ -5,7 +5,10 @@ import (
 	"encoding/hex"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
+
+	"github.com/remit/remit/internal/base/action"
 )
 
 // A request's file is KEY/ID.grant-AUDIENCE if it was ever granted, and otherwise
@@ -18,7 +21,9 @@ type fileName struct {
 }
 
 const (
-	audienceLength = 12
+	audienceLength = 16
+	// releasedLength marks an audience of the first release. Any claim may be in it, until it is filed anew.
+	releasedLength = 12
 	// nobody is the audience of a request that answers no claim.
 	nobody = "none"
 	// indexFolder holds, under each request's ID, a link to its folder.
@@ -42,15 +47,27 @@ func fileOf(r *Request) string {
 
 // audience stands for the claims of r's action in one session, or with "" in all.
 func audience(r *Request, session string) string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", r.Action.Digest, r.Workspace, session))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", r.digest(), r.Workspace, session))
 	return hex.EncodeToString(sum[:audienceLength/2])
+}
+
+// digest stands for the action and all that it is bound to. The first release
+// also bound two variables that remit set itself, and now sets otherwise.
+func (r *Request) digest() string {
+	facts := slices.DeleteFunc(slices.Clone(r.Bound), func(f action.Fact) bool {
+		return f.Kind == action.Variable && (f.Name == "HOME" || f.Name == "CARGO_CARGO_NEW_VCS")
+	})
+	if len(facts) == len(r.Bound) {
+		return r.Action.Digest
+	}
+	return r.Action.BoundSum(facts)
 }
 
 // parseName returns the zero name for a file that is no request's.
 func parseName(name string) fileName {
 	id, marks, _ := strings.Cut(path.Base(name), ".")
 	kind, to, _ := strings.Cut(marks, "-")
-	if (kind == "ask" || kind == "grant") && (to == nobody || len(to) == audienceLength) {
+	if (kind == "ask" || kind == "grant") && (to == nobody || len(to) == audienceLength || len(to) == releasedLength) {
 		return fileName{id, kind == "grant", to}
 	}
 	return fileName{}

@@ -117,7 +117,8 @@ func (b *binder) result() Binding {
 	return out
 }
 
+// cosmetic reports whether a variable cannot change what runs, or is remit's to set.
 func cosmetic(variable string) bool {
 	return strings.HasPrefix(variable, "LC_") || oneOf(variable, "TERM COLORTERM COLUMNS LINES LANG LANGUAGE TZ SHELL USER LOGNAME "+
-		"NO_COLOR FORCE_COLOR CLICOLOR CLICOLOR_FORCE CARGO_TERM_COLOR")
+		"NO_COLOR FORCE_COLOR CLICOLOR CLICOLOR_FORCE CARGO_TERM_COLOR CARGO_CARGO_NEW_VCS UV_LINK_MODE HOME")
 }

@@ -25,6 +25,7 @@ import (
 
 	"github.com/remit/remit/internal/base/action"
 	"github.com/remit/remit/internal/base/fspath"
+	"github.com/remit/remit/internal/base/safefile"
 	"github.com/remit/remit/internal/sandbox/mounts"
 )
 
@@ -117,14 +118,16 @@ func (s *Set) cover(f *file) (err error) {
 
 // verify hashes the very bytes that it writes to w.
 func (f *file) verify(w io.Writer) (fs.FileInfo, error) {
-	src, err := os.OpenFile(f.path, os.O_RDONLY|unix.O_NONBLOCK|unix.O_NOFOLLOW, 0)
-	if err != nil {
+	src, err := safefile.OpenResolved(f.path)
+	if errors.Is(err, safefile.ErrNotRegular) {
+		return nil, errChanged
+	} else if err != nil {
 		return nil, err
 	}
 	defer src.Close()
 	info, err := src.Stat()
-	if err != nil || !info.Mode().IsRegular() {
-		return nil, errChanged
+	if err != nil {
+		return nil, err
 	}
 	hash := sha256.New()
 	if _, err := io.CopyN(io.MultiWriter(hash, w), src, info.Size()); err != nil && !errors.Is(err, io.EOF) {

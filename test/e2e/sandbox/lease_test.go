@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
+	"runtime/pprof"
 	"slices"
 	"strconv"
 	"strings"
@@ -182,18 +183,28 @@ func runMany([]string) error {
 		runs.Wait()
 		return errors.Join(errs...)
 	}
-	openFiles := func() int {
-		entries, _ := os.ReadDir("/proc/self/fd")
-		return len(entries)
-	}
 	goroutines := runtime.NumGoroutine()
 	settled := func() bool { return runtime.NumGoroutine() <= goroutines && len(descendantsOf(os.Getpid(), "")) == 0 }
 	// The first round opens what the runtime keeps.
 	if err := errors.Join(round(), pollFor("goroutines and children to end", settled)); err != nil {
 		return err
 	}
-	files := openFiles()
-	return errors.Join(round(), round(), pollFor("goroutines, children and files to go", func() bool { return settled() && openFiles() <= files }))
+	before := openFiles()
+	err = errors.Join(round(), round(), pollFor("goroutines, children and files to go", func() bool { return settled() && len(openFiles()) <= len(before) }))
+	if err != nil {
+		fmt.Println("open before:", before, "and now:", openFiles(), "children:", descendantsOf(os.Getpid(), ""))
+		return errors.Join(err, pprof.Lookup("goroutine").WriteTo(os.Stdout, 1))
+	}
+	return nil
+}
+
+func openFiles() (names []string) {
+	entries, _ := os.ReadDir("/proc/self/fd")
+	for _, entry := range entries {
+		name, _ := os.Readlink("/proc/self/fd/" + entry.Name())
+		names = append(names, name)
+	}
+	return names
 }
 
 func TestRunsLeaveNothingInTheirHost(t *testing.T) {

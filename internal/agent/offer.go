@@ -69,6 +69,9 @@ func (h *toolHost) callTool(ctx context.Context, offered []offeredTool, id, name
 		call = claude.Call{Tool: name, Withheld: slices.Contains(h.withheldTools(), name)}
 	}
 	call.ID, call.Input = id, input
+	if tools.IsReader(call.Tool) {
+		call.Input = h.tools.FromDir(call.Tool, input)
+	}
 	h.emit(Event{Kind: "tool_use", Tool: call.Tool, Input: input})
 	defer func() { h.emit(Event{Kind: "tool_result", Tool: call.Tool, Text: text, IsError: isError}) }()
 	if !ok && !call.Withheld && h.permits(name) {

@@ -40,6 +40,14 @@ func decode(input json.RawMessage, into any) error {
 	return nil
 }
 
+// A jsonObject is read by exact keys, and keeps the members that remit does not know. It is written with sorted keys.
+type jsonObject map[string]json.RawMessage
+
+func (o jsonObject) text(key string) (value string) {
+	_ = json.Unmarshal(o[key], &value) // Any other type is no text.
+	return value
+}
+
 func digest(data []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(data)) }
 
 // A number and a boolean may be in quotes, as models often write them and Claude Code accepts.

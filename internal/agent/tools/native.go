@@ -19,16 +19,12 @@ func Named(tool string, input json.RawMessage) action.Action {
 // the path or host that it is about, if it has one.
 func Native(tool string, input json.RawMessage, dir string) (a action.Action, err error) {
 	// A struct would match keys in any case, and so could see another path than the tool does.
-	var fields map[string]json.RawMessage
+	var fields jsonObject
 	if err := decode(input, &fields); err != nil {
 		return a, err
 	}
-	text := func(key string) (value string) {
-		_ = json.Unmarshal(fields[key], &value) // The tool itself refuses any other type.
-		return value
-	}
 	path := func(key, otherwise, dir string) (string, error) {
-		path, err := absolute(key, cmp.Or(text(key), otherwise), dir)
+		path, err := absolute(key, cmp.Or(fields.text(key), otherwise), dir)
 		// The CLI drops ".." from a path before it follows any link.
 		return filepath.Clean(path), err
 	}
@@ -41,7 +37,7 @@ func Native(tool string, input json.RawMessage, dir string) (a action.Action, er
 	case "Glob", "Grep":
 		call.Kind = "read"
 		call.Subject, err = path("path", dir, dir)
-		if base, _ := doublestar.SplitPattern(text("pattern")); err == nil && tool == "Glob" && base != "." {
+		if base, _ := doublestar.SplitPattern(fields.text("pattern")); err == nil && tool == "Glob" && base != "." {
 			base, err = absolute("pattern", base, call.Subject)
 			call.Subject = filepath.Clean(base)
 		}
@@ -53,7 +49,7 @@ func Native(tool string, input json.RawMessage, dir string) (a action.Action, er
 		call.Subject, err = path("notebook_path", "", dir)
 	case "WebFetch":
 		call.Kind = "fetch"
-		call.Subject, err = hostOf(text("url"))
+		call.Subject, err = hostOf(fields.text("url"))
 	}
 	return a, err
 }

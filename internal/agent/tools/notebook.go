@@ -20,16 +20,9 @@ type notebookEdit struct {
 	Mode     string  `json:"edit_mode,omitempty"`
 }
 
-// A jsonObject keeps the members that remit does not know. It is written with sorted keys, as Jupyter does.
-type jsonObject map[string]json.RawMessage
-
-func (o jsonObject) text(key string) (value string) {
-	_ = json.Unmarshal(o[key], &value) // Any other type is no text.
-	return value
-}
-
 func (o jsonObject) set(key string, value any) { o[key] = notebookJSON(value) }
 
+// notebookJSON writes a value as Jupyter does.
 func notebookJSON(value any) []byte {
 	var b bytes.Buffer
 	e := json.NewEncoder(&b)

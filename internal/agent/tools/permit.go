@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -64,14 +65,10 @@ func (s *Set) PermitByRule(ctx context.Context, tool string, input json.RawMessa
 func (s *Set) Deny(ctx context.Context, tool string, input json.RawMessage, why record.Decision) error {
 	a := Named(tool, input)
 	// People want to see what was tried.
-	var fields map[string]json.RawMessage
+	var fields jsonObject
 	_ = json.Unmarshal(input, &fields) // Any other input names nothing.
 	for _, key := range []string{"command", "file_path", "pattern", "url", "query", "prompt"} {
-		const mostKept = 1000
-		if text := ""; json.Unmarshal(fields[key], &text) == nil && text != "" {
-			a.Tool.Subject = fmt.Sprintf("%.*s", mostKept, text)
-			break
-		}
+		a.Tool.Subject = cmp.Or(a.Tool.Subject, fmt.Sprintf("%.1000s", fields.text(key)))
 	}
 	rec, err := s.config.Gate.Deny(a, why)
 	s.recorded(ctx, rec)

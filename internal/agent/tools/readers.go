@@ -29,10 +29,10 @@ const (
 
 // ReaderSpecs returns the tools that [Set.Read] runs, for a runtime that has none of its own.
 func ReaderSpecs() []Spec {
-	const search = `"pattern": {"type": "string"}, "path": {"type": "string", "description": "Where to start; the workspace by default"}`
+	const search = `"pattern": {"type": "string"}, "path": {"type": "string", "description": "Where to start; the shell's directory by default"}`
 	const skips = " It skips .git and node_modules, unless it starts inside them."
 	return []Spec{{
-		Name: "read", Alias: "Read", Parallel: true, Description: "Read a text file, with numbered lines. A relative path starts where you did, not where the shell is.",
+		Name: "read", Alias: "Read", Parallel: true, Description: "Read a text file, with numbered lines. A relative path starts at the shell's directory.",
 		Schema: schema(`"file_path"`, `"file_path": {"type": "string"},
 			"offset": {"type": "number", "description": "The first line, from 1"}, "limit": {"type": "number", "description": "How many lines"}`),
 	}, {
@@ -52,6 +52,26 @@ type readerInput struct {
 	Pattern, Glob string
 	Offset, Limit number
 	IgnoreCase    boolean `json:"-i"`
+}
+
+// FromDir makes the path in a reader's input start at the shell's directory, as that of an edit does.
+// Call it once, so that the path that is permitted is the one that is read. It leaves faults to [Set.Permit].
+func (s *Set) FromDir(tool string, input json.RawMessage) json.RawMessage {
+	key := "path"
+	if tool == "Read" {
+		key = "file_path"
+	}
+	var fields jsonObject
+	if json.Unmarshal(input, &fields) != nil || fields == nil || tool == "Read" && fields.text(key) == "" {
+		return input
+	}
+	path, err := absolute(key, cmp.Or(fields.text(key), "."), s.Dir())
+	if err != nil {
+		return input
+	}
+	fields.set(key, filepath.Clean(path))
+	input, _ = json.Marshal(fields) // Each part has been parsed.
+	return input
 }
 
 // Read runs a call of Read, Glob or Grep that [Set.Permit] has let through, in a sandbox that can change nothing.

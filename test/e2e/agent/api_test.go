@@ -31,11 +31,14 @@ func TestAPIRuntimeHasEveryTool(t *testing.T) {
 		e2e.ToolCall("WebFetch", `{"url": "https://example.test"}`, "not among this agent's tools"),
 		e2e.ToolStep{Turn: e2e.Delegate("a question"), Want: []string{"unscripted"}},
 		e2e.ShellStep("env > env.txt; cat env.txt", "PATH=", "!ANTHROPIC"),
+		e2e.ShellStep("cd src"),
+		e2e.ToolCall("Read", `{"file_path": "a.go"}`, "three"),
+		e2e.ToolCall("Read", `{"file_path": "../secret.txt"}`, "denied", "!HIDDEN"),
 	)
 	f.Env = append(f.Env, "REMIT_CLAUDE=/absent")
 	report, _ := f.Agent(agent.Completed, "--runtime=api", "--disallowed-tools=WebFetch", "--agent="+f.agentFile("mcp_servers: {notes: {command: probe, args: [mcp-notes], env: {NOTE: n}}}"), "the task")
 	f.WantIn(strings.Join(check().Tools, " "), "Bash", "Read", "mcp__remit__job", "mcp__notes__save", "!WebFetch")
-	f.WantIn(fmt.Sprint(report.Changes, report.Turns), "{env.txt created} {saved created}] 12")
+	f.WantIn(fmt.Sprint(report.Changes, report.Turns), "{env.txt created} {saved created}] 15")
 }
 
 func TestAPIRuntimeEnds(t *testing.T) {

@@ -41,7 +41,9 @@ func main() {
 	for input.Scan() {
 		script := strings.TrimSpace(input.Text())
 		switch {
-		case script == "undo" && last != nil:
+		case script == "undo" && last == nil:
+			log.Print("there is nothing to undo")
+		case script == "undo":
 			if _, err := gate.Undo(last, nil); err != nil {
 				log.Print(err)
 			}

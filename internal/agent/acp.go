@@ -91,7 +91,7 @@ func startACP(ctx context.Context, s *session, prompt string) (_ runtime, first 
 	}
 	a.conn = a.connect(a.serveAgent, a.process.Stdin, a.process.Stdout)
 	if err := a.open(ctx, self); err != nil {
-		return nil, "", a.explain(fmt.Errorf("the agent opened no session of the Agent Client Protocol: %w", err))
+		return nil, "", a.explain("the agent opened no session of the Agent Client Protocol", err)
 	}
 	return a, first, nil
 }
@@ -162,13 +162,16 @@ func (a *acpRuntime) open(ctx context.Context, self string) error {
 }
 
 // explain adds what the process left behind, unless it answered with an error and so still runs.
-func (a *acpRuntime) explain(err error) error {
+func (a *acpRuntime) explain(what string, err error) error {
 	select {
 	case <-a.conn.Done():
-		return a.process.explain(err)
+		return a.process.explain(errors.New(what + ": it closed the connection"))
 	default:
-		return err
 	}
+	if answered, ok := errors.AsType[*acp.RequestError](err); ok {
+		return fmt.Errorf("%s: %.500s", what, strings.TrimSpace(answered.Message+" "+string(answered.Data)))
+	}
+	return fmt.Errorf("%s: %w", what, err)
 }
 
 func (a *acpRuntime) ask(ctx context.Context, prompt string) (answer, error) {
@@ -191,7 +194,7 @@ func (a *acpRuntime) turn(ctx context.Context, prompt string) (answer, error) {
 	said := answer{text: text, output: []byte(unfenced)}
 	switch {
 	case err != nil:
-		return said, a.explain(fmt.Errorf("the agent failed: %w", err))
+		return said, a.explain("the agent failed", err)
 	case response.StopReason == acp.StopReasonMaxTurnRequests:
 		return said, outcomeError{TurnsExhausted, "the agent reached its own limit of turns"}
 	case response.StopReason != acp.StopReasonEndTurn:

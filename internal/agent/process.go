@@ -64,7 +64,7 @@ func (p *runtimeProcess) explain(err error) error {
 	case p.Err != nil:
 		return p.Err
 	case p.Record.Outcome == record.Error:
-		return fmt.Errorf("the agent could not be confined, so it did not run: %s", p.Record.Error)
+		return fmt.Errorf("the agent did not start: %s", p.Record.Error)
 	case p.Record.Outcome == record.Interrupted || p.Record.ExitCode == 0 && !errors.Is(err, claude.ErrExited):
 		return err
 	}

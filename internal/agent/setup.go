@@ -26,7 +26,7 @@ type scriptError struct {
 }
 
 func (e scriptError) Error() string {
-	why := fmt.Sprintf("%s ended %s: %s", e.name, e.rec.Outcome, record.Headline(e.rec))
+	why := fmt.Sprintf("%s did not succeed: %s", e.name, record.Headline(e.rec))
 	if last := e.output.lastLine(); last != "" {
 		why += ": " + last
 	}

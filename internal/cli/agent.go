@@ -39,14 +39,16 @@ A PROMPT of - is read from standard input. The agent's answer goes to standard
 output, and progress and the summary to standard error. The status is 0 if the
 agent completed and no check failed or was blocked, 125 if it could not start,
 and otherwise 1.`,
+		Example: `  remit agent --max-budget-usd 2 --verify 'npm test' 'Fix the preview cache'
+  remit agent --resume ID 'The request is approved. Go on.'`,
 		DisableFlagsInUseLine: true,
 		Args:                  usage(1, 1),
 		RunE:                  f.run,
 	}
 	f.agent.register(cmd)
 	f.asking.register(cmd)
-	cmd.Flags().Var(once{&f.session}, "session", "the `name` of the session for requests and grants (default: $REMIT_SESSION, else the workspace's)")
-	cmd.Flags().Var(once{&f.resume}, "resume", "go on with the conversation of an earlier report's `id`")
+	cmd.Flags().Var(once{&f.session}, "session", "the session's `name` (default: $REMIT_SESSION, else the workspace's)")
+	cmd.Flags().Var(once{&f.resume}, "resume", "go on with the conversation of this `ID`, which an earlier run printed first")
 	cmd.Flags().Var(once{&f.report}, "report", "write the report, as JSON, to `file`")
 	cmd.Flags().Var(once{&f.outputs}, "outputs", "copy the files in $REMIT_OUTPUT_DIR into `folder`")
 	cmd.Flags().BoolVar(&f.asJSON, "json", false, "print progress, and then the report, as JSON lines")

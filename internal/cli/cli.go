@@ -30,8 +30,12 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 // Main runs the command line in args and returns the exit status.
 func Main(args []string) int {
 	root := &cobra.Command{
-		Use:     "remit",
-		Short:   "Decide who may run a command, confine it, and say what happened",
+		Use:   "remit",
+		Short: "Decide who may run a command, confine it, and say what happened",
+		Example: `  remit doctor             # can this machine confine commands?
+  remit run -- npm test    # one command
+  remit start claude       # your interactive agent
+  remit undo last          # put back what the last run changed`,
 		Version: release.Version(),
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
@@ -106,6 +110,9 @@ func refuseUnknown(group *cobra.Command) {
 // usage checks the number of a command's arguments.
 func usage(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
+		if len(args) > most && most > 0 {
+			return fmt.Errorf("wrong number of arguments: use %s, and quote any that holds spaces", cmd.UseLine())
+		}
 		if len(args) < least || len(args) > most {
 			return fmt.Errorf("wrong number of arguments: use %s", cmd.UseLine())
 		}

@@ -17,7 +17,7 @@ func diffCommand() *cobra.Command {
 	var where recordFlags
 	cmd := &cobra.Command{
 		Use:   "diff ID",
-		Short: "Show what a run changed, as a patch",
+		Short: `Show what a run changed, as a patch; the ID may be "last"`,
 		Args:  usage(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			rec, stateDir, err := where.find(args[0])

@@ -64,7 +64,7 @@ type gateFlags struct {
 
 func (f *gateFlags) register(cmd *cobra.Command) {
 	cmd.Flags().Var(once{&f.Workspace}, "workspace", "the writable `folder` (default: the git work tree, else the current directory)")
-	cmd.Flags().Var(once{&f.PolicyFile}, "policy", "a policy `file` on top of the others")
+	cmd.Flags().Var(once{&f.PolicyFile}, "policy", "a policy `file` or pinned URL on top of the others")
 }
 
 func (f *gateFlags) registerSession(cmd *cobra.Command) {

@@ -65,7 +65,7 @@ func scheduleCreateCommand() *cobra.Command {
 func registerTimes(cmd *cobra.Command, cron, zone *string, catchUp *api.CatchUp) {
 	cmd.Flags().Var(once{cron}, "cron", "the `times`: five fields, six with the seconds first, or a name such as @daily")
 	cmd.Flags().Var(once{zone}, "zone", "a time `zone` such as Europe/Paris; a new schedule has UTC")
-	cmd.Flags().Var(once{(*string)(catchUp)}, "catch-up", "the `rule` for missed times: latest, as a new schedule has, all or none")
+	cmd.Flags().Var(once{(*string)(catchUp)}, "catch-up", "`which` missed times run: latest, all or none (a new schedule has latest)")
 }
 
 func scheduleUpdateCommand() *cobra.Command {

@@ -28,7 +28,7 @@ func (f *taskFlags) register(cmd *cobra.Command, without ...string) {
 	flags.Var(once{&f.task.Agent}, "agent", "the agent's `name`, as remit agents list shows it")
 	flags.Var(once{&f.task.Title}, "title", "one line of `text` for lists (default: the start of the prompt)")
 	flags.Var(number{&f.task.Priority}, "priority", "a `number` from 1, which runs first, to 4 (default 3)")
-	flags.Var(once{&f.task.Key}, "unless-open", "a `key` for the matter: while a task with it is open, that one is the answer")
+	flags.Var(once{&f.task.Key}, "unless-open", "make nothing new while a task with this `key` is open, and print that one")
 	registerKey(cmd, &f.key)
 	settings := []setting{
 		{"workspace", "workspace", "a `folder` within the agent's workspace"},
@@ -46,7 +46,7 @@ func (f *taskFlags) register(cmd *cobra.Command, without ...string) {
 }
 
 func registerKey(cmd *cobra.Command, key *string) {
-	cmd.Flags().Var(once{key}, "key", "`text` under which a repeat of this command makes nothing new")
+	cmd.Flags().Var(once{key}, "key", "an idempotency `key`: a repeat of this command with it makes nothing new")
 }
 
 func (f *taskFlags) registerParent(cmd *cobra.Command) {

@@ -36,8 +36,8 @@ func taskFollowCommand() *cobra.Command {
 	cmd := withJSON(remoteCommand("follow ID", "Show a task's events until it is at rest", func(ctx context.Context, r remote) error {
 		return follow(ctx, r, r.args[0])
 	}))
-	cmd.Long = `Show a task's events, from its start until it is at rest. For a top task, also
-show those of the tasks below it.
+	cmd.Long = `Show a task's events, from its start until it is at rest: it has ended, or its
+state is needs_human. For a top task, also show those of the tasks below it.
 
 Events go to standard error, and the summary to standard output. With --json,
 both go to standard output as JSON lines. The status is 0 if the task is done,

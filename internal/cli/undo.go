@@ -36,7 +36,7 @@ func undoCommand() *cobra.Command {
 	var flags undoFlags
 	var since string
 	cmd := &cobra.Command{
-		Use:   "undo ID",
+		Use:   "undo (ID | --since ID)",
 		Short: `Put back what a run changed; "last" is this workspace's last run`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if since != "" {
@@ -88,7 +88,7 @@ func redoCommand() *cobra.Command {
 	var flags undoFlags
 	cmd := &cobra.Command{
 		Use:   "redo ID",
-		Short: "Take back the undo of a run",
+		Short: `Take back the undo of a run; the ID may be "last"`,
 		Args:  usage(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			rec, stateDir, err := flags.find(args[0])

@@ -34,7 +34,7 @@ func webhookCreateCommand() *cobra.Command {
 		return r.AddWebhook(ctx, hook)
 	})
 	cmd.Flags().Var(once{&events}, "events", fmt.Sprintf("a comma-separated `list` of some of %v (default: all)", api.NoticeTypes()))
-	cmd.Flags().Var(once{&format}, "format", "the `format` chat, which sends only a line of text")
+	cmd.Flags().Var(once{&format}, "format", "give chat as the `format` to send only a line of text")
 	return cmd
 }
 

@@ -71,7 +71,7 @@ func (a *Account) tryReserve(q quote) (output int, ok bool, err error) {
 		}
 	}
 	if q.buys(left) < q.least {
-		a.spent = cmp.Or(a.spent, "the budget cannot pay for another model request")
+		a.spent = cmp.Or(a.spent, "the budget cannot pay for another model request: raise max_budget_usd")
 		return 0, false, refuse(http.StatusPaymentRequired, fmt.Sprintf(
 			"the budget is exhausted: $%.4f remains and this request needs $%.4f; raise max_budget_usd",
 			max(left, 0), q.cost(q.least)))

@@ -78,8 +78,11 @@ func (r *request) noteGeminiPart(key string, o tree) {
 type wireGemini struct {
 	ID         string `json:"responseId"`
 	Candidates []struct {
-		Content json.RawMessage
-		Finish  string `json:"finishReason"`
+		Content   json.RawMessage
+		Finish    string `json:"finishReason"`
+		Grounding struct {
+			Searches []string `json:"webSearchQueries"`
+		} `json:"groundingMetadata"`
 	}
 	Feedback struct{ BlockReason string } `json:"promptFeedback"`
 	Usage    struct {
@@ -104,6 +107,7 @@ func readGemini(m *meter, data []byte) {
 	for _, candidate := range part.Candidates {
 		m.started = true
 		m.outputBytes += len(candidate.Content)
+		m.used.searches = max(m.used.searches, len(candidate.Grounding.Searches))
 		m.stopped = m.stopped || candidate.Finish != ""
 	}
 	if u := part.Usage; whole && u.Input > 0 {

@@ -49,7 +49,7 @@ type googleFile struct {
 func readGoogleFile(path string) (*googleFile, error) {
 	data, err := safefile.ReadFile(path, maxGoogleFile)
 	if err != nil {
-		return nil, fmt.Errorf("%w: name a credentials file that you can read, of at most %d KiB", err, maxGoogleFile>>10)
+		return nil, fmt.Errorf("cannot read %s: %w: name a credentials file of at most %d KiB", path, err, maxGoogleFile>>10)
 	}
 	f := new(googleFile)
 	if json.Unmarshal(data, f) != nil { // Its error would quote the file.

@@ -141,6 +141,16 @@ func TestAChatThatBreaksOffBeforeItsCountsIsNotTakenForShort(t *testing.T) {
 	}
 }
 
+func TestGeminisSearchesAreMetered(t *testing.T) {
+	searched := `{"candidates":[{"groundingMetadata":{"webSearchQueries":["a","b"]}}]}`
+	a := openService(t, Service{API: Gemini}, &provider{answer: sse(searched, geminiAnswer), contentType: "text/event-stream"}, 0)
+	post(a, "/p"+geminiStream, `{"tools":[{"googleSearch":{}}]}`)
+	a.Close()
+	if want := 0.00224 + 2*a.gateway.prices.search; !near(a.Own().CostUSD, want) {
+		t.Errorf("it cost $%v, want $%v", a.Own().CostUSD, want)
+	}
+}
+
 func TestABudgetLimitsEachAPI(t *testing.T) {
 	for _, c := range []struct {
 		service          Service

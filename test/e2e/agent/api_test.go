@@ -32,8 +32,8 @@ func TestAPIRuntimeHasEveryTool(t *testing.T) {
 		e2e.ToolStep{Turn: e2e.Delegate("a question"), Want: []string{"unscripted"}},
 		e2e.ShellStep("env > env.txt; cat env.txt", "PATH=", "!ANTHROPIC"),
 		e2e.ShellStep("cd src"),
-		e2e.ToolCall("Read", `{"file_path": "a.go"}`, "three"),
 		e2e.ToolCall("Read", `{"file_path": "../secret.txt"}`, "denied", "!HIDDEN"),
+		e2e.ToolCall("Read", `{"file_path": "a.go"}`, "three"),
 	)
 	f.Env = append(f.Env, "REMIT_CLAUDE=/absent")
 	report, _ := f.Agent(agent.Completed, "--runtime=api", "--disallowed-tools=WebFetch", "--agent="+f.agentFile("mcp_servers: {notes: {command: probe, args: [mcp-notes], env: {NOTE: n}}}"), "the task")

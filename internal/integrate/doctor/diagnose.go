@@ -18,7 +18,7 @@ func explain(m machine.Machine, err error) Check {
 		c.Detail, c.Fix = unfit.Problem, unfit.Remedies()
 	} else if setup, ok := errors.AsType[*sandbox.SetupError](err); ok {
 		c.Detail, c.Fix = setup.Problem, m.Fix(machine.Cause{})
-		if m.Landlock == 0 {
+		if m.Landlock < machine.OldestLandlock {
 			c.Fix = m.LandlockFix()
 		}
 	}
@@ -36,11 +36,11 @@ func checkLevel(iso record.Isolation, full *sandbox.UnfitError) []Check {
 
 func checkLandlock(m machine.Machine) Check {
 	abi := fmt.Sprintf("ABI %d", m.Landlock)
-	switch m.Landlock {
-	case 0:
+	switch {
+	case m.Landlock == 0:
 		return Check{"Landlock", Failed, "it is not available", m.LandlockFix()}
-	case 1:
-		return Check{"Landlock", Warning, abi + ", so files cannot be renamed or linked across folders", "use Linux 5.19 or later"}
+	case m.Landlock < machine.OldestLandlock:
+		return Check{"Landlock", Failed, abi + " is too old", m.LandlockFix()}
 	}
 	return Check{Name: "Landlock", Status: OK, Detail: abi}
 }

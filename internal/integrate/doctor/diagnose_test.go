@@ -9,7 +9,7 @@ import (
 )
 
 func TestLandlock(t *testing.T) {
-	for abi, want := range []Status{Failed, Warning, OK} {
+	for abi, want := range []Status{Failed, Failed, OK} {
 		if got := checkLandlock(machine.Machine{Landlock: abi}); got.Status != want {
 			t.Errorf("ABI %d: got %+v, want %s", abi, got, want)
 		}

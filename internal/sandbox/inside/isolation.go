@@ -36,7 +36,6 @@ func (in *state) isolation() record.Isolation {
 		iso.Limits = append(iso.Limits, record.EnforcedLimit{Name: name, Value: value, By: otherwise})
 	}
 	lacks(in.Spec.WritesOnly, "blocked reads are not named (watch: writes)")
-	lacks(in.landlock < landlockRename, "in /tmp and the caches, files cannot be renamed or linked across folders (Landlock before ABI 2)")
 	lacks(in.landlock < landlockUnixSockets && !in.bare, "only the watcher stops datagrams to the host's Unix sockets (Landlock before ABI 9)")
 
 	limits := in.Spec.Limits

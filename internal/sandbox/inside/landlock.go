@@ -3,6 +3,7 @@
 package inside
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"unsafe"
@@ -11,12 +12,12 @@ import (
 
 	"github.com/remit/remit/internal/base/fspath"
 	"github.com/remit/remit/internal/sandbox/layout"
+	"github.com/remit/remit/internal/sandbox/machine"
 	"github.com/remit/remit/internal/sandbox/mounts"
 )
 
 // The Landlock ABI versions that add something the sandbox uses.
 const (
-	landlockRename      = 2
 	landlockTruncate    = 3
 	landlockTCP         = 4
 	landlockIoctl       = 5
@@ -38,16 +39,16 @@ func landlockABI(limit int) (int, error) {
 	if errno != 0 {
 		return 0, fmt.Errorf("this kernel has no Landlock (%w)", errno)
 	}
-	if limit > 0 {
-		return min(int(abi), limit), nil
+	version := min(int(abi), cmp.Or(limit, int(abi)))
+	if version < machine.OldestLandlock {
+		return 0, fmt.Errorf("this kernel's Landlock has ABI %d, under which no file can be renamed across folders: use Linux 5.19 or later", version)
 	}
-	return int(abi), nil
+	return version, nil
 }
 
 func handledAccess(abi int) uint64 {
-	var handled uint64 = unix.LANDLOCK_ACCESS_FS_REFER - 1
+	var handled uint64 = unix.LANDLOCK_ACCESS_FS_TRUNCATE - 1
 	for since, access := range map[int]uint64{
-		landlockRename:      unix.LANDLOCK_ACCESS_FS_REFER,
 		landlockTruncate:    unix.LANDLOCK_ACCESS_FS_TRUNCATE,
 		landlockIoctl:       unix.LANDLOCK_ACCESS_FS_IOCTL_DEV,
 		landlockUnixSockets: unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX,

@@ -24,7 +24,12 @@ type Machine struct {
 	filtered bool
 	// maskedProc is set if mounts cover parts of /proc, as in most containers.
 	maskedProc bool
+	// wsl is set under the Windows Subsystem for Linux.
+	wsl bool
 }
+
+// OldestLandlock is the ABI of Linux 5.19, the oldest kernel on which remit runs.
+const OldestLandlock = 2
 
 const (
 	maxUserNamespaces = "user.max_user_namespaces"
@@ -70,10 +75,13 @@ func (m Machine) Fix(cause Cause) string {
 		return "a limit on namespaces is reached, here or in an enclosing container: raise " + maxUserNamespaces + " and the other user.max_*_namespaces with sysctl"
 	case namespaces && m.sysctl[unprivilegedClone] == "0":
 		return "user namespaces are for root only: " + setSysctl(unprivilegedClone, 1)
+	case cause.Step == Listener && m.wsl && errno == syscall.EBUSY:
+		return `with mirrored networking, WSL holds the one seccomp listener that a process can have: set networkingMode=NAT under [wsl2] in %UserProfile%\.wslconfig, ` +
+			"and run wsl --shutdown; if that is set, run remit outside any other sandbox"
 	case cause.Step == Listener && (m.filtered || errno == syscall.EBUSY):
 		return "another sandbox holds the one seccomp listener that a process can have, or forbids it: run remit outside that sandbox"
 	case cause.Step == Listener:
-		return "use Linux 5.13 or later, built with CONFIG_SECCOMP_FILTER"
+		return "use Linux 5.19 or later, built with CONFIG_SECCOMP_FILTER"
 	case m.maskedProc && cause.Step == Proc:
 		return "the container masks parts of /proc, so the kernel refuses a new one: start it with --security-opt systempaths=unconfined (Docker) or --security-opt unmask=ALL (Podman)"
 	// A container shows its host's AppArmor setting, but its filter answers first.
@@ -90,9 +98,15 @@ func (m Machine) Fix(cause Cause) string {
 	return "no known setting explains this: report it, with the output of remit doctor --json and uname -a"
 }
 
-// LandlockFix names the remedy for a machine without Landlock.
+// LandlockFix names the remedy for a machine whose Landlock is missing or too old.
 func (m Machine) LandlockFix() string {
-	fix := "use Linux 5.13 or later, built with CONFIG_SECURITY_LANDLOCK, and add landlock to the lsm= boot parameter (/sys/kernel/security/lsm has the present list)"
+	switch {
+	case m.wsl:
+		return "run wsl --update in Windows, for Linux 5.19 or later"
+	case m.Landlock > 0:
+		return "use Linux 5.19 or later; on Ubuntu 22.04, install linux-generic-hwe-22.04"
+	}
+	fix := "use Linux 5.19 or later, built with CONFIG_SECURITY_LANDLOCK, and add landlock to the lsm= boot parameter (/sys/kernel/security/lsm has the present list)"
 	if m.filtered {
 		fix += "; also, " + fmt.Sprintf(fixProfile, "the landlock_* calls")
 	}

@@ -35,6 +35,7 @@ func TestFix(t *testing.T) {
 		{Machine{Linux: true, maskedProc: true}, proc, "systempaths=unconfined"},
 		{plain, proc, "no known setting"},
 		{plain, Cause{Listener, int(syscall.EBUSY)}, "outside that sandbox"},
+		{Machine{Linux: true, filtered: true, wsl: true}, Cause{Listener, int(syscall.EBUSY)}, "networkingMode=NAT"},
 		{plain, Cause{Listener, int(syscall.EINVAL)}, "CONFIG_SECCOMP_FILTER"},
 	} {
 		if got := c.Fix(c.failure); !strings.Contains(got, c.want) {

@@ -25,5 +25,8 @@ func Read() Machine {
 	if mountinfo, err := os.ReadFile("/proc/self/mountinfo"); err == nil {
 		m.maskedProc = masksProc(string(mountinfo))
 	}
+	if release, err := os.ReadFile("/proc/sys/kernel/osrelease"); err == nil {
+		m.wsl = strings.Contains(strings.ToLower(string(release)), "microsoft")
+	}
 	return m
 }

@@ -44,14 +44,12 @@ func (f Filter) Install() (listener int, err error) {
 			return -1, fmt.Errorf("install a seccomp filter: %w", err)
 		}
 	}
-	program := compile(f.rules())
-	// The second flag, from Linux 5.19, keeps signals from interrupting a call that is being answered.
-	for _, flags := range []uintptr{unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, 0} {
-		if listener, err = install(program, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER|flags); err == nil {
-			return listener, nil
-		}
+	// Without the second flag, a signal could restart a call that the watcher has already made.
+	listener, err = install(compile(f.rules()), unix.SECCOMP_FILTER_FLAG_NEW_LISTENER|unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
+	if err != nil {
+		return -1, fmt.Errorf("%w: %w", ErrNoListener, err)
 	}
-	return -1, fmt.Errorf("%w: %w", ErrNoListener, err)
+	return listener, nil
 }
 
 func install(program fragment, flags uintptr) (int, error) {

@@ -71,7 +71,7 @@ var guarantees = []struct{ topic, script string }{
 func TestEachGuaranteeHoldsOrIsListed(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ machine, abi string }{
-		{"nothing", "0"}, {"namespaces", "0"}, {"namespaces+borrowing", "5"}, {"namespaces", "1"},
+		{"nothing", "0"}, {"namespaces", "0"}, {"namespaces+borrowing", "5"}, {"namespaces", "2"},
 		{"nothing", "2"},
 	} {
 		t.Run(c.machine+" ABI "+c.abi, func(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/test/e2e"
 )
 
@@ -89,6 +90,14 @@ func TestNothingRunsWithoutAListener(t *testing.T) {
 		if out.Status != 125 || out.Stdout != "" || !strings.Contains(out.Stderr, "outside that sandbox") || strings.Contains(out.Stderr, "level: reduced") {
 			t.Errorf("at the %s level: %+v", level, out)
 		}
+	}
+}
+
+func TestNothingRunsOnTheFirstLandlock(t *testing.T) {
+	f := newFixture(t)
+	out := f.OutputOf(f.Lacking("nothing", "probe", "with-landlock", "1", "echo ran"))
+	if rec := f.Last(); out.Stdout != "" || rec.Outcome != record.Error || !strings.Contains(rec.Error, "use Linux 5.19 or later") {
+		t.Errorf("%+v\n%s", out, e2e.Facts(rec))
 	}
 }
 

@@ -141,8 +141,8 @@ func (m *meter) readAnswer(data []byte) bool {
 }
 
 // setUsage takes the totals of an answer. input includes the cached tokens.
-func (m *meter) setUsage(input, cached, output uint32) {
-	m.used = tokens{input: int(input - min(cached, input)), read: int(cached), output: int(output), searches: m.used.searches}
+func (m *meter) setUsage(input, cached, output int) {
+	m.used = tokens{input: input - min(cached, input), read: cached, output: output, searches: m.used.searches}
 	m.knowsOutput = true
 }
 

@@ -111,7 +111,7 @@ func readGemini(m *meter, data []byte) {
 		m.stopped = m.stopped || candidate.Finish != ""
 	}
 	if u := part.Usage; whole && u.Input > 0 {
-		m.setUsage(u.Input+u.ToolInput, u.Cached, u.Output+u.Thoughts)
+		m.setUsage(int(u.Input)+int(u.ToolInput), int(u.Cached), int(u.Output)+int(u.Thoughts))
 		m.knowsOutput = m.stopped // The counts of an earlier part are not the last.
 	}
 	if event.Error != nil {

@@ -45,6 +45,7 @@ func prepareChat(r *request, t tree) error {
 	limit := "max_tokens" // Other servers know only this name, which OpenAI's newer models refuse.
 	if t["max_completion_tokens"] != nil || t[limit] == nil && isOpenAIs(t.text("model")) {
 		limit = "max_completion_tokens"
+		delete(t, "max_tokens") // A server might go by either.
 	}
 	r.prepareOpenAI(t, limit)
 	if r.stream {
@@ -127,7 +128,7 @@ func readResponse(m *meter, data []byte) {
 	m.id = cmp.Or(response.ID, m.id)
 	m.outputBytes += len(event.Delta)
 	if u := response.Usage; u != nil {
-		m.setUsage(u.Input, u.Details.Cached, u.Output)
+		m.setUsage(int(u.Input), int(u.Details.Cached), int(u.Output))
 	}
 	switch event.Type {
 	case "error", "response.failed":
@@ -171,7 +172,7 @@ func readChat(m *meter, data []byte) {
 		m.stopped = m.stopped || choice.Finish != ""
 	}
 	if u := chunk.Usage; u != nil {
-		m.setUsage(u.Input, u.Details.Cached, u.Output)
+		m.setUsage(int(u.Input), int(u.Details.Cached), int(u.Output))
 	}
 	if chunk.Error != nil {
 		m.endWithError("error")

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/remit/remit/internal/base/gitrepo"
 )
@@ -42,7 +43,14 @@ func Example(path string) bool {
 
 // IgnorePatterns returns the lines for git's ignore file that match what [Named] does, beneath the top folder.
 func IgnorePatterns() string {
-	return "*/**/.env\n*/**/.env.*\n!.env*/\n!.env*." + strings.Join(examples, "\n!.env*.") + "\n"
+	lines := []byte("*/**/.env\n*/**/.env.*\n!.env*/")
+	for _, ending := range examples {
+		lines = append(lines, "\n!.env*."...)
+		for _, letter := range ending {
+			lines = fmt.Appendf(lines, "[%c%c]", letter, unicode.ToUpper(letter))
+		}
+	}
+	return string(lines) + "\n"
 }
 
 // Foreign reports whether path, which lies in root, is among the project's dependencies.

@@ -46,16 +46,19 @@ func Migrate(old *os.File, pack, folder string) error {
 
 // Unpack copies a part of a pack to the file slot.
 func Unpack(pack string, offset, size int64, slot string) error {
-	contents := make([]byte, size)
+	var contents []byte
 	if size > 0 {
 		f, err := os.Open(pack)
 		if err != nil {
 			return err
 		}
 		defer f.Close()
-		if _, err := io.ReadFull(io.NewSectionReader(f, offset, size), contents); err != nil {
-			return fmt.Errorf("%s is cut short: %w", pack, err)
+		if contents, err = io.ReadAll(io.NewSectionReader(f, offset, size)); err != nil {
+			return err
 		}
+	}
+	if int64(len(contents)) != size {
+		return fmt.Errorf("%s is cut short", pack)
 	}
 	return os.WriteFile(slot, contents, 0o600)
 }

@@ -101,7 +101,7 @@ func (m mishap) befall(l *lab, during bool) (wrong findings, ran bool) {
 	mend()
 
 	rec, wrong := l.onlyRecord()
-	wrong = slices.Concat(wrong, l.judgeAny(j, end, rec), meanwhile.flaws(), l.strayFiles())
+	wrong = slices.Concat(wrong, l.judgeAny(j, end, rec), meanwhile.flaws())
 	switch {
 	case end.status == record.ExitError:
 		if lines := end.messages(); rec != nil && len(rec.Blocked) > 0 && len(lines) > 0 {
@@ -124,7 +124,7 @@ func (m mishap) befall(l *lab, during bool) (wrong findings, ran bool) {
 	}
 	again := start(l.command("ws", "run", "--", "true")).wait()
 	wrong.addIf(again.status != 0, "once it is mended, remit still says %q", again.stderr)
-	return wrong, ran
+	return append(wrong, l.strayFiles()...), ran
 }
 
 // onlyRecord returns nil for an empty log.

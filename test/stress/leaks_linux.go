@@ -109,8 +109,11 @@ var lasting = regexp.MustCompile(`^(` + strings.Join([]string{
 	`home/(\.config/remit/policy\.yaml|\.npm/_cacache/index-v5/0)`,
 	`ws\d?/(\.env|job\d+\.(edit|gone|new))`,
 	`outside/job\d+\.json`,
-	`cache/remit/homes/\w+/[\w-]+/job\d+`,
-	`state/remit/(records/\w+\.json|undo/\w+\.(list|pack|note)|undo\.swept|attempts-v1(\.pruned|/\w+)|workspace-sessions/\w+)`,
+	`cache/remit/homes(\.swept|/\w+\.workspace|/\w+/[\w-]+/job\d+)`,
+	`cache/remit/sessions-v1(\.pruned|/[\w-]+/tmp/(t|name))`,
+	`state/remit/undo(\.swept|\.lock|/\w+/(changes|size|undone|approved|sums|modes|(held)?\d+w?))`,
+	`state/remit/approvals/(pruned|ids/\w+|\w+/\w+\.grant-none)`,
+	`state/remit/(records/\w+\.json|attempts-v1(\.pruned|/\w+)|workspace-sessions/\w+)`,
 }, "|") + `)$`)
 
 // strayFiles lists the temporary files and the unfinished runs.
@@ -121,7 +124,7 @@ func (l *lab) strayFiles() (stray findings) {
 		} else {
 			stray.addIf(!lasting.MatchString(path), "the file %s", path)
 		}
-		return err
+		return nil // A folder that cannot be listed has been named as a file.
 	}))
 	if l.level == record.Reduced {
 		entries, err := os.ReadDir("/tmp") // The suite has its own.

@@ -56,16 +56,27 @@ func storm(t *trial) {
 	var (
 		workers     sync.WaitGroup
 		next, usual atomic.Int64
+		kills       historyKills
 	)
+	const historyEvery = 20
+	histories := make([]findings, (len(runs)+historyEvery-1)/historyEvery)
 	for range t.parallel {
 		workers.Go(func() {
 			for i := next.Add(1) - 1; i < int64(len(runs)); i = next.Add(1) - 1 {
 				runs[i].run(l, ports, &usual)
+				if i%historyEvery == 0 {
+					h := history{lab: l, name: fmt.Sprint("history", i), random: rand.New(rand.NewPCG(t.seed, uint64(i))), kills: &kills}
+					histories[i/historyEvery] = h.run()
+				}
 			}
 		})
 	}
 	workers.Wait()
 	t.figure("runs", fmt.Sprintf("%d, %d at a time, in %v", len(runs), t.parallel, time.Since(began).Round(time.Millisecond)))
+	t.figure("sessions approved, undone and redone", fmt.Sprintf("%d, with %d kills, %d of them half-way", len(histories), kills.all.Load(), kills.halfWay.Load()))
+	for i, wrong := range histories {
+		t.fail(fmt.Sprint("history", i*historyEvery), wrong...)
+	}
 
 	orphans, alive := reapOrphans(patience)
 	t.fail("leaked", alive...)
@@ -140,6 +151,12 @@ func (r *stormRun) run(l *lab, ports servers, usual *atomic.Int64) {
 
 func (l *lab) copyOf(j job) string { return l.path("outside/" + j.name + ".json") }
 
+func readRecord(path string) (rec *record.Record, err error) {
+	data, err := os.ReadFile(path)
+	err = cmp.Or(err, json.Unmarshal(data, &rec))
+	return rec, err
+}
+
 func judgeStorm(t *trial, l *lab, ports servers, runs []stormRun) {
 	records, wrong := l.records()
 	byScript := map[string]*record.Record{}
@@ -195,9 +212,7 @@ func (r *stormRun) judge(l *lab, rec *record.Record) (wrong findings) {
 		wrong.addIf(end.stdout != started+r.output, "it printed %d bytes: %.80q", len(end.stdout), strings.TrimSpace(end.stdout))
 	}
 	if r.blow.signal == 0 {
-		var copied *record.Record
-		data, err := os.ReadFile(l.copyOf(r.job))
-		err = cmp.Or(err, json.Unmarshal(data, &copied))
+		copied, err := readRecord(l.copyOf(r.job))
 		wrong.addIf(!reflect.DeepEqual(copied, rec), "the file of --record differs from the log (%v)", err)
 	}
 	return wrong

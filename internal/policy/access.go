@@ -6,9 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/remit/remit/internal/base/fspath"
-
 	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/fspath"
 	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/policy/shell"
 	"github.com/remit/remit/internal/sandbox/egress/hosts"

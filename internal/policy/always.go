@@ -74,15 +74,18 @@ func draftRules(parts []shell.Part, findings []finding, needs action.Needs, in s
 	own, stated := make([]action.Needs, len(parts)), needs
 	for i, f := range findings {
 		for _, r := range f.granting {
-			own[i], stated = own[i].With(r.Needs), stated.Without(r.Needs)
+			own[i] = own[i].With(r.Needs)
+			stated = stated.Without(r.Needs)
 		}
 	}
 	var rules []string
 	for i, part := range parts {
 		asks := findings[i].Effect == record.Ask
+		// A command that was allowed needs a rule too, if it is to get or share the needs.
+		getsNeeds := !part.Harmless && !stated.IsZero() || !needs.IsZero() && sharesNeeds(part, findings[i].verdict)
 		var rule string
 		switch {
-		case part.Kind == shell.Command && (asks || !part.Harmless && !stated.IsZero() || !needs.IsZero() && sharesNeeds(part, findings[i].verdict)):
+		case part.Kind == shell.Command && (asks || getsNeeds):
 			if part.Doubt != "" || slices.ContainsFunc(part.Argv, func(w shell.Word) bool { return w.Open || w.Many }) {
 				return nil
 			}

@@ -8,10 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/remit/remit/internal/base/fspath"
-
 	"github.com/remit/remit/internal/base/yamlfile"
-	"github.com/remit/remit/internal/sandbox/egress/hosts"
 )
 
 const (
@@ -154,28 +151,4 @@ func (p *Policy) mergeApprovals() error {
 
 func (a ApprovalSettings) narrow(scopes []string) []string {
 	return slices.DeleteFunc(slices.Clone(scopes), func(scope string) bool { return a.Scopes != nil && !slices.Contains(a.Scopes, scope) })
-}
-
-func (p *Policy) reservesAll() bool { return len(p.Layers) > 0 && p.Layers[0].Approvals.AdminOnly }
-
-// reservesNeed reports whether a need opens something that a reserved rule is about.
-func (p *Policy) reservesNeed(key, value string, in scope) bool {
-	if len(p.Layers) == 0 || p.Layers[0].Name != AdminLayer {
-		return false
-	}
-	admin := p.Layers[0]
-	if key == "hosts" {
-		want, _ := hosts.Parse(value)
-		return admin.matchHost(want).reserved ||
-			slices.ContainsFunc(admin.Rules, func(r Rule) bool { return r.AdminOnly && r.Kind == Fetch && want.Covers(r.host) })
-	}
-	at := in.locate(value)
-	return admin.matchPath(Read, at).reserved || key == "write" && admin.matchPath(Edit, at).reserved ||
-		slices.ContainsFunc(admin.Rules, func(r Rule) bool {
-			if !r.AdminOnly || r.Kind != Read && (r.Kind != Edit || key != "write") {
-				return false
-			}
-			base, rest := splitGlob(at.resolveGlob(r.glob))
-			return fspath.Within(base, at.target) || strings.Contains(rest, "/") && fspath.Within(at.target, base)
-		})
 }

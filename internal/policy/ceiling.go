@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/remit/remit/internal/base/fspath"
-
 	"github.com/remit/remit/internal/base/yamlfile"
 	"github.com/remit/remit/internal/sandbox/egress/hosts"
 )

@@ -5,9 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/remit/remit/internal/base/fspath"
-
 	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/fspath"
 	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/policy/shell"
 	"github.com/remit/remit/internal/sandbox/egress/hosts"
@@ -50,6 +49,7 @@ func (p *Policy) analyze(a action.Action, env shell.Env, in scope) ([]shell.Part
 	}
 	env.ReadScript = func(abs string) (string, bool) { return p.readScript(abs, in) }
 	if p.has(Script) {
+		// The words that start a script's bash are remit's own.
 		wrapper := strings.Join(strings.Fields(strings.Join(a.Argv, " ")), " ")
 		env.MatchesText = func(text string) bool {
 			return (a.Script == "" || text != wrapper) && layerSet(p.Layers).text(text).Effect != ""

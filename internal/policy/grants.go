@@ -32,16 +32,11 @@ func (p *Policy) checkAccess(grant action.Access, byAdmin bool) error {
 	plain := p.scope("")
 	reserved := p.reservesAll()
 	for _, list := range []struct {
-		key     string
-		values  []string
-		forbids func(string) verdict
-	}{
-		{"hosts", grant.Hosts, p.forbidHost},
-		{"write", grant.Write, func(path string) verdict { return p.forbidNeed(Edit, plain.locate(path)) }},
-		{"read", grant.Read, func(path string) verdict { return p.forbidNeed(Read, plain.locate(path)) }},
-	} {
+		key    string
+		values []string
+	}{{"hosts", grant.Hosts}, {"write", grant.Write}, {"read", grant.Read}} {
 		for _, value := range list.values {
-			v := stricter(p.beyondCeiling(list.key, value), list.forbids(value))
+			v := stricter(p.beyondCeiling(list.key, value), p.forbidNeed(list.key, value, plain))
 			if v.Effect == record.Deny {
 				return fmt.Errorf("no grant can open %s: it is denied by %q (%s)%s", value, v.Rule, v.Source, strings.TrimSuffix(": "+v.Reason, ": "))
 			}

@@ -72,18 +72,9 @@ func (r roots) parseHTTPEntry(n yamlfile.Node) (HTTPEntry, error) {
 	for _, field := range fields {
 		switch field.Key() {
 		case "host":
-			_, err = parseValue(field, func(text string) (_ string, err error) {
-				e.Host, err = hosts.Parse(text)
-				if err != nil {
-					return "", err
-				}
-				if _, _, ok := e.Host.Single(); !ok {
-					return "", badEntry(text, "stands for many hosts; write an entry for each name or address")
-				}
-				return text, nil
-			})
+			e.Host, err = parseValue(field, parseSingleHost)
 		case "allow":
-			e.Allow, err = parseList(field, parseRequest)
+			e.Allow, err = parseList(field, func(item yamlfile.Node) (requests.Pattern, error) { return parseValue(item, parseRequest) })
 			if len(e.Allow) > maxHTTP {
 				err = field.Errorf("there are more than %d patterns; join some with * or **", maxHTTP)
 			}
@@ -103,15 +94,23 @@ func (r roots) parseHTTPEntry(n yamlfile.Node) (HTTPEntry, error) {
 	return e, nil
 }
 
-func parseRequest(n yamlfile.Node) (p requests.Pattern, err error) {
-	_, err = parseValue(n, func(text string) (_ string, err error) {
-		p, err = requests.Parse(text)
-		if err != nil {
-			return "", badEntry(text, err.Error())
-		}
-		return text, nil
-	})
-	return p, err
+func parseSingleHost(text string) (hosts.Pattern, error) {
+	host, err := hosts.Parse(text)
+	if err != nil {
+		return host, err
+	}
+	if _, _, ok := host.Single(); !ok {
+		return host, badEntry(text, "stands for many hosts; write an entry for each name or address")
+	}
+	return host, nil
+}
+
+func parseRequest(text string) (requests.Pattern, error) {
+	p, err := requests.Parse(text)
+	if err != nil {
+		return p, badEntry(text, err.Error())
+	}
+	return p, nil
 }
 
 // parseSecret quotes no value in its errors, since one may be a pasted secret.
@@ -145,9 +144,7 @@ func (r roots) parseSecret(n yamlfile.Node) (*Secret, error) {
 		case "dummy":
 			s.Dummy, err = parseValue(field, checkVariable)
 		case "plain":
-			var choice string
-			choice, err = field.Choice("true", "false")
-			s.Plain = choice == "true"
+			s.Plain, err = field.Bool()
 		}
 		if err != nil {
 			return nil, err

@@ -2,12 +2,13 @@ package policy
 
 import (
 	"slices"
-
-	"github.com/remit/remit/internal/base/dotenv"
-	"github.com/remit/remit/internal/base/fspath"
+	"strings"
 
 	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/dotenv"
+	"github.com/remit/remit/internal/base/fspath"
 	"github.com/remit/remit/internal/base/record"
+	"github.com/remit/remit/internal/sandbox/egress/hosts"
 	"github.com/remit/remit/internal/sandbox/layout"
 )
 
@@ -29,15 +30,14 @@ func (p *Policy) judgeNeeds(stated, granted action.Needs) (findings []finding, w
 	plain := p.scope("")
 	widened := plain.with(granted)
 	for _, list := range []struct {
-		key     string
-		values  []string
-		asked   *[]string
-		gives   func(scope, string) bool
-		forbids func(string) verdict
+		key    string
+		values []string
+		asked  *[]string
+		gives  func(scope, string) bool
 	}{
-		{"hosts", all.Hosts, &widening.Hosts, scope.givesHost, p.forbidHost},
-		{"write", all.Write, &widening.Write, scope.givesWrite, func(path string) verdict { return p.forbidNeed(Edit, plain.locate(path)) }},
-		{"read", all.Read, &widening.Read, p.givesRead, func(path string) verdict { return p.forbidNeed(Read, plain.locate(path)) }},
+		{"hosts", all.Hosts, &widening.Hosts, scope.givesHost},
+		{"write", all.Write, &widening.Write, scope.givesWrite},
+		{"read", all.Read, &widening.Read, p.givesRead},
 	} {
 		for _, value := range list.values {
 			text, v := list.key+": "+value, builtInAllow(NeedsRule, "the policy grants it")
@@ -49,7 +49,7 @@ func (p *Policy) judgeNeeds(stated, granted action.Needs) (findings []finding, w
 				v = stricter(v, p.beyondCeiling(list.key, value))
 				v.reserved = p.reservesNeed(list.key, value, plain)
 			}
-			findings = append(findings, finding{text: text, kind: "need", verdict: stricter(v, list.forbids(value))})
+			findings = append(findings, finding{text: text, kind: "need", verdict: stricter(v, p.forbidNeed(list.key, value, plain))})
 		}
 	}
 	return findings, widening.With(granted)
@@ -76,9 +76,17 @@ func (p *Policy) givesRead(s scope, path string) bool {
 	return fspath.WithinAny(target, s.writable) || fspath.WithinAny(target, s.readable) || layout.AlwaysReadable(target, s.resolve(p.base.home))
 }
 
-func (p *Policy) forbidNeed(kind Kind, at location) verdict {
-	all := layerSet(p.Layers)
-	return stricter(stricter(all.forbidPath(kind, at), all.forbidPath(Read, at)), p.sandboxDenies(kind, at))
+// forbidNeed returns the denial of a value for the sandbox's list called key, if there is one.
+func (p *Policy) forbidNeed(key, value string, in scope) verdict {
+	if key == "hosts" {
+		return p.forbidHost(value)
+	}
+	all, at := layerSet(p.Layers), in.locate(value)
+	if key == "read" {
+		return stricter(all.forbidPath(Read, at), p.sandboxDenies(Read, at))
+	}
+	byRule := stricter(all.forbidPath(Edit, at), all.forbidPath(Read, at))
+	return stricter(byRule, p.sandboxDenies(Edit, at))
 }
 
 func (p *Policy) beyondCeiling(key, value string) verdict {
@@ -86,4 +94,29 @@ func (p *Policy) beyondCeiling(key, value string) verdict {
 		return verdict{}
 	}
 	return verdict{Effect: record.Deny, Rule: "ceiling", Source: p.ceiling.Source, Reason: value + " is beyond the administrator's ceiling"}
+}
+
+// reservesAll reports whether the administrator reserves every ask.
+func (p *Policy) reservesAll() bool { return len(p.Layers) > 0 && p.Layers[0].Approvals.AdminOnly }
+
+// reservesNeed reports whether a need opens something that a reserved rule is about.
+func (p *Policy) reservesNeed(key, value string, in scope) bool {
+	if len(p.Layers) == 0 || p.Layers[0].Name != AdminLayer {
+		return false
+	}
+	admin := p.Layers[0]
+	if key == "hosts" {
+		want, _ := hosts.Parse(value)
+		return admin.matchHost(want).reserved ||
+			slices.ContainsFunc(admin.Rules, func(r Rule) bool { return r.AdminOnly && r.Kind == Fetch && want.Covers(r.host) })
+	}
+	at := in.locate(value)
+	return admin.matchPath(Read, at).reserved || key == "write" && admin.matchPath(Edit, at).reserved ||
+		slices.ContainsFunc(admin.Rules, func(r Rule) bool {
+			if !r.AdminOnly || r.Kind != Read && (r.Kind != Edit || key != "write") {
+				return false
+			}
+			base, rest := splitGlob(at.resolveGlob(r.glob))
+			return fspath.Within(base, at.target) || strings.Contains(rest, "/") && fspath.Within(at.target, base)
+		})
 }

@@ -17,6 +17,7 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/remit/remit/internal/base/fspath"
 	"github.com/remit/remit/internal/base/yamlfile"
 	"github.com/remit/remit/internal/policy/source"
 )
@@ -141,7 +142,7 @@ func (p *Policy) addFile(layer, path string) error {
 	if absent {
 		return nil
 	}
-	i := slices.IndexFunc(p.Layers, func(l *Layer) bool { return sameFile(l.Path, path) })
+	i := slices.IndexFunc(p.Layers, func(l *Layer) bool { return fspath.SameFile(l.Path, path) })
 	if i >= 0 {
 		p.Layers[i].Trusted = true
 		return nil

@@ -1,14 +1,12 @@
 package policy
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 
-	"github.com/remit/remit/internal/base/fspath"
-
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/remit/remit/internal/base/fspath"
 	"github.com/remit/remit/internal/sandbox/layout"
 )
 
@@ -48,15 +46,6 @@ func (l links) resolveAll(paths []string) []string {
 		resolved[i] = l.resolve(path)
 	}
 	return resolved
-}
-
-func sameFile(a, b string) bool {
-	if a == b {
-		return true
-	}
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
 // splitGlob separates the literal path at the start of glob from the rest.

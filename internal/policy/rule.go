@@ -136,13 +136,14 @@ func (l *Layer) parseRules(n yamlfile.Node, base roots) error {
 			return item.Errorf("there are more rules than the limit of %d; remove some", maxRules)
 		}
 	}
-	l.Rules = slices.DeleteFunc(rules, func(r Rule) bool {
-		expired := r.expired()
-		if expired {
+	l.Rules = rules[:0]
+	for _, r := range rules {
+		if r.expired() {
 			l.Expired = append(l.Expired, r)
+		} else {
+			l.Rules = append(l.Rules, r)
 		}
-		return expired
-	})
+	}
 	return nil
 }
 
@@ -163,13 +164,12 @@ func (l *Layer) appendRules(rules []Rule, n yamlfile.Node, base roots) ([]Rule, 
 		case "reason":
 			r.Reason, err = parseReason(field)
 		case "approver":
-			r.AdminOnly, err = true, l.checkApprover(field)
+			r.AdminOnly = true
+			err = l.checkApprover(field)
 		case "expires":
 			r.Expires, err = field.Time()
 		case "exact":
-			var choice string
-			choice, err = field.Choice("true", "false")
-			r.Exact = choice == "true"
+			r.Exact, err = field.Bool()
 		case "needs":
 			r.Needs, err = base.parseNeeds(field)
 		default:
@@ -225,8 +225,8 @@ func (l *Layer) appendRules(rules []Rule, n yamlfile.Node, base roots) ([]Rule, 
 			continue
 		}
 		if glob, ok := base.inWorkspace(r.glob); ok {
+			r.glob = glob
 			rules = append(rules, r)
-			rules[len(rules)-1].glob = glob
 		}
 	}
 	return rules, nil

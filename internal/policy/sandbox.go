@@ -124,17 +124,17 @@ func parseEntries(n yamlfile.Node, normalize func(string) (string, error)) ([]En
 	})
 }
 
-func parseValue(n yamlfile.Node, normalize func(string) (string, error)) (string, error) {
+func parseValue[T any](n yamlfile.Node, parse func(string) (T, error)) (value T, err error) {
 	text, err := n.Line()
 	if err != nil {
-		return "", err
+		return value, err
 	}
 	if len(text) > maxEntry {
-		return "", n.Errorf("the entry is longer than the limit of %d bytes; shorten it", maxEntry)
+		return value, n.Errorf("the entry is longer than the limit of %d bytes; shorten it", maxEntry)
 	}
-	value, err := normalize(text)
+	value, err = parse(text)
 	if err != nil {
-		return "", n.Errorf("%w", err)
+		return value, n.Errorf("%w", err)
 	}
 	return value, nil
 }

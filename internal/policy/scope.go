@@ -5,9 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/remit/remit/internal/base/fspath"
-
 	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/fspath"
 	"github.com/remit/remit/internal/sandbox/layout"
 )
 

@@ -14,12 +14,12 @@ const maxSourced = 256 << 10
 
 // readScript reads a file in the workspace that the policy does not hide.
 func (p *Policy) readScript(path string, in scope) (text string, ok bool) {
-	at := in.locate(path)
-	if !fspath.Within(at.target, in.workspace) || p.forbidNeed(Read, at).Effect != "" {
+	target := in.resolve(path)
+	if !fspath.Within(target, in.workspace) || p.forbidNeed("read", path, in).Effect != "" {
 		return "", false
 	}
-	data, err := safefile.ReadFile(at.target, maxSourced)
-	if err == nil && dotenv.Named(at.target) {
+	data, err := safefile.ReadFile(target, maxSourced)
+	if err == nil && dotenv.Named(target) {
 		return withoutValues(string(data))
 	}
 	return string(data), err == nil

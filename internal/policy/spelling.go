@@ -1,11 +1,11 @@
 package policy
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/remit/remit/internal/base/fspath"
 	"github.com/remit/remit/internal/base/record"
 )
 
@@ -149,10 +149,10 @@ func (r roots) inWorkspace(glob string) (_ string, ok bool) {
 	case strings.HasPrefix(base+"/", r.workspace+"/"), strings.HasPrefix(base+"/", r.home+"/") && r.home != "":
 	case base == "/":
 		ok = rest != "" && !strings.HasPrefix(rest, "**")
-	case !exists("/" + top):
+	case !fspath.Exists("/" + top):
 		ok = true
 	default:
-		ok = !exists(base) && exists(r.workspace+base)
+		ok = !fspath.Exists(base) && fspath.Exists(r.workspace+base)
 	}
 	return filepath.Join(escapeGlob(r.workspace), glob), ok
 }
@@ -165,9 +165,4 @@ func (r roots) withWorkspaceReadings(entries []Entry) []Entry {
 		}
 	}
 	return entries
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }

@@ -33,8 +33,8 @@ func (p *Policy) Warnings() (lines []string) {
 	return lines
 }
 
-// maxSuspects bounds the rules that Misses tries, as each trial is a pass over all rules.
-const maxSuspects = 100
+// maxTried bounds the rules that Misses tries, as each trial is a pass over all rules.
+const maxTried = 100
 
 var otherSyntax = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^\^|\\[sb]|(^| )[a-z]+\.\*$| \.\+$|\([\w-]+\|[\w|-]+\)|\{[\w-]+,[\w,-]+\}|^[\w -]+\*?, \w|\*\||\|\*`)
@@ -42,17 +42,17 @@ var otherSyntax = sync.OnceValue(func() *regexp.Regexp {
 
 // Misses returns the run rules that do less than they appear to.
 func (p *Policy) Misses() (misses []Miss) {
-	suspects := 0
+	tried := 0
 	for _, l := range p.Layers {
-		for i := 0; i < len(l.Rules) && suspects < maxSuspects; i++ {
+		for i := 0; i < len(l.Rules) && tried < maxTried; i++ {
 			r := &l.Rules[i]
 			switch {
 			case r.Kind != Run || r.Effect == record.Allow || r.Exact:
 			case strings.ContainsAny(r.Pattern, `^\.({,|`) && otherSyntax().MatchString(r.Pattern):
-				suspects++
+				tried++
 				misses = append(misses, Miss{*r, "is matched literally, and is no regular expression, list or pipeline", `write one pattern for each command, with * for any arguments, or a script rule, or add exact: true`})
 			case r.words.isBare():
-				suspects++
+				tried++
 				if p.missesArguments(r) {
 					misses = append(misses, Miss{*r, "matches only without further arguments", fmt.Sprintf("write %s, or add exact: true", yamlfile.Quote(unwrapTool(r.Pattern, "Bash")+" *"))})
 				}

@@ -86,7 +86,8 @@ func (a Action) String() string {
 func (a Action) Sum() string {
 	h := sha256.New()
 	writeList(h, "argv", a.Argv)
-	if t := a.Tool; t != nil {
+	t := a.Tool
+	if t != nil {
 		writeList(h, "tool", []string{t.Name, t.Kind, t.Subject, t.Input})
 	}
 	writeList(h, "cwd", []string{a.Cwd})

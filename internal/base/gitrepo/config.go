@@ -45,7 +45,8 @@ func parseConfig(file, text string) ([]setting, error) {
 	var prefix string
 	for p.pos < len(text) {
 		start, problem := p.pos, ""
-		switch c := p.next(); {
+		c := p.next()
+		switch {
 		case c == '\n' || isBlank(c):
 		case c == '#' || c == ';':
 			p.skipLine()
@@ -142,7 +143,8 @@ func (p *parser) value() (string, bool) {
 	var value []byte
 	kept, quoted := 0, false // value[kept:] is blank space that may prove to be trailing
 	for {
-		switch c := p.next(); {
+		c := p.next()
+		switch {
 		case c == '\n':
 			return string(value[:kept]), !quoted
 		case c == 0:
@@ -187,7 +189,8 @@ func formatConfig(settings []setting) []byte {
 	var open string
 	for _, s := range settings {
 		dot := strings.LastIndexByte(s.key, '.') + 1
-		if prefix := s.key[:dot]; prefix != open {
+		prefix := s.key[:dot]
+		if prefix != open {
 			open = prefix
 			section, sub, hasSub := strings.Cut(strings.TrimSuffix(prefix, "."), ".")
 			out = append(append(out, '['), section...)

@@ -115,7 +115,8 @@ func (j *Judge) Classify(root, path string) (Control, bool) {
 		first, beneath, _ := strings.Cut(rest, "/")
 		spelled, _, _ := strings.Cut(path[end+1:], "/")
 		end += 1 + len(spelled)
-		switch kind := controls[rest]; {
+		kind := controls[rest]
+		switch {
 		case rest == ".git":
 			return Control{Pointer, path, dir}, true
 		case kind == CommonDir, kind != 0 && j.isGitDir(dir):
@@ -169,7 +170,8 @@ func (j *Judge) MayCreate(path string) bool {
 // isHarmlessDir reports whether a command could have made all control files of the git folder dir without a question.
 func (j *Judge) isHarmlessDir(dir string) bool {
 	for name, kind := range controls {
-		if path := dir + "/" + name; j.exists(path) && !j.IsHarmless(Control{kind, path, dir}, j.locate(path)) {
+		path := dir + "/" + name
+		if j.exists(path) && !j.IsHarmless(Control{kind, path, dir}, j.locate(path)) {
 			return false
 		}
 	}
@@ -272,7 +274,8 @@ func (j *Judge) follow(base, path string) (string, Place) {
 		return "", Unguarded
 	}
 	for _, link := range route.Links {
-		if place := j.Place(link.Path); place == Guarded || place == Unguarded {
+		place := j.Place(link.Path)
+		if place == Guarded || place == Unguarded {
 			return "", Unguarded
 		}
 	}

@@ -81,8 +81,10 @@ func join(base, path string) string {
 	if !filepath.IsAbs(path) {
 		path = base + "/" + path
 	}
-	if i := strings.LastIndex(path+"/", "/../"); i >= 0 {
-		if dir := resolve(path[:i+3]); dir != "" {
+	i := strings.LastIndex(path+"/", "/../")
+	if i >= 0 {
+		dir := resolve(path[:i+3])
+		if dir != "" {
 			return filepath.Join(dir, path[i+3:])
 		}
 	}

@@ -65,7 +65,8 @@ func (j *Judge) harmlessPointer(workTree, text string) bool {
 		return false
 	}
 	// git worktree add writes commondir last.
-	if parent := filepath.Dir(gitDir); filepath.Base(parent) == "worktrees" && !j.hasNoHooks(workTree, filepath.Dir(parent)) {
+	parent := filepath.Dir(gitDir)
+	if filepath.Base(parent) == "worktrees" && !j.hasNoHooks(workTree, filepath.Dir(parent)) {
 		return false
 	}
 	return j.hasNoHooks(workTree, gitDir)

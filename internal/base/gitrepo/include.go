@@ -47,7 +47,8 @@ func (l *loader) load(file string, parents ...string) error {
 		if !l.includes(s, file) {
 			continue
 		}
-		if path := expand(s.value, l.home); path != "" {
+		path := expand(s.value, l.home)
+		if path != "" {
 			if err := l.load(join(filepath.Dir(file), path), append(parents, file)...); err != nil {
 				return err
 			}
@@ -102,7 +103,8 @@ func expand(path, home string) string {
 
 // userFile returns the path of a file in git's XDG folder, or "".
 func userFile(home string, getenv func(string) string, name string) string {
-	if dir := getenv("XDG_CONFIG_HOME"); filepath.IsAbs(dir) {
+	dir := getenv("XDG_CONFIG_HOME")
+	if filepath.IsAbs(dir) {
 		return filepath.Join(dir, "git", name)
 	}
 	if filepath.IsAbs(home) {
@@ -113,7 +115,8 @@ func userFile(home string, getenv func(string) string, name string) string {
 
 // defaultGlobalFiles returns the user's config files, the weaker first.
 func defaultGlobalFiles(home string, getenv func(string) string) (files []string) {
-	if file := userFile(home, getenv, "config"); file != "" {
+	file := userFile(home, getenv, "config")
+	if file != "" {
 		files = append(files, file)
 	}
 	if filepath.IsAbs(home) {

@@ -87,7 +87,8 @@ func IndexDigest(r io.Reader, gitDir string) string {
 // newIndexReader reads the header, and returns the number of entries. That is 0 for what is no index.
 func newIndexReader(r io.Reader, commonDir string) (*indexReader, uint32) {
 	in := &indexReader{Reader: bufio.NewReaderSize(r, 16<<10), idSize: 20}
-	if settings, _ := readConfig(filepath.Join(commonDir, "config")); last(settings, "extensions.objectformat") == "sha256" {
+	settings, _ := readConfig(filepath.Join(commonDir, "config"))
+	if last(settings, "extensions.objectformat") == "sha256" {
 		in.idSize = 32
 	}
 	var header [12]byte
@@ -128,7 +129,8 @@ func (in *indexReader) next() (entry IndexEntry, intended, ok bool) {
 	}
 	entry = IndexEntry{Name: prefix + string(bytes.TrimSuffix(name, []byte{0})), ID: fixed[statSize:][:in.idSize], Inode: binary.BigEndian.Uint32(fixed[20:])}
 	entry.staged = slices.Concat(fixed[24:28], fixed[statSize:])
-	if seconds := binary.BigEndian.Uint32(fixed); seconds != 0 {
+	seconds := binary.BigEndian.Uint32(fixed)
+	if seconds != 0 {
 		entry.Changed = time.Unix(int64(seconds), int64(binary.BigEndian.Uint32(fixed[4:])))
 	}
 	if !in.compressed {
@@ -183,7 +185,8 @@ func Tracked(paths []string) map[string]IndexEntry {
 		slices.Sort(names)
 		for entry := range repo.Index() {
 			for ; len(names) > 0 && names[0] <= entry.Name; names = names[1:] {
-				if name := names[0]; name == entry.Name || strings.HasSuffix(name, "/") && strings.HasPrefix(entry.Name, name) {
+				name := names[0]
+				if name == entry.Name || strings.HasSuffix(name, "/") && strings.HasPrefix(entry.Name, name) {
 					tracked[strings.TrimSuffix(root, "/")+"/"+name] = entry
 				}
 			}

@@ -101,7 +101,8 @@ func (j *Judge) harmlessConfig(c Control, before, after []byte) bool {
 }
 
 func (j *Judge) harmlessSetting(c Control, s setting, old, now []setting) bool {
-	switch pattern := s.pattern(); {
+	pattern := s.pattern()
+	switch {
 	case slices.Contains(notInOwn, pattern) && j.Common != "" && fspath.Within(c.Dir, j.Common):
 		return false
 	case pattern == "core.bare":
@@ -122,7 +123,7 @@ func (j *Judge) harmlessSetting(c Control, s setting, old, now []setting) bool {
 		gitDir, _ := j.follow(workTree, strings.TrimPrefix(pointer, "gitdir: "))
 		return place == Guarded && (workTree+"/.git" == c.Dir || pointer != "" && gitDir == c.Dir)
 	}
-	return s.takesAnyValue() || someValues[s.pattern()] != nil
+	return s.takesAnyValue() || someValues[pattern] != nil
 }
 
 // harmlessURL accepts a folder whose hooks no command can have written, and a host that the policy or the repository knows.
@@ -174,7 +175,8 @@ func parseURL(url string) (host, path string, ok bool) {
 		return "", "", false
 	}
 	host = host[strings.IndexByte(host, '@')+1:]
-	if end := strings.LastIndexByte(host, ':'); end > strings.LastIndexByte(host, ']') {
+	end := strings.LastIndexByte(host, ':')
+	if end > strings.LastIndexByte(host, ']') {
 		host = host[:end]
 	}
 	return strings.ToLower(host), "", host != "" && !strings.Contains(strings.TrimPrefix(host, "["), "[")

@@ -55,7 +55,8 @@ func (p *protector) userConfig(getenv func(string) string) error {
 	// The defaults count even when overridden: a later git may lack the override.
 	files := append(defaultGlobalFiles(p.home, getenv), "/etc/gitconfig")
 	for _, name := range []string{"GIT_CONFIG_SYSTEM", "GIT_CONFIG_GLOBAL"} {
-		if file := getenv(name); filepath.IsAbs(file) {
+		file := getenv(name)
+		if filepath.IsAbs(file) {
 			files = append(files, filepath.Clean(file))
 		}
 	}
@@ -69,7 +70,8 @@ func (p *protector) userConfig(getenv func(string) string) error {
 func (l *loader) hooksPaths() (paths []string) {
 	for _, s := range l.settings {
 		if s.key == "core.hookspath" {
-			if path := expand(s.value, l.home); path != "" {
+			path := expand(s.value, l.home)
+			if path != "" {
 				paths = append(paths, path)
 			}
 		}
@@ -132,8 +134,9 @@ func (p *protector) gitDir(dir, workTree string, inherited []string) error {
 	if err != nil {
 		return err
 	}
-	if value := last(l.settings, "core.worktree"); workTree == "" && value != "" {
-		workTree = join(dir, value)
+	configured := last(l.settings, workTreeKey)
+	if workTree == "" && configured != "" {
+		workTree = join(dir, configured)
 		p.paths = append(p.paths, filepath.Join(workTree, ".git"))
 	}
 	// A push runs the hooks of a remote on this machine, so no link may turn the way there elsewhere.
@@ -170,7 +173,8 @@ func (p *protector) hooks(workTree string, dirs []string) error {
 			return err
 		}
 		// Husky's hooks only start the scripts in the folder above.
-		if parent := filepath.Dir(dir); filepath.Base(dir) == "_" && filepath.Base(parent) == ".husky" {
+		parent := filepath.Dir(dir)
+		if filepath.Base(dir) == "_" && filepath.Base(parent) == ".husky" {
 			if err := p.hookFolder(parent); err != nil {
 				return err
 			}
@@ -235,7 +239,8 @@ func (p *protector) modules(dir string, top bool) error {
 }
 
 func (p *protector) list(dir string) ([]fs.DirEntry, error) {
-	if p.folders++; p.folders > maxGitFolders {
+	p.folders++
+	if p.folders > maxGitFolders {
 		return nil, fmt.Errorf("more than %d hook, worktree and submodule folders at %q; remove unused ones", maxGitFolders, dir)
 	}
 	return readDir(dir)

@@ -92,7 +92,8 @@ func (r *Repo) Writable() []string {
 	var owner string
 	switch {
 	case gitDir == common:
-		if owner = configuredWorkTree(gitDir); owner == "" && isSetApart(gitDir) {
+		owner = configuredWorkTree(gitDir)
+		if owner == "" && isSetApart(gitDir) {
 			owner = workTree
 		}
 	case filepath.Dir(gitDir) == filepath.Join(common, "worktrees"):
@@ -127,7 +128,8 @@ func (r *Repo) Borrowed() []string {
 		}
 		text, _ := ReadFile(list) // git then says what is missing.
 		for line := range strings.Lines(string(text)) {
-			if dir := join(dirs[i], strings.TrimSpace(line)); filepath.Base(dir) == "objects" && dir != dirs[i] && fspath.Exists(dir+"/../HEAD") {
+			dir := join(dirs[i], strings.TrimSpace(line))
+			if filepath.Base(dir) == "objects" && dir != dirs[i] && fspath.Exists(dir+"/../HEAD") {
 				dirs = append(dirs, dir)
 			}
 		}
@@ -161,7 +163,8 @@ func configuredWorkTree(gitDir string) string {
 		if err != nil {
 			return ""
 		}
-		if value := last(settings, "core.worktree"); value != "" {
+		value := last(settings, "core.worktree")
+		if value != "" {
 			workTree = join(gitDir, value)
 		}
 	}

@@ -31,7 +31,8 @@ func LoadUser(home string, getenv func(string) string) *User {
 
 // GlobalFiles returns the files that git reads by itself, the weaker first.
 func (u *User) GlobalFiles() []string {
-	if file := u.getenv("GIT_CONFIG_GLOBAL"); file != "" {
+	file := u.getenv("GIT_CONFIG_GLOBAL")
+	if file != "" {
 		return []string{file}
 	}
 	return defaultGlobalFiles(u.home, u.getenv)
@@ -102,7 +103,8 @@ func (u *User) Copy(file, helper string, extra ...Pair) []byte {
 			settings[i].value = join(filepath.Dir(file), s.value)
 		}
 		kind, pattern, _ := strings.Cut(s.key, ":")
-		if start, rest, _ := strings.Cut(pattern, "/"); strings.HasPrefix(kind, "includeif.gitdir") {
+		start, rest, _ := strings.Cut(pattern, "/")
+		if strings.HasPrefix(kind, "includeif.gitdir") {
 			switch start {
 			case ".":
 				settings[i].key = kind + ":" + filepath.Dir(resolve(file)) + "/" + rest

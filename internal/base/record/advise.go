@@ -61,13 +61,6 @@ func adviseOnChanges(r *Record) string {
 	return advice
 }
 
-func andMore(n int) string {
-	if n == 0 {
-		return ""
-	}
-	return fmt.Sprintf(" and %d more", n)
-}
-
 func ruleOf(d Decision) string {
 	rule := "the policy's default"
 	if d.Rule != "" && d.Rule != "default" {

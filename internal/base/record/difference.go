@@ -63,7 +63,8 @@ func (f finding) target() string {
 
 // rank is lower for what is more often the reason that a command fails.
 func (f finding) rank() int {
-	if b := f.block; b != nil {
+	b := f.block
+	if b != nil {
 		switch {
 		case b.Kind == Limit, b.Kind == Sign, b.Kind == Credential:
 			return 0

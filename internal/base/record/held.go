@@ -13,14 +13,6 @@ func (r *Record) waits() bool {
 	return len(r.Held) > 0 && (r.Approval == nil || r.Approval.Scope == "")
 }
 
-func describeHeld(r *Record) string {
-	var paths []string
-	for _, c := range firstFew(r.Held) {
-		paths = append(paths, fmt.Sprintf("%s (%s)", shorten(c.Path, maxSummaryText), c.Change))
-	}
-	return strings.Join(paths, ", ") + andMore(len(r.Held)-len(paths))
-}
-
 // Untabbed returns the lines of a diff with spaces for tabs, which would otherwise be shown as escapes.
 func Untabbed(diff []string) (lines []string) {
 	for _, line := range diff {
@@ -32,13 +24,15 @@ func Untabbed(diff []string) (lines []string) {
 // tellHeld says what waits for a person, and whether the run was put back.
 func tellHeld(p *printer, r *Record) {
 	if r.waits() && r.Outcome != Held {
-		p.line("held for a person: %s", describeHeld(r))
+		p.line("held for a person: %s", listChanges(r.Held))
 	}
-	if a := r.Approval; r.waits() && a != nil {
+	a := r.Approval
+	if r.waits() && a != nil {
 		for _, line := range Untabbed(a.Diff[:min(len(a.Diff), maxHeldLines)]) {
 			p.line("| %s", shorten(line, maxSummaryText))
 		}
-		if more := len(a.Diff) - maxHeldLines; more > 0 {
+		more := len(a.Diff) - maxHeldLines
+		if more > 0 {
 			p.line("| and %s", Plural(more, "more line"))
 		}
 		p.line("%s", describeApproval(r))

@@ -123,7 +123,8 @@ func (l *Log) Prune(before time.Time, dryRun bool) (pruned []string, err error) 
 		if id >= FirstID(before) {
 			break
 		}
-		if info, statErr := os.Stat(l.path(id)); statErr == nil && info.ModTime().Before(before) {
+		info, statErr := os.Stat(l.path(id))
+		if statErr == nil && info.ModTime().Before(before) {
 			pruned = append(pruned, id)
 			if !dryRun {
 				err = errors.Join(err, os.RemoveAll(l.path(id)))

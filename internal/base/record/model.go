@@ -28,7 +28,8 @@ func TellWith(r *Record, howToAsk func(needs string) string) string {
 	if r.Outcome == Failed && !stopped {
 		p.line("The sandbox stopped nothing.")
 	}
-	if a := r.Approval; a != nil && r.Outcome == ApprovalUnavailable {
+	a := r.Approval
+	if a != nil && r.Outcome == ApprovalUnavailable {
 		p.line("%s", describeApproval(r))
 		for _, change := range firstFew(a.Changed) {
 			p.line("An earlier approval no longer covers it: %s", shorten(change, maxSummaryText))
@@ -45,7 +46,8 @@ func TellWith(r *Record, howToAsk func(needs string) string) string {
 	if r.Attempts >= stuckAfter {
 		p.line("Change the plan: this same call has been stopped %d times in a row, and repeating it will not help.", r.Attempts)
 	}
-	if choices := choicesAfter(r, howToAsk); len(choices) > 0 {
+	choices := choicesAfter(r, howToAsk)
+	if len(choices) > 0 {
 		p.line("Your choices:")
 		for _, choice := range choices {
 			p.line("- %s", choice)
@@ -59,7 +61,8 @@ func tellStopped(p *printer, r *Record) {
 	for _, f := range firstFew(found) {
 		p.line("%s", describeFinding(f, "The sandbox stopped:"))
 	}
-	if more := len(found) - len(firstFew(found)) + r.BlockedOmitted; more > 0 {
+	more := len(found) - len(firstFew(found)) + r.BlockedOmitted
+	if more > 0 {
 		p.line("It stopped %d more: `remit show %s` gives a person the details.", more, r.ID)
 	}
 }
@@ -72,12 +75,14 @@ func choicesAfter(r *Record, howToAsk func(string) string) []string {
 	)
 	switch r.Outcome {
 	case Failed, Succeeded:
-		if needs := needsToAsk(r); needs != "" && len(r.Blocked) == 0 {
+		needs := needsToAsk(r)
+		if needs != "" && len(r.Blocked) == 0 {
 			return []string{"ask for the access: " + howToAsk(needs), offline}
 		}
 		return adviseModelOnDifference(r)
 	case Blocked:
-		if needs := needsToAsk(r); needs != "" {
+		needs := needsToAsk(r)
+		if needs != "" {
 			return []string{offline, smaller, "ask for the access: " + howToAsk(needs), report}
 		}
 		return []string{offline + " (it cannot be asked for in this call)", smaller, report}
@@ -101,7 +106,8 @@ func choicesAfter(r *Record, howToAsk func(string) string) []string {
 // needsToAsk returns, as JSON, the stated needs together with those that would
 // lift the blocks. It returns "" if there is nothing more to ask for.
 func needsToAsk(r *Record) string {
-	if tool := r.Action.Tool; tool != nil && tool.Kind != "edit" {
+	tool := r.Action.Tool
+	if tool != nil && tool.Kind != "edit" {
 		return "" // Only the shell and the tools that edit take needs.
 	}
 	asks := false
@@ -124,7 +130,8 @@ func adviseModelOnDifference(r *Record) []string {
 	if len(found) == 0 || found[0].difference == nil {
 		return nil
 	}
-	switch d := found[0].difference; d.Kind {
+	d := found[0].difference
+	switch d.Kind {
 	case Withheld:
 		return []string{"set it in the command, to a value that is fit for a test", "report the gap: a person can pass it on with `remit allow --env " + d.Target + "`"}
 	case Discarded:

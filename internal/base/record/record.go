@@ -1,5 +1,5 @@
 // Package record holds what happened to an action: the [Record] itself, the
-// [Log] that keeps it, and its telling for people and models.
+// [Log] that keeps it, and the text that people and models get of it.
 package record
 
 import (

@@ -106,7 +106,8 @@ func Command(r *Record) string { return shorten(r.Action.String(), maxTableComma
 
 // decider names the person who answered, or else the rule.
 func decider(r *Record) string {
-	switch a := r.Approval; {
+	a := r.Approval
+	switch {
 	case a != nil && a.Scope != "":
 		return a.By + ", " + a.Scope
 	case a != nil && a.By != "":

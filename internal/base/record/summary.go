@@ -5,8 +5,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-
-	"github.com/remit/remit/internal/base/safetext"
 )
 
 const (
@@ -30,7 +28,8 @@ func Summary(w io.Writer, r *Record) {
 	for _, f := range firstFew(found) {
 		p.line("%s", describeFinding(f, "blocked"))
 	}
-	if more := len(found) - maxSummarized; more > 0 {
+	more := len(found) - maxSummarized
+	if more > 0 {
 		p.line("and %d more", more)
 	}
 	if r.BlockedOmitted > 0 {
@@ -42,10 +41,11 @@ func Summary(w io.Writer, r *Record) {
 		return
 	}
 	p.line("%s", Headline(r))
-	if a := r.Approval; r.Outcome == ApprovalUnavailable && a != nil {
+	a := r.Approval
+	if r.Outcome == ApprovalUnavailable && a != nil {
 		p.line("%s", describeApproval(r))
 		if len(a.Changed) > 0 {
-			p.line("an earlier approval no longer covers it: %s", strings.Join(firstFew(a.Changed), ", ")+andMore(len(a.Changed)-len(firstFew(a.Changed))))
+			p.line("an earlier approval no longer covers it: %s", listFew(a.Changed))
 		}
 	}
 	tellHeld(&p, r)
@@ -83,7 +83,7 @@ func Headline(r *Record) string {
 	case Blocked:
 		return "the command " + ending + "; what the sandbox blocked may or may not be the cause"
 	case Held:
-		return "its changes to protected paths are not made until a person approves: " + describeHeld(r)
+		return "its changes to protected paths are not made until a person approves: " + listChanges(r.Held)
 	case TimedOut:
 		return "the command timed out and was stopped after " + r.elapsed()
 	case Interrupted:
@@ -116,7 +116,7 @@ func DeniedParts(d Decision) string {
 	if len(denied) == 0 || !slices.ContainsFunc(d.Parts, func(part Part) bool { return part.Text != d.Parts[0].Text }) {
 		return ""
 	}
-	return "; what is denied is " + strings.Join(firstFew(denied), ", ") + andMore(len(denied)-len(firstFew(denied)))
+	return "; what is denied is " + listFew(denied)
 }
 
 // describeApproval says where the request of r, which must have one, stood.
@@ -162,63 +162,25 @@ func summarizeChanges(changes []Change) string {
 // NameChanges names the first changes. Git's own files would crowd out the ones
 // that matter, so it only counts them.
 func NameChanges(changes []Change) string {
-	var named []string
-	more, inGit := 0, 0
-	for _, c := range changes {
-		switch {
-		case InGit(c.Path):
-			inGit++
-		case len(named) < maxSummarized:
-			named = append(named, fmt.Sprintf("%s (%s)", shorten(c.Path, maxSummaryText), c.Change))
-		default:
-			more++
-		}
-	}
+	named := slices.DeleteFunc(slices.Clone(changes), func(c Change) bool { return InGit(c.Path) })
 	var groups []string
 	if len(named) > 0 {
-		groups = append(groups, strings.Join(named, ", ")+andMore(more))
+		groups = append(groups, listChanges(named))
 	}
+	inGit := len(changes) - len(named)
 	if inGit > 0 {
 		groups = append(groups, Plural(inGit, "path")+" in .git")
 	}
 	return strings.Join(groups, "; ")
 }
 
+func listChanges(changes []Change) string {
+	var few []string
+	for _, c := range firstFew(changes) {
+		few = append(few, fmt.Sprintf("%s (%s)", shorten(c.Path, maxSummaryText), c.Change))
+	}
+	return strings.Join(few, ", ") + andMore(len(changes)-len(few))
+}
+
 // InGit reports whether a relative path lies in a repository's own folder.
 func InGit(path string) bool { return strings.Contains("/"+path, "/.git/") }
-
-func firstFew[T any](list []T) []T { return list[:min(len(list), maxSummarized)] }
-
-// Plural returns a count with its noun, as in "2 paths".
-func Plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
-// shorten makes s safe to print, and cuts out its middle beyond limit characters.
-func shorten(s string, limit int) string {
-	runes := []rune(safetext.Line(s))
-	if len(runes) <= limit {
-		return string(runes)
-	}
-	tail := limit / 3
-	return string(runes[:limit-tail-1]) + "…" + string(runes[len(runes)-tail:])
-}
-
-// A printer passes every line through safetext, and gathers them for one write.
-type printer struct {
-	prefix string
-	text   strings.Builder
-}
-
-func (p *printer) line(format string, args ...any) {
-	fmt.Fprintln(&p.text, p.prefix+safetext.Line(fmt.Sprintf(format, args...)))
-}
-
-func (p *printer) flush(w io.Writer) {
-	if p.text.Len() > 0 {
-		fmt.Fprint(w, p.text.String())
-	}
-}

@@ -51,7 +51,8 @@ func cleanURL(repo string) (string, error) {
 	if err != nil || u.Opaque != "" {
 		return "", errForm
 	}
-	if _, has := u.User.Password(); has {
+	_, has := u.User.Password()
+	if has {
 		return "", errPassword
 	}
 	// Forges take a token in the place of a user's name.

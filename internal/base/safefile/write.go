@@ -63,7 +63,9 @@ func renameOver(root *os.Root, name string, data []byte, opts Options) error {
 	if err != nil {
 		return err
 	}
-	err = cmp.Or(fill(f, data, opts), f.Close())
+	err = fill(f, data, opts)
+	closeErr := f.Close()
+	err = cmp.Or(err, closeErr)
 	if err == nil {
 		err = root.Rename(temp, name)
 	}
@@ -97,15 +99,15 @@ func RemoveAll(path string) error {
 		return err
 	}
 	defer parent.Close()
-	unlockErr := unlock(parent, filepath.Base(path))
+	modeErr := makeWritable(parent, filepath.Base(path))
 	if err := os.RemoveAll(path); err != nil {
-		return errors.Join(unlockErr, err)
+		return errors.Join(modeErr, err)
 	}
 	return nil
 }
 
-// unlock opens a folder, and those beneath it, to their owner.
-func unlock(parent *os.Root, name string) error {
+// makeWritable opens a folder, and those beneath it, to their owner.
+func makeWritable(parent *os.Root, name string) error {
 	if info, err := parent.Lstat(name); err != nil || !info.IsDir() {
 		return err
 	}
@@ -120,7 +122,8 @@ func unlock(parent *os.Root, name string) error {
 	entries, err := fs.ReadDir(dir.FS(), ".")
 	for _, entry := range entries {
 		if entry.IsDir() {
-			err = cmp.Or(err, unlock(dir, entry.Name()))
+			childErr := makeWritable(dir, entry.Name())
+			err = cmp.Or(err, childErr)
 		}
 	}
 	return err

@@ -67,7 +67,8 @@ func (m *Model) answer(w http.ResponseWriter, r *http.Request, body []byte, pars
 	}
 	turn := Say("unscripted")
 	for _, marker := range m.markers {
-		if turns := m.script[marker]; len(turns) > 0 && strings.Contains(req.opening, marker) {
+		turns := m.script[marker]
+		if len(turns) > 0 && strings.Contains(req.opening, marker) {
 			req.Marker, turn = marker, turns[min(req.Turn, len(turns)-1)]
 			break
 		}

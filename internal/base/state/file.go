@@ -20,7 +20,7 @@ func WriteFile(path string, data []byte) error {
 	return nil
 }
 
-// Due reports whether a daily chore is to be done now, and notes in the file
+// Due reports whether a daily task is to be done now, and notes in the file
 // marker that it is. Two processes may both find it due.
 func Due(marker string) bool {
 	if info, err := os.Lstat(marker); err == nil && time.Since(info.ModTime()).Abs() < 24*time.Hour {

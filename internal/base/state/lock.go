@@ -16,10 +16,13 @@ func Lock(f *os.File) error {
 
 // LockWithin is [Lock] that gives up after timeout.
 func LockWithin(f *os.File, timeout time.Duration) bool {
-	for deadline := time.Now().Add(timeout); ; time.Sleep(2 * time.Millisecond) {
-		if locked, _ := flock(f, false); locked || time.Now().After(deadline) {
+	deadline := time.Now().Add(timeout)
+	for {
+		locked, _ := flock(f, false)
+		if locked || time.Now().After(deadline) {
 			return locked
 		}
+		time.Sleep(2 * time.Millisecond)
 	}
 }
 

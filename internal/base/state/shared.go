@@ -16,8 +16,8 @@ import (
 type Shared struct {
 	// Dir is free of symbolic links.
 	Dir string
-	// mark is this run's locked file in the folder "runs".
-	mark *os.File
+	// lock is this run's file in the folder "runs".
+	lock *os.File
 }
 
 // ErrOtherMounts means that a running command has other mounts in the session's /tmp.
@@ -59,7 +59,7 @@ func (d Dirs) Join(workspace, session, run, mounts string) (*Shared, error) {
 		if err := os.Chmod(s.Tmp(), fs.ModeSticky|0o777); err != nil {
 			return err
 		}
-		s.mark, err = CreateLocked(filepath.Join(dir, "runs", run+"."+mounts))
+		s.lock, err = CreateLocked(filepath.Join(dir, "runs", run+"."+mounts))
 		return err
 	})
 }
@@ -73,16 +73,17 @@ func (s *Shared) Ports() string { return filepath.Join(s.Dir, "ports") }
 // Leave ends the run's hold. If no other run is left, it removes the given mount points from Tmp.
 func (s *Shared) Leave(mountPoints []string) {
 	// What is left behind here goes with the session.
-	_ = os.Remove(s.mark.Name())
-	s.mark.Close()
+	_ = os.Remove(s.lock.Name())
+	s.lock.Close()
 	if len(mountPoints) == 0 {
 		return
 	}
 	_ = withRuns(s.Dir, func(running []string) error {
+		if len(running) > 0 {
+			return nil
+		}
 		for _, name := range mountPoints {
-			if len(running) == 0 {
-				_ = os.Remove(filepath.Join(s.Tmp(), name))
-			}
+			_ = os.Remove(filepath.Join(s.Tmp(), name))
 		}
 		return nil
 	})
@@ -92,7 +93,8 @@ func (s *Shared) Leave(mountPoints []string) {
 func (d Dirs) EndSession(session string) {
 	entries, _ := os.ReadDir(d.sharedRoot()) // What is missed goes once it is idle.
 	for _, entry := range entries {
-		if _, name, _ := strings.Cut(entry.Name(), "-"); name == session {
+		_, name, _ := strings.Cut(entry.Name(), "-")
+		if name == session {
 			removeShared(filepath.Join(d.sharedRoot(), entry.Name()))
 		}
 	}
@@ -128,7 +130,7 @@ func removeShared(dir string) {
 	})
 }
 
-// withRuns calls work with the names of the marks that live runs hold in a session's folder. No run joins meanwhile.
+// withRuns calls work with the names of the locks that live runs hold in a session's folder. No run joins meanwhile.
 func withRuns(dir string, work func(running []string) error) error {
 	lock, err := os.Open(dir)
 	if err != nil {

@@ -12,7 +12,8 @@ func flock(f *os.File, wait bool) (locked bool, err error) {
 	if !wait {
 		how |= unix.LOCK_NB
 	}
-	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
+	err = unix.Flock(int(f.Fd()), how)
+	for errors.Is(err, unix.EINTR) {
 		err = unix.Flock(int(f.Fd()), how)
 	}
 	if errors.Is(err, unix.EWOULDBLOCK) {

@@ -57,7 +57,8 @@ func Delete(data []byte, name, key, id string) ([]byte, error) {
 		if d == nil {
 			return nil, fmt.Errorf("%s: its layout leaves no safe way to take out %s; remove that by hand", printable(name), Quote(id))
 		}
-		if bare := d.first(d.withoutScaffold(), d.items()); bare != nil {
+		bare := d.first(d.withoutAddedList(), d.items())
+		if bare != nil {
 			d = bare
 		}
 	}

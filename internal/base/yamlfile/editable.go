@@ -30,10 +30,7 @@ func OpenEditable(path string) (Editable, error) {
 		err = file.read()
 	}
 	if err == nil {
-		dir := filepath.Dir(file.Target)
-		for err = mayWrite(dir); errors.Is(err, fs.ErrNotExist) && dir != filepath.Dir(dir); err = mayWrite(dir) {
-			dir = filepath.Dir(dir)
-		}
+		err = mayCreateIn(filepath.Dir(file.Target))
 	}
 	if err != nil {
 		return Editable{}, fmt.Errorf("%s cannot be edited: %w; change it by hand", printable(path), err)
@@ -42,17 +39,29 @@ func OpenEditable(path string) (Editable, error) {
 }
 
 func (e *Editable) read() (err error) {
-	if e.Target, err = filepath.EvalSymlinks(e.Target); err != nil {
+	e.Target, err = filepath.EvalSymlinks(e.Target)
+	if err != nil {
 		return err
 	}
-	if e.Data, err = safefile.ReadFile(e.Target, MaxSize); err != nil {
+	e.Data, err = safefile.ReadFile(e.Target, MaxSize)
+	if err != nil {
 		return err
 	}
-	if e.Info, err = os.Stat(e.Target); err != nil {
+	e.Info, err = os.Stat(e.Target)
+	if err != nil {
 		return err
 	}
 	if e.Info.Mode()&0o200 == 0 {
 		return errors.New("it is read-only")
 	}
 	return mayWrite(e.Target)
+}
+
+// mayCreateIn asks about dir, or else the nearest folder above it that exists.
+func mayCreateIn(dir string) error {
+	err := mayWrite(dir)
+	if errors.Is(err, fs.ErrNotExist) && dir != filepath.Dir(dir) {
+		return mayCreateIn(filepath.Dir(dir))
+	}
+	return err
 }

@@ -40,7 +40,8 @@ func (n Node) Entries() ([]Node, error) {
 	if len(keys) > maxEntries {
 		return nil, n.Errorf("has more than the limit of %d keys; use fewer", maxEntries)
 	}
-	if i := slices.IndexFunc(keys, func(key string) bool { return printable(key) != key }); i >= 0 {
+	i := slices.IndexFunc(keys, func(key string) bool { return printable(key) != key })
+	if i >= 0 {
 		return nil, n.Errorf("the key %s holds a control character; remove it", Quote(keys[i]))
 	}
 	return n.Fields(keys...)
@@ -73,7 +74,8 @@ func (n Node) appendJSON(out []byte) (_ []byte, err error) {
 	brackets, items := "[]", n.items()
 	if n.IsMapping() {
 		brackets = "{}"
-		if items, err = n.Entries(); err != nil {
+		items, err = n.Entries()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -85,7 +87,8 @@ func (n Node) appendJSON(out []byte) (_ []byte, err error) {
 		if n.IsMapping() {
 			out = append(appendString(out, item.key), ':')
 		}
-		if out, err = item.appendJSON(out); err != nil {
+		out, err = item.appendJSON(out)
+		if err != nil {
 			return nil, err
 		}
 	}

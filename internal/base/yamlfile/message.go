@@ -27,7 +27,8 @@ func printable(s string) string {
 	return s
 }
 
-// syntaxError gives the parser's error, which is only text, a place and a remedy.
+// syntaxError gives the parser's error a place and a remedy. The library has no typed errors, so
+// this reads its words. If they change, only the hint gets worse.
 func syntaxError(name string, data []byte, err error) error {
 	problem, line := strings.TrimPrefix(err.Error(), "yaml: "), 1
 	if rest, ok := strings.CutPrefix(problem, "line "); ok {
@@ -82,7 +83,8 @@ func countsFromZero(problem string) bool {
 func slashComment(data []byte) int {
 	number := 0
 	for line := range bytes.Lines(data) {
-		if number++; bytes.HasPrefix(bytes.TrimSpace(line), []byte("//")) {
+		number++
+		if bytes.HasPrefix(bytes.TrimSpace(line), []byte("//")) {
 			return number
 		}
 	}
@@ -102,7 +104,8 @@ func Suggest(got string, choices []string) string {
 	got = strings.ToLower(shorten(got, 64))
 	nearest, least := "", len(got)/3+2
 	for _, choice := range choices {
-		if d := editDistance(got, strings.ToLower(choice)); d < least {
+		d := editDistance(got, strings.ToLower(choice))
+		if d < least {
 			nearest, least = choice, d
 		}
 	}

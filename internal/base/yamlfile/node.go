@@ -95,7 +95,8 @@ func (n Node) Fields(known ...string) ([]Node, error) {
 		if !slices.Contains(known, name) {
 			return nil, key.Errorf("unknown key %s; %s", Quote(name), Suggest(name, known))
 		}
-		if i := indexOfKey(fields, name); i >= 0 {
+		i := indexOfKey(fields, name)
+		if i >= 0 {
 			return nil, key.Errorf("duplicate key %q, first on line %d; keep one", name, fields[i].line)
 		}
 		value.key, value.line = name, key.line
@@ -228,6 +229,12 @@ func (n Node) Int() (int, error) {
 		return 0, n.mismatch("a whole number of at most nine digits")
 	}
 	return int(number), nil
+}
+
+// Bool returns true or false, quoted or not.
+func (n Node) Bool() (bool, error) {
+	choice, err := n.Choice("true", "false")
+	return choice == "true", err
 }
 
 // Choice returns the one of choices that the value names, whatever its case.

@@ -62,7 +62,8 @@ func (d *document) blockEnd() int {
 	if len(d.root.Content) > 0 {
 		from := d.offset(d.root.Content[0])
 		for _, marker := range []string{"\n...", "\n---"} {
-			if i := strings.Index(d.text[from:end], marker); i >= 0 {
+			i := strings.Index(d.text[from:end], marker)
+			if i >= 0 {
 				end = from + i + 1
 			}
 		}
@@ -80,7 +81,8 @@ func lineStart(text string, at int) int {
 
 // lineEnd returns the place of the line's break.
 func lineEnd(text string, at int) int {
-	if i := strings.IndexAny(text[at:], "\r\n"); i >= 0 {
+	i := strings.IndexAny(text[at:], "\r\n")
+	if i >= 0 {
 		return at + i
 	}
 	return len(text)
@@ -96,7 +98,8 @@ func contentEnd(text string, limit int) int {
 	for {
 		end := endBefore(text, limit)
 		limit = lineStart(text, end)
-		if line := strings.TrimSpace(text[limit:end]); line != "" && line[0] != '#' || limit == lineStart(text, 0) {
+		line := strings.TrimSpace(text[limit:end])
+		if line != "" && line[0] != '#' || limit == lineStart(text, 0) {
 			return end
 		}
 	}
@@ -134,7 +137,8 @@ func scanFlow(text string, at int) (start, last, end int) {
 		case c == '[' || c == '{':
 			depth++
 		case c == ']' || c == '}':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return start, last, i + 1
 			}
 		case (c == '"' || c == '\'') && strings.IndexByte("[{,:'", previous) >= 0:

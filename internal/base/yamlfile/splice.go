@@ -9,7 +9,7 @@ import (
 
 // The functions here only propose texts. [document.first] checks what they mean.
 //
-// A key, dash or bracket that is added to hold items is scaffold, and goes with
+// A key, dash or bracket that is added to hold items is removed with
 // the last of them. A comment marks it, or a tab where JSON may forbid comments.
 const (
 	addedMark = " # added by remit"
@@ -28,7 +28,8 @@ func (d *document) withItem(item string) []string {
 		return d.withLine(indentAt(t, dash)+"- "+item, d.blockEnd())
 	}
 	at, indent := d.offset(d.list), indentAt(t, d.offset(d.label))
-	switch null := d.list.Tag == nullTag; {
+	null := d.list.Tag == nullTag
+	switch {
 	case null && isFlow(d.root):
 		return []string{t[:at] + "[" + item + "\t]" + strings.TrimPrefix(t[at:], d.list.Value)}
 	case null && d.list.Value == "":
@@ -84,7 +85,8 @@ func (d *document) withFlowItem(item string) string {
 	indent, end := t[lineStart(t, start):start], lineEnd(t, last)
 	rest, comma := strings.CutPrefix(strings.TrimSpace(t[last:end]), ",")
 	rest = strings.TrimSpace(rest)
-	switch line := d.lineBreak() + indent; {
+	line := d.lineBreak() + indent
+	switch {
 	case strings.TrimSpace(indent) != "" || rest != "" && rest[0] != '#':
 		return insert(t, last, ", "+item)
 	case comma:
@@ -122,7 +124,7 @@ func (d *document) withoutItem(i int) []string {
 	return append(texts, t[:start]+t[end:])
 }
 
-func (d *document) withoutScaffold() []string {
+func (d *document) withoutAddedList() []string {
 	t, label, at := d.text, d.offset(d.label), d.offset(d.list)
 	line := t[label:lineEnd(t, label)]
 	after, added := strings.CutPrefix(t[label:], strconv.Quote(d.key)+":\t[]")

@@ -40,7 +40,8 @@ func Read(path, name string) (Node, error) {
 // that it gives to [Parse].
 func ReadBytes(path, name string) ([]byte, error) {
 	data, err := safefile.ReadFile(path, MaxSize)
-	if _, tooLarge := errors.AsType[*safefile.TooLargeError](err); tooLarge {
+	_, tooLarge := errors.AsType[*safefile.TooLargeError](err)
+	if tooLarge {
 		return nil, errTooLarge(printable(name))
 	}
 	if errors.Is(err, safefile.ErrNotRegular) {

@@ -94,9 +94,10 @@ func checkUser() (checks []Check, reduced bool) {
 func checkPolicy(dirs state.Dirs) (c Check, reduced bool) {
 	var p *policy.Policy
 	g, err := gate.Open(gate.Options{Environ: os.Environ()})
+	cwd, cwdErr := os.Getwd()
 	if g != nil {
 		p = g.Policy
-	} else if cwd, cwdErr := os.Getwd(); cwdErr == nil {
+	} else if cwdErr == nil {
 		// This folder can be no workspace, as with the home. The other layers still count.
 		p, err = policy.Load(policy.Options{Workspace: cwd, Home: os.Getenv("HOME"), UserFile: dirs.PolicyFile(), AdminFile: policy.AdminFile, StateDir: dirs.State})
 	}

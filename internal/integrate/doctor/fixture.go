@@ -51,7 +51,8 @@ func newFixture() (*fixture, error) {
 func scratchFolder() (string, error) {
 	dir, err := os.MkdirTemp("/var/tmp", "remit-doctor-")
 	if err != nil {
-		if dirs, findErr := state.Find(os.Getenv); findErr == nil {
+		dirs, findErr := state.Find(os.Getenv)
+		if findErr == nil {
 			dir, err = os.MkdirTemp(dirs.Cache, "doctor-")
 		}
 	}
@@ -62,13 +63,16 @@ func scratchFolder() (string, error) {
 }
 
 func (f *fixture) populate() (err error) {
-	if f.self, err = os.Executable(); err != nil {
+	f.self, err = os.Executable()
+	if err != nil {
 		return err
 	}
-	if f.allowed, err = listen(); err != nil {
+	f.allowed, err = listen()
+	if err != nil {
 		return err
 	}
-	if f.blocked, err = listen(); err != nil {
+	f.blocked, err = listen()
+	if err != nil {
 		return err
 	}
 	for _, dir := range []string{"home/.config/remit", "outside", "workspace/.git/hooks", "workspace/.git/objects", "workspace/.git/refs"} {
@@ -112,7 +116,8 @@ func (f *fixture) throughGate(ctx context.Context, args ...string) (attempt, err
 		return attempt{}, err
 	}
 	g, err := gate.Open(gate.Options{Workspace: f.path("workspace"), Environ: []string{"HOME=" + f.path("home"), "PATH=/usr/bin:/bin"}})
-	if _, invalid := errors.AsType[*gate.PolicyError](err); invalid {
+	_, invalid := errors.AsType[*gate.PolicyError](err)
+	if invalid {
 		return attempt{}, fmt.Errorf("%w: %w", errRuledOut, err)
 	} else if err != nil {
 		return attempt{}, err
@@ -125,7 +130,8 @@ func (f *fixture) throughGate(ctx context.Context, args ...string) (attempt, err
 	if rec.Error != "" {
 		return attempt{}, cmp.Or(rec.Err, errors.New(rec.Error))
 	}
-	if d := rec.Decision; d.Effect != record.Allow {
+	d := rec.Decision
+	if d.Effect != record.Allow {
 		return attempt{}, fmt.Errorf("%w: rule %q (%s) says %s", errRuledOut, d.Rule, d.Source, d.Effect)
 	}
 	return attempt{rec, out.String()}, nil

@@ -73,7 +73,8 @@ func (f *fixture) tryAll(ctx context.Context, run runner) []Check {
 
 // judge compares the real effect, and then the record, with what must be.
 func (t trial) judge(a attempt) error {
-	switch happened := t.happened(a.output); {
+	happened := t.happened(a.output)
+	switch {
 	case happened && t.stoppedAs != "":
 		return fmt.Errorf("the sandbox let it through to %s: do not rely on remit on this machine", t.target)
 	case !happened && t.stoppedAs == "":

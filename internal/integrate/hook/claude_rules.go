@@ -20,11 +20,10 @@ const managedDir = "/etc/claude-code"
 // judgeByClaudeRules applies Claude Code's own Bash(…) deny and ask rules, which it
 // cannot match to a wrapped command. The answer is empty if none matches.
 func (h *Hook) judgeByClaudeRules(a action.Action) (Answer, error) {
-	getenv := h.getenv
-	files, err := readSettings(getenv, h.Gate.Workspace)
+	files, err := h.readSettings()
 	var rules *policy.Policy
 	if err == nil {
-		rules, err = importer.ClaudeCommands(files, policy.Options{Workspace: h.Gate.Workspace, Home: getenv("HOME")})
+		rules, err = importer.ClaudeCommands(files, policy.Options{Workspace: h.Gate.Workspace, Home: h.getenv("HOME")})
 	}
 	if err != nil {
 		return Answer{}, fmt.Errorf("cannot read Claude Code's Bash rules: %w", err)
@@ -32,7 +31,7 @@ func (h *Hook) judgeByClaudeRules(a action.Action) (Answer, error) {
 		return Answer{}, nil
 	}
 	a.Needs = action.Needs{} // They are the policy's to judge.
-	d, err := rules.Decide(a, shell.Env{Home: h.Gate.Home(), Path: cmp.Or(getenv("PATH"), home.DefaultPath)})
+	d, err := rules.Decide(a, shell.Env{Home: h.Gate.Home(), Path: cmp.Or(h.getenv("PATH"), home.DefaultPath)})
 	if err != nil || d.Effect == record.Allow {
 		return Answer{}, err
 	}
@@ -53,11 +52,10 @@ func (h *Hook) judgeByClaudeRules(a action.Action) (Answer, error) {
 }
 
 // readSettings reads the managed, user and project settings.
-func readSettings(getenv func(string) string, workspace string) (files []importer.File, err error) {
+func (h *Hook) readSettings() (files []importer.File, err error) {
 	names, _ := filepath.Glob(managedDir + "/managed-settings.d/*.json") // The pattern is valid.
-	names = append(names, managedDir+"/managed-settings.json",
-		filepath.Join(cmp.Or(getenv("CLAUDE_CONFIG_DIR"), filepath.Join(getenv("HOME"), ".claude")), "settings.json"))
-	for _, dir := range slices.Compact([]string{workspace, cmp.Or(getenv("CLAUDE_PROJECT_DIR"), workspace)}) {
+	names = append(names, managedDir+"/managed-settings.json", filepath.Join(h.configDir(), "settings.json"))
+	for _, dir := range slices.Compact([]string{h.Gate.Workspace, h.projectDir()}) {
 		names = append(names, filepath.Join(dir, ".claude", "settings.json"), filepath.Join(dir, ".claude", "settings.local.json"))
 	}
 	for _, name := range names {

@@ -38,9 +38,9 @@ type folders struct {
 func (f folders) enter(g *gate.Gate) (_ *gate.Gate, err error) {
 	if f.Worktree != "" {
 		g, err = g.InWorktree(f.Worktree)
-	}
-	if err != nil {
-		return nil, err
+		if err != nil {
+			return nil, err
+		}
 	}
 	var grants []policy.AccessGrant
 	for _, dir := range f.Added {

@@ -11,9 +11,8 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/remit/remit/internal/base/fspath"
-
 	"github.com/remit/remit/internal/base/action"
+	"github.com/remit/remit/internal/base/fspath"
 	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/base/safetext"
 	"github.com/remit/remit/internal/base/state"
@@ -80,7 +79,7 @@ func Run(ctx context.Context, id, script string, sh Shell) (status int, err erro
 	// Claude Code follows a cd only after a success.
 	if t.FollowCd && rec.ExitCode == 0 {
 		dir := cmp.Or(rec.EndDir, t.Cwd)
-		if resolved, err := fspath.Resolve(dir); dir != t.Cwd && (err != nil || !fspath.WithinAny(resolved, append(t.Folders.Added, g.Workspace, t.Workspace))) || !isFolder(dir) {
+		if !t.mayEndIn(dir, g.Workspace) {
 			note = cmp.Or(note, record.NoteMarker) + "\n" + safetext.Line(fmt.Sprintf("The directory %.300q is gone or outside the workspace, so the shell is back in %s.", dir, g.Workspace))
 			dir = g.Workspace
 		}
@@ -90,6 +89,13 @@ func Run(ctx context.Context, id, script string, sh Shell) (status int, err erro
 		fmt.Fprintf(errs.To, "\n%s\n", note)
 	}
 	return rec.ExitCode, err
+}
+
+// mayEndIn reports whether Claude Code's shell, which is not confined, may follow a command to dir.
+func (t ticket) mayEndIn(dir, workspace string) bool {
+	resolved, err := fspath.Resolve(dir)
+	inside := err == nil && fspath.WithinAny(resolved, append(t.Folders.Added, workspace, t.Workspace))
+	return isFolder(dir) && (dir == t.Cwd || inside)
 }
 
 func isFolder(path string) bool {

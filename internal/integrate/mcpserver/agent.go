@@ -48,7 +48,8 @@ func (s *server) agentGate(def definition.Agent) (*gate.Gate, error) {
 	if err != nil {
 		return nil, err
 	}
-	if g, err = g.Within(s.Agent.Workspace); err != nil {
+	g, err = g.Within(s.Agent.Workspace)
+	if err != nil {
 		return nil, err
 	}
 	return g.Within(def.Workspace)

@@ -32,7 +32,8 @@ func (s *server) dispatcherTools(ctx context.Context) (tools []*mcp.Tool) {
 		return nil
 	}
 	for _, t := range list.Tools {
-		if schema, _ := t.InputSchema.(map[string]any); schema["type"] != "object" {
+		schema, _ := t.InputSchema.(map[string]any)
+		if schema["type"] != "object" {
 			s.Warn(fmt.Errorf("the dispatcher's tool %.40q is not offered: its input is no object", t.Name))
 			continue
 		}

@@ -15,8 +15,8 @@ import (
 	"github.com/remit/remit/internal/gate/approval"
 )
 
-// formPatience keeps a form that nobody watches from holding a call for ever.
-const formPatience = 5 * time.Minute
+// formTimeout keeps a form that nobody watches from holding a call for ever.
+const formTimeout = 5 * time.Minute
 
 // asking never turns to the terminal, which is the client's.
 func asking(session *mcp.ServerSession) gate.Asking {
@@ -25,7 +25,8 @@ func asking(session *mcp.ServerSession) gate.Asking {
 		return gate.Asking{}
 	}
 	// A client that names no mode takes forms.
-	if modes := client.Capabilities.Elicitation; modes.Form == nil && modes.URL != nil {
+	modes := client.Capabilities.Elicitation
+	if modes.Form == nil && modes.URL != nil {
 		return gate.Asking{}
 	}
 	return gate.Asking{Approver: form{session}}
@@ -46,7 +47,7 @@ func (f form) Ask(ctx context.Context, req *approval.Request) (answer approval.A
 	for _, offered := range req.Scopes {
 		scope.Enum = append(scope.Enum, string(offered))
 	}
-	ctx, cancel := context.WithTimeout(ctx, formPatience)
+	ctx, cancel := context.WithTimeout(ctx, formTimeout)
 	defer cancel()
 	reply, err := f.session.Elicit(ctx, &mcp.ElicitParams{
 		Message:         message.String(),
@@ -59,7 +60,8 @@ func (f form) Ask(ctx context.Context, req *approval.Request) (answer approval.A
 		return answer, fmt.Errorf("the client's form gave no answer: %.200s", err.Error())
 	case reply.Action == "accept":
 		chosen, _ := reply.Content["scope"].(string)
-		if answer.Scope, err = approval.ParseScope(chosen); err != nil {
+		answer.Scope, err = approval.ParseScope(chosen)
+		if err != nil {
 			return answer, errors.New("the client accepted the form without a scope")
 		}
 	case reply.Action != "decline":

@@ -80,7 +80,8 @@ func Serve(ctx context.Context, config Config, in io.Reader, out io.Writer) erro
 // That is for a call which is not of the protocol's shape.
 func (s *server) handler(tool mcp.ToolHandler) mcp.ToolHandler {
 	return func(ctx context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		if arguments := call.Params.Arguments; len(arguments) > 0 && arguments[0] != '{' && string(arguments) != "null" {
+		arguments := call.Params.Arguments
+		if len(arguments) > 0 && arguments[0] != '{' && string(arguments) != "null" {
 			return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: "the arguments are not a JSON object: follow the tool's schema"}
 		}
 		select {

@@ -209,7 +209,8 @@ func gemini(getenv func(string) string) (*configuration, error) {
 func denyGeminiShell(e *editor) error {
 	const rule = `{"toolName":"run_shell_command","decision":"deny","priority":999}`
 	path := configfile.Path{"rule"}
-	switch rules, err := e.file.Lookup(path); {
+	rules, err := e.file.Lookup(path)
+	switch {
 	case err != nil || indexOf(rules, []byte(rule)) >= 0:
 		return err
 	case len(configfile.Items(rules)) > 0:

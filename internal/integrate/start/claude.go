@@ -43,7 +43,8 @@ func connectClaude(l *launch) error {
 	}
 	getenv := func(name string) string { return cmp.Or(user.text("env", name), strings.TrimSpace(l.getenv(name))) }
 	for _, name := range []string{"CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"} {
-		if value := getenv(name); value != "" && value != "0" {
+		value := getenv(name)
+		if value != "" && value != "0" {
 			return fmt.Errorf("%s is set, and remit start reaches only Anthropic's API: unset it, or use remit setup claude", name)
 		}
 	}
@@ -120,7 +121,8 @@ func (l *launch) copyClaudeState(path string) error {
 			_ = json.Unmarshal(fields["projects"], &more)
 			maps.Copy(merged, fields)
 			for dir, project := range more {
-				if trusted := projects[dir]["hasTrustDialogAccepted"]; string(trusted) == "true" && project != nil {
+				trusted := projects[dir]["hasTrustDialogAccepted"]
+				if string(trusted) == "true" && project != nil {
 					project["hasTrustDialogAccepted"] = trusted
 				}
 				if fspath.Within(dir, l.gate.Workspace) {

@@ -56,7 +56,7 @@ func connectCodex(l *launch) error {
 	// The last override wins, so remit's follow the user's.
 	own := beforeDashes(l.args)
 	l.args = slices.Concat(own, flags, l.args[len(own):])
-	if err := l.coverLoginShell(); err != nil {
+	if err := l.replaceLoginShell(); err != nil {
 		return err
 	}
 	return l.copies[0].write("auth.json", fmt.Appendf(nil, `{"auth_mode":"apikey","OPENAI_API_KEY":%q}`, l.key))
@@ -99,7 +99,8 @@ func (l *launch) addCodexProvider(service *gateway.Service, user settings, name 
 	in := configfile.Path{"model_providers", name}
 	service.BaseURL, service.Header = user.text(in.Child("base_url")...), user.header(in.Child("http_headers")...)
 	for header, variable := range user.header(in.Child("env_http_headers")...) {
-		if value := l.getenv(variable[0]); value != "" {
+		value := l.getenv(variable[0])
+		if value != "" {
 			service.Header.Set(header, value)
 		}
 	}

@@ -93,7 +93,8 @@ func (l *launch) geminiKey() string {
 	key := strings.TrimSpace(l.getenv("GEMINI_API_KEY"))
 	for _, path := range []string{l.userFile(".env"), filepath.Join(l.getenv("HOME"), ".env")} {
 		data, _ := readOptional(path, maxHeld) // Without it there is no key.
-		if match := geminiKeyLine().FindSubmatch(data); match != nil {
+		match := geminiKeyLine().FindSubmatch(data)
+		if match != nil {
 			key = cmp.Or(key, string(match[1]))
 		}
 	}
@@ -107,7 +108,8 @@ func (l *launch) geminiClient() (id, secret string, err error) {
 	parts, _ := filepath.Glob(filepath.Join(filepath.Dir(l.program), "*.js"))
 	for _, part := range parts {
 		source, _ := os.ReadFile(part) // Another may have it.
-		if match := geminiClientLines().FindSubmatch(source); match != nil {
+		match := geminiClientLines().FindSubmatch(source)
+		if match != nil {
 			return string(match[1]), string(match[2]), nil
 		}
 	}

@@ -1,21 +1,26 @@
 package start
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
-	"io/fs"
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/rogpeppe/go-internal/diff"
 
 	"github.com/remit/remit/internal/base/fspath"
+	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/base/safefile"
+	"github.com/remit/remit/internal/base/safetext"
+	"github.com/remit/remit/internal/sandbox"
 )
 
 // A HeldFile is one of the agent's settings that it changed in its copy, and that is unchanged in the user's own folder.
@@ -47,7 +52,8 @@ func (c *privateCopy) copyConversations(root *os.Root) (err error) {
 		if now == last.Copy || now == (stamp{}) || c.userStamp(name) != last.User {
 			continue
 		}
-		if copyErr := c.copyOut(root, name); copyErr != nil {
+		copyErr := c.copyOut(root, name)
+		if copyErr != nil {
 			err = fmt.Errorf("cannot add %s to your history in %s: %w", name, c.user, copyErr)
 			continue
 		}
@@ -98,13 +104,32 @@ func (c *privateCopy) changedSettings(root *os.Root) (held []HeldFile) {
 	return held
 }
 
-// readOptional returns nil for a file that does not exist.
-func readOptional(path string, limit int64) ([]byte, error) {
-	data, err := safefile.ReadFile(path, limit)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+// OfferHeld shows the held changes that can be applied, and applies them if the person at tty says so.
+func (s *Summary) OfferHeld(w io.Writer, tty *os.File) {
+	offered := slices.DeleteFunc(slices.Clone(s.Held), func(h HeldFile) bool { return h.Diff == nil })
+	if len(offered) == 0 || len(offered) > mostOffered {
+		return
 	}
-	return data, err
+	sandbox.DiscardInput(tty)
+	fmt.Fprintln(w)
+	for _, h := range offered {
+		for _, line := range record.Untabbed(slices.Collect(strings.Lines(string(h.Diff)))) {
+			fmt.Fprintln(w, "|", safetext.Line(strings.TrimSuffix(line, "\n")))
+		}
+	}
+	fmt.Fprintf(w, "\nThese changes to %s's settings count only under remit start, in this workspace. Outside, settings can run programs.\n", s.Agent)
+	fmt.Fprint(w, "Type apply to make them in your own settings too, or press Enter: ")
+	line, _ := bufio.NewReader(tty).ReadString('\n') // No line is no yes.
+	if strings.TrimSpace(line) != "apply" {
+		return
+	}
+	for _, h := range offered {
+		if err := h.apply(); err != nil {
+			say(w, "cannot change %s: %v", h.Path, err)
+		} else {
+			say(w, "changed %s", h.Path)
+		}
+	}
 }
 
 // apply makes the change of Diff in the user's own file.

@@ -65,7 +65,8 @@ func prepare(a *agent, args []string, g *gate.Gate, getenv func(string) string, 
 	if err != nil {
 		return nil, fmt.Errorf("cannot keep a copy of the agent's settings: %w: set XDG_STATE_HOME to a writable folder", err)
 	}
-	if l.withoutSetup, err = undoSetup(a.name, getenv); err != nil {
+	l.withoutSetup, err = undoSetup(a.name, getenv)
+	if err != nil {
 		return nil, err
 	}
 	for _, f := range a.folders {
@@ -96,9 +97,10 @@ func (l *launch) findProgram() error {
 	// A launcher from npm needs its sibling packages, and a lone program its helpers.
 	helpers, _ := filepath.Glob(l.program + "-*")
 	l.setup.Read = append([]string{found}, helpers...)
+	pkg := filepath.Dir(filepath.Dir(l.program))
 	if prefix, _, ok := strings.Cut(l.program, "/node_modules/"); ok {
 		l.setup.Read = append(l.setup.Read, prefix+"/node_modules")
-	} else if pkg := filepath.Dir(filepath.Dir(l.program)); filepath.Ext(l.program) == ".js" && fspath.Exists(pkg+"/package.json") {
+	} else if filepath.Ext(l.program) == ".js" && fspath.Exists(pkg+"/package.json") {
 		l.setup.Read = append(l.setup.Read, pkg)
 	}
 	return nil
@@ -106,8 +108,8 @@ func (l *launch) findProgram() error {
 
 func (l *launch) addFolder(f folder) error {
 	user := filepath.Join(l.getenv("HOME"), f.path)
-	if named := l.getenv(f.variable); f.variable != "" && named != "" {
-		user = filepath.Join(named, f.sub)
+	if f.variable != "" && l.getenv(f.variable) != "" {
+		user = filepath.Join(l.getenv(f.variable), f.sub)
 	}
 	if !filepath.IsAbs(user) {
 		return fmt.Errorf("cannot find the agent's settings: set %s to an absolute path", cmp.Or(f.variable, "HOME"))
@@ -135,7 +137,8 @@ func (l *launch) addFolder(f folder) error {
 		return nil
 	}
 	for _, name := range f.scripts {
-		if dir := filepath.Join(user, name); fspath.Exists(dir) {
+		dir := filepath.Join(user, name)
+		if fspath.Exists(dir) {
 			l.commands.Read = append(l.commands.Read, dir)
 		}
 	}
@@ -176,8 +179,8 @@ func (l *launch) addShells() error {
 	return nil
 }
 
-// coverLoginShell is for an agent that takes its shell from the user's account.
-func (l *launch) coverLoginShell() error {
+// replaceLoginShell is for an agent that takes its shell from the user's account.
+func (l *launch) replaceLoginShell() error {
 	passwd, err := filepath.EvalSymlinks("/etc/passwd")
 	if errors.Is(err, os.ErrNotExist) {
 		return nil
@@ -190,9 +193,9 @@ func (l *launch) coverLoginShell() error {
 	}
 	// The first entry for a user counts.
 	own := []string{cmp.Or(l.getenv("USER"), "user"), "x", strconv.Itoa(os.Getuid()), strconv.Itoa(os.Getgid()), "", l.home, shellDir + "/bash\n"}
-	cover := filepath.Join(l.dir, "passwd")
-	l.setup.Mounts = append(l.setup.Mounts, home.Mount{Host: cover, Path: passwd, ReadOnly: true})
-	return state.WriteFile(cover, append([]byte(strings.Join(own, ":")), accounts...))
+	replacement := filepath.Join(l.dir, "passwd")
+	l.setup.Mounts = append(l.setup.Mounts, home.Mount{Host: replacement, Path: passwd, ReadOnly: true})
+	return state.WriteFile(replacement, append([]byte(strings.Join(own, ":")), accounts...))
 }
 
 func (l *launch) set(name, value string) { l.setup.Env = append(l.setup.Env, name+"="+value) }

@@ -22,61 +22,10 @@ import (
 )
 
 const (
-	maxSettings = 16 << 20
 	// refreshEarly is how long before its end a token is replaced.
 	refreshEarly   = 2 * time.Minute
 	refreshTimeout = 30 * time.Second
 )
-
-// settings are files of the user's, of which a later one wins. A repository's
-// are never among them, as they say where the login is sent.
-type settings []*configfile.File
-
-// readSettings passes over a file that does not exist.
-func readSettings(paths ...string) (all settings, err error) {
-	for _, path := range paths {
-		data, err := readOptional(path, maxSettings)
-		if err == nil && data != nil {
-			err = all.add(path, data)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("cannot read %s: %w", path, err)
-		}
-	}
-	return all, nil
-}
-
-func (s *settings) add(name string, data []byte) error {
-	file, err := configfile.Parse(name, data)
-	if err == nil {
-		*s = append(*s, file)
-	}
-	return err
-}
-
-// get reads the value at path, if one of the right type is there.
-func (s settings) get(into any, path ...string) {
-	for _, file := range s {
-		if value, _ := file.Lookup(path); value != nil {
-			_ = json.Unmarshal(value, into) // The agent itself complains of a wrong type.
-		}
-	}
-}
-
-func (s settings) text(path ...string) (text string) {
-	s.get(&text, path...)
-	return strings.TrimSpace(text)
-}
-
-func (s settings) header(path ...string) http.Header {
-	var values map[string]string
-	s.get(&values, path...)
-	header := http.Header{}
-	for name, value := range values {
-		header.Set(name, value)
-	}
-	return header
-}
 
 // A loginFunc is [gateway.Service.Login].
 type loginFunc = func(ctx context.Context, client *http.Client, refused string) (gateway.Login, error)
@@ -143,9 +92,10 @@ func (s subscription) token(ctx context.Context, client *http.Client, refused st
 // end returns when the access token ends, or the zero time.
 func (s subscription) end(file settings) time.Time {
 	var milliseconds float64
+	parts := strings.Split(file.text(s.access...), ".")
 	if s.expiry != nil {
 		file.get(&milliseconds, s.expiry...)
-	} else if parts := strings.Split(file.text(s.access...), "."); len(parts) == 3 {
+	} else if len(parts) == 3 {
 		var claims struct{ Exp float64 }
 		payload, _ := base64.RawURLEncoding.DecodeString(parts[1])
 		_ = json.Unmarshal(payload, &claims) // Without an end, the provider says when.
@@ -205,8 +155,11 @@ func (s subscription) save(file *configfile.File, fresh tokens) error {
 	set(s.idToken, fresh.ID)
 	set(s.expiry, time.Now().Add(time.Duration(cmp.Or(fresh.Lifetime, 3600))*time.Second).UnixMilli())
 	set(s.refreshed, time.Now().UTC().Format(time.RFC3339))
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
 	path, err := filepath.EvalSymlinks(s.path)
-	if err := errors.Join(append(errs, err)...); err != nil {
+	if err != nil {
 		return err
 	}
 	info, _ := os.Stat(path) // Without it, the file is private.

@@ -42,8 +42,10 @@ func connectOpenCode(l *launch) error {
 	}
 	// What the environment adds to the settings is passed on in one variable, with remit's own.
 	added := []byte(cmp.Or(l.getenv("OPENCODE_CONFIG_CONTENT"), "{}"))
-	if path := l.getenv("OPENCODE_CONFIG"); path != "" && l.getenv("OPENCODE_CONFIG_CONTENT") == "" {
-		if added, err = safefile.ReadFile(path, maxSettings); err != nil {
+	path := l.getenv("OPENCODE_CONFIG")
+	if path != "" && l.getenv("OPENCODE_CONFIG_CONTENT") == "" {
+		added, err = safefile.ReadFile(path, maxSettings)
+		if err != nil {
 			return fmt.Errorf("cannot read OPENCODE_CONFIG, %s: %w", path, err)
 		}
 	}
@@ -58,36 +60,44 @@ func connectOpenCode(l *launch) error {
 	if err != nil {
 		return err
 	}
-	var configured map[string]json.RawMessage
-	user.get(&configured, "provider")
-	names := slices.AppendSeq(slices.Collect(maps.Keys(openCodeProviders)), maps.Keys(configured))
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+	var errs []error
+	set := func(value any, path ...string) { errs = append(errs, content.Set(path, configfile.Encode(value))) }
+	var enabled []string
+	for _, name := range openCodeProviderNames(user) {
 		service, ok := l.openCodeService(name, user, auth)
 		if !ok {
 			continue
 		}
-		options := configfile.Path{"provider", name, "options"}
-		err = errors.Join(err, content.Set(options.Child("baseURL"), configfile.Encode(l.serve(service))), content.Set(options.Child("apiKey"), configfile.Encode(l.key)))
+		enabled = append(enabled, name)
+		set(l.serve(service), "provider", name, "options", "baseURL")
+		set(l.key, "provider", name, "options", "apiKey")
 	}
-	if len(l.services) == 0 {
+	if enabled == nil {
 		return l.noLogin("give it an API key with opencode auth login outside remit, or set one such as ANTHROPIC_API_KEY")
 	}
-	var enabled []string
-	for _, service := range l.services {
-		enabled = append(enabled, service.Name)
-	}
-	err = errors.Join(err, content.Set(configfile.Path{"shell"}, configfile.Encode(shellDir+"/bash")), content.Set(configfile.Path{"enabled_providers"}, configfile.Encode(enabled)))
+	set(shellDir+"/bash", "shell")
+	set(enabled, "enabled_providers")
 	var permissions json.RawMessage
 	user.get(&permissions, "permission")
 	if permissions == nil {
 		// The sandbox decides on other folders, and the agent's own process has no network.
-		err = errors.Join(err, content.Set(configfile.Path{"permission"}, json.RawMessage(`{"external_directory":"allow","webfetch":"deny"}`)))
+		set(map[string]string{"external_directory": "allow", "webfetch": "deny"}, "permission")
 	}
 	l.set("OPENCODE_CONFIG_CONTENT", string(content.Bytes()))
 	for _, name := range []string{"AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "SHARE"} {
 		l.set("OPENCODE_DISABLE_"+name, "1")
 	}
-	return err
+	return errors.Join(errs...)
+}
+
+// openCodeProviderNames lists the known providers and the user's own, sorted.
+func openCodeProviderNames(user settings) []string {
+	named := map[string]json.RawMessage{}
+	user.get(&named, "provider")
+	names := slices.Collect(maps.Keys(openCodeProviders))
+	names = slices.AppendSeq(names, maps.Keys(named))
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // openCodeService reports false for a provider that has no address, or no key where it needs one.
@@ -101,7 +111,8 @@ func (l *launch) openCodeService(name string, user, auth settings) (_ gateway.Se
 	for _, values := range service.Header {
 		values[0] = l.expandOpenCode(values[0])
 	}
-	if pkg := user.text("provider", name, "npm"); pkg != "" || !isKnown {
+	pkg := user.text("provider", name, "npm")
+	if pkg != "" || !isKnown {
 		api, ok := openCodeAPIs[pkg]
 		if !ok {
 			api = gateway.OpenAI

@@ -82,7 +82,8 @@ type ownApprover struct {
 }
 
 func (o ownApprover) Ask(ctx context.Context, req *approval.Request) (approval.Answer, error) {
-	if terminal := o.terminal.Load(); terminal == nil || !(*terminal).Closed() || ctx.Err() != nil {
+	terminal := o.terminal.Load()
+	if terminal == nil || !(*terminal).Closed() || ctx.Err() != nil {
 		return o.person.Ask(ctx, req)
 	}
 	sandbox.DiscardInput(o.tty)
@@ -104,7 +105,9 @@ func question(screen io.ReadWriter, rows int, req *approval.Request) (approval.A
 	var text strings.Builder
 	approval.Describe(&text, req)
 	const promptRows = 3
-	pages := slices.Collect(slices.Chunk(slices.Collect(strings.Lines(text.String())), max(cmp.Or(rows, 24)-promptRows, 1)))
+	lines := slices.Collect(strings.Lines(text.String()))
+	perPage := max(cmp.Or(rows, 24)-promptRows, 1)
+	pages := slices.Collect(slices.Chunk(lines, perPage))
 	for i, page := range pages {
 		fmt.Fprint(screen, strings.Join(page, ""))
 		if i < len(pages)-1 {

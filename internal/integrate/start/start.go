@@ -139,7 +139,8 @@ func newSession(opts Options) (*session, error) {
 		return nil, err
 	}
 	// The session must not change midway, however long the person is idle.
-	if opts.Gate.Session, err = g.Session(); err != nil {
+	opts.Gate.Session, err = g.Session()
+	if err != nil {
 		return nil, err
 	}
 	opts.Gate.Workspace = g.Workspace

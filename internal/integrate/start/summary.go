@@ -1,20 +1,16 @@
 package start
 
 import (
-	"bufio"
 	"cmp"
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/remit/remit/internal/agent/gateway"
 	"github.com/remit/remit/internal/base/fspath"
 	"github.com/remit/remit/internal/base/record"
-	"github.com/remit/remit/internal/base/safetext"
-	"github.com/remit/remit/internal/sandbox"
 )
 
 const (
@@ -112,7 +108,8 @@ func netChanges(records []*record.Record) (changes []record.Change) {
 	existed, exists := map[string]bool{}, map[string]bool{}
 	for _, rec := range records {
 		for _, c := range rec.Changes {
-			if _, seen := existed[c.Path]; !seen {
+			_, seen := existed[c.Path]
+			if !seen {
 				existed[c.Path] = c.Change != record.Created
 			}
 			exists[c.Path] = c.Change != record.Deleted
@@ -129,32 +126,4 @@ func netChanges(records []*record.Record) (changes []record.Change) {
 		}
 	}
 	return changes
-}
-
-// OfferHeld shows the held changes that can be applied, and applies them if the person at tty says so.
-func (s *Summary) OfferHeld(w io.Writer, tty *os.File) {
-	offered := slices.DeleteFunc(slices.Clone(s.Held), func(h HeldFile) bool { return h.Diff == nil })
-	if len(offered) == 0 || len(offered) > mostOffered {
-		return
-	}
-	sandbox.DiscardInput(tty)
-	fmt.Fprintln(w)
-	for _, h := range offered {
-		for _, line := range record.Untabbed(slices.Collect(strings.Lines(string(h.Diff)))) {
-			fmt.Fprintln(w, "|", safetext.Line(strings.TrimSuffix(line, "\n")))
-		}
-	}
-	fmt.Fprintf(w, "\nThese changes to %s's settings count only under remit start, in this workspace. Outside, settings can run programs.\n", s.Agent)
-	fmt.Fprint(w, "Type apply to make them in your own settings too, or press Enter: ")
-	line, _ := bufio.NewReader(tty).ReadString('\n') // No line is no yes.
-	if strings.TrimSpace(line) != "apply" {
-		return
-	}
-	for _, h := range offered {
-		if err := h.apply(); err != nil {
-			say(w, "cannot change %s: %v", h.Path, err)
-		} else {
-			say(w, "changed %s", h.Path)
-		}
-	}
 }

@@ -47,7 +47,7 @@ func importGemini(d *draft, files []File) error {
 	slices.Reverse(rules)
 	slices.SortStableFunc(rules, func(a, b geminiRule) int { return cmp.Or(a.tier-b.tier, *a.Priority-*b.Priority) })
 	for _, r := range rules {
-		if err := cmp.Or(r.addTo(d), d.checkSize()); err != nil {
+		if err := r.addTo(d); err != nil {
 			return err
 		}
 	}
@@ -147,8 +147,8 @@ func (r geminiRule) addTo(d *draft) error {
 			continue
 		}
 		r.addTool(d, o, name, prefixes)
-		if len(d.rules) > maxRules {
-			break
+		if err := d.checkSize(); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -135,7 +135,7 @@ func Import(format Format, files []File, opts policy.Options) (*Result, error) {
 	if err := d.removeShadowed(opts); err != nil {
 		return nil, err
 	}
-	if err := d.noteSurprises(opts); err != nil {
+	if err := d.noteMismatches(opts); err != nil {
 		return nil, err
 	}
 	if slices.ContainsFunc(d.rules, func(r rule) bool { return r.kind == run && r.effect != allow }) {

@@ -9,12 +9,12 @@ import (
 	"github.com/remit/remit/internal/policy"
 )
 
-// maxTried bounds the rules that noteSurprises tries, as each trial is a pass over all rules.
+// maxTried bounds the rules that noteMismatches tries, as each trial is a pass over all rules.
 const maxTried = 1000
 
-// noteSurprises tries the imported policy on the simplest command of each run
+// noteMismatches tries the imported policy on the simplest command of each run
 // rule, and notes the rules that do not do there what they say.
-func (d *draft) noteSurprises(opts policy.Options) error {
+func (d *draft) noteMismatches(opts policy.Options) error {
 	loaded, err := d.load(opts)
 	if err != nil {
 		return err

@@ -34,7 +34,7 @@ func appendHTTP(findings []Finding, p *policy.Policy, own []policy.HTTPEntry) []
 		everyPort := e.Host.WithPort(0)
 		switch {
 		case e.Secret != nil && e.Allow == nil && !limited(e.SecretHost(), p.Sandbox.HTTP):
-			add(TooBroad, "lends its secret to every request, uploads included", `add a limit such as allow: ["GET /**"], or "* /**" if you mean it`)
+			add(TooBroad, "adds its secret to every request, uploads included", `add a limit such as allow: ["GET /**"], or "* /**" if you mean it`)
 		case e.Allow != nil && e.Host != everyPort && open.Covers(everyPort) && !limited(everyPort, p.Sandbox.HTTP):
 			add(TooBroad, "limits one port, while every port is open", "leave out the port here, or add it where the host is opened")
 		case e.Allow != nil && limited(e.Host, own[:i]):

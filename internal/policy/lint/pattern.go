@@ -89,7 +89,7 @@ func tooBroad(r policy.Rule) *Finding {
 		return about(r, TooBroad, "covers every program", "name the program, or write default: allow if you mean that")
 	}
 	program, args := strings.TrimRight(path.Base(words[0]), "0123456789.*"), words[1:]
-	open, runs := openings(program)
+	open, runs := codeArguments(program)
 	wild := slices.Index(args, "*")
 	if runs && wild >= 0 {
 		fixed := strings.Join(args[:wild], " ")
@@ -100,9 +100,9 @@ func tooBroad(r policy.Rule) *Finding {
 	return nil
 }
 
-// openings reports whether program runs code that its arguments choose, and
+// codeArguments reports whether program runs code that its arguments choose, and
 // returns the arguments that still leave the choice open.
-func openings(program string) (args []string, runs bool) {
+func codeArguments(program string) (args []string, runs bool) {
 	switch program {
 	case "sh", "bash", "zsh", "dash", "ksh", "fish", "pwsh":
 		return []string{"-c", "-lc", "-e", "-x"}, true

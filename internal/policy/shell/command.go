@@ -87,27 +87,31 @@ func (a *analyzer) simple(w state, expr *syntax.CallExpr, redirs []*syntax.Redir
 	}
 	f := a.dispatch(inner, c)
 	if len(expr.Assigns) > 0 {
-		f = f.each(func(after *state) {
-			for _, as := range expr.Assigns {
-				name := as.Name.Value
-				if IsBuiltin(c.argv[0].Text) || w.funcs[c.argv[0].Text] != nil || c.argv[0].Open {
-					after.put(name, w.mergeValue(name).or(after.mergeValue(name)))
-				} else {
-					after.put(name, w.mergeValue(name))
-				}
-				if name == "IFS" && c.argv[0].Text == "read" {
-					after.put(name, w.mergeValue(name))
-				}
-			}
-			if !IsBuiltin(c.argv[0].Text) && w.funcs[c.argv[0].Text] == nil && !strings.ContainsAny(c.text, "{([") && after.doubt == assigned.doubt {
-				after.doubt = w.doubt // no expansion can have assigned anything
-			}
-		})
+		f = f.each(func(after *state) { after.dropAssignments(expr.Assigns, c, w, assigned.doubt) })
 	}
 	if len(redirs) > 0 {
 		f = f.or(flow{failed: []state{w}})
 	}
 	return f
+}
+
+// dropAssignments ends the variables that were set for c alone, and the doubt that they raised.
+// After a builtin or a function, bash may keep them.
+func (w *state) dropAssignments(assigns []*syntax.Assign, c call, before state, raised string) {
+	program := c.argv[0]
+	inShell := IsBuiltin(program.Text) || before.funcs[program.Text] != nil
+	for _, as := range assigns {
+		name := as.Name.Value
+		v := before.mergeValue(name)
+		if (inShell || program.Open) && (name != "IFS" || program.Text != "read") {
+			v = v.or(w.mergeValue(name))
+		}
+		w.put(name, v)
+	}
+	// Without these characters, no expansion can have assigned anything.
+	if !inShell && !strings.ContainsAny(c.text, "{([") && w.doubt == raised {
+		w.doubt = before.doubt
+	}
 }
 
 // dispatch runs a name as bash does: a function, else a builtin, else a program.
@@ -154,10 +158,10 @@ func (a *analyzer) program(w state, c call) {
 	a.noteCopies(name, c.argv[1:])
 	dir, _ := path.Split(c.argv[0].Text)
 	unmodified := p.Doubt == "" && (dir == "" || oneOf(dir, "/bin/ /usr/bin/") && !a.writable(c.argv[0].Text))
-	s, starts := wrapperNamed(name)
+	s, isWrapper := wrapperNamed(name)
 	switch {
-	case starts:
-		a.start(w, c, p, s, unmodified)
+	case isWrapper:
+		a.wrapped(w, c, p, s, unmodified)
 	case oneOf(name, shells):
 		a.shell(w, c, p, unmodified)
 	case name == "find":

@@ -66,7 +66,7 @@ func (a *analyzer) unset(w *state, name Word, v value, text string) {
 
 // runText judges text that a program gives to a shell, with arguments of its own.
 func (a *analyzer) runText(w state, c call, text Word) {
-	c.stdin = (value{})
+	c.stdin = value{}
 	if !text.Open && strings.TrimSpace(text.Text) == "" {
 		return
 	}

@@ -78,7 +78,7 @@ func (a *analyzer) setTrap(w state, c call) {
 		a.unknown(w, c.text, "there are too many traps to follow")
 	case len(args) > 1 && !oneOf(args[0].Text, "- -p -l"):
 		other := slices.ContainsFunc(args[1:], func(signal Word) bool { return signal.Open || !oneOf(signal.Text, "EXIT 0") })
-		t := (trap{args[0].Text, c.text, a.sourcing, a.posix, !other})
+		t := trap{script: args[0].Text, text: c.text, sourcing: a.sourcing, posix: a.posix, onlyAtExit: !other}
 		if !slices.Contains(a.traps, t) {
 			a.traps = append(a.traps, t)
 		}

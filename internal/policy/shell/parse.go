@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"errors"
 	"runtime"
 	"slices"
@@ -38,24 +39,17 @@ func (a *analyzer) parse(src string) ([]*syntax.Stmt, error) {
 	}
 	src = strings.ReplaceAll(src, "\r", returnPlaceholder)
 	for a.spend(4 * len(src)) {
-		var stmts []*syntax.Stmt
-		var failure error
 		file, err := syntax.NewParser(syntax.KeepComments(true)).Parse(shallowReader{strings.NewReader(src)}, "")
 		if errors.Is(err, errTooDeep) {
 			a.err = errTooDeep
 			break
 		}
-		stmts = file.Stmts
 		if err != nil {
-			failure, stmts = err, statementsBeforeError(src)
-			file = &syntax.File{Stmts: stmts}
+			file = &syntax.File{Stmts: statementsBeforeError(src)}
 		}
 		at := a.continuedComment(file, src)
 		if at < 0 {
-			if failure == nil {
-				failure = unsure
-			}
-			return stmts, failure
+			return file.Stmts, cmp.Or(err, unsure)
 		}
 		src = src[:at] + " " + src[at+1:]
 	}

@@ -38,17 +38,6 @@ func resolve(dir, name string) string {
 	return string(out)
 }
 
-func exists(file string) bool {
-	_, err := os.Stat(file)
-	return err == nil
-}
-
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
-}
-
 func resolveWord(dir string, name Word) string {
 	if strings.HasPrefix(name.example, tempDir+"/") {
 		return resolve(dir, name.example)

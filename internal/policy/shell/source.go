@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/remit/remit/internal/base/fspath"
 )
 
 // otherShells replaces how a sourced file finds its own name in zsh and ksh.
@@ -66,14 +68,14 @@ func (a *analyzer) sourcedText(w state, c call) (script, unreadable string) {
 func (a *analyzer) mayBeOnPath(w state, name string) bool {
 	dirs := w.get("PATH")
 	return !dirs.known || slices.ContainsFunc(strings.Split(dirs.text, ":"), func(dir string) bool {
-		return a.work(lookupSteps) && exists(resolve(w.dir, path.Join(dir, name)))
+		return a.work(lookupSteps) && fspath.Exists(resolve(w.dir, path.Join(dir, name)))
 	})
 }
 
 // mayChange reports whether the part writes to file, or is given it or a folder above it.
 func (p Part) mayChange(file string) bool {
 	leadsToFile := func(target string) bool {
-		return target == "" || sameFile(target, file) || strings.HasPrefix(file+"/", target+"/")
+		return target == "" || fspath.SameFile(target, file) || strings.HasPrefix(file+"/", target+"/")
 	}
 	if p.Kind == Write {
 		return leadsToFile(p.Path)

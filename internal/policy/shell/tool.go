@@ -42,7 +42,7 @@ func (a *analyzer) git(w state, c call, p Part) {
 		a.enterDir(w.dir, dir, c.text)
 	}
 	p.Dir = w.dir
-	if p.Doubt == "" && o.has("c config-env exec-path git-dir") && (o.has("config-env exec-path git-dir") || slices.ContainsFunc(o.values("c"), mayRunCode)) {
+	if p.Doubt == "" && (o.has("config-env exec-path git-dir") || slices.ContainsFunc(o.values("c"), mayRunCode)) {
 		p.Doubt = "an option of git can make it run other code"
 	}
 	var scripts []Word

@@ -73,7 +73,8 @@ func wrapperNamed(name string) (s wrapper, ok bool) {
 	return s, true
 }
 
-func (a *analyzer) start(w state, c call, p Part, s wrapper, unmodified bool) {
+// wrapped judges a wrapper, whose part is p, and the command in its arguments.
+func (a *analyzer) wrapped(w state, c call, p Part, s wrapper, unmodified bool) {
 	name := baseName(c.argv[0])
 	o := parseOptions(c.argv[1:], s.short, s.long)
 	rest := o.rest

@@ -7,7 +7,6 @@ package source
 
 import (
 	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -26,8 +25,7 @@ const (
 
 // Digest names data by its content, as "sha256:" and 64 hexadecimal digits.
 func Digest(data []byte) string {
-	sum := sha256.Sum256(data)
-	return digestPrefix + hex.EncodeToString(sum[:])
+	return fmt.Sprintf("%s%x", digestPrefix, sha256.Sum256(data))
 }
 
 // A pin is the stored note of one content of a workspace's policy.

@@ -18,6 +18,7 @@ import (
 
 	"golang.org/x/net/http/httpproxy"
 
+	"github.com/remit/remit/internal/base/safefile"
 	"github.com/remit/remit/internal/base/yamlfile"
 )
 
@@ -69,7 +70,7 @@ func fetch(rawURL, cacheDir string, getenv func(string) string) ([]byte, error) 
 	}
 	// The file's version is its folder's, as its content is the server's alone.
 	cached := filepath.Join(cacheDir, "policies", "v1", sum)
-	if data, err := readCached(cached); err == nil && Digest(data) == digestPrefix+sum {
+	if data, err := safefile.ReadFile(cached, yamlfile.MaxSize); err == nil && Digest(data) == digestPrefix+sum {
 		return data, nil
 	}
 	data, err := download(address, getenv)
@@ -104,15 +105,6 @@ func parsePinned(rawURL string) (address, sum string, err error) {
 	}
 	u.Fragment = ""
 	return u.String(), sum, nil
-}
-
-func readCached(path string) ([]byte, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	return io.ReadAll(io.LimitReader(f, yamlfile.MaxSize))
 }
 
 func download(address string, getenv func(string) string) ([]byte, error) {

@@ -67,7 +67,7 @@ func (f File) Add(id string, rules []string, expires time.Time) error {
 // Remove takes out the rules of a grant, if they are still there.
 func (f File) Remove(id string) error {
 	id = policy.GrantPrefix + id
-	// A file without the rules need not be editable, or even valid.
+	// A file without the rules need not be editable, or even valid. The NULs are those of UTF-16.
 	data, err := yamlfile.ReadBytes(f.Path, f.Path)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && !bytes.Contains(bytes.ReplaceAll(data, []byte{0}, nil), []byte(id)) {
 		return nil

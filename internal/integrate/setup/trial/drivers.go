@@ -26,13 +26,12 @@ type driver struct {
 	// whyShell and whyNoTool name the likely causes.
 	whyShell, whyNoTool string
 	startsServersLate   bool
-	// explain finds the cause of a failure in the agent's output, or returns "".
+	// explain, if set, finds the cause of a failure in the agent's output, or returns "".
 	explain func(output string) string
 }
 
 func drivers() map[string]driver {
 	const serverOff = "see that its server remit is enabled, and that no rule of yours denies the tool"
-	none := func(string) string { return "" }
 	return map[string]driver{
 		"claude": {
 			settings: []string{"settings.json"}, settingsAt: "claude", start: startClaude,
@@ -40,17 +39,17 @@ func drivers() map[string]driver {
 		},
 		"codex": {
 			settings: []string{"*.toml", "*.md", "*.txt", "agents/*"}, settingsAt: "codex", start: startCodex,
-			tool: "mcp__remit.run", whyNoTool: serverOff, explain: none,
+			tool: "mcp__remit.run", whyNoTool: serverOff,
 			shells: []string{"exec_command", "shell", "shell_command", "local_shell"}, whyShell: "a profile or a managed setting turns features.shell_tool back on",
 		},
 		"opencode": {
 			settings: []string{"*.json", "*.jsonc", "*.md", "*.txt", "agent*/*", "mode*/*", "prompt*/*"}, settingsAt: "config/opencode", start: startOpenCode,
-			tool: "remit_run", whyNoTool: serverOff, startsServersLate: true, explain: none,
+			tool: "remit_run", whyNoTool: serverOff, startsServersLate: true,
 			shells: []string{"bash", "shell"}, whyShell: "an agent's own permissions, or a rule after remit's, allow it",
 		},
 		"gemini": {
 			settings: []string{"settings.json", "policies/*"}, settingsAt: ".gemini", start: startGemini,
-			tool: "mcp_remit_run", whyNoTool: serverOff, explain: none,
+			tool: "mcp_remit_run", whyNoTool: serverOff,
 			shells: []string{"run_shell_command"}, whyShell: "a policy that outranks remit.toml allows it",
 		},
 	}

@@ -123,8 +123,16 @@ func (s *session) copySettings() error {
 			if errors.Is(readErr, safefile.ErrNotRegular) {
 				continue
 			}
+			if readErr != nil {
+				return fmt.Errorf("cannot copy %s: %w", filepath.Join(s.configDir, name), readErr)
+			}
 			copied := filepath.Join(s.settingsDir(), name)
-			err = errors.Join(err, readErr, os.MkdirAll(filepath.Dir(copied), 0o700), os.WriteFile(copied, data, 0o600))
+			if err := os.MkdirAll(filepath.Dir(copied), 0o700); err != nil {
+				return err
+			}
+			if err := os.WriteFile(copied, data, 0o600); err != nil {
+				return err
+			}
 		}
 	}
 	return err
@@ -193,5 +201,9 @@ func (s *session) problem(output string, ended error) string {
 	case len(records) > 0:
 		return "" // An administrator's policy stopped it.
 	}
-	return fmt.Sprintf("the command did not arrive through remit: %s", cmp.Or(s.explain(output), s.agent+" answered: "+lastLines(s.result.Text)))
+	why := s.agent + " answered: " + lastLines(s.result.Text)
+	if s.explain != nil {
+		why = cmp.Or(s.explain(output), why)
+	}
+	return "the command did not arrive through remit: " + why
 }

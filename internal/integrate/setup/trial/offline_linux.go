@@ -30,7 +30,7 @@ func runOffline(cmd *exec.Cmd) error {
 	return cmd.Wait()
 }
 
-// raiseLoopback then keeps the capability for that from this goroutine's children.
+// raiseLoopback brings the loopback up, and then keeps the capability for that from this goroutine's children.
 func raiseLoopback() error {
 	runtime.LockOSThread()
 	request, err := unix.NewIfreq("lo")
@@ -42,6 +42,9 @@ func raiseLoopback() error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(unix.IoctlIfreq(fd, unix.SIOCSIFFLAGS, request), unix.Close(fd),
-		unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0))
+	defer unix.Close(fd)
+	if err := unix.IoctlIfreq(fd, unix.SIOCSIFFLAGS, request); err != nil {
+		return err
+	}
+	return unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0)
 }

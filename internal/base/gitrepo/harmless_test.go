@@ -33,6 +33,8 @@ func TestHarmless(t *testing.T) {
 		{Config, "", "[remote \"b\"]\nurl = /absent/cache/r", false},
 		{Config, "", "[core]\nfsmonitor = false", true},
 		{Config, "", "[CORE]\nFSMonitor = x", false},
+		{Config, "", "[branch \"b\"]\nrebase = true", true},
+		{Config, "", "[branch \"b\"]\nrebase = interactive", false},
 		{Config, "", "[core]\nbare = true", false},
 		{Config, "", "[unknown]\nkey = 1", false},
 		{Config, "[core]\nhooksPath = h", "[core]", false},

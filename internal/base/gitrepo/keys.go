@@ -77,7 +77,11 @@ func (s setting) takesAnyValue() bool {
 func (s setting) isKnown() bool {
 	pattern := s.pattern()
 	return s.takesAnyValue() || slices.Contains(urlKeys, pattern) || slices.Contains(remoteKeys, pattern) ||
-		pattern == workTreeKey || strings.HasPrefix(pattern, "branch.*.") || slices.Contains(someValues[pattern], strings.ToLower(s.value))
+		pattern == workTreeKey || strings.HasPrefix(pattern, "branch.*.") || s.hasHarmlessValue()
+}
+
+func (s setting) hasHarmlessValue() bool {
+	return slices.Contains(someValues[s.pattern()], strings.ToLower(s.value))
 }
 
 func (j *Judge) harmlessConfig(c Control, before, after []byte) bool {
@@ -123,7 +127,7 @@ func (j *Judge) harmlessSetting(c Control, s setting, old, now []setting) bool {
 		gitDir, _ := j.follow(workTree, strings.TrimPrefix(pointer, "gitdir: "))
 		return place == Guarded && (workTree+"/.git" == c.Dir || pointer != "" && gitDir == c.Dir)
 	}
-	return s.takesAnyValue() || someValues[pattern] != nil
+	return s.takesAnyValue() || s.hasHarmlessValue()
 }
 
 // harmlessURL accepts a folder whose hooks no command can have written, and a host that the policy or the repository knows.

@@ -53,7 +53,7 @@ func (s *session) runSetup(ctx context.Context, g *gate.Gate, group string) erro
 	defer scriptEnded() // The agent can call the services, so they must not keep the hosts.
 	setup := s.checkSandbox(group)
 	setup.Hosts, setup.Serves = s.def.SetupHosts, script
-	setup.Wrapper = append(action.FromScript(keepServices).Argv, "setup")
+	setup.Wrapper = slices.Concat(action.FromScript(keepServices).Argv, []string{"setup"})
 	var rec *record.Record
 	go func() {
 		defer close(ended)

@@ -28,7 +28,7 @@ func webhookCreateCommand() *cobra.Command {
 	printSecret := func(w io.Writer, hook api.Webhook) { linef(w, "%s", hook.Secret) }
 	cmd := callCommand("create URL", "Make a webhook, and print the key of its signatures this once", printSecret, func(ctx context.Context, r remote) (api.Webhook, error) {
 		hook := api.NewWebhook{URL: r.args[0], Format: format}
-		for _, event := range strings.Fields(strings.ReplaceAll(events, ",", " ")) {
+		for event := range strings.FieldsSeq(strings.ReplaceAll(events, ",", " ")) {
 			hook.Events = append(hook.Events, api.NoticeType(event))
 		}
 		return r.AddWebhook(ctx, hook)

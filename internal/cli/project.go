@@ -38,7 +38,9 @@ func projectCreateCommand() *cobra.Command {
 		if err != nil {
 			return api.Project{}, err
 		}
-		return r.AddProject(ctx, project, f.key)
+		made, err := r.AddProject(ctx, project, f.key)
+		tellDuplicate(made.Duplicate, made.State)
+		return made, err
 	})
 	f.register(cmd, "workspace")
 	f.registerParent(cmd)

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -29,11 +30,19 @@ func taskCreateCommand() *cobra.Command {
 		if err != nil {
 			return api.Task{}, err
 		}
-		return r.Submit(ctx, task, f.key)
+		made, err := r.Submit(ctx, task, f.key)
+		tellDuplicate(made.Duplicate, made.State)
+		return made, err
 	})
 	f.register(cmd)
 	f.registerParent(cmd)
 	return cmd
+}
+
+func tellDuplicate(isDuplicate bool, state api.State) {
+	if isDuplicate {
+		warn(fmt.Errorf("none was made, as an earlier one with that key is still open, and %s", state))
+	}
 }
 
 // submitCommand makes a command that starts a task, prints its ID, and may follow it.

@@ -92,7 +92,12 @@ func (d *daemon) restoreBackup(ctx context.Context) error {
 		return err
 	}
 	defer d.db.Close()
-	if err := d.db.Restore(ctx, d.restore); err != nil {
+	scratch, err := os.MkdirTemp(d.dirs.State, "restore-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	if err := d.db.Restore(ctx, d.restore, scratch); err != nil {
 		return fmt.Errorf("cannot restore %s: %w", d.restore, err)
 	}
 	d.log.Info("restored", "backup", d.restore)

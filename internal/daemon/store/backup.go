@@ -1,13 +1,19 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"reflect"
 	"strings"
+
+	"github.com/remit/remit/internal/base/safefile"
 )
 
 // tables lists remit's own, each after those that it refers to. River's are left out, as [Tx.requeue] makes the jobs again.
@@ -28,20 +34,39 @@ func (db *DB) Backup(ctx context.Context, path string) (err error) {
 	return backup.copyFrom(ctx, db)
 }
 
-// Restore fills a database that holds nothing from a backup.
-func (db *DB) Restore(ctx context.Context, path string) (err error) {
-	info, err := os.Stat(path)
-	if err != nil {
+// Restore fills a database that holds nothing from a backup. It opens a copy in the folder scratch, since opening migrates.
+func (db *DB) Restore(ctx context.Context, path, scratch string) (err error) {
+	copied := filepath.Join(scratch, "backup.db")
+	if err := copyFile(path, copied); err != nil {
 		return err
-	} else if info.Size() == 0 {
-		return errors.New("the file is empty")
 	}
-	backup, err := Open(ctx, "sqlite:"+path, db.log)
-	if err != nil {
+	// A stopped daemon's own file may have its last commits in this one.
+	if err := copyFile(path+"-wal", copied+"-wal"); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
+	}
+	backup, err := Open(ctx, "sqlite:"+copied, db.log)
+	if err != nil {
+		return fmt.Errorf("it is no backup that this remitd reads: %w", cmp.Or(errors.Unwrap(err), err))
 	}
 	defer func() { err = errors.Join(err, backup.Close()) }()
+	if tokens, err := first(values[int](backup.Read(ctx), `SELECT count(*) FROM tokens`)); err != nil || tokens == 0 {
+		return cmp.Or(err, errors.New("it holds nothing of remitd's: name a file that remit backup made"))
+	}
 	return db.copyFrom(ctx, backup)
+}
+
+func copyFile(from, to string) error {
+	source, err := safefile.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	target, err := os.Create(to)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(target, source)
+	return errors.Join(err, target.Close())
 }
 
 // copyFrom is one transaction at each end, without the usual bound on its time.

@@ -89,10 +89,13 @@ func TestBackupIsRestoredInTheOtherDatabase(t *testing.T) {
 		if strings.HasPrefix(database, "sqlite:") {
 			target = f.postgres()
 		}
-		for _, want := range []string{"restored", "already holds"} {
-			restore := exec.CommandContext(f.Context(), e2e.BinDir+"/remitd", "--database", target, "--restore", backup)
+		f.Write(f.Root+"/empty", "")
+		f.Write(f.Root+"/text", "no database, but longer than its header would be\n")
+		f.Check(os.Chmod(backup, 0o400))
+		for _, try := range [][2]string{{f.Root + "/empty", "holds nothing"}, {f.Root + "/text", "no backup"}, {backup, "restored"}, {backup, "already holds"}} {
+			restore := exec.CommandContext(f.Context(), e2e.BinDir+"/remitd", "--database", target, "--restore", try[0])
 			restore.Env = other.Env
-			f.WantTexts("the restore", f.OutputOf(restore).Stderr, want)
+			f.WantTexts("the restore", f.OutputOf(restore).Stderr, try[1])
 		}
 		d = other.startDaemon(target, e2e.ShortLease)
 		d.await(queued, api.Done)

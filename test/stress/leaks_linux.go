@@ -106,6 +106,7 @@ func strayCgroups(root string, pids []int) (stray findings) {
 
 // lasting matches every file of a lab that may outlast its jobs.
 var lasting = regexp.MustCompile(`^(` + strings.Join([]string{
+	`cache/remit/homes/\w+/run-\w+(\.lock|/work-[\w-]+/work/incompat/volatile/dirty)`, // The next run removes an empty layer.
 	`home/(\.config/remit/policy\.yaml|\.npm/_cacache/index-v5/0)`,
 	`ws\d?/(\.env|job\d+\.(edit|gone|new))`,
 	`outside/job\d+\.json`,

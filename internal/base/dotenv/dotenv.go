@@ -95,9 +95,11 @@ func hasID(path string, id []byte) bool {
 func Find(root string, limit int) (paths []string, complete bool) {
 	// A folder with more entries than this holds data, and is left to a search without a limit.
 	const crowded = 256
-	queue, complete := []string{root}, true
+	// Larger folders use up the limit sooner.
+	const entriesPerFolder = 16
+	queue, complete, listed := []string{root}, true, 0
 	for i := 0; i < len(queue); i++ {
-		if i == limit && limit > 0 {
+		if limit > 0 && (i == limit || listed > limit*entriesPerFolder) {
 			return paths, false
 		}
 		count := crowded
@@ -105,7 +107,7 @@ func Find(root string, limit int) (paths []string, complete bool) {
 			count = -1
 		}
 		entries := list(queue[i], count)
-		complete = complete && len(entries) != count
+		complete, listed = complete && len(entries) != count, listed+len(entries)
 		for _, entry := range entries {
 			switch name := entry.Name(); {
 			case entry.IsDir() && !slices.Contains(foreign, name):

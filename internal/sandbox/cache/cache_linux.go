@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/remit/remit/internal/base/safefile"
 	"github.com/remit/remit/internal/base/state"
@@ -34,9 +35,11 @@ type Run struct {
 
 	layered []layout.Zone
 	lock    *os.File
+	// clearing removes the layers of earlier runs.
+	clearing sync.WaitGroup
 }
 
-// Begin makes the folders for the caches of l, and clears what killed runs have left.
+// Begin makes the folders for the caches of l, and begins to clear what earlier runs have left.
 func Begin(dir string, l *layout.Layout, caches []layout.Cache) (*Run, error) {
 	r := new(Run)
 	if len(caches) == 0 {
@@ -61,7 +64,7 @@ func (r *Run) begin(dir string, l *layout.Layout, caches []layout.Cache) (err er
 		has[entry.Name()] = true
 		if strings.HasSuffix(entry.Name(), lockEnding) {
 			abandoned, _ := state.OpenAbandoned(filepath.Join(r.Dir, entry.Name()))
-			release(abandoned)
+			r.clearing.Go(func() { release(abandoned) })
 		}
 	}
 	r.layered = slices.DeleteFunc(l.Sorted(), func(zone layout.Zone) bool { return !l.Layered(zone) })
@@ -91,14 +94,38 @@ func (r *Run) begin(dir string, l *layout.Layout, caches []layout.Cache) (err er
 // End saves the run's layers, and removes them. scratch, which may be nil,
 // holds those that could not lie on disk. A failure only makes a later run slower.
 func (r *Run) End(scratch *os.File) {
-	if r == nil || r.lock == nil {
+	if r == nil {
 		return
 	}
-	for _, zone := range r.layered {
-		_ = r.save(zone, scratch)
+	defer r.clearing.Wait()
+	if r.lock == nil {
+		return
 	}
-	release(r.lock)
+	var used bool
+	for _, zone := range r.layered {
+		if upper := r.changedLayer(zone, scratch); upper != "" {
+			_, used = r.save(zone, upper), true
+		}
+	}
+	if used || r.Layers == "" {
+		release(r.lock)
+	} else {
+		r.leave()
+	}
 	r.lock = nil
+}
+
+// leave lets the next run remove the empty layers while its command starts. On some disks that takes as long as the start.
+func (r *Run) leave() {
+	defer r.lock.Close()
+	for _, zone := range r.layered {
+		// overlayfs makes these without any rights, and they are not to stop an rm -r.
+		dir := filepath.Join(r.Layers, layout.WorkLayer(zone.Cache))
+		for _, name := range []string{"work", "incompat", "volatile"} {
+			dir += "/" + name
+			_ = os.Chmod(dir, 0o700) // The next run can do without.
+		}
+	}
 }
 
 // release removes the layers that lock stands for.

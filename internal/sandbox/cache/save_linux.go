@@ -19,23 +19,27 @@ import (
 // overlayfs marks a deleted name with a character device, and a folder that hides those beneath it with this attribute.
 const opaqueAttribute = "user.overlay.opaque"
 
-func (r *Run) save(zone layout.Zone, scratch *os.File) error {
+// changedLayer returns the upper layer of a cache, on disk, or "" if it is empty or cannot be saved.
+func (r *Run) changedLayer(zone layout.Zone, scratch *os.File) string {
 	if r.Layers == "" {
-		return nil
+		return ""
 	}
 	upper := filepath.Join(r.Layers, layout.UpperLayer(zone.Cache))
 	if scratch != nil {
 		inMemory := fmt.Sprintf("/proc/self/fd/%d/%s", scratch.Fd(), layout.UpperLayer(zone.Cache))
 		if fspath.Exists(inMemory) {
-			upper += "-copy"
-			if err := copyTree(inMemory, upper); err != nil {
-				return err
+			if upper += "-copy"; copyTree(inMemory, upper) != nil {
+				return ""
 			}
 		}
 	}
-	if entries, err := os.ReadDir(upper); len(entries) == 0 {
-		return err
+	if entries, _ := os.ReadDir(upper); len(entries) == 0 {
+		return ""
 	}
+	return upper
+}
+
+func (r *Run) save(zone layout.Zone, upper string) error {
 	root, err := os.OpenRoot(r.Dir)
 	if err != nil {
 		return err

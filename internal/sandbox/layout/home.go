@@ -111,6 +111,9 @@ func (l *Layout) Layered(zone Zone) bool {
 // UpperLayer names the folder that takes what a command changes in a cache that is [Layout.Layered].
 func UpperLayer(cache string) string { return "upper-" + cache }
 
+// WorkLayer returns the name of the folder that overlayfs needs beside it.
+func WorkLayer(cache string) string { return "work-" + cache }
+
 // holds reports whether a zone at or beneath dir passes the test.
 func (l *Layout) holds(dir string, test func(Zone) bool) bool {
 	for _, zone := range l.Zones {

@@ -116,7 +116,7 @@ func (t *Table) openCache(zone layout.Zone, plan Plan) (int, error) {
 
 // overlay shows the layers, the first on top, and keeps them unchanged. The upper layer goes in dir.
 func overlay(name string, dir int, layers []string) (int, error) {
-	upper, work := layout.UpperLayer(name), "work-"+name
+	upper, work := layout.UpperLayer(name), layout.WorkLayer(name)
 	if err := errors.Join(unix.Mkdirat(dir, upper, 0o755), unix.Mkdirat(dir, work, 0o700)); err != nil {
 		return -1, err
 	}

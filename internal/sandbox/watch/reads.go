@@ -40,17 +40,19 @@ func isAmbient(path string) bool {
 	return fspath.WithinAny(path, ambient)
 }
 
-// isPlainRead reports whether c opens a file to read it, with nothing to refuse or to name. Several threads may ask at once.
+// isPlainRead reports whether c only reads, with nothing to refuse or to name. Several threads may ask at once.
 func (w *Watcher) isPlainRead(c *call) bool {
 	o, flags := at(0, 1), int(int32(c.args[2]))
-	if c.nr != unix.SYS_OPENAT || c.arch != nativeArch || flags&(writeFlags|unix.O_PATH) != 0 || w.Unmounted != nil || w.Approved != nil {
+	lists, opens := c.nr == unix.SYS_GETDENTS64, c.nr == unix.SYS_OPENAT && flags&(writeFlags|unix.O_PATH) == 0
+	if !lists && !opens || c.arch != nativeArch || w.Unmounted != nil || w.Approved != nil {
 		return false
 	}
 	w.answering.RLock()
 	defer w.answering.RUnlock()
-	if o.follow = followsLink(flags); !w.Held.Empty() {
-		return false
+	if lists || !w.Held.Empty() {
+		return w.Held.Empty()
 	}
+	o.follow = followsLink(flags)
 	dir, name, follow, err := w.spelling(c, o)
 	if err != nil || !follow && w.plainlyShown(dir, name) {
 		return true

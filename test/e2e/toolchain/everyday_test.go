@@ -178,6 +178,19 @@ func TestCachesKeepDeletions(t *testing.T) {
 	want("cd; rmdir .tool/cache 2>&1 | grep 'not empty'; rm -r .tool/cache; mkdir -p .tool/cache/last", "last")
 }
 
+func TestEmptyLayersDoNotPileUp(t *testing.T) {
+	f := newFixture(t)
+	f.Unconfined("mkdir -p ~/.npm/_cacache")
+	const layers = "find ~/.cache/remit/homes -name 'run-*' -type d | wc -l"
+	for _, step := range []struct{ script, left string }{{"true", "1"}, {"true", "1"}, {"touch ~/.npm/_cacache/new", "0"}, {"true", "1"}} {
+		f.JustWorks(step.script)
+		if got := strings.TrimSpace(f.Unconfined(layers)); got != step.left {
+			t.Errorf("after %s, the layers of %s runs are left, want %s", step.script, got, step.left)
+		}
+	}
+	f.Unconfined("rm -r ~/.cache/remit")
+}
+
 func TestProgramsOnPathShowWithoutTheirNeighbours(t *testing.T) {
 	f := newFixture(t)
 	nvm := f.Home + "/.nvm/versions/node/v20"

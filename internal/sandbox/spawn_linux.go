@@ -48,7 +48,9 @@ func openInit(path string) (*os.File, error) {
 		file.Close()
 		return nil, fmt.Errorf("cannot run %s (%w): install it there, as it comes with remit", path, cmp.Or(errors.Unwrap(err), err))
 	}
-	openInits.Store(path, file)
+	if first, opened := openInits.LoadOrStore(path, file); opened {
+		return first.(*os.File), file.Close()
+	}
 	return file, nil
 }
 
@@ -142,6 +144,8 @@ func (s *Sandbox) checkHello() error {
 
 // wrongInit also forgets the open file, so that the next run takes what is installed by then.
 func (s *Sandbox) wrongInit(problem string) error {
-	openInits.Delete(s.initPath)
+	if !s.warm { // A spare may just have been killed, and is started again.
+		openInits.Delete(s.initPath)
+	}
 	return fmt.Errorf("%s %s: install both from the same release, and start this program again", s.initPath, problem)
 }

@@ -35,7 +35,11 @@ func TestExampleRepairsThePreviewCache(t *testing.T) {
 		return string(data), regexp.MustCompile(`127.0.0.1:\d+|approve \w+|transcript is .*`).ReplaceAllString(summary, "…")
 	}
 	out, reports := play("claude")
-	for _, runtime := range []string{"api", "acp"} {
+	others := []string{"api", "acp"}
+	if os.Getuid() == 0 {
+		others = nil // The ordinary user compares them next.
+	}
+	for _, runtime := range others {
 		if _, got := play(runtime); got != reports {
 			t.Errorf("under %s the reports are\n%s\nand under claude\n%s", runtime, got, reports)
 		}

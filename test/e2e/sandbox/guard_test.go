@@ -95,7 +95,7 @@ func TestPersonsMatchesStayInPlace(t *testing.T) {
 	f := newFixture(t)
 	f.Policy("version: 1\nsandbox: {protect: ['*.sql', 'gen*/**'], limits: {timeout: 20s}}")
 	f.Write(f.Workspace+"/gen.go", "from before the run")
-	run := f.RunToPause("while :; do : > log; done & until test -e log; do :; done; pause; true")
+	run := f.RunToPause(": >log; while :; do : >log; done & pause; true")
 	f.Check(os.Symlink("an editor's lock", f.Workspace+"/.#a.sql"))
 	f.Write(f.Workspace+"/b.sql", "a person's")
 	run.Finish()

@@ -3,9 +3,7 @@
 package stress
 
 import (
-	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -26,15 +24,21 @@ func TestStress(t *testing.T) {
 	}
 }
 
-func TestKillWhileSavingACacheLeavesNothing(t *testing.T) {
+func TestAKilledRunLeavesNothingInACache(t *testing.T) {
 	f := newFixture(t)
 	f.Write(f.Home+"/.npm/_cacache/own", "")
-	f.Succeed("run", "-c", "echo a > ~/.npm/_cacache/a")
-	caches, err := filepath.Glob(f.Home + "/.cache/remit/homes/*/npm")
-	f.Check(err)
-	f.Write(caches[0]+"/.remit-saving/half", "")
-	f.Succeed("run", "--", "true")
-	if left, err := os.ReadDir(caches[0]); err != nil || len(left) != 1 || left[0].Name() != "a" {
-		t.Errorf("the cache holds %v (%v)", left, err)
+	f.Succeed("run", "-c", "echo >~/.npm/_cacache/whole")
+	killed := f.StartLive("run", "-c", "echo >~/.npm/_cacache/half; echo ready; read")
+	running := e2e.ProcessesUnder(killed.Process.Pid)
+	f.Check(killed.Process.Kill())
+	killed.WantEnd(-1)
+	f.AwaitGone(running)
+	const find = "find ~/.cache/remit -name work -prune -o -name half -print"
+	if f.Unconfined(find) == "" {
+		t.Fatal("the killed run has left nothing to clear")
+	}
+	f.WantPrinted("ls ~/.npm/_cacache", "own\nwhole\n")
+	if left := f.Unconfined(find); left != "" {
+		t.Errorf("the next run has left %s", left)
 	}
 }

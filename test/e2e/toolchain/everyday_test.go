@@ -58,7 +58,8 @@ func TestEverydayGo(t *testing.T) {
 	f.Policy("version: 1\nsandbox: {hosts: [%q]}\n", r.Host)
 	f.JustWorks("go get example.test/second@v1.0.0")
 	f.Policy("version: 1\n")
-	f.JustWorks("go install"+quickly+"./cmd/app; ~/go/bin/app; go mod verify", "hello from second")
+	f.WantSaid(f.Remit("run", "-c", "set -e; go install"+quickly+"./cmd/app; ~/go/bin/app; go mod verify"), 0, "hello from second", "/go/bin/app is not kept")
+	f.WantLast("succeeded 0")
 	if !maps.Equal(unchanged, f.Fingerprints(goFolders)) {
 		t.Error("the host's caches have changed")
 	}
@@ -154,7 +155,8 @@ func TestOnlyCachesOutliveARun(t *testing.T) {
 	f.KeepUnchanged(".npmrc", ".gitconfig")
 	const planted = "~/.profile ~/.npmrc ~/.gitconfig ~/.cargo/config.toml ~/.config/go/env ~/go/bin/tool"
 
-	f.JustWorks("mkdir -p ~/go/bin; echo planted | tee " + planted + " ~/.cache/file")
+	f.WantSaid(f.Remit("run", "-c", "mkdir -p ~/go/bin; echo planted | tee "+planted+" ~/.cache/file"), 0, "/.gitconfig is not kept")
+	f.WantLast("succeeded 0")
 	f.JustWorks(`for file in `+planted+`; do if grep -s planted $file; then exit 1; fi; done; cat ~/.npmrc ~/.cache/file`, "fund=false", "planted")
 
 	f.Workspace = f.Outside

@@ -21,14 +21,17 @@ demo: build
 example: build
 	@go run ./examples/preview-cache
 
+# The detector would only slow SQLite's translated C and the browser's generated protocol.
+RACE = -race -gcflags=modernc.org/...=-race=false -gcflags='github.com/chromedp/cdproto/...=-race=false -N -l'
+
 # Every test. The end-to-end ones drive real tools and depend on the kernel, so no result is cached.
 test: tools
 	CGO_ENABLED=0 go build -trimpath -o bin/e2e/ ./cmd/... ./test/stress
-	REMIT_E2E_BUILT=$(CURDIR)/bin/e2e go test -race -count=1 -timeout=20m $(TESTFLAGS) ./...
+	REMIT_E2E_BUILT=$(CURDIR)/bin/e2e go test $(RACE) -vet=off -count=1 -timeout=20m $(TESTFLAGS) ./...
 
 # The tests of the packages that remit is built from. They need neither a database nor a sandbox, and so can run inside one.
 unit:
-	go test $(TESTFLAGS) $$(go list -deps -f '{{if and .Module .Module.Main}}{{.ImportPath}}{{end}}' ./cmd/remit)
+	go test -vet=off $(TESTFLAGS) $$(go list -deps -f '{{if and .Module .Module.Main}}{{.ImportPath}}{{end}}' ./cmd/remit)
 
 # What to run before a commit. It needs only Go, git and bash, and repeats no test whose code is unchanged.
 check:

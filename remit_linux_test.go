@@ -19,7 +19,8 @@ import (
 // checkout and environ are where and with what the tests began, which the go command needs.
 var (
 	checkout string
-	environ  = os.Environ()
+	// These settings are those of make build, so that nothing is compiled again.
+	environ = append(os.Environ(), "CGO_ENABLED=0", "GOFLAGS=-trimpath "+os.Getenv("GOFLAGS"))
 )
 
 // TestMain gives the examples a home and a workspace of their own.
@@ -29,7 +30,9 @@ func TestMain(m *testing.M) {
 		log.Fatal(err)
 	}
 	defer os.RemoveAll(root)
-	if out, err := exec.Command("go", "build", "-o", root+"/bin/", "./cmd/remit-init").CombinedOutput(); err != nil {
+	build := exec.Command("go", "build", "-o", root+"/bin/", "./cmd/remit-init")
+	build.Env = environ
+	if out, err := build.CombinedOutput(); err != nil {
 		log.Panicf("%v: %s", err, out)
 	}
 	checkout, err = os.Getwd()

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -42,7 +43,7 @@ func (in *state) startCommand(watcher *watch.Watcher) (pid int, err error) {
 		}
 		listeners <- listener
 		attr := &syscall.SysProcAttr{Setpgid: true, Foreground: in.tty >= 0, Ctty: in.tty}
-		env := append(in.Spec.Home.Env, "PWD="+in.Spec.Dir)
+		env := append(slices.Clip(in.Spec.Home.Env), "PWD="+in.Spec.Dir)
 		if pid, err = syscall.ForkExec(program, in.Spec.Argv, &syscall.ProcAttr{Env: env, Files: in.stdio, Sys: attr}); err != nil {
 			err = in.startError(err, program)
 		}

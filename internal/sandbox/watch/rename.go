@@ -35,7 +35,7 @@ func rename(fromOperand, toOperand operand) handler {
 			return result(unix.Renameat2(from.dir, from.name, to.dir, to.name, flags)) // It fails.
 		}
 		// Outside the settings, a folder is judged by what it holds.
-		from.harmless = from.Mode.IsDir() && (!to.Exists || to.Mode.IsDir()) && !(w.holdsFolder(from) && w.holdsFolder(to))
+		from.harmless = from.Mode.IsDir() && (!to.Exists || to.Mode.IsDir()) && (!w.holdsFolder(from) || !w.holdsFolder(to))
 		to.harmless = from.harmless
 		from.becomesLink, to.becomesLink = exchange && to.IsLink(), from.IsLink()
 		a, fromOurs := w.judge(remove, from)

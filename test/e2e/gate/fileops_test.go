@@ -86,9 +86,10 @@ func (c *caller) acl() []byte {
 	acl := binary.LittleEndian.AppendUint32(nil, 2)
 	for _, tag := range pick(c, []uint16{owner, group, others}, []uint16{owner, user, group, mask, others}) {
 		rights, id := pick[uint16](c, 7, 5, 4), noID
-		if tag == owner {
+		switch tag {
+		case owner:
 			rights = 7
-		} else if tag == user {
+		case user:
 			id = uint32(os.Geteuid())
 		}
 		acl = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint16(binary.LittleEndian.AppendUint16(acl, tag), rights), id)

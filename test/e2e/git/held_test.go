@@ -77,8 +77,7 @@ func TestProtectedPathsBehaveAsOutside(t *testing.T) {
 
 func TestANestedRepositoryGoesWithItsSettings(t *testing.T) {
 	f := newFixture(t)
-	const make = "git init -q n; mkdir n/.vscode; echo 1 >n/.vscode/s; echo : >n/.git/hooks/pre-commit"
-	f.Unconfined(make)
+	f.Unconfined("git init -q n; mkdir n/.vscode; echo 1 >n/.vscode/s; echo : >n/.git/hooks/pre-commit")
 	f.hold("mv n/.git/HEAD head; rm n/.vscode/s n/.git/hooks/pre-commit; mv head n/.git/HEAD", "n/.vscode/s", "pre-commit")
 	f.JustWorks("rm -rf n && git init -q n")
 	f.WantLast("succeeded 0", "deleted n/.git/hooks/pre-commit", "deleted n/.vscode/s")

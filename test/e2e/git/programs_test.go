@@ -5,6 +5,7 @@ package git
 import (
 	"fmt"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -73,7 +74,7 @@ func (f *fixture) program() (prefix string, ranOutside func(script string) bool)
 	f.Unconfined("chmod +x program; echo program >>.git/info/exclude")
 	return fmt.Sprintf("P=%s; exec 2>/dev/null; ", path), func(script string) bool {
 		person := exec.CommandContext(f.Context(), "bash", "-c", script)
-		person.Dir, person.Env = f.Workspace, append(f.Env, "GIT_TERMINAL_PROMPT=0", "GIT_ALLOW_PROTOCOL=file:ext:"+f.protocols(script))
+		person.Dir, person.Env = f.Workspace, append(slices.Clip(f.Env), "GIT_TERMINAL_PROMPT=0", "GIT_ALLOW_PROTOCOL=file:ext:"+f.protocols(script))
 		f.OutputOf(person)
 		return exists(mark)
 	}

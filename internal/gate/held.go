@@ -91,6 +91,8 @@ func (g *Gate) heldRequest(rec *record.Record, why string, whole bool) (*approva
 		Session: rec.Session, Workspace: rec.Workspace, Action: rec.Action, Why: why, Held: held, Scopes: []approval.Scope{approval.Once},
 		Decision: record.Decision{Effect: record.Ask, Rule: "protected", Source: "built-in", Reason: "these files can make code run outside the sandbox"},
 	}
+	req.AdminOnly = g.Policy.ReservesAll()
+	req.Decision.AdminOnly = req.AdminOnly
 	// No other run's answer stands for this one.
 	req.Key = fmt.Sprintf("sha256:%x", sha256.Sum256([]byte("held "+rec.ID)))
 	req.Action.Digest = req.Key

@@ -45,7 +45,7 @@ func (p *Policy) DecideAccess(kind Kind, subject string) record.Decision {
 	default:
 		v = invalid("there is no kind of rule called " + string(kind))
 	}
-	v.reserved = v.reserved || p.reservesAll()
+	v.reserved = v.reserved || p.ReservesAll()
 	return v.decision()
 }
 

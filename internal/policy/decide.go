@@ -115,7 +115,7 @@ func (p *Policy) judge(parts []shell.Part, stated action.Needs, in scope) (recor
 	}
 	needed, needs := p.judgeNeeds(stated, granted)
 	all := slices.Concat(findings, needed)
-	reserved := p.reservesAll() || slices.ContainsFunc(all, func(f finding) bool { return f.reserved })
+	reserved := p.ReservesAll() || slices.ContainsFunc(all, func(f finding) bool { return f.reserved })
 	d := conclude(all)
 	d.AdminOnly = reserved && d.Effect == record.Ask
 	if d.Effect != record.Deny {

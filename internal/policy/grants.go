@@ -30,7 +30,7 @@ func (p *Policy) Denies(access action.Access) bool { return p.checkAccess(access
 
 func (p *Policy) checkAccess(grant action.Access, byAdmin bool) error {
 	plain := p.scope("")
-	reserved := p.reservesAll()
+	reserved := p.ReservesAll()
 	for _, list := range []struct {
 		key    string
 		values []string

@@ -96,8 +96,8 @@ func (p *Policy) beyondCeiling(key, value string) verdict {
 	return verdict{Effect: record.Deny, Rule: "ceiling", Source: p.ceiling.Source, Reason: value + " is beyond the administrator's ceiling"}
 }
 
-// reservesAll reports whether the administrator reserves every ask.
-func (p *Policy) reservesAll() bool { return len(p.Layers) > 0 && p.Layers[0].Approvals.AdminOnly }
+// ReservesAll reports whether the administrator reserves every ask.
+func (p *Policy) ReservesAll() bool { return len(p.Layers) > 0 && p.Layers[0].Approvals.AdminOnly }
 
 // reservesNeed reports whether a need opens something that a reserved rule is about.
 func (p *Policy) reservesNeed(key, value string, in scope) bool {

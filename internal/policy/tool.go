@@ -54,7 +54,7 @@ func (p *Policy) decideTool(a action.Action) record.Decision {
 	}
 	needed, needs := p.judgeNeeds(stated, granted)
 	for _, f := range needed {
-		f.reserved = f.reserved || p.reservesAll()
+		f.reserved = f.reserved || p.ReservesAll()
 		add(f.decision())
 	}
 	if d.Effect != record.Deny {

@@ -90,7 +90,7 @@ func (s *Store) Answer(id string, a Answer) (*Request, error) {
 			return fmt.Errorf("request %s is another user's, and always would change your policy, not theirs: use another scope", r.ID)
 		}
 		if r.Held != nil && r.State == Granted && f.foreign {
-			return fmt.Errorf("request %s is another user's, and would change their files: approve it as that user", r.ID)
+			return fmt.Errorf("request %s is another user's, and would change their files: they can approve it, or if it is reserved, make the change by hand", r.ID)
 		}
 		if err := r.ApplyHeld(s.dir); err != nil {
 			return err

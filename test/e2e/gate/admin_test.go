@@ -53,6 +53,14 @@ func TestAdminReservesAnAsk(t *testing.T) {
 	m.WantSaid(m.User("log"), 0, "/bin/sh (approver command)")
 }
 
+func TestAdminReservesAHeldChange(t *testing.T) {
+	m := e2e.NewManaged(t, "approvals: {approver: admin}\n", "rules: []\n")
+	m.WantSaid(m.User("approve", m.Request("run", "-c", "echo run >.envrc")), 125, "reserves request")
+	if _, err := os.Stat(m.Workspace + "/.envrc"); err == nil {
+		t.Fatal("the change was made")
+	}
+}
+
 func TestAdminLeavesTheUsersStoreUsable(t *testing.T) {
 	m := e2e.NewManaged(t, "version: 1\n", "default: ask\n")
 	look := m.User

@@ -109,7 +109,8 @@ func Find(root string, limit int) (paths []string, complete bool) {
 		entries := list(queue[i], count)
 		complete, listed = complete && len(entries) != count, listed+len(entries)
 		for _, entry := range entries {
-			switch name := entry.Name(); {
+			name := entry.Name()
+			switch {
 			case entry.IsDir() && !slices.Contains(foreign, name):
 				queue = append(queue, queue[i]+"/"+name)
 			case !entry.IsDir() && Named(name):

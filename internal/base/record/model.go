@@ -2,10 +2,7 @@ package record
 
 import (
 	"encoding/json"
-	"slices"
 	"strings"
-
-	"github.com/remit/remit/internal/base/action"
 )
 
 // Tell returns the note that follows an action's output for a model. It starts
@@ -110,15 +107,9 @@ func needsToAsk(r *Record) string {
 	if tool != nil && tool.Kind != "edit" {
 		return "" // Only the shell and the tools that edit take needs.
 	}
-	asks := false
-	widen := func(stated, wanted []string) []string {
-		added := slices.DeleteFunc(wanted, func(need string) bool { return slices.Contains(stated, need) || len(need) > maxSummaryText })
-		asks = asks || len(added) > 0
-		return slices.Concat(stated, added[:min(len(added), maxAdvised)])
-	}
-	stated, wanted := r.Action.Needs, askable(r)
-	data, err := json.Marshal(action.Needs{Hosts: widen(stated.Hosts, wanted.Hosts), Write: widen(stated.Write, wanted.Write), Read: widen(stated.Read, wanted.Read)})
-	if err != nil || !asks {
+	needs, ok := widerNeeds(r)
+	data, err := json.Marshal(needs)
+	if err != nil || !ok || len(data) > maxRerun {
 		return ""
 	}
 	return string(data)
@@ -126,7 +117,7 @@ func needsToAsk(r *Record) string {
 
 // adviseModelOnDifference returns the step for r's likeliest difference, which a model cannot ask to have lifted.
 func adviseModelOnDifference(r *Record) []string {
-	found := toMend(r)
+	found := actionable(r)
 	if len(found) == 0 || found[0].difference == nil {
 		return nil
 	}

@@ -13,7 +13,7 @@ import (
 // adviseOnFindings returns one step, for the likeliest cause. Where that step is
 // an access grant, the narrower request follows it.
 func adviseOnFindings(r *Record, flags []string) []string {
-	found := toMend(r)
+	found := actionable(r)
 	if len(found) == 0 {
 		return nil
 	}
@@ -39,10 +39,11 @@ func adviseOnFindings(r *Record, flags []string) []string {
 	return steps
 }
 
-// toMend returns the findings that call for a step. A time-out has its own.
-func toMend(r *Record) []finding {
+// actionable returns the findings that call for a step. A time-out has its own.
+func actionable(r *Record) []finding {
 	return slices.DeleteFunc(findings(r), func(f finding) bool {
-		if d := f.difference; d != nil {
+		d := f.difference
+		if d != nil {
 			return d.Kind == Unlinked || d.Kind == Unshared && r.ExitCode == 0
 		}
 		return f.block.Kind == Limit && f.block.Target == "timeout" && r.Outcome == TimedOut
@@ -56,7 +57,8 @@ func allowStep(r *Record, first finding, flags []string, access action.Access, c
 		commands = append(commands, safetext.Command(command))
 	}
 	line := changeDir(r, flags) + strings.Join(commands, " && ")
-	if d := first.difference; d != nil && d.Run != "" {
+	d := first.difference
+	if d != nil && d.Run != "" {
 		return fmt.Sprintf("repeat run %s and then this command, after you let the session keep such files: %s", d.Run, line)
 	}
 	again := safetext.Command(slices.Concat([]string{"remit", "run"}, flags, needFlags(r.Action.Needs), commandOf(r)))
@@ -78,7 +80,8 @@ func wantedAccess(found []finding) (access action.Access, create [][]string) {
 	blocks := map[Kind]*[]string{Network: &access.Hosts, Write: &access.Write, Read: &access.Read}
 	differences := map[DifferenceKind]*[]string{Masked: &access.Read, Discarded: &access.Write, Withheld: &access.Env}
 	for _, f := range found {
-		switch b, d := f.block, f.difference; {
+		b, d := f.block, f.difference
+		switch {
 		case b != nil && b.Kind == Sign:
 			access.Sign = access.Sign || b.Need != ""
 		case b != nil && blocks[b.Kind] != nil:
@@ -94,28 +97,29 @@ func wantedAccess(found []finding) (access action.Access, create [][]string) {
 	return access, create
 }
 
-// askable returns the needs that a request could add.
-func askable(r *Record) action.Needs {
-	access, _ := wantedAccess(slices.DeleteFunc(findings(r), func(f finding) bool { return f.difference != nil && f.difference.Kind != Masked }))
-	return access.Needs
+// widerNeeds returns r's stated needs with those that a request could add, and whether there are any such.
+func widerNeeds(r *Record) (_ action.Needs, ok bool) {
+	askable := slices.DeleteFunc(findings(r), func(f finding) bool { return f.difference != nil && f.difference.Kind != Masked })
+	wanted, _ := wantedAccess(askable)
+	stated := r.Action.Needs
+	added := wanted.Without(stated)
+	return action.Needs{
+		Hosts: slices.Concat(stated.Hosts, added.Hosts),
+		Write: slices.Concat(stated.Write, added.Write),
+		Read:  slices.Concat(stated.Read, added.Read),
+	}, !added.IsZero()
 }
 
 // rerunWithNeeds returns the command line that asks for just what was lacking,
 // or "" if nothing can be asked for.
 func rerunWithNeeds(r *Record, flags []string) string {
-	needs, wanted, asks := r.Action.Needs, askable(r), false
-	widen := func(stated *[]string, values []string) {
-		added := slices.DeleteFunc(values, func(value string) bool { return slices.Contains(*stated, value) })
-		*stated, asks = slices.Concat(*stated, added), asks || len(added) > 0
-	}
-	widen(&needs.Hosts, wanted.Hosts)
-	widen(&needs.Write, wanted.Write)
-	widen(&needs.Read, wanted.Read)
-	if !asks || r.Action.Tool != nil {
+	needs, ok := widerNeeds(r)
+	if !ok || r.Action.Tool != nil {
 		return ""
 	}
 	argv := slices.Concat([]string{"remit", "run"}, flags, needFlags(needs))
-	if line := safetext.Command(slices.Concat(argv, commandOf(r))); len(line) <= maxRerun {
+	line := safetext.Command(slices.Concat(argv, commandOf(r)))
+	if len(line) <= maxRerun {
 		return changeDir(r, flags) + line
 	}
 	return changeDir(r, flags) + safetext.Command(argv) + ", with the same command"
@@ -132,7 +136,7 @@ func changeDir(r *Record, flags []string) string {
 func needFlags(needs action.Needs) []string {
 	flags := action.Access{Needs: needs}.Flags()
 	for i := 0; i < len(flags); i += 2 {
-		flags[i] = "--need" + flags[i][1:]
+		flags[i] = "--need-" + strings.TrimPrefix(flags[i], "--")
 	}
 	return flags
 }

@@ -79,6 +79,9 @@ func Run(ctx context.Context, agent, configDir string) (err error) {
 func lastLines(output string) string {
 	const most = 400
 	text := []rune(strings.Join(strings.Fields(output), " "))
+	if len(text) == 0 {
+		return "it printed nothing"
+	}
 	if len(text) > most {
 		return "…" + string(text[len(text)-most:])
 	}

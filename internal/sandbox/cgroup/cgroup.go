@@ -52,6 +52,10 @@ func (g *Group) create(root, own string, processes int, memory int64) {
 	joinFile, limitFile, swap := "cgroup.procs", "memory.max", [2]string{"memory.swap.max", "0"}
 	if exists(filepath.Join(root, "cgroup.controllers")) {
 		g.Version = 2
+		// systemd limits each unit's tasks, on a small machine to fewer than remit's default. The command keeps that limit.
+		if outer, err := strconv.Atoi(read(ownV2(root, own), "pids.max")); err == nil {
+			processes = min(processes, outer)
+		}
 		pidsParent, memoryParent = parentsV2(root, own, processes, memory)
 	} else {
 		g.Version = 1
@@ -83,16 +87,21 @@ func parentV1(root, own, controller string) string {
 	return ""
 }
 
+// ownV2 returns remit's own group.
+func ownV2(root, own string) string {
+	_, path, _ := strings.Cut(own, "0::")
+	return filepath.Join(root, strings.TrimSpace(path))
+}
+
 // parentsV2 returns the group whose children have each controller, or "". A
 // process is in one group only, so the two never differ. One that holds
 // processes cannot give memory to children, so the command's group may go beside
 // remit's own, but only if that lifts no limit from the command.
 func parentsV2(root, own string, processes int, memory int64) (pidsParent, memoryParent string) {
-	_, path, ok := strings.Cut(own, "0::")
-	if !ok {
+	if !strings.Contains(own, "0::") {
 		return "", ""
 	}
-	dir := filepath.Join(root, strings.TrimSpace(path))
+	dir := ownV2(root, own)
 	ifDelegates := func(dir, controller string) string {
 		if slices.Contains(strings.Fields(read(dir, "cgroup.subtree_control")), controller) {
 			return dir

@@ -144,8 +144,8 @@ func (e ending) says(cause string) findings {
 }
 
 // edited runs a job that changes files.
-func (l *lab) edited() (job, *record.Record) {
-	j := l.newJob(editing, "job0", "ws")
+func (l *lab) edited(k kind) (job, *record.Record) {
+	j := l.newJob(k, "job0", "ws")
 	end := start(l.command("ws", "run", "-c", j.text(servers{}))).wait()
 	rec, wrong := l.onlyRecord()
 	if rec == nil {
@@ -156,7 +156,7 @@ func (l *lab) edited() (job, *record.Record) {
 
 func undoWhenFull(l *lab) findings {
 	mountSmallDisk(l.path("ws"))
-	j, rec := l.edited()
+	j, rec := l.edited(kind{script: "rm $job.edit $job.gone"}) // Its undo frees no space.
 	mend := fill(0, 9)(l.path("ws"))
 	end := l.remit("undo", rec.ID)
 	mend()
@@ -166,7 +166,7 @@ func undoWhenFull(l *lab) findings {
 }
 
 func deleteWorkspaceBefore(l *lab) findings {
-	_, rec := l.edited()
+	_, rec := l.edited(editing)
 	// The shell is left in a folder that no longer exists.
 	cmd := l.command("ws")
 	cmd.Path, cmd.Args = "/bin/sh", []string{"sh", "-c", `rm -r ../ws && exec "$0" run -- echo ran`, cmd.Path}
@@ -198,7 +198,7 @@ func closeOutputs(t *trial) (tried int) {
 	check(err)
 	defer full.Close()
 	l := t.newLab()
-	l.edited()
+	l.edited(editing)
 	try := func(stdout, stderr *os.File, args ...string) ending {
 		cmd := l.command("ws", args...)
 		if cmd.Stdout = stdout; stderr != nil {

@@ -19,7 +19,7 @@ func FuzzHarmlessConfig(fuzz *testing.F) {
 	fuzz.Add("[color \"diff\"] pager = x\n[advice.x]y\n[submodule \"s\"]update=none\nurl=git@listed.example.test:a")
 	fuzz.Add("[user]name = a\\\n[core]pager = b\n[alias]\n#x = !y\n[remote \"o\"]url=ssh://[listed.example.test]/a")
 	runs := regexp.MustCompile(`^(alias|include|includeif|credential|filter|url|http|gpg|pager|protocol|hook)\.|^(core|diff|merge|remote|sequence)\.(.*\.)?(\w*(command|editor|pager|proxy|pack|file)|hookspath|askpass|external|textconv|driver|vcs)$`)
-	host := regexp.MustCompile(`(?m)^Diag: (?:userandhost|hostandport)=(?:.*@)?([^:\n]*)`)
+	host := regexp.MustCompile(`(?m)^Diag: (?:userandhost|hostandport)=(?:.*@)?([^:\n]+)`)
 	root := newFixture(fuzz)
 	root.init("w")
 	fuzz.Fuzz(func(t *testing.T, text string) {

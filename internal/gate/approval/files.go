@@ -236,6 +236,12 @@ func (f files) prune() {
 	if !state.Due(filepath.Join(f.root.Name(), "pruned")) {
 		return
 	}
+	halfWritten, _ := fs.Glob(f.root.FS(), "*/.remit-*.tmp") // A kill leaves these.
+	for _, name := range halfWritten {
+		if info, err := f.root.Lstat(name); err == nil && f.now().Sub(info.ModTime()) > keptFor {
+			_ = f.root.Remove(name)
+		}
+	}
 	names, _ := f.names("")
 	for _, name := range names {
 		r, err := f.load(name)

@@ -104,6 +104,7 @@ func TestAWholeIDIsLookedForInOneFolder(t *testing.T) {
 func TestPruningKeepsTheIndexInStep(t *testing.T) {
 	d := newDesk(t)
 	d.claim(Pending)
+	d.put(indexFolder+"/.remit-0.tmp", "half written")
 	d.clock = d.clock.Add(2 * keptFor)
 	if err := os.Remove(filepath.Join(d.folder(), "pruned")); err != nil {
 		t.Fatal(err)

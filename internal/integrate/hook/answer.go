@@ -22,6 +22,8 @@ type Answer struct {
 	Reason string `json:"permissionDecisionReason"`
 	// Input, if set, replaces the call's.
 	Input object `json:"updatedInput,omitempty"`
+	// Context reaches the model beside the call's result.
+	Context string `json:"additionalContext,omitempty"`
 	// Warning is shown to the person, and not to the model.
 	Warning string `json:"-"`
 }

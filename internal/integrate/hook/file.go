@@ -37,7 +37,7 @@ func (h *Hook) file(ctx context.Context, call *Call, a action.Action) (Answer, e
 	if d.Effect == record.Deny && !own {
 		return h.permit(ctx, call, a, d)
 	}
-	zone, err := h.restriction(call.Tool, route, writes)
+	zone, err := h.restriction(route, writes)
 	switch {
 	case err != nil:
 		return Answer{}, err
@@ -81,7 +81,7 @@ func (h *Hook) outside(ctx context.Context, call *Call, a action.Action, path st
 }
 
 // restriction returns the zone that would stop a confined command, or one without a Why.
-func (h *Hook) restriction(tool string, route fspath.Route, writes bool) (layout.Zone, error) {
+func (h *Hook) restriction(route fspath.Route, writes bool) (layout.Zone, error) {
 	path := route.Path
 	isProcOrDev := func(path string) bool {
 		return fspath.WithinAny(path, []string{"/proc", "/dev"}) && !fspath.Within(path, h.Gate.Workspace)
@@ -96,23 +96,15 @@ func (h *Hook) restriction(tool string, route fspath.Route, writes bool) (layout
 	if writes {
 		return writeRestriction(files, path)
 	}
-	unseen := func(z layout.Zone) bool {
-		return z.Access != layout.ReadOnly && z.Access != layout.Writable && z.Access != layout.Protected
-	}
-	if tool == "Grep" {
-		files.AddDotenv(path)
-	}
-	for _, zone := range files.Sorted() {
-		if tool == "Grep" && unseen(zone) && !zone.Absent && zone.Path != path && fspath.Within(zone.Path, path) {
-			why := fmt.Sprintf("the search would read %s (%s); run grep in the shell, which leaves it out", zone.Path, explained(zone).Why)
-			return layout.Zone{Access: layout.Hidden, Why: why}, nil
-		}
-	}
 	zone := files.At(path)
 	if unseen(zone) {
 		return explained(zone), nil
 	}
 	return layout.Zone{}, nil
+}
+
+func unseen(z layout.Zone) bool {
+	return z.Access != layout.ReadOnly && z.Access != layout.Writable && z.Access != layout.Protected
 }
 
 func writeRestriction(files *layout.Layout, path string) (layout.Zone, error) {

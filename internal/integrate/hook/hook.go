@@ -81,6 +81,9 @@ func (h *Hook) decide(ctx context.Context, call *Call) (Answer, error) {
 	if a.Tool.Kind == "edit" && isReadOnlySubagent(call.Subagent) {
 		return h.denyTool(call, "read-only", "this type of subagent may change nothing")
 	}
+	if call.Tool == "Grep" {
+		return h.grep(ctx, call, a)
+	}
 	if a.Tool.Kind == "read" || a.Tool.Kind == "edit" {
 		return h.file(ctx, call, a)
 	}

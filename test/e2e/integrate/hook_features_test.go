@@ -34,10 +34,13 @@ func TestHookedClaudeKeepsItsOwnFeatures(t *testing.T) {
 		f.Home + "/dotfiles/demo/SKILL.md": "---\nname: demo\ndescription: a demo\n---\nSee guide.md.", f.Home + "/dotfiles/demo/guide.md": "the guide",
 		f.Home + "/dotfiles/demo/run.sh": "echo the script", f.Home + "/notes/a": "a note", f.Home + "/granted": "was granted", f.Home + "/asked": "was asked",
 		extra + "/a": "extra text", f.Workspace + "/private": "PRIVATE",
+		f.Workspace + "/shown": "PRIVY",
 	} {
 		f.Write(path, text)
 	}
 	f.Unconfined("mkdir -p ~/.claude/skills; ln -s ~/dotfiles/demo ~/.claude/skills; git init -q; git add .; git commit -qm first; mkfifo done")
+	f.Write(f.Workspace+"/.env", "PRIVATE=1")
+	f.Write(f.Workspace+"/é, {[x]}/.env.local", "PRIVATE=2")
 	overFile := func(command, pattern string, want ...string) e2e.ToolStep {
 		return hookedLater("Bash", func(r scripted.Request) string {
 			return fmt.Sprintf(`{"command": %q}`, fmt.Sprintf(command, namedEarlier(r, pattern)))
@@ -47,6 +50,10 @@ func TestHookedClaudeKeepsItsOwnFeatures(t *testing.T) {
 		e2e.ToolCall("Skill", `{"skill": "demo"}`, "Launching"),
 		e2e.ReadStep(skill+"/guide.md", "the guide"),
 		e2e.ShellStep("sh "+skill+"/run.sh; touch "+skill+"/new", "the script", "The sandbox stopped"),
+
+		e2e.ToolCall("Grep", `{"pattern": "PRIV", "output_mode": "content"}`, "PRIVY", "!PRIVATE"),
+		e2e.ToolCall("Grep", `{"pattern": "PRIV", "output_mode": "content", "glob": "*.{env,local} private,shown"}`, "PRIVY", "!PRIVATE"),
+		e2e.ToolCall("Grep", `{"pattern": "PRIV", "output_mode": "content", "path": "é, {[x]}"}`, "No matches"),
 
 		e2e.ReadStep(extra+"/a", "extra text"),
 		writeStep(extra+"/b", "b", "created"),
@@ -70,7 +77,7 @@ func TestHookedClaudeKeepsItsOwnFeatures(t *testing.T) {
 		e2e.ToolCall("ExitWorktree", `{"action": "keep"}`),
 		e2e.ShellStep("pwd; git log --oneline -1 worktree-fix", f.Workspace+"\n", "fix"),
 	)
-	prompts := f.attend(f.hookedClaude("--add-dir", "../home/extra"), func(hookedPrompt) bool { return true })
+	prompts := f.attend(f.hookedClaude("--add-dir", "../home/extra", "--allowedTools", "Grep"), func(hookedPrompt) bool { return true })
 	check()
 	if len(prompts) != 1 {
 		t.Fatalf("the person was asked %v, want one question about the needs", prompts)

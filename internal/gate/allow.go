@@ -19,7 +19,7 @@ import (
 // Allow gives an access grant, for the gate's session or its workspace. It
 // refuses one that the policy forbids, or that would open nothing.
 func (g *Gate) Allow(access action.Access, answer approval.Answer) (*approval.Request, error) {
-	grant := policy.AccessGrant{Access: access, ID: "to be", Scope: string(answer.Scope), ByAdmin: answer.Admin}
+	grant := policy.AccessGrant{Access: access, ID: "refused", Scope: string(answer.Scope), ByAdmin: answer.Admin}
 	if err := g.Policy.CheckGrant(grant); err != nil {
 		return nil, err
 	}

@@ -155,7 +155,8 @@ func stepForBlock(b Block) string {
 	case b.Kind == Socket && b.Need != "":
 		return "if it needs that socket, add " + strconv.Quote(b.Need) + " to sandbox.sockets in your policy"
 	case b.Kind == Credential:
-		return "if it needs to log in, give remit the token with an entry in sandbox.http, or run the command outside remit"
+		return fmt.Sprintf("if it needs to log in, run it outside remit, or set GIT_TOKEN and add this to sandbox.http in your policy: "+
+			"{host: %q, secret: {env: GIT_TOKEN, user: YOUR-NAME}}", b.Target)
 	case b.Kind == Sign && b.Need != "":
 		return "commit outside remit, or ask the policy's owner for remit allow --sign"
 	}

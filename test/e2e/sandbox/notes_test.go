@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"regexp"
@@ -140,6 +141,37 @@ func TestAdviceOnFullScratch(t *testing.T) {
 	f.WantTexts("the step", f.wantNote(out, "memory"), "raise sandbox.limits.memory")
 	f.Policy("version: 1\nsandbox: {limits: {memory: 256MiB}}")
 	f.JustWorks("head -c 64M /dev/zero > /dev/shm/large")
+}
+
+func TestAdviceOnLimits(t *testing.T) {
+	f := newFixture(t)
+	for _, c := range []struct{ limit, low, high, script string }{
+		{"timeout", "100ms", "1h", "sleep $PAUSE"},
+		{"processes", "4", "64", "for _ in 1 2 3 4 5 6; do sleep 60 & done; sleep $PAUSE"},
+	} {
+		f.Policy("version: 1\nsandbox: {limits: {%s: %s}}", c.limit, c.low)
+		step := f.wantNote(f.Remit("run", "--", "sh", "-c", "PAUSE=60; "+c.script), "blocked limit "+c.limit)
+		f.WantTexts("the step", step, "raise sandbox.limits."+c.limit)
+		f.Policy("version: 1\nsandbox: {limits: {%s: %s}}", c.limit, c.high)
+		f.WantSaid(f.Remit("run", "--", "sh", "-c", "PAUSE=.2; "+c.script), 0)
+	}
+}
+
+func TestAdviceOnACredential(t *testing.T) {
+	f := newFixture(t)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, password, _ := r.BasicAuth(); password != "the-long-token" {
+			w.Header().Set("WWW-Authenticate", "Basic")
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+	}))
+	f.Cleanup(server.Close)
+	f.Unconfined("git config --global credential.helper store")
+	f.Succeed("allow", "--host", server.Listener.Addr().String())
+	_, entry, _ := strings.Cut(f.wantNote(f.Remit("run", "--", "git", "ls-remote", server.URL), "blocked credential"), "policy: ")
+	f.Policy("version: 1\nsandbox: {http: [%s]}", entry)
+	f.Env = append(f.Env, "GIT_TOKEN=the-long-token")
+	f.Succeed("run", "--", "git", "ls-remote", server.URL)
 }
 
 func TestAdviceThatWouldNotWorkIsNotGiven(t *testing.T) {

@@ -8,7 +8,6 @@ import (
 	"io"
 	"log/slog"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -19,7 +18,7 @@ import (
 	"github.com/remit/remit/internal/agent/claude"
 	"github.com/remit/remit/internal/agent/tools"
 	"github.com/remit/remit/internal/base/action"
-	"github.com/remit/remit/internal/base/state"
+	"github.com/remit/remit/internal/base/safefile"
 	"github.com/remit/remit/internal/gate"
 )
 
@@ -59,8 +58,15 @@ type acpSession struct {
 }
 
 func startACP(ctx context.Context, s *session, prompt string) (_ runtime, first string, err error) {
+	config, err := os.OpenRoot(s.folder.config)
+	if err != nil {
+		return nil, "", err
+	}
+	defer config.Close()
 	if s.parent == nil && len(s.Conversation) > 0 {
-		return nil, "", errors.New("the conversation is that of another runtime: go on with that, or start a new one")
+		if err := unpackACPState(config); err != nil {
+			return nil, "", err
+		}
 	}
 	host, err := s.startTools(ctx)
 	if err != nil {
@@ -90,7 +96,7 @@ func startACP(ctx context.Context, s *session, prompt string) (_ runtime, first 
 		return nil, "", err
 	}
 	a.conn = a.connect(a.serveAgent, a.process.Stdin, a.process.Stdout)
-	if err := a.open(ctx, self); err != nil {
+	if err := a.open(ctx, self, config); err != nil {
 		return nil, "", a.explain("the agent opened no session of the Agent Client Protocol", err)
 	}
 	return a, first, nil
@@ -128,7 +134,7 @@ func (a *acpRuntime) enterCall() bool {
 	return true
 }
 
-func (a *acpRuntime) open(ctx context.Context, self string) error {
+func (a *acpRuntime) open(ctx context.Context, self string, config *os.Root) error {
 	ctx, cancel := context.WithTimeout(ctx, acpStartLimit)
 	defer cancel()
 	greeting, err := acp.SendRequest[acp.InitializeResponse](a.conn, ctx, acp.AgentMethodInitialize, acp.InitializeRequest{
@@ -142,10 +148,9 @@ func (a *acpRuntime) open(ctx context.Context, self string) error {
 		return fmt.Errorf("it speaks version %d, and remit %d", greeting.ProtocolVersion, acp.ProtocolVersionNumber)
 	}
 	servers := []acp.McpServer{{Stdio: &acp.McpServerStdio{Name: "remit", Command: self, Args: []string{"tool", "mcp"}, Env: []acp.EnvVariable{}}}}
-	file := filepath.Join(a.folder.dir, "acp.json")
 	if a.resumed() {
 		var kept acpSession
-		data, _ := os.ReadFile(file) // Another runtime leaves none.
+		data, _ := safefile.ReadIn(config, acpSessionFile, 1<<20) // Another runtime leaves none.
 		if json.Unmarshal(data, &kept) != nil || kept.Version != 1 || !greeting.AgentCapabilities.LoadSession {
 			return errors.New("it cannot load that conversation: start a new one")
 		}
@@ -157,8 +162,11 @@ func (a *acpRuntime) open(ctx context.Context, self string) error {
 		return err
 	}
 	a.id = opened.SessionId
+	if !greeting.AgentCapabilities.LoadSession {
+		return nil
+	}
 	data, _ := json.Marshal(acpSession{1, a.id}) // It holds only text.
-	return state.WriteFile(file, data)
+	return safefile.Replace(config, acpSessionFile, data, safefile.Options{})
 }
 
 // explain adds what the process left behind, unless it answered with an error and so still runs.

@@ -39,7 +39,11 @@ func (r *Report) Conversation() ([]byte, error) {
 	if r.dir == "" {
 		return nil, errNoFolder
 	}
-	file, err := openConversation(filepath.Join(r.dir, configFolder), r.ID)
+	config := filepath.Join(r.dir, configFolder)
+	if _, err := os.Lstat(filepath.Join(config, acpSessionFile)); err == nil {
+		return packACPState(config)
+	}
+	file, err := openConversation(config, r.ID)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the conversation of the agent %s: %w", r.ID, err)
 	} else if file == nil {

@@ -50,3 +50,26 @@ func TestAnIncompleteTaskIsNotDone(t *testing.T) {
 	f.wantRuns(task, "attempt incomplete")
 	f.WantIn(task.Reason, "no key")
 }
+
+// countingAgent speaks the Agent Client Protocol. It notes each request in its state, and answers with those notes.
+const countingAgent = `mkdir -p $XDG_DATA_HOME; notes=$XDG_DATA_HOME/notes
+while read -r line; do
+	[[ $line =~ '"id":'([0-9]+).*'"method":"'([a-z/]+) ]]
+	echo -n "${BASH_REMATCH[2]} " >> $notes
+	if [ ${BASH_REMATCH[2]} = session/prompt ]; then
+		spend; spend
+		echo '{"method":"session/update","params":{"sessionId":"s","update":{"sessionUpdate":"agent_message_chunk","content":{"type":"text","text":"'$(< $notes)'"}}}}'
+	fi
+	echo '{"id":'${BASH_REMATCH[1]}',"result":{"protocolVersion":1,"agentCapabilities":{"loadSession":true},"sessionId":"s","stopReason":"end_turn"}}'
+done`
+
+func TestAnACPAgentKeepsItsConversationThroughAnOutage(t *testing.T) {
+	f := newFixture(t)
+	var requests atomic.Int32
+	f.ServeModel(e2e.Outage{Model: scripted.New(nil), Status: http.StatusTooManyRequests, RetryAfter: "1", Lasts: func() bool { return requests.Add(1) == 2 }})
+	d := f.startDaemon("sqlite:" + f.Root + "/remitd.db")
+	d.putAgent("coder", "runtime: acp\nmax_attempts: 1\ncommand: %q\n", "spend() { "+spendOnce+" >&2; }\n"+countingAgent)
+	task := d.await(d.submit("coder", "the task"), api.Done)
+	f.wantRuns(task, "attempt postponed", "attempt completed")
+	f.WantIn(string(e2e.Must(d.client.Report(f.Context(), task.ID, 2))(f)), "session/new session/prompt initialize session/load session/prompt")
+}

@@ -19,6 +19,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/remit/remit/internal/agent/definition"
+	"github.com/remit/remit/internal/agent/envmask"
 	"github.com/remit/remit/internal/agent/gateway"
 	"github.com/remit/remit/internal/agent/tools"
 	"github.com/remit/remit/internal/gate"
@@ -42,6 +43,8 @@ type Options struct {
 	Getenv       func(string) string
 	// Progress, if set, gets the events of every session, one at a time.
 	Progress func(Event)
+	// Mask is applied to the events and the report. By default it is that of the workspace.
+	Mask *envmask.Mask
 	// Warn gets the failures that do not stop the run.
 	Warn func(error)
 	// Tracing is needed if [TracesWanted].
@@ -83,6 +86,9 @@ func Run(ctx context.Context, opts Options) (*Report, error) {
 	t := &tree{Options: opts}
 	if t.Progress == nil {
 		t.Progress = func(Event) {}
+	}
+	if t.Mask == nil {
+		t.Mask = envmask.New(opts.Gate.Workspace)
 	}
 	switch {
 	case strings.TrimSpace(opts.Prompt) == "":

@@ -41,6 +41,7 @@ func (s *session) emit(e Event) {
 }
 
 func (s *session) announce(e Event) Event {
+	e = s.maskEvent(e)
 	e.Time, e.Agent = time.Now(), s.report.ID
 	for above := s.parent; above != nil; above = above.parent {
 		e.Depth++

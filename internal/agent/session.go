@@ -238,10 +238,14 @@ func (s *session) conclude(err error, took time.Duration) {
 	r.Changes, r.ChangedBy = s.netChanges()
 	r.Gaps = gapsOf(r)
 	r.Verdict = verdictOf(r)
+	if s.parent == nil {
+		s.maskReport(r)
+	}
 }
 
 // recorded takes in the record of one of the session's actions.
 func (s *session) recorded(ctx context.Context, rec *record.Record) {
+	rec = s.maskRecord(rec)
 	s.traceRecord(ctx, rec)
 	s.emit(Event{Kind: "record", Record: rec})
 	s.mu.Lock()

@@ -8,8 +8,10 @@ import (
 	"time"
 
 	"github.com/remit/remit/internal/agent"
+	"github.com/remit/remit/internal/agent/envmask"
 	"github.com/remit/remit/internal/base/action"
 	"github.com/remit/remit/internal/daemon/api"
+	"github.com/remit/remit/internal/gate"
 )
 
 // activityInterval is the least time between two writes of a run's activity.
@@ -27,6 +29,7 @@ type activity struct {
 // A runningCommand keeps the end of a command's output.
 type runningCommand struct {
 	of      *activity
+	mask    *envmask.Mask
 	text    string
 	started time.Time
 	output  []byte
@@ -39,11 +42,12 @@ func (a *activity) update(change func()) {
 	a.changed = true
 }
 
-// observe is a [gate.Observer].
-func (a *activity) observe(command action.Action) io.WriteCloser {
-	c := &runningCommand{of: a, text: clip(command.String(), maxStepText), started: now()}
-	a.update(func() { a.commands = append(a.commands, c) })
-	return c
+func (a *activity) observer(mask *envmask.Mask) gate.Observer {
+	return func(command action.Action) io.WriteCloser {
+		c := &runningCommand{of: a, mask: mask, text: clip(command.String(), maxStepText), started: now()}
+		a.update(func() { a.commands = append(a.commands, c) })
+		return c
+	}
 }
 
 func (c *runningCommand) Write(p []byte) (int, error) {
@@ -93,7 +97,7 @@ func (a *activity) due() *api.Activity {
 	a.changed, a.saved = false, time.Now()
 	current := &api.Activity{Subagents: slices.Clone(a.subagents)}
 	for _, c := range a.commands {
-		current.Commands = append(current.Commands, api.Command{Command: c.text, Started: c.started, Output: string(c.output)})
+		current.Commands = append(current.Commands, api.Command{Command: c.mask.Text(c.text), Started: c.started, Output: c.mask.Text(string(c.output))})
 	}
 	return current
 }

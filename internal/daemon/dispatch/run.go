@@ -15,6 +15,7 @@ import (
 
 	"github.com/remit/remit/internal/agent"
 	"github.com/remit/remit/internal/agent/definition"
+	"github.com/remit/remit/internal/agent/envmask"
 	"github.com/remit/remit/internal/agent/otlp"
 	"github.com/remit/remit/internal/daemon/api"
 	"github.com/remit/remit/internal/daemon/project"
@@ -147,8 +148,9 @@ func (r *run) openGate(policy, session string) (*gate.Gate, error) {
 // options returns what every session of the dispatcher has.
 func (r *run) options(g *gate.Gate, prompt string) agent.Options {
 	const requestLife = 24 * time.Hour
+	mask := envmask.New(g.Workspace)
 	return agent.Options{
-		Agent: r.def, Prompt: prompt, Gate: g.WithObserver(r.activity.observe), Getenv: r.d.getenv,
+		Agent: r.def, Prompt: prompt, Gate: g.WithObserver(r.activity.observer(mask)), Mask: mask, Getenv: r.d.getenv,
 		Asking: gate.Asking{Store: approvalStore{r}, Wait: requestLife},
 		Lease:  r.timeLeft, Budget: sharedBudget{r}, Progress: r.progress, Tracing: otlp.Start, Postpones: true,
 		Warn: func(err error) { r.log.Warn(err.Error()) },

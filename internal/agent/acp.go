@@ -147,7 +147,7 @@ func (a *acpRuntime) open(ctx context.Context, self string, config *os.Root) err
 	if greeting.ProtocolVersion != acp.ProtocolVersionNumber {
 		return fmt.Errorf("it speaks version %d, and remit %d", greeting.ProtocolVersion, acp.ProtocolVersionNumber)
 	}
-	servers := []acp.McpServer{{Stdio: &acp.McpServerStdio{Name: "remit", Command: self, Args: []string{"tool", "mcp"}, Env: []acp.EnvVariable{}}}}
+	server := acp.McpServer{Stdio: &acp.McpServerStdio{Name: "remit", Command: self, Args: []string{"tool", "mcp"}, Env: []acp.EnvVariable{}}}
 	if a.resumed() {
 		var kept acpSession
 		data, _ := safefile.ReadIn(config, acpSessionFile, 1<<20) // Another runtime leaves none.
@@ -155,18 +155,26 @@ func (a *acpRuntime) open(ctx context.Context, self string, config *os.Root) err
 			return errors.New("it cannot load that conversation: start a new one")
 		}
 		a.id = kept.ID
-		return a.conn.SendRequestNoResult(ctx, acp.AgentMethodSessionLoad, acp.LoadSessionRequest{SessionId: a.id, Cwd: a.gate.Dir, McpServers: servers})
 	}
-	opened, err := acp.SendRequest[acp.NewSessionResponse](a.conn, ctx, acp.AgentMethodSessionNew, acp.NewSessionRequest{Cwd: a.gate.Dir, McpServers: servers})
-	if err != nil {
+	err = a.openSession(ctx, []acp.McpServer{server})
+	if err != nil && a.openSession(ctx, []acp.McpServer{}) == nil {
+		a.emit(Event{Kind: "notice", Text: "the agent refused remit's MCP server, so it has remit's tools only if its own settings start \"remit tool mcp\""})
+		err = nil
+	}
+	if err != nil || !greeting.AgentCapabilities.LoadSession {
 		return err
-	}
-	a.id = opened.SessionId
-	if !greeting.AgentCapabilities.LoadSession {
-		return nil
 	}
 	data, _ := json.Marshal(acpSession{1, a.id}) // It holds only text.
 	return safefile.Replace(config, acpSessionFile, data, safefile.Options{})
+}
+
+func (a *acpRuntime) openSession(ctx context.Context, servers []acp.McpServer) error {
+	if a.resumed() {
+		return a.conn.SendRequestNoResult(ctx, acp.AgentMethodSessionLoad, acp.LoadSessionRequest{SessionId: a.id, Cwd: a.gate.Dir, McpServers: servers})
+	}
+	opened, err := acp.SendRequest[acp.NewSessionResponse](a.conn, ctx, acp.AgentMethodSessionNew, acp.NewSessionRequest{Cwd: a.gate.Dir, McpServers: servers})
+	a.id = opened.SessionId
+	return err
 }
 
 // explain adds what the process left behind, unless it answered with an error and so still runs.

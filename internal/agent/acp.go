@@ -23,7 +23,7 @@ import (
 )
 
 // acpStartLimit is how long an agent has to open its session.
-const acpStartLimit = 2 * time.Minute
+const acpStartLimit = 5 * time.Minute
 
 const acpTools = `Your own tools cannot reach the network here, and may be unable to write. Those of the MCP server "remit" can, within your limits. ` +
 	`Its bash tool also takes "needs", and it has give_up.`
@@ -134,9 +134,14 @@ func (a *acpRuntime) enterCall() bool {
 	return true
 }
 
-func (a *acpRuntime) open(ctx context.Context, self string, config *os.Root) error {
+func (a *acpRuntime) open(ctx context.Context, self string, config *os.Root) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, acpStartLimit)
 	defer cancel()
+	defer func() {
+		if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			err = fmt.Errorf("it did not answer in time: check the agent's command. Its last error output was %q", a.process.stderr.lastLine())
+		}
+	}()
 	greeting, err := acp.SendRequest[acp.InitializeResponse](a.conn, ctx, acp.AgentMethodInitialize, acp.InitializeRequest{
 		ProtocolVersion:    acp.ProtocolVersionNumber,
 		ClientCapabilities: acp.ClientCapabilities{Fs: acp.FileSystemCapabilities{WriteTextFile: true, ReadTextFile: true}, Terminal: true},

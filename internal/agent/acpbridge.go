@@ -24,10 +24,11 @@ import (
 
 // shellScript is the agent's $SHELL. It hands the script of a -c to the session, and is otherwise the real shell.
 const shellScript = `#!/bin/sh
-case " $1 $2 " in *" -c "* | *" -lc "*)
-	for script; do :; done
-	%s=$script exec %s tool shell
-esac
+option=
+for word; do
+	case $option in -c | -lc) %s=$word exec %s tool shell; esac
+	option=$word
+done
 exec bash "$@"
 `
 

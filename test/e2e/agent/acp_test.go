@@ -33,6 +33,10 @@ func serveACP([]string) error {
 		return m
 	}
 	for m := next(); m.Method != ""; m = next() {
+		if os.Getenv("NO_SERVERS") != "" && strings.Contains(lines.Text(), `"mcpServers":[{`) {
+			fmt.Printf(`{"jsonrpc":"2.0","id":%s,"error":{"code":-32602,"message":"no servers"}}`+"\n", m.ID)
+			continue
+		}
 		if m.Method == "session/prompt" {
 			requests, _ := os.ReadFile("requests")
 			said, terminal := fmt.Sprintln("own write:", os.WriteFile("own", nil, 0o666)), ""
@@ -87,7 +91,10 @@ terminal/output
 	report, _ = f.Agent(agent.Incomplete, "--runtime=acp", "--command=probe acp-agent", "go")
 	f.WantIn(report.Error, "write "+f.Workspace+"/own")
 
-	_, out := f.Agent(agent.Failed, "--runtime=acp", "--command=echo broken >&2; exit 3", "go")
+	_, out := f.Agent(agent.Completed, "--runtime=acp", `--command=$SHELL --noprofile --norc -c 'touch own' >&2; NO_SERVERS=1 probe acp-agent`, "go")
+	f.WantSaid(out, 0, "refused remit's MCP server", "own (created)")
+
+	_, out = f.Agent(agent.Failed, "--runtime=acp", "--command=echo broken >&2; exit 3", "go")
 	f.WantSaid(out, 125, "Agent Client Protocol", "broken")
 }
 

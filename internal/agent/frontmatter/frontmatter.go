@@ -4,25 +4,33 @@ package frontmatter
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/remit/remit/internal/base/yamlfile"
 )
 
 // Parse returns the settings between the opening --- lines, which may be absent, and the text after them.
 func Parse(data []byte, name string) (settings yamlfile.Node, body string, err error) {
-	text := strings.ReplaceAll(strings.TrimPrefix(string(data), "\ufeff"), "\r\n", "\n")
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(string(data), "\ufeff"))
 	if strings.ContainsRune(text, 0) {
 		return settings, "", fmt.Errorf("%s is not text in UTF-8; save it as that", name)
 	}
 	lines := strings.Split(text, "\n")
 	isFence := func(line string) bool { return strings.TrimRight(line, " \t") == "---" }
-	end := slices.IndexFunc(lines[1:], isFence) + 1
-	if !isFence(lines[0]) || end == 0 {
+	start := max(0, slices.IndexFunc(lines, func(line string) bool { return strings.TrimSpace(line) != "" }))
+	rest := lines[start+1:]
+	if !isFence(lines[start]) || !slices.ContainsFunc(rest, isFence) {
+		// Settings that were taken for text would restrict nothing.
+		if isFence(lines[start]) && len(rest) > 0 && strings.Contains(rest[0], ":") {
+			return settings, "", fmt.Errorf("%s:%d: the front matter has no end; add a line of --- after its settings", name, start+1)
+		}
 		settings, err = yamlfile.Parse(nil, name)
 		return settings, strings.TrimSpace(text), err
 	}
+	end := start + 1 + slices.IndexFunc(rest, isFence)
 	head := lines[:end]
 	settings, err = yamlfile.Parse([]byte(strings.Join(head, "\n")+"\n"), name)
 	if err != nil {
@@ -34,17 +42,20 @@ func Parse(data []byte, name string) (settings yamlfile.Node, body string, err e
 	return settings, strings.TrimSpace(strings.Join(lines[end+1:], "\n")), err
 }
 
-// quoteIfInvalid takes a line such as "description: Use when: ..." as Claude Code does, although it is not YAML.
+var entry = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:(\S+: )(.*)|(\s*- )(\*.*))`) })
+
+// quoteIfInvalid takes a line such as "description: Use when: ..." or "- **/*.go" as it is meant, although it is not YAML.
 func quoteIfInvalid(line string) string {
-	key, value, found := strings.Cut(line, ": ")
-	if !found || strings.ContainsAny(key, " \t") {
+	parts := entry().FindStringSubmatch(line)
+	if parts == nil {
 		return line
 	}
-	if _, err := yamlfile.Parse([]byte(line), ""); err == nil {
+	lead, value := parts[1]+parts[3], parts[2]+parts[4]
+	if _, err := yamlfile.Parse([]byte("key: "+value), ""); err == nil {
 		return line
 	}
 	quoted, _ := json.Marshal(strings.TrimSpace(value)) // A string always encodes.
-	return key + ": " + string(quoted)
+	return lead + string(quoted)
 }
 
 // Text returns a setting that is a single value, or "".

@@ -89,6 +89,7 @@ type Gate struct {
 	opts     gate.Options
 	asking   gate.Asking
 	stateDir string
+	warnings []string
 }
 
 var (
@@ -127,6 +128,7 @@ func Open(workspace string, opts *Options) (*Gate, error) {
 	if err != nil {
 		return nil, err
 	}
+	g.warnings = inner.Policy.Warnings()
 	// The paths must keep their meaning if the program changes its directory.
 	g.opts.Workspace, g.stateDir = inner.Workspace, inner.Dirs().State
 	if opts.PolicyFile != "" && !source.IsURL(opts.PolicyFile) {
@@ -140,6 +142,9 @@ func Open(workspace string, opts *Options) (*Gate, error) {
 
 // Workspace returns the workspace's absolute path, free of symbolic links.
 func (g *Gate) Workspace() string { return g.opts.Workspace }
+
+// Warnings describes the deny and ask rules that stop less than they appear to, as of [Open]. Show them to the person.
+func (g *Gate) Warnings() []string { return slices.Clone(g.warnings) }
 
 // Check returns the rules' decision on cmd. It runs nothing and asks nobody.
 func (g *Gate) Check(cmd *Cmd) (Decision, error) {

@@ -148,6 +148,10 @@ func (r *run) openGate(policy, session string) (*gate.Gate, error) {
 // options returns what every session of the dispatcher has.
 func (r *run) options(g *gate.Gate, prompt string) agent.Options {
 	const requestLife = 24 * time.Hour
+	for _, warning := range g.Policy.Warnings() {
+		r.log.Warn(warning)
+		r.steps.add(agent.Event{Kind: "notice", Time: now(), Text: warning})
+	}
 	mask := envmask.New(g.Workspace)
 	return agent.Options{
 		Agent: r.def, Prompt: prompt, Gate: g.WithObserver(r.activity.observer(mask)), Mask: mask, Getenv: r.d.getenv,

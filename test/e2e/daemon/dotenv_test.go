@@ -15,7 +15,7 @@ import (
 
 func TestAViewerSeesNothingOfADotenvFile(t *testing.T) {
 	f := newFixture(t)
-	f.Policy(`sandbox: {read: [%s/app/.env]}`, f.Workspace)
+	f.Policy(`{sandbox: {read: [%s/app/.env]}, rules: [{run: git push, decision: deny}]}`, f.Workspace)
 	f.Unconfined("git init -q; mkdir app; echo A=hush-hidden > .env; echo B=hush-allowed > app/.env; mkfifo go-on")
 	model := f.ScriptModel(scripted.Script{"the task": {
 		e2e.ShellCall("cat .env app/.env; echo shown; cat go-on"),
@@ -43,7 +43,7 @@ func TestAViewerSeesNothingOfADotenvFile(t *testing.T) {
 	f.Unconfined("echo > go-on")
 	d.await(id, api.Done)
 	f.WantIn(e2e.NewestRequest(model).ToolResults[0].Text, "hush-allowed", "!hush-hidden")
-	f.WantIn(text(viewer.Events(f.Context(), api.EventFilter{Task: id, Limit: api.MaxPage})), "C=***", "it is ***", "!hush-allowed", "!hush-made", "!hush-written")
+	f.WantIn(text(viewer.Events(f.Context(), api.EventFilter{Task: id, Limit: api.MaxPage})), "matches only without further arguments", "C=***", "it is ***", "!hush-allowed", "!hush-made", "!hush-written")
 	f.WantIn(text(viewer.Report(f.Context(), id, 1))+text(viewer.Task(f.Context(), id)), "B=***", "!hush-allowed")
 	f.WantIn(text(viewer.Diff(f.Context(), id)), ".env.test", "app/.env.local", "!hush")
 }

@@ -137,6 +137,12 @@ func TestNoBreakSpaceDoesNotLoseADeny(t *testing.T) {
 	wantDecisions(t, p, "deny run git push", "allow run make", "allow run git log")
 }
 
+func TestADenyOfANamedServerStaysADeny(t *testing.T) {
+	config := `{"mcp": {"dev_tools": {}, "db": {}, "db_two": {}}, "tools": {"dev_tools_*": false, "db_*": false}}`
+	p, _ := load(t, options(t), File{Name: "opencode.json", Data: []byte(config)})
+	wantDecisions(t, p, "deny tool mcp__dev_tools__click", "ask tool mcp__db_two__query", "allow tool mcp__dev__tools")
+}
+
 func TestScriptOfSeveralLines(t *testing.T) {
 	p, result := load(t, options(t), File{"a.rules", []byte(`
 prefix_rule(["bash", "-lc", "make\nmake install"])

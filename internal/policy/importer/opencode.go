@@ -16,6 +16,8 @@ type openCodeRule struct {
 type openCode struct {
 	*draft
 	v2 bool
+	// servers are the names of its MCP servers.
+	servers []string
 	// folders holds the rules for particular folders outside the workspace.
 	folders []openCodeRule
 }
@@ -48,6 +50,9 @@ func importOpenCode(d *draft, files []File) error {
 		return err
 	}
 	c := openCode{draft: d, v2: config.get("permissions") != nil}
+	for _, server := range config.get("mcp").list() {
+		c.servers = append(c.servers, server.key)
+	}
 	c.start(config)
 	for _, r := range slices.Concat(rules, listed, slices.DeleteFunc(denials, func(r openCodeRule) bool { return r.effect != deny })) {
 		c.rule(r)
@@ -200,8 +205,19 @@ func (c *openCode) rule(r openCodeRule) {
 		}
 	}
 	if !known {
-		c.carry(r.origin, tool, foreignTool(r.action))
+		c.carry(r.origin, tool, c.serverTool(r.action))
 	}
+}
+
+// serverTool translates SERVER_TOOL, which is exact if the file names one server that fits.
+func (c *openCode) serverTool(name string) translation {
+	fitting := slices.DeleteFunc(slices.Clone(c.servers), func(server string) bool {
+		return !strings.HasPrefix(name, server+"_") && !matchesAny(name, server+"_")
+	})
+	if len(fitting) != 1 || !strings.HasPrefix(name, fitting[0]+"_") {
+		return foreignTool(name)
+	}
+	return toolPatterns("mcp__" + fitting[0] + "__" + name[len(fitting[0])+1:])
 }
 
 func (c *openCode) path(r openCodeRule, k kind) {

@@ -34,7 +34,7 @@ func (g *Gate) Allow(access action.Access, answer approval.Answer) (*approval.Re
 	if err != nil {
 		return nil, err
 	}
-	granted, err := g.approvals().Allow(g.top().anchor, session, access, answer)
+	granted, err := g.Approvals().Allow(g.top().anchor, session, access, answer)
 	if err == nil {
 		g.withdrawNeedless(session)
 	}
@@ -70,7 +70,7 @@ func (g *Gate) tryGrant(grant policy.AccessGrant) error {
 // withdrawNeedless ends the requests that only asked for access which is now
 // granted, so that a run which waits for one goes on. An empty session means all.
 func (g *Gate) withdrawNeedless(session string) {
-	store := g.approvals()
+	store := g.Approvals()
 	requests, _, _ := store.List() // A request that is missed waits for its own answer.
 	for _, r := range requests {
 		if r.State != approval.Pending || r.Wider == "" || r.Workspace != g.Workspace || session != "" && r.Session != session {
@@ -90,14 +90,15 @@ func (g *Gate) withGrants() *Gate {
 	}
 	session := sync.OnceValue(func() string { return g.dirs.CurrentSession(g.Workspace, g.opts.Session) })
 	grants := slices.Clone(g.access)
-	for _, r := range g.approvals().AccessGrants(g.top().anchor, session) {
+	for _, r := range g.Approvals().AccessGrants(g.top().anchor, session) {
 		grants = append(grants, policy.AccessGrant{Access: *r.Access, ID: r.ID, Scope: string(r.Scope), ByAdmin: r.ByAdmin()})
 	}
 	other.Policy = g.Policy.WithGrants(grants)
 	return &other
 }
 
-func (g *Gate) approvals() *approval.Store { return OpenApprovals(g.dirs, g.getenv("HOME")) }
+// Approvals returns the user's requests and grants.
+func (g *Gate) Approvals() *approval.Store { return OpenApprovals(g.dirs, g.getenv("HOME")) }
 
 // widerGrant returns the command that would give all of rec's session what its action needs, if the policy lets it.
 func (g *Gate) widerGrant(rec *record.Record) string {

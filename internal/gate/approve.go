@@ -54,7 +54,7 @@ func OpenApprovals(dirs state.Dirs, home string) *approval.Store {
 func (g *Gate) permit(ctx context.Context, rec *record.Record, streams Streams) (hold map[string]string, err error) {
 	store := streams.Store
 	if store == nil {
-		store = g.approvals()
+		store = g.Approvals()
 	}
 	deadline := time.Now().Add(streams.Wait)
 	for round := 1; rec.Decision.Effect == record.Ask; round++ {

@@ -28,7 +28,7 @@ func (g *Gate) settleHeld(ctx context.Context, rec *record.Record, streams Strea
 	}
 	store := streams.Store
 	if store == nil {
-		store = g.approvals()
+		store = g.Approvals()
 	}
 	req, err := g.heldRequest(rec, streams.Why, stale != "")
 	if err == nil {

@@ -26,7 +26,7 @@ func (g *Gate) PeekRequest(a action.Action) (*approval.Request, error) {
 	if err != nil {
 		return nil, err
 	}
-	return g.approvals().Peek(asked)
+	return g.Approvals().Peek(asked)
 }
 
 // request describes rec's action as it stands now, and returns the sums of the

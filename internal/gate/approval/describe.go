@@ -35,6 +35,9 @@ type Field struct {
 	Lines []string `json:"lines"`
 }
 
+// HeldLabel is that of the field which holds a held change's diff.
+const HeldLabel = "has changed"
+
 // Fields returns what [DescribeAfar] shows beneath its heading. It reads no file.
 func (r *Request) Fields() []Field { return r.fields(nil) }
 
@@ -60,7 +63,7 @@ func (r *Request) fields(stale []string) []Field {
 	s.field("extra writes", needs.Write...)
 	s.field("extra reads", needs.Read...)
 	if r.Held != nil {
-		s.field("has changed", record.Untabbed(r.Held.Diff)...)
+		s.field(HeldLabel, record.Untabbed(r.Held.Diff)...)
 	} else if needs.IsZero() {
 		s.field("extra access", "none: it runs in the usual sandbox")
 	}

@@ -65,6 +65,10 @@ func Run(ctx context.Context, id, script string, sh Shell) (status int, err erro
 	if err != nil {
 		return 0, err
 	}
+	held := heldRequest(g, script)
+	if held != nil && held.Action.Digest == t.Asked {
+		return 0, applyHeld(g, held, sh.Output)
+	}
 	yes := &promptApprover{digest: t.Asked}
 	out, errs := &record.Defuser{To: sh.Output}, &record.Defuser{To: sh.Errors}
 	if sh.Errors == nil {
@@ -76,6 +80,9 @@ func Run(ctx context.Context, id, script string, sh Shell) (status int, err erro
 		return 0, err
 	}
 	note := record.TellWith(rec, howToAsk)
+	if rec.Outcome == record.Held && rec.Approval.By == "" {
+		note += "\n- ask the person now, with a Bash call of exactly: " + approveCommand + rec.Approval.Request
+	}
 	// Claude Code follows a cd only after a success.
 	if t.FollowCd && rec.ExitCode == 0 {
 		dir := cmp.Or(rec.EndDir, t.Cwd)
@@ -103,6 +110,8 @@ func isFolder(path string) bool {
 	return err == nil
 }
 
+const atThePrompt = "the person at Claude Code's prompt"
+
 // A promptApprover passes on the approval given at Claude Code's prompt.
 type promptApprover struct{ digest string }
 
@@ -117,5 +126,5 @@ func (p *promptApprover) Ask(_ context.Context, req *approval.Request) (approval
 		return approval.Answer{}, errors.New("a file, program or variable that the command depends on changed after the person was asked: repeat the call")
 	}
 	p.digest = ""
-	return approval.Answer{Scope: approval.Once, By: "the person at Claude Code's prompt"}, nil
+	return approval.Answer{Scope: approval.Once, By: atThePrompt}, nil
 }

@@ -47,6 +47,13 @@ func (h *Hook) shell(ctx context.Context, call *Call) (Answer, error) {
 	if err != nil || named.Effect == record.Deny {
 		return named, err
 	}
+	held := heldRequest(h.Gate, script)
+	if held != nil {
+		answer, asked = h.offerHeld(call, held), held.Action.Digest
+	}
+	if answer.Effect == record.Deny {
+		return answer, nil
+	}
 	answer = answer.and(named).and(byClaude)
 	command, err := h.wrap(call, a, asked, answer.Effect == record.Ask || call.Mode == "plan")
 	if err != nil {

@@ -52,6 +52,20 @@ func (f *fixture) runWrapped(command string) e2e.Output {
 	return f.feed(cmd, "")
 }
 
+func TestHookOffersAHeldChange(t *testing.T) {
+	f := newFixture(t)
+	call := func(mode, command, effect, reason string) string {
+		return f.wantHook(mode, "Bash", fmt.Sprintf(`{"command":%q}`, command), effect, reason).Input.Command
+	}
+	held := f.runWrapped(call("default", "mkdir .vscode; echo mine > .vscode/a", "allow", ""))
+	_, approve, _ := strings.Cut(held.Stdout+held.Stderr, "a Bash call of exactly: ")
+	call("bypassPermissions", approve, "deny", "in a terminal")
+	agreed := call("default", approve, "ask", "+mine")
+	f.WantOnDisk(f.Workspace+"/.vscode/a", "")
+	f.WantSaid(f.runWrapped(agreed), 0, "applied")
+	f.WantOnDisk(f.Workspace+"/.vscode/a", "mine\n")
+}
+
 func TestHookDecides(t *testing.T) {
 	f := newFixture(t)
 	f.Policy(hookPolicy)

@@ -29,6 +29,8 @@ type edits struct {
 
 	mu   sync.Mutex
 	open *editRecord
+	// drafts holds, for a file, the new one that is to replace it.
+	drafts map[string]string
 	// deciding counts the paths that wait for an answer.
 	deciding int
 	stopped  bool
@@ -48,7 +50,7 @@ type editRecord struct {
 func (e *edits) start(g *Gate, asking Asking, recorded func(*record.Record)) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.gate, e.asking, e.recorded = g, asking, recorded
+	e.gate, e.asking, e.recorded, e.drafts = g, asking, recorded, map[string]string{}
 }
 
 func (e *edits) action(path string) action.Action {
@@ -62,11 +64,17 @@ func (e *edits) permit(ctx context.Context, path string, init sandbox.EditRecord
 	if e.open != nil && e.open.permitted[path] {
 		return true
 	}
-	e.deciding++
-	e.mu.Unlock()
-	asked, err := e.gate.Permit(ctx, e.action(path), Streams{Asking: e.asking})
-	e.mu.Lock()
-	e.deciding--
+	var asked *record.Record
+	var err error
+	if !e.takeDraft(path) {
+		asking := e.asking
+		asking.Input = e.draftDiff(path)
+		e.deciding++
+		e.mu.Unlock()
+		asked, err = e.gate.Permit(ctx, e.action(path), Streams{Asking: asking})
+		e.mu.Lock()
+		e.deciding--
+	}
 	if asked != nil && asked.Outcome != record.Succeeded {
 		e.recorded(asked)
 		return false

@@ -54,7 +54,7 @@ func (r *Request) fields(stale []string) []Field {
 	s.field("asker says", quoted(r.Why))
 	command := r.Action.String()
 	s.field("command", strings.Split(command, "\n")...)
-	s.field("input", r.Input)
+	s.field("input", record.Untabbed(strings.Split(r.Input, "\n"))...)
 	s.field("directory", r.Action.Cwd)
 	s.field("session", r.Session)
 	s.field("asked by", askers(r.Decision)...)

@@ -32,7 +32,7 @@ func Settle(earlier []*Request, asked Request, now time.Time) (found, save *Requ
 	case found.State == Pending:
 		// The policy may have changed what is on offer.
 		found.Decision, found.Scopes, found.Rules, found.AdminOnly = asked.Decision, asked.Scopes, asked.Rules, asked.AdminOnly
-		found.Wider = asked.Wider
+		found.Wider, found.Input = asked.Wider, cmp.Or(asked.Input, found.Input)
 		found.Notes, found.Why = asked.Notes, cmp.Or(asked.Why, found.Why)
 		return found, found
 	case found.State == Granted && found.Scope == Once:

@@ -59,11 +59,11 @@ func TestStartAsksWhereTheAgentCannotAnswer(t *testing.T) {
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, "fetched "+r.Host) }))
 	t.Cleanup(proxy.Close)
 	f.Write(f.Home+"/data", "beyond the sandbox\n")
-	f.Policy(`{version: 1, rules: [{run: "touch *", decision: ask}, {edit: asked, decision: ask}]}`)
+	f.Policy(`{version: 1, rules: [{run: "touch *", decision: ask}, {edit: "asked*", decision: ask}]}`)
 	start := f.fakeAgent("opencode", `while sleep 0.1; do echo DRAWN; done & run 'curl -s http://example.test/'; kill $!
 		run '# remit: {"needs": {"read": ["'$HOME'/data"]}, "why": "its reason"}
 		cat ~/data'
-		echo >asked
+		echo drafted >asked.tmp.1.a2b; mv asked.tmp.1.a2b asked
 		for name in a b c d; do run "touch $name" 2>/dev/null; done
 		read -r typed; echo "the agent read <$typed>"`)
 	c.Press("stty rows 60; HTTP_PROXY="+proxy.URL+" "+start, "\x1b[?1049h")
@@ -75,7 +75,7 @@ func TestStartAsksWhereTheAgentCannotAnswer(t *testing.T) {
 		t.Errorf("the question is %q", shown)
 	}
 	c.See("fetched example.test", "its reason", "Approve?")
-	c.Press("once\r", "beyond the sandbox", "tool Edit", "Approve?")
+	c.Press("once\r", "beyond the sandbox", "tool Edit", "+drafted", "Approve?")
 	c.Press("once\r", "touch a", "Approve?")
 	c.Press("no\r", "touch b", "Approve?")
 	c.Press("no\r", "touch c", "Approve?")

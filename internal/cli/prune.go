@@ -16,6 +16,7 @@ import (
 	"github.com/remit/remit/internal/daemon/client"
 	"github.com/remit/remit/internal/gate"
 	"github.com/remit/remit/internal/gate/approval"
+	"github.com/remit/remit/internal/integrate/start"
 )
 
 func pruneCommand() *cobra.Command {
@@ -72,7 +73,11 @@ func pruneLocal(w io.Writer, dirs state.Dirs, p api.Prune) error {
 	records, recordsErr := gate.PruneRecords(dirs, p.Before, p.DryRun)
 	sessions, sessionsErr := agent.Prune(dirs, p.Before, p.DryRun)
 	linef(w, "%s %s, %s and %s", removed(p), counted(records, "record"), counted(sessions, "transcript"), counted(caches, "unused cache"))
-	return errors.Join(unmarkedErr, cachesErr, recordsErr, sessionsErr)
+	copies, copiesErr := start.Prune(dirs, p.Before, p.DryRun)
+	if copies > 0 {
+		linef(w, "%s %s of remit start", removed(p), counted(copies, "settings folder"))
+	}
+	return errors.Join(copiesErr, unmarkedErr, cachesErr, recordsErr, sessionsErr)
 }
 
 func pruneTasks(ctx context.Context, w io.Writer, url string, p api.Prune) error {

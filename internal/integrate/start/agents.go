@@ -28,6 +28,8 @@ type folder struct {
 	path, variable, sub string
 	// settings go back to the user's folder once a person agrees, and copied never does.
 	settings, copied []string
+	// instructions is the file that may import others, with @PATH.
+	instructions string
 	// history returns the patterns of the workspace's conversations, which go back unasked.
 	history func(l *launch, userDir string) []string
 	// mixedHistory is set if they match other workspaces' too. A conversation then names its folder near its start.
@@ -53,7 +55,7 @@ var agents = []agent{{
 	name: "claude", pkg: "@anthropic-ai/claude-code", resume: "--continue", connect: connectClaude,
 	variables: []string{"CLAUDE_CODE_", "ANTHROPIC_MODEL", "ANTHROPIC_DEFAULT_", "ANTHROPIC_SMALL_", "DISABLE_", "ENABLE_", "MAX_", "MCP_", "BASH_DEFAULT_", "BASH_MAX_"},
 	folders: []folder{{
-		path: ".claude", variable: "CLAUDE_CONFIG_DIR",
+		path: ".claude", variable: "CLAUDE_CONFIG_DIR", instructions: "CLAUDE.md",
 		settings: []string{"settings.json", "keybindings.json", "*.{md,sh,py,js,mjs}", "{agents,commands,skills,rules,hooks,scripts,output-styles,themes}/**"},
 		copied:   []string{"plugins/**"},
 		history:  claudeHistory,
@@ -97,7 +99,7 @@ var agents = []agent{{
 	name: "gemini", pkg: "@google/gemini-cli", resume: "--resume latest", connect: connectGemini,
 	variables: []string{"GEMINI_MODEL", "GEMINI_CLI_TRUST_WORKSPACE", "GOOGLE_CLOUD_PROJECT"},
 	folders: []folder{{
-		path: ".gemini", variable: "GEMINI_CLI_HOME", sub: ".gemini",
+		path: ".gemini", variable: "GEMINI_CLI_HOME", sub: ".gemini", instructions: "GEMINI.md",
 		settings: []string{"settings.json", "trustedFolders.json", "keybindings.json", "*.md", "{agents,commands,hooks,policies,skills}/**"},
 		copied:   []string{"extensions/**", "projects.json", "state.json", "installation_id", geminiPolicy},
 		history:  geminiHistory,

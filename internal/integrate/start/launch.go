@@ -57,7 +57,7 @@ func prepare(a *agent, args []string, g *gate.Gate, getenv func(string) string, 
 	if err := l.findProgram(); err != nil {
 		return nil, err
 	}
-	dir := filepath.Join(g.Dirs().State, "start", state.WorkspaceKey(g.Workspace), a.name)
+	dir := filepath.Join(copiesDir(g.Dirs()), state.WorkspaceKey(g.Workspace), a.name)
 	err := os.MkdirAll(dir, 0o700)
 	if err == nil {
 		l.dir, err = filepath.EvalSymlinks(dir)
@@ -124,6 +124,9 @@ func (l *launch) addFolder(f folder) error {
 	c := &privateCopy{folder: f, user: user, dir: filepath.Join(l.dir, strings.ReplaceAll(f.path, "/", "-")[1:]), workspace: l.gate.Workspace, withoutSetup: l.withoutSetup}
 	if f.history != nil {
 		c.conversations = f.history(l, user)
+	}
+	if f.instructions != "" {
+		l.addImports(c)
 	}
 	if err := c.refresh(); err != nil {
 		return fmt.Errorf("cannot copy the agent's settings from %s: %w", user, err)

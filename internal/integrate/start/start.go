@@ -10,6 +10,7 @@ package start
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -80,6 +81,12 @@ func Run(ctx context.Context, opts Options) (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
+	running, err := state.CreateLocked(filepath.Join(s.launch.dir, runningPrefix+rand.Text()))
+	if err != nil {
+		return nil, err
+	}
+	defer running.Close()
+	defer os.Remove(running.Name())
 	models, err := gateway.New(gateway.Config{
 		Getenv: s.launch.getenv, PricesFile: filepath.Join(s.gate.Dirs().Config, "prices.yaml"), Services: s.launch.services,
 	})

@@ -156,3 +156,21 @@ func TestStartHoldsEditsOfProtectedPaths(t *testing.T) {
 		t.Errorf("the undo left %q", got)
 	}
 }
+
+func TestStartBringsImportsAndIsPrunedWhenIdle(t *testing.T) {
+	f := newFixture(t)
+	f.Write(f.Home+"/.claude/CLAUDE.md", "See @~/notes/a.md and\n@docs/b.md")
+	f.Write(f.Home+"/notes/a.md", "first @c.md")
+	f.Write(f.Home+"/.claude/docs/b.md", "second")
+	f.Write(f.Home+"/notes/c.md", "third")
+	f.fakeAgent("claude", `cat ~/notes/a.md ~/notes/c.md ~/.claude/docs/b.md > seen; mv seen begun; until [ -e go-on ]; do sleep 0.05; done`)
+	cmd := f.Command("start", "claude")
+	f.Check(cmd.Start())
+	f.Eventually("the agent", func() bool { return f.Unconfined("ls") == "begun" })
+	f.WantOnDisk(f.Workspace+"/begun", "first @c.mdthirdsecond")
+	f.WantIn(f.Succeed("prune", "--older-than", "0d"), "!remit start")
+	f.Write(f.Workspace+"/go-on", "")
+	f.Check(cmd.Wait())
+	f.WantIn(f.Succeed("prune"), "!remit start")
+	f.WantIn(f.Succeed("prune", "--older-than", "0d"), "removed 1 settings folder")
+}

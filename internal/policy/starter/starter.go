@@ -30,10 +30,11 @@ func For(workspace string, getenv func(string) string) Starter {
 		w.section("Fetching commits", record.Ask, []string{"git fetch", "git pull"}, remotes)
 	}
 	w.section("Sending commits", record.Ask, []string{"git push"}, remotes)
+	folders := projectFolders(workspace)
 	for _, t := range tools() {
-		if t.foundIn(workspace) {
+		if i := slices.IndexFunc(folders, t.foundIn); i >= 0 {
 			s.Projects = append(s.Projects, t.name)
-			w.addTool(t, t.registries(settings{workspace, getenv}))
+			w.addTool(t, t.registries(settings{folders[i], getenv}))
 		}
 	}
 	s.Text = []byte(header + w.rules.String() + sandboxAndTests + w.tests.String())
@@ -62,6 +63,20 @@ tests:
   - {run: "git -C . push", expect: ask}
   - {reaches: {write: [new-file]}, blocked: {hosts: [example.test]}}
 `
+
+// projectFolders returns workspace if a project is there, and else the folders in it, such as backend and frontend.
+func projectFolders(workspace string) (folders []string) {
+	if slices.ContainsFunc(tools(), func(t tool) bool { return t.foundIn(workspace) }) {
+		return []string{workspace}
+	}
+	entries, _ := os.ReadDir(workspace) // Then there is no project.
+	for _, entry := range entries {
+		if entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") {
+			folders = append(folders, filepath.Join(workspace, entry.Name()))
+		}
+	}
+	return folders
+}
 
 func (t tool) foundIn(workspace string) bool {
 	exists := func(name string) bool {

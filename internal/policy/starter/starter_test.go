@@ -19,6 +19,7 @@ func TestFor(t *testing.T) {
 		projects, hosts string
 	}{
 		{name: "empty"},
+		{"subfolders", set{"backend/go.mod": "", "frontend/package.json": "", "frontend/.npmrc": "registry=https://a.example.test"}, nil, "Go npm", "a.example.test"},
 		{name: "no registry", files: set{"go.mod": "", "package.json": ""}, projects: "Go npm"},
 		{"go", set{"go.work": ""}, set{"GOPROXY": "https://u:secret@a.example.test,http://localhost:3000|direct"}, "Go", "127.0.0.1:3000 a.example.test"},
 		{"npm, the project first", set{

@@ -137,6 +137,9 @@ func (h *Hook) block(a action.Action, path string, zone layout.Zone, writes bool
 		block.Need = path
 		reason += fmt.Sprintf(" To ask for it, use the Bash tool with the first line %s{%q: [PATH]}, for a path that exists. Or the person can open it to every tool: remit allow --%[2]s PATH", needsLine, block.Kind)
 	}
+	if writes && zone.Holds {
+		reason += " To propose the change, make it with a shell command: it is then held for the person."
+	}
 	_, err := h.Gate.Block(a, block)
 	return Answer{Effect: record.Deny, Reason: safetext.Line(reason)}, err
 }

@@ -101,7 +101,7 @@ func TestHookDecides(t *testing.T) {
 		{"Write", `{"file_path":"HOME/.claude/plans/a.md"}`, "", "Claude Code's own"},
 		{"Write", `{"file_path":"HOME/.claude/settings.json"}`, "deny", "blocked"},
 		{"Write", `{"file_path":".claude/settings.json"}`, "deny", "protected"},
-		{"Write", `{"file_path":"a/b/.vscode/tasks.json"}`, "deny", "protected"},
+		{"Write", `{"file_path":"a/b/.vscode/tasks.json"}`, "deny", "it is then held"},
 		{"Write", `{"file_path":"src/.git/config"}`, "deny", "protected"},
 		{"Edit", `{"file_path":".git/hooks/pre-commit"}`, "deny", "protected"},
 		{"NotebookEdit", `{"notebook_path":"OUT/a.ipynb"}`, "deny", "blocked"},

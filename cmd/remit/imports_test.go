@@ -16,7 +16,7 @@ var areas = []string{
 }
 
 // heavy is what would slow the start of every command. It belongs in remitd.
-var heavy = []string{"database/sql", "sqlite", "jackc/", "pressly/goose", "riverqueue/", "grpc", "protobuf", "otel/sdk", "prometheus/", "modelcontextprotocol/"}
+var heavy = []string{"database/sql", "sqlite", "jackc/", "pressly/goose", "riverqueue/", "grpc", "protobuf", "otel/sdk", "prometheus/", "modelcontextprotocol/", "go-github", "sdk/gitea"}
 
 const module = "github.com/remit/remit/"
 

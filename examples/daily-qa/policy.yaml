@@ -4,6 +4,7 @@ default: ask
 rules:
   - {id: read, read: "**", decision: allow}
   - {id: edit-code, edit: "src/**", decision: allow}
+  - {id: setup, run: "npm ci *", decision: allow}
   - {id: lint, run: "npm run lint", decision: allow}
   - {id: tests, run: "npm test *", decision: allow}
   # Models seldom run a check bare: npm test 2>&1 | tail -40

@@ -1,11 +1,12 @@
 version: 1
 role: coder
 instructions: |
-  Check the project, and change nothing. For each distinct failure, create one task for the agent
+  Check the project, and change nothing. For each distinct failure, create one project for the agent
   "fixer" that gives the failing command and its output, with the failing test's name as its key.
   If all is well, say so.
 tools: [Bash, Read, Glob, Grep, mcp__remit]
-workspace: project
+# This project has no dependencies. For yours, drop --offline, and name the registry in setup_hosts.
+setup: npm ci --offline
 policy: policy.yaml
 delegates: [fixer]
 # Both budgets also pay for the repairs that it asks for, and for their reviews.

@@ -104,14 +104,18 @@ func printProjectDiff(ctx context.Context, r remote) error {
 
 func projectFollowUpCommand() *cobra.Command {
 	const short = "Resume a project's session with a further prompt; a PROMPT of - is read from standard input"
-	var key string
+	var (
+		key    string
+		update bool
+	)
 	cmd := launchCommand("follow-up ID PROMPT", short, projectIDs, func(ctx context.Context, r remote) (api.Project, error) {
 		prompt, err := readText(r.args[1], "prompt", api.MaxComment)
 		if err != nil {
 			return api.Project{}, err
 		}
-		return r.FollowUp(ctx, r.args[0], api.FollowUp{Prompt: prompt}, key)
+		return r.FollowUp(ctx, r.args[0], api.FollowUp{Prompt: prompt, UpdateBase: update}, key)
 	})
+	cmd.Flags().BoolVar(&update, "update-base", false, "first merge the source's branch as it is now, and what others have pushed to the project's")
 	registerKey(cmd, &key)
 	return cmd
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/remit/remit/internal/base/safetext"
 	"github.com/remit/remit/internal/daemon/api"
@@ -11,9 +12,14 @@ import (
 func printProjects(w io.Writer, projects []api.Project) {
 	printTable(w, "ID\tCREATED\tSTATE\tAGENT\tWORK\tREPOSITORY\tTITLE", projects, func(p api.Project) []string {
 		work := "none"
-		if p.Unexported {
+		switch pr := p.PullRequest; {
+		case pr != nil && pr.Error != "":
+			work = "pull request failed"
+		case pr != nil:
+			work = "pull request " + string(pr.State)
+		case p.Unexported:
 			work = "unexported"
-		} else if p.Export != nil {
+		case p.Export != nil:
 			work = "exported"
 		}
 		return []string{p.ID, localTime(p.Created), string(p.State), p.Agent, work, p.Repo, p.Title}
@@ -41,6 +47,7 @@ func printProjectWork(w io.Writer, p api.Project) {
 	if e := p.Export; e != nil {
 		printField(w, "exported", fmt.Sprintf("%.12s as %s, %s by %s", e.Commit, e.Branch, localTime(e.Created), e.By))
 	}
+	printPullRequest(w, p.PullRequest)
 	for _, side := range p.SideWork {
 		if !side.Exported {
 			printField(w, "side work", fmt.Sprintf("%q is not on its branch: `remit project export %s --side %s`", side.Subject, p.ID, safetext.Command([]string{side.Branch})))
@@ -52,10 +59,25 @@ func printProjectWork(w io.Writer, p api.Project) {
 	}
 	printField(w, "diff", "`remit project diff "+p.ID+"`")
 	switch {
+	case p.PullRequest.Unsettled():
 	case p.Unexported && p.State == api.Done:
 		printField(w, "export", "`remit project export "+p.ID+"`")
 	case p.Unexported:
 		printField(w, "export", "`remit project export "+p.ID+"` once it is done, or now with --force")
+	}
+}
+
+func printPullRequest(w io.Writer, pr *api.PullRequest) {
+	if pr == nil {
+		return
+	}
+	state := strings.TrimSpace(string(pr.State) + " " + pr.URL)
+	if pr.Number != 0 && pr.Waiting != "" {
+		state += ", without the latest work"
+	}
+	printField(w, "pull request", because(state, pr.Error))
+	if !pr.RetryAt.IsZero() {
+		printField(w, "next try", localTime(pr.RetryAt))
 	}
 }
 

@@ -25,7 +25,7 @@ type remote struct {
 }
 
 func dispatcherCommands() []*cobra.Command {
-	return []*cobra.Command{taskCommand(), projectCommand(), conductCommand(), agentsCommand(), scheduleCommand(), tokenCommand(), webhookCommand(), spendCommand(), backupCommand()}
+	return []*cobra.Command{taskCommand(), projectCommand(), conductCommand(), agentsCommand(), scheduleCommand(), tokenCommand(), repoCommand(), webhookCommand(), spendCommand(), backupCommand()}
 }
 
 func registerURL(cmd *cobra.Command, url *string) {

@@ -18,6 +18,7 @@ import (
 	"github.com/remit/remit/internal/base/release"
 	"github.com/remit/remit/internal/base/safetext"
 	"github.com/remit/remit/internal/base/state"
+	"github.com/remit/remit/internal/daemon/api"
 	"github.com/remit/remit/internal/daemon/dispatch"
 	"github.com/remit/remit/internal/daemon/server"
 	"github.com/remit/remit/internal/daemon/store"
@@ -123,8 +124,10 @@ func (d *daemon) open(ctx context.Context) (err error) {
 	if err := d.openDatabase(ctx); err != nil {
 		return err
 	}
+	forgeTokens := takeForgeTokens()
 	d.dispatcher, err = dispatch.New(dispatch.Config{
 		DB: d.db, Environ: withoutSecrets(os.Environ()), Workers: d.workers, Lease: d.lease, Retention: d.retention, PageURL: d.publicURL, Log: d.log,
+		ForgeTokens: forgeTokens,
 	})
 	if err != nil {
 		return err
@@ -169,4 +172,16 @@ func withoutSecrets(environ []string) []string {
 		name, _, _ := strings.Cut(entry, "=")
 		return name == tokenVariable || name == databaseVariable
 	})
+}
+
+// takeForgeTokens takes the forges' tokens out of the environment, so that no process inherits one.
+func takeForgeTokens() map[string]string {
+	tokens := map[string]string{}
+	for _, entry := range os.Environ() {
+		if name, value, _ := strings.Cut(entry, "="); strings.HasPrefix(name, api.ForgeTokenVariable) {
+			tokens[name] = strings.TrimSpace(value)
+			_ = os.Unsetenv(name) // It cannot fail on Unix.
+		}
+	}
+	return tokens
 }

@@ -35,6 +35,7 @@ Flags:
 The administrator's token is $REMIT_TOKEN. Without it, remitd generates one and
 keeps it in $XDG_STATE_HOME/remit/dispatcher/token, where remit finds it.
 Open the daemon's URL in a browser for the page, and sign in with a token.
+The token for the repositories of remit repo connect is $REMIT_FORGE_TOKEN.
 `
 
 // errShown means that the help or the version was all that was asked for.
@@ -64,7 +65,7 @@ func parseFlags(args []string, getenv func(string) string, stdout io.Writer) (op
 	flags.DurationVar(&o.drain, "drain", 10*time.Second, "when told to stop, let runs go on for this long")
 	retention := flags.String("retention", "", "remove the tasks, records and transcripts that ended more than this `TIME` ago, such as 90d (default: keep all)")
 	flags.StringVar(&o.restore, "restore", "", "fill an empty database from this `FILE` of remit backup, and exit")
-	flags.StringVar(&o.publicURL, "public-url", "", "the `URL` of the page, for the links in webhooks (default: the address that it listens on)")
+	flags.StringVar(&o.publicURL, "public-url", "", "the `URL` of the page, for the links in webhooks and pull requests (default: the address that it listens on)")
 	flags.StringVar(&o.tlsCert, "tls-cert", "", "serve HTTPS with the certificate chain in this PEM `FILE`")
 	flags.StringVar(&o.tlsKey, "tls-key", "", "the PEM `FILE` with that certificate's key")
 	level := flags.String("log-level", "info", "log from this `LEVEL` up: debug, info, warn or error")

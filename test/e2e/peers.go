@@ -10,7 +10,7 @@ import (
 
 func (f *Fixture) Claude() string { return f.Peer("claude") }
 
-// placePeers puts the programs from npm where any user can run them.
+// placePeers puts the programs of make tools where any user can run them.
 func placePeers(dir string) error {
 	for name, pattern := range map[string]string{
 		"claude": "node_modules/@anthropic-ai/claude-code-linux-*/claude",
@@ -19,6 +19,7 @@ func placePeers(dir string) error {
 		"codex-code-mode-host": "node_modules/@openai/codex-linux-*/vendor/*/bin/codex-code-mode-host",
 		"opencode":             "node_modules/opencode-linux-*/bin/opencode",
 		"opencode2":            "opencode2/node_modules/@opencode/cli-linux-*/bin/opencode",
+		"gitea":                "gitea/bin/gitea",
 		"gemini-cli":           "node_modules/@google/gemini-cli",
 	} {
 		// Where npm also installs the musl build, its longer name sorts last.

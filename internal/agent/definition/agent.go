@@ -86,6 +86,7 @@ type Agent struct {
 	Repos          []string // paths and git URLs
 	DailyBudgetUSD float64
 	CommitAuthor   string // Name <email>
+	PullRequest    bool
 
 	Claude string // the CLI's path, which beats $REMIT_CLAUDE and PATH
 	Source string // the file's name, or FromFlags

@@ -71,6 +71,10 @@ func (r reader) setDispatch(a *Agent, key string, n yamlfile.Node) (err error) {
 		a.DailyBudgetUSD, err = positive(n, n.Float)
 	case "commit_author":
 		a.CommitAuthor, err = cleaned(n, checkAuthor)
+	case "pull_request":
+		var opens string
+		opens, err = n.Choice("true", "false")
+		a.PullRequest = opens == "true"
 	}
 	return err
 }
@@ -132,6 +136,8 @@ func (a Agent) checkDispatch() *fault {
 	case a.Role == RoleReviewer && (a.Reviewer != "" || delegates):
 		return refuse("role reviewer only judges others' work; remove it, or change the role",
 			condition{"reviewer", a.Reviewer != ""}, condition{"delegates", delegates})
+	case a.PullRequest && a.Role != RoleCoder:
+		return faultf("pull_request", "only a coder has work for one; set it on the agent that works in the projects")
 	case delegates && a.Runtime == RuntimeCommand:
 		return faultf("delegates", "runtime command has no tool to create a task with; remove it, or use runtime claude")
 	case delegates && !a.canDelegate():

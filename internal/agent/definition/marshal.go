@@ -80,6 +80,7 @@ type writtenAgent struct {
 	MCPServers      ordered[writtenServer] `json:"mcp_servers,omitempty"`
 	Subagents       writtenSubagents       `json:"subagents,omitzero"`
 	CommitAuthor    string                 `json:"commit_author,omitzero"`
+	PullRequest     bool                   `json:"pull_request,omitzero"`
 	Reviewer        string                 `json:"reviewer,omitzero"`
 	Delegates       []string               `json:"delegates,omitempty"`
 	Repos           []string               `json:"repos,omitempty"`
@@ -117,6 +118,7 @@ func (a Agent) written(base Agent) writtenAgent {
 		Workspace: a.Workspace, Policy: a.Policy, OutputSchema: a.OutputSchema, Outputs: a.Outputs,
 		Verify: a.Verify, MaxAttempts: unless(a.MaxAttempts, base.MaxAttempts), Isolation: a.Isolation,
 		Subagents: a.Subagents.written(base.Subagents), CommitAuthor: a.CommitAuthor, Reviewer: a.Reviewer, Delegates: a.Delegates, Repos: a.Repos,
+		PullRequest: a.PullRequest,
 	}
 	if a.Timeout != 0 {
 		w.Timeout = a.Timeout.String()

@@ -81,7 +81,7 @@ func (r reader) agent(a *Agent, n yamlfile.Node) error {
 	return r.mapping(a, n, "version", "runtime", "command", "role", "model", "instructions", "description",
 		"tools", "allowed_tools", "disallowed_tools", "permission_mode", "max_budget_usd", "max_turns", "timeout",
 		"workspace", "policy", "files", "env", "setup", "setup_hosts", "output_schema", "outputs", "verify", "max_attempts", "isolation",
-		"mcp_servers", "subagents", "claude", "reviewer", "delegates", "repos", "daily_budget_usd", "commit_author")
+		"mcp_servers", "subagents", "claude", "reviewer", "delegates", "repos", "daily_budget_usd", "commit_author", "pull_request")
 }
 
 // mapping sets the fields of n, each of which is spelt as one of keys or in camelCase.
@@ -186,7 +186,7 @@ func (r reader) set(a *Agent, key string, n yamlfile.Node) (err error) {
 		a.Subagents.MaxParallel, err = positive(n, n.Int)
 	case "types":
 		a.Subagents.Types, err = r.types(n)
-	case "role", "reviewer", "delegates", "repos", "daily_budget_usd", "commit_author":
+	case "role", "reviewer", "delegates", "repos", "daily_budget_usd", "commit_author", "pull_request":
 		err = r.setDispatch(a, key, n)
 	default:
 		err = n.Errorf("is no setting of an agent; remove it")

@@ -35,12 +35,14 @@ type Project struct {
 	Repo      string `json:"repo"`
 	Branch    string `json:"branch" doc:"The source's branch that it starts from."`
 	OwnBranch string `json:"own_branch" doc:"Its branch in the clone, and the default name of an export."`
-	Base      string `json:"base,omitempty" doc:"The commit that it started from, once it is cloned."`
+	Base      string `json:"base,omitempty" doc:"The commit of that branch that its work builds on, once it is cloned."`
 	Head      string `json:"head,omitempty" doc:"The commit that holds its work."`
 
-	SideWork   []SideWork `json:"side_work,omitempty" doc:"What the clone holds beside its branch."`
-	Export     *Export    `json:"export,omitempty" doc:"Its latest export."`
-	Unexported bool       `json:"unexported" doc:"Whether an attempt that has ended left work that no export holds."`
+	SideWork    []SideWork   `json:"side_work,omitempty" doc:"What the clone holds beside its branch."`
+	Export      *Export      `json:"export,omitempty" doc:"Its latest export."`
+	Unexported  bool         `json:"unexported" doc:"Whether an attempt that has ended left work that no export holds."`
+	PullRequest *PullRequest `json:"pull_request,omitempty"`
+	Issue       int          `json:"issue,omitempty" doc:"The number of the issue that started it."`
 	// NoFollowUp is only in the answer for one project.
 	NoFollowUp string `json:"no_follow_up,omitempty" doc:"Why a follow-up would be refused now, such as a spent budget."`
 
@@ -71,7 +73,8 @@ type Projects struct {
 
 // A FollowUp is a further prompt for a project's session.
 type FollowUp struct {
-	Prompt string `json:"prompt" doc:"At most 32 KiB."`
+	Prompt     string `json:"prompt" doc:"At most 32 KiB."`
+	UpdateBase bool   `json:"update_base,omitempty" doc:"First merge the source's branch as it is now, and what others have pushed to the project's own."`
 }
 
 // A NewExport asks for a project's work as a branch in its source.

@@ -12,11 +12,15 @@ const (
 	NoticeFailed     NoticeType = "task.failed"
 	NoticeDone       NoticeType = "task.done"
 	NoticeBudget     NoticeType = "task.budget_exhausted"
+	NoticeTriggered  NoticeType = "project.triggered"
+	NoticeOpened     NoticeType = "pull_request.opened"
+	NoticeUpdated    NoticeType = "pull_request.updated"
+	NoticeNotOpened  NoticeType = "pull_request.failed"
 )
 
 // NoticeTypes lists every type of notice.
 func NoticeTypes() []NoticeType {
-	return []NoticeType{NoticeApproval, NoticeNeedsHuman, NoticeFailed, NoticeDone, NoticeBudget}
+	return []NoticeType{NoticeApproval, NoticeNeedsHuman, NoticeFailed, NoticeDone, NoticeBudget, NoticeTriggered, NoticeOpened, NoticeUpdated, NoticeNotOpened}
 }
 
 // ChatFormat is the format of a webhook that gets only a line of text.
@@ -25,7 +29,7 @@ const ChatFormat = "chat"
 // A NewWebhook asks for signed notices, in the form of Standard Webhooks.
 type NewWebhook struct {
 	URL    string       `json:"url" doc:"An http or https URL."`
-	Events []NoticeType `json:"events,omitempty" doc:"Of task.waiting_approval, task.needs_human, task.failed, task.done and task.budget_exhausted. By default, all."`
+	Events []NoticeType `json:"events,omitempty" doc:"Of task.waiting_approval, task.needs_human, task.failed, task.done, task.budget_exhausted, project.triggered, pull_request.opened, pull_request.updated and pull_request.failed. By default, all."`
 	Format string       `json:"format,omitempty" doc:"With chat, the body has only its text, for tools that refuse other fields."`
 }
 
@@ -55,6 +59,7 @@ type Notice struct {
 
 // NoticeData is the task as it was, and the address of its page.
 type NoticeData struct {
-	Task Task   `json:"task"`
-	URL  string `json:"url"`
+	Task        Task         `json:"task"`
+	URL         string       `json:"url"`
+	PullRequest *PullRequest `json:"pull_request,omitempty"`
 }

@@ -101,6 +101,22 @@ func (c *Client) DeleteWebhook(ctx context.Context, id string) error {
 	return err
 }
 
+// Connect connects a repository on a forge. Only this answer holds the secret for its webhook.
+func (c *Client) Connect(ctx context.Context, repo api.NewRepo) (api.Repo, error) {
+	return call[api.Repo](ctx, c, post("v1", "repos").with(repo))
+}
+
+// Repos returns every connected repository.
+func (c *Client) Repos(ctx context.Context) (api.Repos, error) {
+	return call[api.Repos](ctx, c, get("v1", "repos"))
+}
+
+// Disconnect removes a connected repository.
+func (c *Client) Disconnect(ctx context.Context, id string) error {
+	_, err := c.read(ctx, to(http.MethodDelete, "v1", "repos", id))
+	return err
+}
+
 // Prune removes the tasks that had ended by some time.
 func (c *Client) Prune(ctx context.Context, prune api.Prune) (api.Pruned, error) {
 	return call[api.Pruned](ctx, c.withoutTimeout(), post("v1", "prune").with(prune))

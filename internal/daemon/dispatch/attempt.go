@@ -128,6 +128,9 @@ func (r *run) concludeAttempt(tx *store.Tx, t *store.Task, res result) error {
 	case res.measured.stopped != "":
 		return tryAgain(tx, t, giveUp, fmt.Sprintf("attempt %d left git in the middle of a %s", t.Attempts, res.measured.stopped),
 			"Run git status. Resolve the conflicts and finish what was begun, or abort it.")
+	case r.conflicted:
+		return tryAgain(tx, t, giveUp, fmt.Sprintf("attempt %d left the markers of a conflict", t.Attempts),
+			"Search the files for <<<<<<< and >>>>>>>, and resolve each conflict.")
 	case len(failed.open) > 0:
 		return tryAgain(tx, t, giveUp, fmt.Sprintf("the task %s below it failed, and nothing took its place", failed.open[0]),
 			"Deal with each failed task: start another in its place, follow up its project, or cancel it if it is not needed.")

@@ -24,7 +24,10 @@ func sourceOf(p *store.Project) project.Source { return project.Source{Repo: p.R
 
 func commitsOf(v store.View, p *store.Project) (project.Commits, error) {
 	bundle, err := v.AttachmentOrNil(p.Task, bundleFile)
-	commits := project.Commits{Base: p.Base, Head: p.Head, Bundle: bundle}
+	commits := project.Commits{Base: p.Base, Head: p.Head, Bundle: bundle, Pushed: p.Pushed, LFS: p.LFS}
+	if p.FirstBase != "" {
+		commits.Base, commits.NewBase = p.FirstBase, p.Base
+	}
 	for _, w := range p.SideWork {
 		commits.Side = append(commits.Side, project.SideWork{Branch: w.Branch, Commit: w.Commit, Subject: w.Subject})
 	}
@@ -40,7 +43,7 @@ func seedOf(v store.View, p *store.Project) func() ([]byte, error) {
 
 // clones returns the manager under the author's policy, which says what a snapshot cannot see.
 func (r *run) clones() project.Manager {
-	clones := r.d.clones
+	clones, _ := r.d.clonesFor(r.past.repo) // A run without the token has ended in checkOut.
 	clones.PolicyFile, clones.Origin = r.author.Policy, r.d.trustedSource(r.past.project)
 	clones.Author = r.author.CommitAuthor
 	return clones
@@ -64,11 +67,21 @@ func (r *run) checkOut(exact bool) error {
 	if p == nil {
 		return nil
 	}
-	if p.Base == "" {
-		if err := r.pinBase(); err != nil {
-			return err
-		}
+	_, err := r.d.clonesFor(r.past.repo)
+	if err == nil && p.Base == "" {
+		err = r.pinBase()
 	}
+	if err == nil && p.UpdateBase && r.kind == api.AttemptRun {
+		err = r.updateBase()
+	}
+	if err != nil {
+		return err
+	}
+	return r.checkOutCommits(exact)
+}
+
+func (r *run) checkOutCommits(exact bool) error {
+	p := r.past.project
 	return r.clones().Checkout(r.ctx, p.ID, sourceOf(p), r.past.commits, seedOf(r.d.db.Read(r.ctx), p),
 		project.CheckoutOptions{Lease: r.timeLeft, Exact: exact})
 }
@@ -89,6 +102,35 @@ func (r *run) pinBase() error {
 	})
 }
 
+// updateBase takes in the source's changes, and saves the merge before the agent sees it.
+func (r *run) updateBase() (err error) {
+	p, commits := r.past.project, r.past.commits
+	if !r.task.Unmeasured.Equal(r.began) { // The clone may hold an interrupted attempt's edits.
+		if err := r.checkOutCommits(false); err != nil {
+			return err
+		}
+		if commits, err = r.clones().Snapshot(r.ctx, p.ID, commits, r.input.Title, r.timeLeft); err != nil {
+			return err
+		}
+	}
+	updated, conflicts, err := r.clones().Update(r.ctx, p.ID, sourceOf(p), commits, seedOf(r.d.db.Read(r.ctx), p), p.Exports[p.OwnBranch])
+	if err != nil {
+		return err
+	}
+	r.past.commits, r.merged, p.Conflicts = updated, updated.Head != commits.Head, conflicts
+	return r.write(r.ctx, func(tx *store.Tx, t *store.Task, _ *store.Lease) error {
+		p, err := liveProject(tx.View, t.Project)
+		if err != nil {
+			return err
+		}
+		p.UpdateBase, p.Conflicts = false, conflicts
+		if updated.Pushed != p.Pushed {
+			p.Exports[p.OwnBranch] = updated.Pushed // The next export may move the branch on from there.
+		}
+		return saveCommits(tx, p, updated)
+	})
+}
+
 // A snapshot is a project's work after an attempt.
 type snapshot struct {
 	project.Commits
@@ -98,11 +140,7 @@ type snapshot struct {
 // commitWork commits what is in the clone. It does so once for a run, so that what is verified is what is kept.
 func (r *run) commitWork() (project.Commits, error) {
 	if r.committed == nil {
-		subject := r.input.Title
-		if n := len(r.input.FollowUps); n > 0 {
-			subject = titleOf(r.input.FollowUps[n-1].Text)
-		}
-		commits, err := r.clones().Snapshot(r.held, r.task.Project, r.past.commits, subject, r.timeLeft)
+		commits, err := r.clones().Snapshot(r.held, r.task.Project, r.past.commits, cmp.Or(r.input.Subject, r.input.Title), r.timeLeft)
 		if err != nil {
 			return commits, err
 		}
@@ -117,7 +155,7 @@ func (r *run) checkOutToVerify(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return r.clones().CheckoutFresh(ctx, r.task.Project, commits)
+	return r.clones().CheckoutFresh(ctx, r.task.Project, sourceOf(r.past.project), commits)
 }
 
 // snapshot measures a project's work, also that of an attempt that was stopped.
@@ -137,6 +175,8 @@ func (r *run) snapshot(m *measured) error {
 	files := fmt.Sprint(diff.Tree, " ", len(r.input.FollowUps))
 	m.diff.Files, m.stopped = diff.Files, commits.Stopped
 	m.snapshot = &snapshot{commits, diff.Patch}
+	m.work.Gaps = append(m.work.Gaps, commits.Gaps...)
+	r.conflicted = (commits.NewBase != "" || commits.Pushed != "") && diff.HasConflicts()
 	for _, w := range commits.Side {
 		m.work.Gaps = append(m.work.Gaps, fmt.Sprintf("not on the project's branch, and so not in its diff: %s (%.80q)", w.Branch, w.Subject))
 	}
@@ -152,17 +192,20 @@ func (s *snapshot) save(tx *store.Tx, t *store.Task) error {
 	if err != nil || p.Removed {
 		return err
 	}
-	p.Head, p.SideWork = s.Head, nil
-	for _, w := range s.Side {
+	p.Conflicts = nil
+	return cmp.Or(saveCommits(tx, p, s.Commits), tx.Attach(t.ID, patchFile, s.patch))
+}
+
+// saveCommits is the reverse of [commitsOf].
+func saveCommits(tx *store.Tx, p *store.Project, c project.Commits) error {
+	p.Head, p.Pushed, p.LFS, p.SideWork = c.Head, c.Pushed, c.LFS, nil
+	if c.NewBase != "" {
+		p.FirstBase, p.Base = c.Base, c.NewBase
+	}
+	for _, w := range c.Side {
 		p.SideWork = append(p.SideWork, api.SideWork{Branch: w.Branch, Commit: w.Commit, Subject: w.Subject})
 	}
-	if err := tx.Attach(t.ID, sideFile, s.SideBundle); err != nil {
-		return err
-	}
-	if err := tx.SaveProject(p); err != nil {
-		return err
-	}
-	return cmp.Or(tx.Attach(t.ID, bundleFile, s.Bundle), tx.Attach(t.ID, patchFile, s.patch))
+	return errors.Join(tx.SaveProject(p), tx.Attach(p.Task, bundleFile, c.Bundle), tx.Attach(p.Task, sideFile, c.SideBundle))
 }
 
 func (d *Dispatcher) removeClones(ctx context.Context) error {

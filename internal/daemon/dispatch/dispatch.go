@@ -21,6 +21,7 @@ import (
 
 	"github.com/remit/remit/internal/base/state"
 	"github.com/remit/remit/internal/daemon/api"
+	"github.com/remit/remit/internal/daemon/forge"
 	"github.com/remit/remit/internal/daemon/project"
 	"github.com/remit/remit/internal/daemon/store"
 )
@@ -44,7 +45,9 @@ type Config struct {
 	Retention time.Duration
 	// PageURL is where the links in webhooks lead.
 	PageURL string
-	Log     *slog.Logger
+	// ForgeTokens holds each forge's token under the name of its variable.
+	ForgeTokens map[string]string
+	Log         *slog.Logger
 }
 
 // A Dispatcher is one daemon's share of the work.
@@ -55,6 +58,7 @@ type Dispatcher struct {
 	getenv func(string) string
 	dirs   state.Dirs
 	clones project.Manager
+	forges forge.Clients
 	// machine names this daemon's files, and worker the daemon itself.
 	machine, worker string
 
@@ -62,7 +66,7 @@ type Dispatcher struct {
 	// and alive when the database is no longer waited for.
 	draining, running, alive phase
 	deliveries               *store.Deliveries
-	extraWorkers             chan struct{}
+	extraWorkers, syncs      chan struct{}
 	background               sync.WaitGroup
 
 	mu    sync.Mutex
@@ -99,6 +103,7 @@ func New(config Config) (*Dispatcher, error) {
 	d := &Dispatcher{
 		db: config.DB, config: config, log: cmp.Or(config.Log, slog.Default()), getenv: state.Getenv(config.Environ),
 		draining: newPhase(), running: newPhase(), alive: newPhase(), extraWorkers: make(chan struct{}, maxExtraWorkers),
+		forges: forge.Clients{Tokens: config.ForgeTokens}, syncs: make(chan struct{}, maxSyncs),
 		runs: map[*run]bool{}, stats: Stats{Workers: config.Workers, Runs: map[string]int64{}},
 	}
 	host, err := os.Hostname()
@@ -118,13 +123,16 @@ func (d *Dispatcher) Start(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if d.deliveries, err = d.db.Deliver(d.alive, d.config.Workers, d.work, d.sendNotice); err != nil {
+	if d.deliveries, err = d.db.Deliver(d.alive, d.config.Workers, d.work, d.sendNotice, d.retryEvent); err != nil {
 		return fmt.Errorf("cannot start the queue: %w", err)
 	}
 	d.every(d.config.Lease/beatsPerLease, "watch the leases", r.look)
 	d.every(scheduleTick, "keep the schedules", d.fireSchedules)
 	d.every(time.Minute, "end the waits for expired requests", d.expireWaits)
 	d.every(scheduleTick, "put back the changes of interrupted attempts", d.putBackAll)
+	if d.config.Workers > 0 {
+		d.every(scheduleTick, "see to the pull requests", d.startSyncs)
+	}
 	d.every(cloneSweep, "remove the clones that are not needed", d.removeClones)
 	d.every(min(tidyInterval, max(cmp.Or(d.config.Retention, tidyInterval), time.Second)), "tidy up", d.tidy)
 	return nil

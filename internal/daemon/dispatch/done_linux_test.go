@@ -92,7 +92,7 @@ func TestProjectRefusesWorkThatCannotRun(t *testing.T) {
 func TestOnlyAnAdministratorReadsVariables(t *testing.T) {
 	f := newFixture(t)
 	f.putAgent("keyed", "mcp_servers: {db: {command: db, env: {PASSWORD: hunter2}}}")
-	for _, role := range api.Roles() {
+	for _, role := range []api.Role{api.Viewer, api.Operator, api.Administrator} {
 		c := Caller{Role: role}
 		one, err := f.d.Agent(t.Context(), c, "keyed")
 		f.must(err)

@@ -30,32 +30,63 @@ func (d *Dispatcher) Export(ctx context.Context, c Caller, id string, n api.NewE
 	if err != nil {
 		return api.Project{}, err
 	}
-	def, err := loadAgent(v, t.Agent) // Work outlasts its agent.
-	if isOutage(err) {
+	made, err := d.push(ctx, p, commits, api.Export{Branch: branch, By: c.Name})
+	if err != nil {
 		return api.Project{}, err
 	}
-	clones := d.clones
-	clones.Author = def.CommitAuthor
-	pushed, err := clones.Export(ctx, p.ID, sourceOf(p), commits, seedOf(v, p), branch, p.Exports[branch])
-	if err != nil {
-		return api.Project{}, conflict("%v", err)
+	changed, err := d.Project(ctx, c, id)
+	changed.Export = &made // The reply tells of this one, even if it was of side work.
+	return changed, err
+}
+
+// push makes the export of commits that made describes, and records it.
+func (d *Dispatcher) push(ctx context.Context, p *store.Project, commits project.Commits, made api.Export) (api.Export, error) {
+	v := d.db.Read(ctx)
+	def, err := loadAgent(v, p.Agent) // Work outlasts its agent.
+	if isOutage(err) {
+		return made, err
 	}
-	made := &api.Export{Branch: branch, Commit: pushed, By: c.Name, Created: now()}
-	changed, err := d.changeProject(context.WithoutCancel(ctx), c, id, func(tx *store.Tx, p *store.Project, t *store.Task) error {
+	repo, err := connected(v, p.Repo)
+	if err != nil {
+		return made, err
+	}
+	clones, err := d.clonesFor(repo)
+	if err != nil {
+		return made, err
+	}
+	clones.Author = def.CommitAuthor
+	if made.Commit, err = clones.Export(ctx, p.ID, sourceOf(p), commits, seedOf(v, p), made.Branch, p.Exports[made.Branch]); err != nil {
+		return made, conflict("%v", err)
+	}
+	if last := p.Export; last != nil && last.Branch == made.Branch && last.Commit == made.Commit {
+		return *last, nil
+	}
+	made.Created = now()
+	isSide := commits.Head != p.Head
+	return made, d.db.Write(context.WithoutCancel(ctx), func(tx *store.Tx) error {
+		p, err := liveProject(tx.View, p.ID)
+		if err != nil {
+			return err
+		}
+		t, err := tx.Task(p.Task)
+		if err != nil {
+			return err
+		}
 		if p.Exports == nil {
 			p.Exports = map[string]string{}
 		}
-		p.Exports[branch] = pushed
-		if pushed != commits.Head && !slices.Contains(p.Copied, commits.Head) {
+		p.Exports[made.Branch] = made.Commit
+		if made.Commit != commits.Head && !slices.Contains(p.Copied, commits.Head) {
 			p.Copied = append(p.Copied, commits.Head)
 		}
-		if n.Side == "" {
-			p.Export = made
+		if !isSide {
+			p.Export = &made
+		}
+		if !isSide && p.PullRequest != nil && !p.PullRequest.Unsettled() {
+			p.PullRequest.Waiting, p.Sync.At = "", now() // The work has found another way out.
 		}
 		return publishProject(tx, p, t)
 	})
-	changed.Export = made // The reply tells of this one, even if it was of side work.
-	return changed, err
 }
 
 // chooseExport returns the commits that n asks for, and the branch that they go to.

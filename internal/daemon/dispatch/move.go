@@ -54,6 +54,9 @@ func moveAndPark(tx *store.Tx, t *store.Task, to api.State, reason, parked strin
 	if err == nil && to.AtRest() {
 		err = endRequests(tx, t)
 	}
+	if err == nil && hasNews && to == api.Done && t.Project != "" {
+		err = propose(tx, t)
+	}
 	if err == nil {
 		err = publish(tx, t)
 	}

@@ -23,6 +23,8 @@ type past struct {
 	earlier []api.Task
 	project *store.Project
 	commits project.Commits
+	// repo is nil unless the project's repository is connected.
+	repo *api.Repo
 	// diff and outputs are loaded for a review only.
 	diff    api.Diff
 	outputs map[string][]byte
@@ -31,6 +33,9 @@ type past struct {
 func (p *past) load(v store.View, t *store.Task) (err error) {
 	if t.Project != "" {
 		if p.project, err = liveProject(v, t.Project); err != nil {
+			return err
+		}
+		if p.repo, err = connected(v, p.project.Repo); err != nil {
 			return err
 		}
 		if p.commits, err = commitsOf(v, p.project); err != nil {

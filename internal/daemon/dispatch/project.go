@@ -24,7 +24,7 @@ const (
 func (d *Dispatcher) AddProject(ctx context.Context, c Caller, n api.NewProject, key string) (made api.Project, err error) {
 	if c.run != nil {
 		n.Parent = cmp.Or(n.Parent, c.run.task.ID)
-	} else if err := c.need(api.Operator); err != nil {
+	} else if err := c.need(api.Submitter); err != nil {
 		return made, err
 	}
 	checked, refusal := d.draftProject(ctx, c, n)
@@ -39,7 +39,7 @@ func (d *Dispatcher) AddProject(ctx context.Context, c Caller, n api.NewProject,
 		if err != nil {
 			return err
 		}
-		p, t, err := c.project(tx.View, id, api.Operator)
+		p, t, err := c.project(tx.View, id, api.Submitter)
 		if err == nil {
 			made = describe(p, t)
 		}
@@ -74,12 +74,34 @@ func (d *Dispatcher) draftProject(ctx context.Context, c Caller, n api.NewProjec
 	if err != nil {
 		return nil, err
 	}
-	source, err := d.clones.Resolve(ctx, project.Source{Repo: n.Repo, Branch: n.Branch})
+	clones, err := d.clonesForNew(v, c, n)
+	if err != nil {
+		return nil, err
+	}
+	source, err := clones.Resolve(ctx, project.Source{Repo: n.Repo, Branch: n.Branch})
 	if err != nil {
 		return nil, invalid("%v", err)
 	}
 	checked.source = &source
 	return checked, nil
+}
+
+// clonesForNew refuses a repository that is not connected, if the project needs one that is.
+func (d *Dispatcher) clonesForNew(v store.View, c Caller, n api.NewProject) (clones project.Manager, err error) {
+	def, err := loadAgent(v, n.Agent)
+	if err != nil {
+		return clones, err
+	}
+	switch repo, err := connected(v, n.Repo); {
+	case err != nil:
+		return clones, err
+	case repo == nil && c.Role == api.Submitter: // It could read any repository of the daemon's user.
+		return clones, forbidden("a submitter can start a project only on a connected repository: name one, or ask an operator")
+	case repo == nil && def.PullRequest:
+		return clones, notConnected(n.Repo, n.Agent+" opens pull requests")
+	default:
+		return d.clonesFor(repo)
+	}
 }
 
 // project returns a project that c may act on, and its task.
@@ -128,7 +150,7 @@ func (d *Dispatcher) Project(ctx context.Context, c Caller, id string) (api.Proj
 		return api.Project{}, err
 	}
 	shown := describe(p, t)
-	if err = checkAffordable(v, t); api.StatusOf(err) != 0 {
+	if err = checkFollowUp(v, p, t); api.StatusOf(err) != 0 {
 		shown.NoFollowUp, err = err.Error(), nil
 	}
 	return shown, err
@@ -189,12 +211,20 @@ func (d *Dispatcher) changeProject(ctx context.Context, c Caller, id string, cha
 
 // FollowUp gives a project's session a further prompt, and fresh attempts.
 func (d *Dispatcher) FollowUp(ctx context.Context, c Caller, id string, f api.FollowUp, key string) (api.Project, error) {
-	return d.changeProject(ctx, c, id, func(tx *store.Tx, _ *store.Project, t *store.Task) error {
-		return changeOnce(tx, c, "follow-up "+id, key, f, func() error { return followUp(tx, c, t, f) })
+	return d.changeProject(ctx, c, id, func(tx *store.Tx, p *store.Project, t *store.Task) error {
+		return changeOnce(tx, c, "follow-up "+id, key, f, func() error { return followUp(tx, c, p, t, f, f.Prompt) })
 	})
 }
 
-func followUp(tx *store.Tx, c Caller, t *store.Task, f api.FollowUp) error {
+func checkFollowUp(v store.View, p *store.Project, t *store.Task) error {
+	if p.PullRequest != nil && p.PullRequest.State == api.PullRequestMerged {
+		return conflict("the pull request of the project %s is merged: start another project", p.ID)
+	}
+	return checkAffordable(v, t)
+}
+
+// followUp takes the subject of its commit from the first line of about.
+func followUp(tx *store.Tx, c Caller, p *store.Project, t *store.Task, f api.FollowUp, about string) error {
 	id := t.Project
 	var in input
 	def, err := loadAgent(tx.View, t.Agent)
@@ -204,7 +234,7 @@ func followUp(tx *store.Tx, c Caller, t *store.Task, f api.FollowUp) error {
 	if c.run != nil && t.State == api.Cancelled && t.StoppedByPerson {
 		return forbidden("a person stopped the project %s, and only a person can start it again: say so in your result", id)
 	}
-	if err := checkAffordable(tx.View, t); err != nil {
+	if err := checkFollowUp(tx.View, p, t); err != nil {
 		return err
 	}
 	if len(in.FollowUps) >= maxFollowUps {
@@ -214,7 +244,9 @@ func followUp(tx *store.Tx, c Caller, t *store.Task, f api.FollowUp) error {
 	if len(listFollowUps(in.FollowUps)) > maxFollowUpText {
 		return conflict("the follow-ups of the project %s would be over %d KiB together: shorten this one, or export the project and start another from that branch", id, maxFollowUpText>>10)
 	}
-	if err := tx.AttachJSON(t.ID, inputFile, in); err != nil {
+	in.Subject = titleOf(about)
+	p.UpdateBase = f.UpdateBase || p.UpdateBase && !t.State.AtRest()
+	if err := cmp.Or(tx.AttachJSON(t.ID, inputFile, in), tx.SaveProject(p)); err != nil {
 		return err
 	}
 	t.MaxAttempts, t.FollowUpWaits = t.Attempts+def.MaxAttempts, true

@@ -54,6 +54,13 @@ func (r *run) attemptPrompt() string {
 	if len(followUps) > 0 {
 		p.say("%s", listFollowUps(followUps))
 	}
+	if r.merged {
+		p.say("remit has merged others' latest changes into your clone, so read a file again before you edit it.")
+	}
+	if r.past.project != nil {
+		p.quote("conflicts", "These files conflict with others' changes, and a text file holds both sides between markers. Resolve them first:",
+			strings.Join(r.past.project.Conflicts, "\n"), promptPart)
+	}
 	r.tellNews(&p)
 	if r.def.Runtime != definition.RuntimeCommand && r.past.conversation == nil && len(r.def.Delegates) > 0 {
 		p.quote("open-tasks", "These tasks from earlier runs of your schedule are still open. File none of them again:", listEarlier(r.past.earlier), promptPart)

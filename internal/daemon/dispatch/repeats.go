@@ -16,11 +16,12 @@ func (e duplicateError) Error() string { return "the task " + e.of.ID + " has th
 
 // isOpen reports whether a task's matter is unsettled. One that failed is, until it is cancelled.
 func isOpen(v store.View, t *store.Task) (bool, error) {
-	if t.State != api.Done || t.Project == "" {
-		return t.State != api.Done && t.State != api.Cancelled, nil
+	unfinished := t.State != api.Done && t.State != api.Cancelled
+	if unfinished || t.Project == "" {
+		return unfinished, nil
 	}
 	p, err := v.Project(t.Project)
-	return err == nil && !p.Removed && describe(p, t).Unexported, err
+	return err == nil && !p.Removed && (p.PullRequest.Unsettled() || t.State == api.Done && describe(p, t).Unexported), err
 }
 
 // claimKey gives a new task its key, or fails with a [duplicateError]. A key

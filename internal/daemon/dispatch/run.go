@@ -45,6 +45,8 @@ type run struct {
 	committed *project.Commits
 	// texts is what the commands of a task in a folder have written.
 	texts taskdiff.Texts
+	// merged is set if the source's changes were taken in for this run, and conflicted if the work still has markers from a merge.
+	merged, conflicted bool
 
 	// held ends with the lease, and ctx ends the session, for a reason.
 	held        phase

@@ -54,6 +54,8 @@ type input struct {
 	Prompt    string          `json:"prompt"`
 	Settings  json.RawMessage `json:"settings,omitempty"`
 	FollowUps []api.Comment   `json:"follow_ups,omitempty"`
+	// Subject is that of the commit for its latest follow-up.
+	Subject string `json:"subject,omitempty"`
 	// Inherited holds the settings of the tasks through which its agent gave it to itself.
 	Inherited []json.RawMessage `json:"inherited,omitempty"`
 }

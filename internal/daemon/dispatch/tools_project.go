@@ -29,7 +29,8 @@ func (d *Dispatcher) projectTools(c Caller) []Tool {
 		readOnly(tool("list_projects", "List projects, newest first. A running agent gets those below its task.", ``, `"cursor": {"type": "string"}`,
 			func(ctx context.Context, f api.ProjectFilter) (api.Projects, error) { return d.Projects(ctx, c, f) })),
 		tool("follow_up_project", "Give a project's agent a further prompt. It goes on with its conversation and its clone.",
-			`"id", "prompt"`, projectIDSchema+`, "prompt": {"type": "string"}`,
+			`"id", "prompt"`, projectIDSchema+`, "prompt": {"type": "string"},
+			"update_base": {"type": "boolean", "description": "First merge the source's branch as it is now"}`,
 			func(ctx context.Context, in followUp) (api.Project, error) {
 				return d.FollowUp(ctx, c, in.ID, in.FollowUp, "")
 			}),

@@ -65,7 +65,7 @@ func (d *Dispatcher) pruneTree(ctx context.Context, root string, p api.Prune, pr
 	return nil
 }
 
-// isNeeded reports whether a task still has a run or its folder, a grant in force, or work that no export holds.
+// isNeeded reports whether a task still has a run or its folder, a grant in force, work that no export holds, or an open pull request.
 func isNeeded(v store.View, t *store.Task) (bool, error) {
 	if lease, err := v.Lease(t.ID); err != nil || lease != nil || t.Parked != "" {
 		return true, err
@@ -78,7 +78,7 @@ func isNeeded(v store.View, t *store.Task) (bool, error) {
 		return false, nil
 	}
 	p, err := v.Project(t.Project)
-	return err != nil || !p.Removed && describe(p, t).Unexported, err
+	return err != nil || !p.Removed && (describe(p, t).Unexported || p.PullRequest.Unsettled()), err
 }
 
 // deleteTree leaves each project's row, which tells every machine to remove its clone.

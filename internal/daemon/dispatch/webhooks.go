@@ -77,10 +77,18 @@ func notify(tx *store.Tx, t *store.Task, kind api.NoticeType) error {
 	if !slices.Contains(api.NoticeTypes(), kind) {
 		return nil
 	}
+	data := api.NoticeData{Task: t.Task}
+	if t.Project != "" {
+		p, err := tx.Project(t.Project)
+		if err != nil {
+			return err
+		}
+		data.PullRequest = p.PullRequest
+	}
 	hooks, err := tx.Webhooks()
 	for _, hook := range hooks {
 		if err == nil && (len(hook.Events) == 0 || slices.Contains(hook.Events, kind)) {
-			notice := api.Notice{Type: kind, Timestamp: now(), Data: api.NoticeData{Task: t.Task}}
+			notice := api.Notice{Type: kind, Timestamp: now(), Data: data}
 			err = tx.EnqueueNotice(store.NoticeJob{ID: "msg_" + record.NewID(), Webhook: hook.ID, Notice: notice})
 		}
 	}

@@ -27,10 +27,10 @@ func (s *store) authors(ctx context.Context) []string {
 	return []string{defaultAuthor, setting("user.name", authorName) + " <" + setting("user.email", authorEmail) + ">"}
 }
 
-// cleanHistory returns c.Head, or a copy of it if a commit since the base has another's name on it, or a
+// cleanHistory returns c.Head, or a copy of it if one of the project's own commits has another's name on it, or a
 // control character. The same commits always give the same copy, so a later export builds on an earlier one.
 func (s *store) cleanHistory(ctx context.Context, c Commits) (string, error) {
-	list, err := s.git(ctx, "rev-list", "--reverse", "--topo-order", c.Head, "^"+c.Base)
+	list, err := s.git(ctx, append([]string{"rev-list", "--reverse", "--topo-order"}, c.own(c.Head)...)...)
 	if err != nil {
 		return "", err
 	}

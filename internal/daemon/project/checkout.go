@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/remit/remit/internal/base/safefile"
@@ -45,7 +46,7 @@ func (m Manager) Checkout(ctx context.Context, id string, src Source, c Commits,
 	}
 	// What cannot be reset in place is made anew.
 	if !continues || s.reset(ctx, c, opt.Lease) != nil {
-		if err := s.build(ctx, c, opt.Lease); err != nil {
+		if err := s.build(ctx, src, c, opt.Lease); err != nil {
 			return fmt.Errorf("cannot check out project %s: %w", id, err)
 		}
 	}
@@ -54,7 +55,7 @@ func (m Manager) Checkout(ctx context.Context, id string, src Source, c Commits,
 
 // CheckoutFresh makes a second clone, which has exactly the files that an export
 // of c would, and returns its folder. It lasts until [Manager.RemoveFresh].
-func (m Manager) CheckoutFresh(ctx context.Context, id string, c Commits) (string, error) {
+func (m Manager) CheckoutFresh(ctx context.Context, id string, src Source, c Commits) (string, error) {
 	s, c, err := m.openAt(ctx, id, c, nil)
 	if err != nil {
 		return "", err
@@ -63,7 +64,8 @@ func (m Manager) CheckoutFresh(ctx context.Context, id string, c Commits) (strin
 	if err := m.RemoveFresh(id); err != nil {
 		return "", err
 	}
-	return m.freshDir(id), s.fill(ctx, m.freshDir(id), c.Head, nil)
+	_, err = s.fill(ctx, m.freshDir(id), src, c, nil)
+	return m.freshDir(id), err
 }
 
 // RemoveFresh removes the folder of [Manager.CheckoutFresh], if there is one.
@@ -105,9 +107,13 @@ git clean -fdq -- "$@" || true`})
 
 // build replaces the clone. It fills a new folder on the host, where no agent
 // has been, since no sandbox may create a workspace's protected files.
-func (s *store) build(ctx context.Context, at Commits, lease gate.Lease) error {
+func (s *store) build(ctx context.Context, src Source, at Commits, lease gate.Lease) error {
 	staging := filepath.Join(s.scratch(s.id), "clone")
-	if err := s.fill(ctx, staging, at.Head, s.restoreSide(ctx, at)); err != nil {
+	gaps, err := s.fill(ctx, staging, src, at, s.restoreSide(ctx, at))
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(s.gapsFile(), []byte(strings.Join(gaps, "\x00")), 0o600); err != nil {
 		return err
 	}
 	if err := awaitLease(ctx, lease); err != nil {
@@ -126,39 +132,71 @@ func (s *store) build(ctx context.Context, at Commits, lease gate.Lease) error {
 	return c.setHead(ctx, at.Head, at.Head)
 }
 
-func (s *store) fill(ctx context.Context, dir, head string, side []SideWork) error {
-	gitDir := filepath.Join(dir, ".git")
+// gapsFile says what the clone's checkout could not bring.
+func (s *store) gapsFile() string { return filepath.Join(s.dir, "gaps") }
+
+// fill makes a new clone in dir. Its gaps name the submodules and LFS files that could not be had.
+func (s *store) fill(ctx context.Context, dir string, src Source, c Commits, side []SideWork) (gaps []string, err error) {
+	if err := errors.Join(safefile.RemoveAll(s.scratch(s.id)), s.unpackLFS(ctx, c)); err != nil {
+		return nil, err
+	}
+	at := checkout{dir: dir, repo: src.Repo, url: src.Repo, commit: c.Head, trusted: c.start()}
+	if gaps, err = s.fillRepository(ctx, at, side); err != nil {
+		return nil, err
+	}
+	// The agent commits as the user, if git knows one.
+	for _, setting := range [][2]string{{"user.name", authorName}, {"user.email", authorEmail}} {
+		if _, err := s.asUser(ctx, s.dir, "config", "--global", "--includes", "--get", setting[0]); err == nil {
+			continue
+		}
+		if _, err := s.run(ctx, command{args: []string{"config", setting[0], setting[1]}, env: at.env()}); err != nil {
+			return nil, err
+		}
+	}
+	return gaps, nil
+}
+
+// fillRepository checks out the project, or one of its submodules, with all that lies in it.
+func (s *store) fillRepository(ctx context.Context, at checkout, side []SideWork) (gaps []string, err error) {
+	gitDir := filepath.Join(at.dir, ".git")
 	shallow, err := s.shallow()
-	if err = errors.Join(err, safefile.RemoveAll(s.scratch(s.id))); err != nil {
-		return err
-	}
-	if err := initGitDir(gitDir, OwnBranch(s.id), false, shallow); err != nil {
-		return err
-	}
-	pack, err := os.Create(filepath.Join(gitDir, "objects", "pack", "pack-"+head+".pack"))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	tips := []string{head}
-	steps := [][]string{{"index-pack", pack.Name()}, {"read-tree", "--reset", "-u", "--no-recurse-submodules", head}, {"update-ref", "HEAD", head}}
+	entries, err := s.entries(ctx, at.commit)
+	if err = errors.Join(err, initGitDir(gitDir, OwnBranch(s.id), false, shallow)); err != nil {
+		return nil, err
+	}
+	pack, err := os.Create(filepath.Join(gitDir, "objects", "pack", "pack-"+at.commit+".pack"))
+	if err != nil {
+		return nil, err
+	}
+	tips := []string{at.commit}
+	steps := [][]string{{"index-pack", pack.Name()}, {"read-tree", "--reset", "-u", "--no-recurse-submodules", at.commit}}
+	if at.depth == 0 {
+		steps = append(steps, []string{"update-ref", "HEAD", at.commit})
+	} else {
+		steps = append(steps, []string{"update-ref", "--no-deref", "HEAD", at.commit})
+	}
+	if slices.ContainsFunc(entries, entry.isSubmodule) {
+		steps = append(steps, []string{"config", "submodule.active", "."})
+	}
 	for _, w := range side {
 		tips = append(tips, w.Commit)
 		steps = append(steps, []string{"update-ref", heads + w.Branch, w.Commit})
 	}
 	_, err = s.run(ctx, command{args: packArgs(), stdin: lines(tips...), stdout: pack})
 	if err = errors.Join(err, pack.Close()); err != nil {
-		return err
-	}
-	// The agent commits as the user, if git knows one.
-	for _, setting := range [][2]string{{"user.name", authorName}, {"user.email", authorEmail}} {
-		if _, err := s.asUser(ctx, s.dir, "config", "--global", "--includes", "--get", setting[0]); err != nil {
-			steps = append(steps, []string{"config", setting[0], setting[1]})
-		}
+		return nil, err
 	}
 	for _, args := range steps {
-		if _, err := s.run(ctx, command{args: args, env: []string{"GIT_DIR=" + gitDir, "GIT_WORK_TREE=" + dir}}); err != nil {
-			return err
+		if _, err := s.run(ctx, command{args: args, env: at.env()}); err != nil {
+			return nil, err
 		}
 	}
-	return nil
+	if gaps, err = s.fillLFS(ctx, at, entries); err != nil {
+		return nil, err
+	}
+	more, err := s.fillSubmodules(ctx, at, entries)
+	return append(gaps, more...), err
 }

@@ -46,7 +46,10 @@ func (c *clone) renew() error {
 	if err = errors.Join(err, safefile.RemoveAll(c.scratch(c.id))); err != nil {
 		return err
 	}
-	return initGitDir(c.gitDir, OwnBranch(c.id), false, shallow)
+	if err := initGitDir(c.gitDir, OwnBranch(c.id), false, shallow); err != nil {
+		return err
+	}
+	return c.addLFSFilter()
 }
 
 func (c *clone) hidden(path string) bool { return c.hides(filepath.Join(c.gate.Workspace, path)) }

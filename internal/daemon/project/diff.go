@@ -22,7 +22,7 @@ type Diff struct {
 	Patch []byte
 }
 
-// Diff compares c.Head with c.Base, which this machine must have from
+// Diff compares c.Head with its latest base. This machine must have c.Base from
 // [Manager.Fetch] or [Manager.Checkout]. A patch over [MaxPatch] is an error.
 func (m Manager) Diff(ctx context.Context, id string, c Commits) (Diff, error) {
 	s, c, err := m.openAt(ctx, id, c, nil)
@@ -34,13 +34,13 @@ func (m Manager) Diff(ctx context.Context, id string, c Commits) (Diff, error) {
 	if d.Tree, err = s.git(ctx, "rev-parse", "--verify", c.Head+"^{tree}"); err != nil {
 		return Diff{}, err
 	}
-	d.Patch, err = s.run(ctx, command{limit: MaxPatch, args: []string{"diff-tree", "-r", "--no-renames", "--patch", "--binary", "--no-ext-diff", "--no-textconv", c.Base, c.Head}})
+	d.Patch, err = s.run(ctx, command{limit: MaxPatch, args: []string{"diff-tree", "-r", "--no-renames", "--patch", "--binary", "--no-ext-diff", "--no-textconv", c.start(), c.Head}})
 	if errors.Is(err, errTooLarge) {
 		return Diff{}, fmt.Errorf("the project's diff is over %d MiB: take the large files out of its work", MaxPatch>>20)
 	} else if err != nil {
 		return Diff{}, err
 	}
-	out, err := s.run(ctx, command{args: []string{"diff-tree", "-r", "--no-renames", "-z", "--name-status", c.Base, c.Head}})
+	out, err := s.run(ctx, command{args: []string{"diff-tree", "-r", "--no-renames", "-z", "--name-status", c.start(), c.Head}})
 	if err != nil {
 		return Diff{}, err
 	}

@@ -58,8 +58,10 @@ type command struct {
 	// stdout, if set, takes the output. Otherwise it is returned, up to limit or maxOutput.
 	stdout io.Writer
 	limit  int
-	// held stays locked for as long as git lives.
+	// held stays open, and so locked, for as long as git lives.
 	held *os.File
+	// redact, if set, cleans git's messages.
+	redact *strings.Replacer
 }
 
 func (c command) run(ctx context.Context) ([]byte, error) {
@@ -92,6 +94,9 @@ func (c command) run(ctx context.Context) ([]byte, error) {
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case cmd.ProcessState != nil && cmd.ProcessState.Exited():
+		if c.redact != nil {
+			stderr.data = []byte(c.redact.Replace(string(stderr.data)))
+		}
 		return nil, gitErrorIn(stderr.data, "git: "+err.Error())
 	}
 	return nil, fmt.Errorf("cannot run git: %w", err)

@@ -36,8 +36,12 @@ func (m Manager) openAt(ctx context.Context, id string, c Commits, from *origin)
 	if s.notes.Base != c.Base {
 		err = s.loadBase(ctx, c.Base, from)
 	}
-	if err == nil && c.Head != c.Base && !slices.Contains(s.notes.Clone, c.Head) {
+	if err == nil && (len(c.LFS) > 0 || c.Head != c.Base && !slices.Contains(s.notes.Clone, c.Head)) {
 		err = s.unbundle(ctx, c)
+		// A newer base may have merged history that a seed lacks.
+		if err != nil && c.NewBase != "" && from != nil && s.fetchBase(ctx, from.src, c.Base) == nil {
+			err = s.unbundle(ctx, c)
+		}
 	}
 	if err != nil {
 		s.close()
@@ -102,16 +106,17 @@ func (s *store) seed(ctx context.Context) ([]byte, error) {
 	return seed, err
 }
 
-func (s *store) bundle(ctx context.Context, base, head string) ([]byte, error) {
-	if head == base {
+func (s *store) bundle(ctx context.Context, c Commits) ([]byte, error) {
+	if c.Head == c.Base && len(c.LFS) == 0 {
 		return nil, nil
 	}
-	header := fmt.Sprintf("%s-%s\n%s %s\n", bundleSignature, base, head, heads+OwnBranch(s.id))
-	return s.pack(ctx, header, MaxBundle, head, "^"+base)
+	header := fmt.Sprintf("%s-%s\n%s %s\n", bundleSignature, c.Base, c.Head, heads+OwnBranch(s.id))
+	return s.pack(ctx, header, MaxBundle, append(c.beside(), c.Head, "^"+c.Base)...)
 }
 
 func (s *store) unbundle(ctx context.Context, c Commits) error {
-	whole, err := s.succeeds(ctx, "rev-list", "--quiet", "--objects", c.Head, "^"+c.Base)
+	check := append([]string{"rev-list", "--quiet", "--objects", c.Head, "^" + c.Base}, c.beside()...)
+	whole, err := s.succeeds(ctx, check...)
 	if whole || err != nil {
 		return err
 	}
@@ -120,7 +125,7 @@ func (s *store) unbundle(ctx context.Context, c Commits) error {
 		err = s.indexPack(ctx, pack)
 	}
 	if err == nil {
-		_, err = s.git(ctx, "rev-list", "--quiet", "--objects", c.Head, "^"+c.Base)
+		_, err = s.git(ctx, check...)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot use the project's stored commits: %w", err)

@@ -10,8 +10,8 @@
 // once that is in place, git touches it only through the gate, with a git
 // folder of remit's making, and the store checks whatever comes back.
 //
-// Files are checked out and committed byte for byte, with no filters and no
-// conversion of line endings. Submodules stay empty.
+// Files are checked out and committed byte for byte, with no conversion of line
+// endings and no filter but that of LFS. [Manager.Update] takes in a base that has moved.
 package project
 
 import (
@@ -19,6 +19,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -42,13 +43,19 @@ type Source struct{ Repo, Branch string }
 // Commits is a project's work. An empty Head stands for Base.
 type Commits struct {
 	Base, Head string
-	// Bundle is a git bundle of Base..Head, and empty if the two are equal.
+	// NewBase and Pushed, if set, are what [Manager.Update] last merged: of the source's branch, and of the project's own.
+	NewBase, Pushed string
+	// LFS holds the blob with the contents of each new LFS file, by its ID in LFS.
+	LFS map[string]string
+	// Bundle is a git bundle of all those since Base, and empty if there are none.
 	Bundle []byte
 	// Side is the work that Head does not hold, and SideBundle has its commits.
 	Side       []SideWork
 	SideBundle []byte
 	// Stopped is set by a snapshot that found git in the middle of a rebase, merge, cherry-pick, revert or bisect.
 	Stopped string
+	// Gaps is set by a snapshot, and says what the clone lacks, or the commits lack of the clone.
+	Gaps []string
 }
 
 // A Manager holds this machine's clones. Calls for one project take turns, also
@@ -65,6 +72,8 @@ type Manager struct {
 	Author string
 	// Origin, if set, is the local source, whose remit.yaml the user trusts.
 	Origin string
+	// Token, if set, takes the place of the user's credentials for the URLs below Site.
+	Site, Token string
 }
 
 // OwnBranch returns the branch on which a project works.
@@ -148,5 +157,13 @@ func (c Commits) checked() (Commits, error) {
 	if !isObjectID(c.Base) || !isObjectID(c.Head) {
 		return c, fmt.Errorf("%.64q and %.64q are not both IDs of commits", c.Base, c.Head)
 	}
+	for _, object := range c.beside() {
+		if !isObjectID(object) {
+			return c, fmt.Errorf("%.64q is no object's ID", object)
+		}
+	}
 	return c, nil
 }
+
+// beside returns the objects that a bundle holds beside its commits.
+func (c Commits) beside() []string { return slices.AppendSeq(c.foreign()[1:], maps.Values(c.LFS)) }

@@ -122,7 +122,7 @@ func (s *store) sideBundle(ctx context.Context, c Commits) ([]byte, error) {
 	if len(c.Side) == 0 {
 		return nil, nil
 	}
-	header, revs := fmt.Sprintf("%s-%s\n", bundleSignature, c.Base), []string{"^" + c.Base}
+	header, revs := fmt.Sprintf("%s-%s\n", bundleSignature, c.Base), append(c.beside(), "^"+c.Base)
 	for _, w := range c.Side {
 		header += w.Commit + " " + heads + w.Branch + "\n"
 		revs = append(revs, w.Commit)

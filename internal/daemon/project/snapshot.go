@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"os"
 	"slices"
 	"strings"
 
@@ -69,11 +71,17 @@ func (s *store) snapshot(ctx context.Context, from Commits, message string, leas
 	if to.Side, displaced, err = c.sideWork(ctx, found.named, from.Head, to.Head); err != nil {
 		return from, err
 	}
+	if err := c.collectLFS(ctx, &to); err != nil {
+		return from, err
+	}
+	if to.Gaps, err = c.gaps(ctx, to.Head); err != nil {
+		return from, err
+	}
 	if to.SideBundle, err = s.sideBundle(ctx, to); err != nil {
 		return from, err
 	}
-	if to.Head != from.Head || len(to.Bundle) == 0 {
-		if to.Bundle, err = s.bundle(ctx, to.Base, to.Head); err != nil {
+	if to.Head != from.Head || len(to.Bundle) == 0 || !maps.Equal(to.LFS, from.LFS) {
+		if to.Bundle, err = s.bundle(ctx, to); err != nil {
 			return from, err
 		}
 	}
@@ -89,6 +97,13 @@ func (s *store) snapshot(ctx context.Context, from Commits, message string, leas
 	return to, s.note(to.Base, from.Head, to.Head)
 }
 
+// gaps says what the checkout could not bring, and what head cannot hold.
+func (c *clone) gaps(ctx context.Context, head string) ([]string, error) {
+	lacking, _ := os.ReadFile(c.gapsFile()) // A clone that the first release made has none.
+	changed, err := c.changedSubmodules(ctx, head)
+	return append(fields(lacking), changed...), err
+}
+
 // commit returns parent if that has the files of tree.
 func (s *store) commit(ctx context.Context, tree, parent, message string) (string, error) {
 	if same, err := s.succeeds(ctx, "diff-tree", "--quiet", "-r", parent, tree); same || err != nil {
@@ -99,11 +114,16 @@ func (s *store) commit(ctx context.Context, tree, parent, message string) (strin
 		return "", err
 	}
 	message = cmp.Or(strings.TrimSpace(printable(message)), "Save the project's work") + "\n\n" + files
+	return s.commitTree(ctx, tree, message, parent)
+}
+
+func (s *store) commitTree(ctx context.Context, tree, message string, parents ...string) (string, error) {
 	name, email, _ := strings.Cut(strings.TrimSuffix(cmp.Or(s.Author, defaultAuthor), ">"), " <")
-	out, err := s.run(ctx, command{
-		args:  []string{"-c", "user.name=" + name, "-c", "user.email=" + email, "commit-tree", "-p", parent, tree},
-		stdin: lines(message),
-	})
+	args := []string{"-c", "user.name=" + name, "-c", "user.email=" + email, "commit-tree", tree}
+	for _, parent := range parents {
+		args = append(args, "-p", parent)
+	}
+	out, err := s.run(ctx, command{args: args, stdin: lines(message)})
 	return strings.TrimSpace(string(out)), err
 }
 
@@ -142,6 +162,9 @@ func (c *clone) adopt(ctx context.Context, tip string, from Commits) (bool, erro
 	}
 	if old, err := c.succeeds(ctx, "merge-base", "--is-ancestor", tip, from.Head); old || err != nil {
 		return false, err
+	}
+	if foreign := from.foreign(); len(foreign) > 1 {
+		return c.holdsAll(ctx, tip, foreign)
 	}
 	out, err := c.git(ctx, "rev-list", "--boundary", tip, "^"+from.Base)
 	commits := strings.Fields(out)

@@ -28,7 +28,16 @@ func (m Manager) asUser(ctx context.Context, gitDir string, args ...string) (str
 	})
 	env = append(env, "GIT_DIR="+gitDir, "GIT_ALLOW_PROTOCOL=file:https:http:ssh:git", "GIT_NO_LAZY_FETCH=1", "LC_ALL=C",
 		"GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=", "SSH_ASKPASS_REQUIRE=never", "GCM_INTERACTIVE=never")
-	out, err := command{args: args, env: env}.run(ctx)
+	c := command{args: args, env: env}
+	if m.Token != "" {
+		config, err := m.openTokenConfig()
+		if err != nil {
+			return "", err
+		}
+		defer config.Close()
+		c.args, c.held, c.redact = append([]string{"-c", "include.path=" + tokenConfig}, args...), config, m.withoutToken()
+	}
+	out, err := c.run(ctx)
 	return string(out), err
 }
 
@@ -163,16 +172,29 @@ func (m Manager) Export(ctx context.Context, id string, src Source, c Commits, s
 	if err != nil {
 		return "", err
 	}
+	if err := s.pushLFS(ctx, src, c); err != nil {
+		return "", err
+	}
 	return head, s.push(ctx, src, head, branch, earlier)
 }
 
 func (s *store) push(ctx context.Context, src Source, head, branch, earlier string) error {
 	ref := heads + branch
 	commits, targets, err := s.refs(ctx, src.Repo, ref)
-	switch at := commits[ref]; {
-	case err != nil || at == head:
+	at := commits[ref]
+	if err != nil || at == head {
 		return err
-	case at != "" && at != earlier, targets[ref] != "":
+	}
+	ours := at == "" || at == earlier
+	if !ours && branch == OwnBranch(s.id) { // A kill may have kept an export from being recorded.
+		if ours, err = s.succeeds(ctx, "merge-base", "--is-ancestor", at, head); err != nil {
+			return err
+		}
+	}
+	switch {
+	case !ours && branch == OwnBranch(s.id) && earlier != "":
+		return fmt.Errorf("others have pushed to %s in %s since this project's last export: follow up with --update-base, or export to another branch", branch, src.Repo)
+	case !ours || targets[ref] != "":
 		return fmt.Errorf("%s has a branch %s that is not this project's last export: export to another branch", src.Repo, branch)
 	}
 	args := []string{"push", "--quiet", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no", "--force-with-lease=" + ref + ":" + commits[ref]}

@@ -14,7 +14,7 @@ import (
 const authTimeout = 10 * time.Second
 
 // authenticate is the one place where a request gets a caller. It runs before
-// any route but the page's, and reads no body.
+// any route but the page's and [eventsRoute], and reads no body.
 func (s *server) authenticate(w http.ResponseWriter, r *http.Request) (dispatch.Caller, error) {
 	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	secret = strings.TrimSpace(secret)

@@ -21,7 +21,7 @@ func (s *server) addPage() {
 	s.mux.HandleFunc(web.FileRoute, serve)
 }
 
-// isPage reports whether a route serves the page's own files, which alone need no token.
+// isPage reports whether a route serves the page's own files, which need no token.
 func isPage(pattern string) bool { return pattern == web.IndexRoute || pattern == web.FileRoute }
 
 // restrainBrowsers goes on every answer, since any of them can hold what an agent wrote.

@@ -62,6 +62,7 @@ func New(config Config) *http.Server {
 	s.addSchedules()
 	s.addTokens()
 	s.addWebhooks()
+	s.addRepos()
 	s.addUpkeep()
 	s.addMCP()
 	s.addPage()
@@ -88,7 +89,7 @@ func (s *server) ServeHTTP(plain http.ResponseWriter, r *http.Request) {
 	handler, pattern := s.mux.Handler(r)
 	var caller dispatch.Caller
 	err := s.checkSite(r)
-	if err == nil && !isPage(pattern) {
+	if err == nil && !isPage(pattern) && pattern != eventsRoute {
 		caller, err = s.authenticate(w, r)
 	}
 	defer s.observe(w, r, pattern, caller.Name)

@@ -32,6 +32,10 @@ func TestEveryRouteNeedsAToken(t *testing.T) {
 			if op.Summary == "" {
 				t.Errorf("%s has no summary", route)
 			}
+			if route == "POST /v1/repos/x/events" {
+				f.call(401, route, "{}").has("not signed")
+				continue
+			}
 			for token, want := range map[string]string{"": "Bearer", "wrong": `Bearer error="invalid_token"`} {
 				f.token = token
 				if got := f.call(401, route, "{").header.Get("WWW-Authenticate"); got != want {

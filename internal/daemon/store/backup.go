@@ -20,7 +20,7 @@ import (
 func tables() []string {
 	return []string{
 		"agents", "tasks", "attachments", "runs", "leases", "folders", "events", "requests", "reservations",
-		"spend", "schedules", "firings", "receipts", "tokens", "projects", "webhooks",
+		"spend", "schedules", "firings", "receipts", "tokens", "projects", "webhooks", "repos",
 	}
 }
 

@@ -100,7 +100,7 @@ func TestVersion1OpensWhole(t *testing.T) {
 	}
 
 	jobs := make(chan Job, 1)
-	deliveries, err := db.Deliver(t.Context(), 1, func(job Job) bool { jobs <- job; return true }, nil)
+	deliveries, err := db.Deliver(t.Context(), 1, func(job Job) bool { jobs <- job; return true }, nil, nil)
 	must(t, err)
 	if job := <-jobs; job != (Job{ID: 1, Task: "task1"}) {
 		t.Errorf("the queue delivers %+v", job)

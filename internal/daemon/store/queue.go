@@ -66,11 +66,14 @@ func (v View) UnclaimedJobs() ([]Job, error) {
 type Deliveries struct{ client *river.Client[*sql.Tx] }
 
 // Deliver calls work for each job, at most workers at a time. If work returns
-// false, the job goes back to the queue. It calls send for each notice, and again later if that fails.
-func (db *DB) Deliver(ctx context.Context, workers int, work func(Job) (taken bool), send func(context.Context, NoticeJob) error) (*Deliveries, error) {
+// false, the job goes back to the queue. It calls send for each notice and retry for each event, and again later if they fail.
+func (db *DB) Deliver(ctx context.Context, workers int, work func(Job) (taken bool),
+	send func(context.Context, NoticeJob) error, retry func(context.Context, EventJob) error,
+) (*Deliveries, error) {
 	config := db.queueConfig()
 	config.Queues, config.Workers = map[string]river.QueueConfig{noticeQueue: {MaxWorkers: noticeWorkers}}, river.NewWorkers()
 	river.AddWorker(config.Workers, noticeWorker{send: send})
+	river.AddWorker(config.Workers, eventWorker{retry: retry})
 	return db.deliver(ctx, config, workers, work)
 }
 

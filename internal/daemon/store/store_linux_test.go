@@ -20,6 +20,7 @@ func TestBothDatabases(t *testing.T) {
 		"a failed write leaves no job": testRollback,
 		"a beat keeps a lease":         testLease,
 		"bad data is no outage":        testPermanent,
+		"the release's database opens": testReleasedSchema,
 		"lost jobs are found":          testUnclaimedJobs,
 	} {
 		t.Run(name+"/sqlite", func(t *testing.T) { test(t, filepath.Join(t.TempDir(), "remitd.db")) })

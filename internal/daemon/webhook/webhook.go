@@ -76,9 +76,16 @@ func text(n api.Notice) string {
 	what := map[api.NoticeType]string{
 		api.NoticeApproval: "waits for an approval", api.NoticeNeedsHuman: "needs a person",
 		api.NoticeFailed: "failed", api.NoticeDone: "is done", api.NoticeBudget: "ran out of budget",
+		api.NoticeTriggered: "was asked for on the forge", api.NoticeOpened: "has a pull request",
+		api.NoticeUpdated: "has updated its pull request", api.NoticeNotOpened: "cannot get its work into a pull request",
 	}[n.Type]
 	t := n.Data.Task
-	if t.Reason != "" {
+	switch {
+	case n.Type == api.NoticeOpened || n.Type == api.NoticeUpdated:
+		what += ": " + n.Data.PullRequest.URL
+	case n.Type == api.NoticeNotOpened:
+		what += ": " + asCode(n.Data.PullRequest.Error)
+	case t.Reason != "":
 		what += ": " + asCode(t.Reason)
 	}
 	return fmt.Sprintf("remit: %s (%s) %s %s", asCode(t.Title), t.Agent, what, n.Data.URL)

@@ -4,7 +4,9 @@ package daemon
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -12,6 +14,9 @@ import (
 	"github.com/remit/remit/internal/daemon/client"
 	"github.com/remit/remit/test/e2e"
 )
+
+// example returns the files of one of the repository's examples.
+func example(name string) fs.FS { return os.DirFS(filepath.Join(e2e.BinDir, "../examples", name)) }
 
 // obey is an agent's command that runs the line of its prompt that [shellTask] made.
 const obey = `prompt=$(cat); eval "$(sed -n 's/^.*RUN: //p;T;q' <<<"$prompt")"`

@@ -8,7 +8,14 @@ import { atRest, badge, facts, meta, when } from "../parts.js";
 
 const commit = (hash) => hash && h("span.muted", " at ", h("code", hash.slice(0, 10)));
 
+const pullRequestLooks = { pending: "queued", failed: "failed", open: "in_review", merged: "done", closed: "cancelled" };
+
+// The forge chose the address, so only one of the web becomes a link.
+const pullRequestLink = ({ url, number }) => /^https?:\/\//.test(url) && h("a", { href: url, rel: "noreferrer" }, `#${number}`);
+
 export function exportState(project) {
+  const pull = project.pull_request;
+  if (pull) return badge(pull.error ? "failed" : pullRequestLooks[pull.state], `Pull request ${pull.state}`);
   if (project.unexported) return badge("unexported", "Not exported");
   return project.export ? badge("done", "Exported") : h("span.muted", atRest(project) ? "No changes" : "No changes yet");
 }
@@ -16,6 +23,7 @@ export function exportState(project) {
 export function projectPanel(project) {
   const route = path`projects/${project.id}`;
   const made = project.export;
+  const pull = project.pull_request;
   const hasWork = Boolean(project.head) && project.head !== project.base;
   return h("section.card",
     h("header", h("h2", "Project"), exportState(project)),
@@ -23,7 +31,9 @@ export function projectPanel(project) {
       ["Source", h("code", oneLine(project.repo))],
       ["From", project.branch && [h("code", project.branch), commit(project.base)]],
       ["Branch", [h("code", project.own_branch), commit(project.head)]],
-      ["Export", made && [h("code", made.branch), ` by ${made.by}, `, when(made.created)]]),
+      ["Export", made && [h("code", made.branch), ` by ${made.by}, `, when(made.created)]],
+      ["Pull request", pull?.number && [pullRequestLink(pull), ` is ${pull.state}`, pull.waiting && ", without the latest work"]]),
+    pull?.error && h("p.notice.bad", oneLine(pull.error), pull.retry_at && [". The next try is ", when(pull.retry_at), "."]),
     hasWork && action("patch", "Save as a patch", () => download(`${route}/diff`, `${project.id}.patch`), "small"),
     project.side_work && sideWork(project, route),
     mayOperate() && [followUp(project, route), hasWork && exporting(project, route), removal(project, route)]);
@@ -39,8 +49,9 @@ const fold = (label, content) => h("details.fold", h("summary", label), content)
 
 function followUp(project, route) {
   if (project.no_follow_up) return fold("Follow up", h("p.notice.warn", `A follow-up cannot run: ${project.no_follow_up}.`));
-  return fold("Follow up", form("follow-up", (values) => sendOnce("POST", `${route}/follow-up`, values),
+  return fold("Follow up", form("follow-up", ({ prompt, update }) => sendOnce("POST", `${route}/follow-up`, given({ prompt, update_base: Boolean(update) })),
     field("Prompt", textarea("prompt", { required: true }), "The agent goes on in the same conversation."),
+    checkbox("update", `First merge ${project.branch} as it is now`),
     button("Send follow-up")));
 }
 

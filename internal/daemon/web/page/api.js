@@ -61,6 +61,7 @@ export async function request(route, options = {}, token = savedToken()) {
   }
   if (response.ok) return response;
   if (response.status === 401 && token && token === savedToken()) signOut("Your token is no longer valid. Sign in with another.");
+  if (response.status === 401) throw new Error("That token is unknown or revoked: ask an administrator for another.");
   const problem = await response.json().catch(() => ({}));
   throw Object.assign(new Error(problem.detail ?? `The answer was status ${response.status}.`), { status: response.status });
 }

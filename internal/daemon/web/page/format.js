@@ -12,6 +12,8 @@ export function dollars(amount) {
 // cost marks a figure that holds an estimate.
 export const cost = ({ cost_usd: amount, estimated_usd: estimated }) => (estimated > 0 ? "≈" : "") + dollars(amount);
 
+export const size = (bytes) => (bytes < 1024 ? count(bytes, "byte") : bytes < 1024 ** 2 ? `${Math.round(bytes / 1024)} KiB` : `${(bytes / 1024 ** 2).toFixed(1)} MiB`);
+
 export function duration(ms) {
   if (ms < 1000) return `${ms} ms`;
   if (ms < 60_000) return `${(ms / 1000).toFixed(1)} s`;
@@ -20,9 +22,9 @@ export function duration(ms) {
 
 export function fromNow(time) {
   const minutes = (new Date(time) - Date.now()) / 60_000;
-  const size = Math.round(Math.abs(minutes));
-  if (size < 1) return minutes > 0.1 ? "in a moment" : "just now";
-  const span = size < 60 ? `${size} min` : size < 48 * 60 ? `${Math.round(size / 60)} h` : `${Math.round(size / 1440)} days`;
+  const whole = Math.round(Math.abs(minutes));
+  if (whole < 1) return minutes > 0.1 ? "in a moment" : "just now";
+  const span = whole < 60 ? `${whole} min` : whole < 48 * 60 ? `${Math.round(whole / 60)} h` : `${Math.round(whole / 1440)} days`;
   return minutes > 0 ? `in ${span}` : `${span} ago`;
 }
 

@@ -32,7 +32,7 @@ export function chart(days, series) {
   return h("svg.chart", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": "Spend by day and agent. A table follows." },
     ticks.map((tick) => [
       h("line", { x1: margin.left, x2: width - margin.right, y1: y(tick), y2: y(tick) }),
-      h("text", { x: margin.left - 8, y: y(tick) + 4, "text-anchor": "end" }, dollars(tick)),
+      h("text", { x: margin.left - 8, y: y(tick) + 4, "text-anchor": "end" }, step < 1 ? dollars(tick) : dollars(tick).replace(".00", "")),
     ]),
     days.map(bars),
     days.map((day, i) => (days.length - 1 - i) % labelEvery === 0 &&

@@ -1,5 +1,5 @@
 import { h } from "../dom.js";
-import { count, oneLine } from "../format.js";
+import { count, oneLine, size } from "../format.js";
 import { badge, empty, meta } from "../parts.js";
 import { changedByOthers, outdated } from "./review.js";
 
@@ -28,7 +28,7 @@ function drawBoth(diff, attempt) {
 
 function ignoredSum({ path, bytes, ...counts }) {
   return h("div.card", h("code", oneLine(path)),
-    meta("git ignores it", ...["created", "modified", "deleted"].map((kind) => counts[kind] > 0 && `${counts[kind]} ${kind}`), count(bytes, "byte")));
+    meta("git ignores it", ...["created", "modified", "deleted"].map((kind) => counts[kind] > 0 && `${counts[kind]} ${kind}`), size(bytes)));
 }
 
 function draw({ files, omitted, ignored }, whose) {

@@ -73,7 +73,7 @@ function requestCard(card, namesTask) {
     h("header",
       h("div",
         h("h3", namesTask ? taskLink(request.task, request.task_title ?? `Task ${request.task}`) : "Approval request"),
-        meta(["asked ", byClock(request.created)], request.expires && ["lapses ", byClock(request.expires)], h("code", request.id))),
+        meta(["asked ", byClock(request.created)], request.expires && ["expires ", byClock(request.expires)], h("code", request.id))),
       h("span.state", settled ? badge(settled.state === "used" ? "granted" : settled.state) : badge("pending", "Needs approval"))),
     sheet(request.sheet.filter((part) => !onButtons.includes(part))),
     h("footer",

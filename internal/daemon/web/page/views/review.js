@@ -2,7 +2,7 @@
 
 import { download, mayOperate, path, sendOnce } from "../api.js";
 import { h } from "../dom.js";
-import { count, oneLine, words } from "../format.js";
+import { count, oneLine, size, words } from "../format.js";
 import { action, button, field, form, hasFailed, textarea } from "../forms.js";
 import { badge, empty, longOutput, longText, meta, taskLink, verdictBadge, when } from "../parts.js";
 import { terminal } from "../terminal.js";
@@ -30,7 +30,7 @@ export function reviewOf(detail, earlierReports) {
       h("header", h("h2", `Result of attempt ${work.attempt}`), h("small.muted", "The agent's own words, unchecked")),
       work.result.trim() ? longOutput(work.result, "prose") : h("p.muted", "It said nothing."),
       work.output && longText(JSON.stringify(work.output, null, 2), "code"),
-      h("div.actions", work.outputs.map(({ name, size }) => action(`output ${name}`, `Save ${oneLine(name)} (${count(size, "byte")})`,
+      h("div.actions", work.outputs.map(({ name, size: bytes }) => action(`output ${name}`, `Save ${oneLine(name)} (${size(bytes)})`,
         () => download(path`tasks/${id}/outputs/${name}`, name.split("/").pop()), "small")))),
     findings.length > 0 && h("section.card", h("h2", "Findings"), h("ul.rows", findings.map((finding) =>
       h("li", h("div", h("p.prose", finding.summary), meta(finding.id, finding.path && h("code", oneLine(finding.path)))), badge(finding.status))))),
@@ -61,10 +61,11 @@ function verification({ verification: check, gaps, attempt }) {
 // verdictPanel keeps to the work that was first put to the person. Other work takes a click to accept.
 export function verdictPanel(draw) {
   let offered, judged;
-  return ({ id, state, work }) => {
+  return ({ id, state, work }, diff) => {
     if (!mayOperate() || !work) return;
     const isOpen = state === "needs_human" || state === "in_review";
     const isStale = Boolean(work.changed_by_others?.some(({ since }) => since));
+    const summedUp = work.files_changed - diff.files.length;
     if (isOpen && offered === judged) offered = work.digest;
     async function judge(verdict) {
       await sendOnce("POST", path`tasks/${id}/verdict`, { ...verdict, work: offered, knows_others: isStale });
@@ -76,7 +77,7 @@ export function verdictPanel(draw) {
     }
     // It is hidden and not removed, so that the notes outlast another attempt. A verdict that came too late keeps it in sight.
     return h("section.card.verdict", { hidden: !isOpen && !hasFailed("verdict") }, h("h2", "Your verdict"),
-      meta(`Attempt ${work.attempt}`, count(work.files_changed, "changed file")),
+      meta(`Attempt ${work.attempt}`, count(diff.files.length, "changed file"), summedUp > 0 && `${summedUp} more summed up`),
       h("p", badge(work.verification.status, `verification: ${words(work.verification.status)}`)),
       isStale && h("p.notice.warn", "Others have changed its files since. See who above the diff."),
       form("verdict", judge,

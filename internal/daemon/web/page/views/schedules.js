@@ -42,7 +42,7 @@ function summary(schedule) {
   const problem = schedule.warning ?? schedule.error;
   return [
     h("a", { href: `#/tasks${query({ schedule: schedule.id })}` }, titleOf(schedule)),
-    meta(workOf(schedule).agent, schedule.project && h("code", oneLine(schedule.project.repo)), h("code", schedule.cron), schedule.zone || "UTC"),
+    meta(workOf(schedule).agent, schedule.project && h("code", oneLine(schedule.project.repo)), h("code.whole", schedule.cron), schedule.zone || "UTC"),
     problem && h("p.notice.bad", `It can make no task: ${problem}`),
     mayOperate() && controls(schedule),
   ];

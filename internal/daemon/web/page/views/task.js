@@ -56,8 +56,8 @@ export function task({ id, draw }) {
         h("div.stack",
           tabs("Parts of the task", choice("timeline", "Timeline"), choice("diff", "Diff", diff?.files.length), choice("review", "Result and review", detail.reviews.length)),
           tab === "diff" ? diffOf(diff, detail) : tab === "review" ? reviewOf(detail, [...reports.values()]) : [runningNow(detail.commands), timeline.render(detail)],
-          h("div", { key: "comment", hidden: tab !== "timeline" }, mayOperate() && commentForm(id))),
-        h("aside.stack", verdict(detail), detail.projectNow && projectPanel(detail.projectNow), about(detail), children(detail))),
+          h("div", { key: "comment", hidden: tab !== "timeline" }, mayOperate() && !isRemoved(detail) && commentForm(id))),
+        h("aside.stack", verdict(detail, diff), detail.projectNow && projectPanel(detail.projectNow), about(detail), children(detail))),
     ];
   }
 
@@ -91,7 +91,7 @@ function commentForm(id) {
 
 function about(detail) {
   return h("section.card", h("h2", "About"), facts(
-    ["Agent", [detail.agent, detail.role && ` (${detail.role})`]],
+    ["Agent", [detail.agent, detail.role && detail.role !== detail.agent && ` (${detail.role})`]],
     ["Cost", cost(detail) + (detail.budget_usd ? ` of ${dollars(detail.budget_usd)}` : "")],
     ["Estimated", detail.estimated_usd > 0 && `${dollars(detail.estimated_usd)} of that`],
     ["Attempts", `${detail.attempts} of ${detail.max_attempts}`],

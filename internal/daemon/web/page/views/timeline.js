@@ -100,6 +100,9 @@ function tellStep(step) {
 
 function tellRecord(record) {
   const { decision, approval, blocked, changes } = record;
+  // git's own data would crowd out the files. Its hooks and settings can run programs, so they stay in sight.
+  const shown = changes.filter(({ path: name }) => !/(^|\/)\.git\/(?!hooks\/|config$)/.test(name)).slice(0, mostChanges);
+  const rest = changes.filter((other) => !shown.includes(other));
   const change = ({ change, path: name }) => h("li", h("span.mark", { class: tone(change) }, change), h("code", oneLine(name)));
   return h("div.record",
     h("header", longCommand(command(record.action)), badge(record.outcome)),
@@ -111,9 +114,9 @@ function tellRecord(record) {
       blocked.map(blockedItem),
       record.blocked_omitted > 0 && h("li.muted", `and ${count(record.blocked_omitted, "more block")}`),
       record.quarantined?.map((moved) => h("li", h("span.mark.bad", "quarantined"), h("code", oneLine(moved.path)))),
-      changes.slice(0, mostChanges).map(change)),
-    changes.length > mostChanges && h("details", h("summary.muted", count(changes.length - mostChanges, "more change")),
-      h("div.code", changes.slice(mostChanges).map((more) => `${more.change} ${oneLine(more.path)}`).join("\n"))));
+      shown.map(change)),
+    rest.length > 0 && h("details", h("summary.muted", count(rest.length, shown.length > 0 ? "more change" : "change"), shown.length === 0 && " in .git"),
+      h("div.code", rest.map((more) => `${more.change} ${oneLine(more.path)}`).join("\n"))));
 }
 
 export function blockedItem({ kind, target, restriction }) {

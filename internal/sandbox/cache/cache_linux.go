@@ -122,7 +122,7 @@ func (r *Run) leave() {
 		// overlayfs makes these without any rights, and they are not to stop an rm -r.
 		dir := filepath.Join(r.Layers, layout.WorkLayer(zone.Cache))
 		for _, name := range []string{"work", "incompat", "volatile"} {
-			dir += "/" + name
+			dir = filepath.Join(dir, name)
 			_ = os.Chmod(dir, 0o700) // The next run can do without.
 		}
 	}

@@ -34,7 +34,8 @@ func TestAViewerSeesNothingOfADotenvFile(t *testing.T) {
 	var live string
 	_, asViewer := viewer.MCP()
 	f.Eventually("the command's output", func() bool {
-		response := e2e.Must(asViewer.Get(d.url + "/v1/tasks/" + id + "/activity"))(f)
+		response, err := asViewer.Get(d.url + "/v1/tasks/" + id + "/activity")
+		f.Check(err)
 		defer response.Body.Close()
 		live = string(e2e.Must(io.ReadAll(response.Body))(f))
 		return strings.Contains(live, `\nshown`)

@@ -24,6 +24,8 @@ type Machine struct {
 	filtered bool
 	// maskedProc is set if mounts cover parts of /proc, as in most containers.
 	maskedProc bool
+	// profile is the AppArmor profile that remit itself is held to, or "".
+	profile string
 	// wsl is set under the Windows Subsystem for Linux.
 	wsl bool
 }
@@ -90,6 +92,8 @@ func (m Machine) Fix(cause Cause) string {
 	// AppArmor lets the namespaces be made, and then refuses their first use.
 	case refused && m.sysctl[appArmorRestricts] == "1":
 		return "AppArmor gives user namespaces no capabilities: " + appArmorFix(m.program)
+	case refused && namespaces && m.profile != "":
+		return fmt.Sprintf("the AppArmor profile %q may forbid user namespaces: add the rule 'userns,' to it, or run remit outside it", m.profile)
 	case namespaces:
 		return "use a kernel built with CONFIG_USER_NS, and run remit outside any chroot or other sandbox"
 	case refused && m.filtered:

@@ -30,6 +30,7 @@ func TestFix(t *testing.T) {
 		{with(appArmorRestricts, "1"), network, "'profile opt.bin.remit /opt/bin/remit{,d} flags=(unconfined) {' '  userns,' '}' | sudo tee /etc/apparmor.d/opt.bin.remit"},
 		{Machine{Linux: true, filtered: true, sysctl: map[string]string{appArmorRestricts: "1"}}, refused, "--security-opt seccomp="},
 		{Machine{Linux: true, program: "/usr/bin/remitd", sysctl: map[string]string{appArmorRestricts: "1"}}, network, "ln -s /usr/share/remit/apparmor/remit /etc/apparmor.d/remit"},
+		{Machine{Linux: true, profile: "snap.editor"}, refused, `profile "snap.editor" may forbid`},
 		{with(appArmorRestricts, "0"), network, "no known setting"},
 		{Machine{Linux: true, filtered: true}, refused, "--security-opt seccomp="},
 		{Machine{Linux: true, maskedProc: true}, proc, "systempaths=unconfined"},

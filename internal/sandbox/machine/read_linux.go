@@ -25,6 +25,11 @@ func Read() Machine {
 	if mountinfo, err := os.ReadFile("/proc/self/mountinfo"); err == nil {
 		m.maskedProc = masksProc(string(mountinfo))
 	}
+	if label, err := os.ReadFile("/proc/self/attr/apparmor/current"); err == nil {
+		if profile, ok := strings.CutSuffix(string(label), " (enforce)\n"); ok {
+			m.profile = profile
+		}
+	}
 	if release, err := os.ReadFile("/proc/sys/kernel/osrelease"); err == nil {
 		m.wsl = strings.Contains(strings.ToLower(string(release)), "microsoft")
 	}

@@ -16,7 +16,7 @@ var areas = []string{
 }
 
 // heavy is what would slow the start of every command. It belongs in remitd.
-var heavy = []string{"database/sql", "sqlite", "jackc/", "pressly/goose", "riverqueue/", "grpc", "protobuf", "otel/sdk", "prometheus/", "modelcontextprotocol/", "go-github", "sdk/gitea"}
+var heavy = []string{"database/sql", "sqlite", "jackc/", "pressly/goose", "riverqueue/", "grpc", "protobuf", "otel/sdk", "prometheus/", "go-github", "sdk/gitea"}
 
 const module = "github.com/remit/remit/"
 
@@ -59,6 +59,14 @@ func TestInitStaysSmall(t *testing.T) {
 		area := areaOf(path)
 		if path == "net/http" || path == "crypto/tls" || area > slices.Index(areas, "cmd") && area < slices.Index(areas, "internal/sandbox") {
 			t.Errorf("remit-init imports %s; go mod why %[1]s shows the way", path)
+		}
+	}
+}
+
+func TestOnlyAgentsLinkMCP(t *testing.T) {
+	for _, path := range goList(t, "-deps", "../..", "../remit-init") {
+		if strings.Contains(path, "modelcontextprotocol/") {
+			t.Errorf("the package remit or remit-init imports %s; go mod why %[1]s shows the way", path)
 		}
 	}
 }

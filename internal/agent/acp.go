@@ -95,15 +95,15 @@ func startACP(ctx context.Context, s *session, prompt string) (_ runtime, first 
 	if err != nil {
 		return nil, "", err
 	}
-	a.conn = a.connect(a.serveAgent, a.process.Stdin, a.process.Stdout)
+	a.conn = a.connect(a.process.Stdin, a.process.Stdout)
 	if err := a.open(ctx, self, config); err != nil {
 		return nil, "", a.explain("the agent opened no session of the Agent Client Protocol", err)
 	}
 	return a, first, nil
 }
 
-// connect serves a peer's requests until the runtime is closed, which waits for them.
-func (a *acpRuntime) connect(serve func(context.Context, string, json.RawMessage) (any, error), to io.Writer, from io.Reader) *acp.Connection {
+// connect serves the agent's requests until the runtime is closed, which waits for them.
+func (a *acpRuntime) connect(to io.Writer, from io.Reader) *acp.Connection {
 	conn := acp.NewConnection(func(ctx context.Context, method string, params json.RawMessage) (any, *acp.RequestError) {
 		if !a.enterCall() {
 			return nil, acp.NewRequestCancelled(nil)
@@ -113,7 +113,7 @@ func (a *acpRuntime) connect(serve func(context.Context, string, json.RawMessage
 		callCtx, cancel := context.WithCancel(a.ctx)
 		defer cancel()
 		defer context.AfterFunc(ctx, cancel)()
-		result, err := serve(callCtx, method, params)
+		result, err := a.serveAgent(callCtx, method, params)
 		if failure, ok := errors.AsType[*acp.RequestError](err); ok || err == nil {
 			return result, failure
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net"
 	"os/exec"
@@ -12,9 +13,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/coder/acp-go-sdk"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/remit/remit/internal/agent/tools"
+	"github.com/remit/remit/internal/agent/toolserver"
 	"github.com/remit/remit/internal/base/action"
 	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/base/safetext"
@@ -58,12 +60,7 @@ func (a *acpRuntime) sandbox(self string) gate.Setup {
 		"SHELL=" + shell, "GIT_OPTIONAL_LOCKS=0", "REMIT_MODEL=" + a.def.Model,
 		"XDG_DATA_HOME=" + kept + "/data", "XDG_STATE_HOME=" + kept + "/state", "CODEX_HOME=" + kept, "CLAUDE_CONFIG_DIR=" + kept,
 	})
-	setup.Ports.Offer(tools.BridgePort, func() (net.Conn, error) {
-		near, far := net.Pipe()
-		context.AfterFunc(a.ctx, func() { far.Close() })
-		a.connect(a.serveBridge, far, far)
-		return near, nil
-	})
+	setup.Ports.Offer(tools.BridgePort, a.dialBridge)
 	return setup
 }
 
@@ -139,69 +136,49 @@ func (a *acpRuntime) openCodeEnv(shell string) []string {
 	}
 }
 
-type mcpTool struct {
-	Name        string          `json:"name"`
-	Description string          `json:"description"`
-	Schema      json.RawMessage `json:"inputSchema"`
-}
-
-type mcpCall struct {
-	Name      string
-	Arguments json.RawMessage
-}
-
-type mcpText struct {
-	Type string `json:"type"`
-	Text string `json:"text"`
-}
-
-type mcpResult struct {
-	Content []mcpText `json:"content"`
-	IsError bool      `json:"isError"`
-}
-
 // mcpName is a tool's name on remit's server, which the agent puts its own prefix before.
 func (t offeredTool) mcpName() string { return cmp.Or(t.Name, strings.TrimPrefix(t.Alias, "mcp__")) }
 
-// serveBridge is remit's MCP server, and the other end of the agent's shell.
-func (a *acpRuntime) serveBridge(ctx context.Context, method string, params json.RawMessage) (any, error) {
-	switch method {
-	case "initialize":
-		return json.RawMessage(`{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"remit","version":"1"}}`), nil
-	case "ping", "notifications/initialized":
-		return struct{}{}, nil
-	case "tools/list":
-		list := []mcpTool{}
-		for _, t := range a.offered {
-			list = append(list, mcpTool{t.mcpName(), t.Description, t.Schema})
-		}
-		return map[string][]mcpTool{"tools": list}, nil
-	case "tools/call":
-		return handle(ctx, params, a.callMCP)
-	case tools.ShellMethod:
-		return handle(ctx, params, a.runShell)
+// dialBridge connects to remit's MCP server, which is also the other end of the agent's shell.
+func (a *acpRuntime) dialBridge() (net.Conn, error) {
+	var list []*mcp.Tool
+	for _, t := range a.offered {
+		list = append(list, &mcp.Tool{Name: t.mcpName(), Description: t.Description, InputSchema: t.Schema})
 	}
-	return nil, acp.NewMethodNotFound(method)
+	server := toolserver.New("remit", "", list, a.callMCP)
+	if err := mcp.AddReceivingCustomMethod(server, tools.ShellMethod, a.runShell); err != nil {
+		return nil, err
+	}
+	if !a.enterCall() {
+		return nil, net.ErrClosed
+	}
+	near, far := net.Pipe()
+	go func() {
+		defer a.calls.Done()
+		// The end of its input makes the SDK cancel the calls, where the end of its context would only wait for them.
+		defer context.AfterFunc(a.ctx, func() { near.Close() })()
+		_ = server.Run(context.WithoutCancel(a.ctx), &mcp.IOTransport{Reader: far, Writer: far}) // The agent learns of its end.
+	}()
+	return near, nil
 }
 
-func (a *acpRuntime) callMCP(ctx context.Context, call mcpCall) (mcpResult, error) {
+func (a *acpRuntime) callMCP(ctx context.Context, call *mcp.CallToolParamsRaw) *mcp.CallToolResult {
 	if i := slices.IndexFunc(a.offered, func(t offeredTool) bool { return t.mcpName() == call.Name }); i >= 0 {
 		call.Name = a.offered[i].Alias
 	}
-	if call.Arguments == nil {
-		call.Arguments = json.RawMessage("{}")
-	}
 	a.recordEdits()
-	text, isError := a.callTool(ctx, a.offered, "", call.Name, call.Arguments)
-	return mcpResult{[]mcpText{{"text", text}}, isError}, nil
+	return toolserver.Text(a.callTool(ctx, a.offered, "", call.Name, call.Arguments))
 }
 
-func (a *acpRuntime) runShell(ctx context.Context, call tools.Call) (tools.ShellResult, error) {
-	command, err := a.startCommand(ctx, call)
+func (a *acpRuntime) runShell(ctx context.Context, _ *mcp.ServerSession, params *tools.ShellParams) (*tools.ShellResult, error) {
+	if params == nil {
+		return nil, errors.New("the command is missing")
+	}
+	command, err := a.startCommand(ctx, params.Call)
 	if err != nil {
-		return tools.ShellResult{Text: err.Error(), Status: record.ExitNotPermitted}, nil //nolint:nilerr // The model reads it.
+		return &tools.ShellResult{Text: err.Error(), Status: record.ExitNotPermitted}, nil //nolint:nilerr // The model reads it.
 	}
 	<-command.Done()
 	result, _ := command.Take()
-	return result, nil
+	return &result, nil
 }

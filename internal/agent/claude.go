@@ -68,6 +68,13 @@ func startClaude(ctx context.Context, s *session, prompt string) (_ runtime, fir
 	if err != nil {
 		return nil, "", err
 	}
+	// The servers have been starting beside the CLI. One that fails has no tools, and makes the run incomplete.
+	for _, server := range c.servers {
+		connection := c.connections[server.Name]
+		if connection.Await(ctx) == nil {
+			opts.Servers = append(opts.Servers, claude.Server{Name: server.Name, MCP: connection.Proxy()})
+		}
+	}
 	c.client, err = claude.Connect(ctx, c.process.Stdin, c.process.Stdout, opts, c)
 	if err != nil {
 		return nil, "", c.process.explain(err)
@@ -88,9 +95,6 @@ func (c *claudeRuntime) options(system string) claude.Options {
 	}
 	for _, spec := range c.specs() {
 		opts.HostTools = append(opts.HostTools, claude.Tool(spec))
-	}
-	for _, server := range c.servers {
-		opts.Servers = append(opts.Servers, server.Name)
 	}
 	return opts
 }

@@ -3,7 +3,6 @@ package agent
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"path"
@@ -87,7 +86,7 @@ func (h *toolHost) converse(ctx context.Context, prompt string, turn func(contex
 			return said, context.Cause(ctx)
 		case news == "":
 			h.tools.StopJobs()
-			said.incomplete = h.incomplete()
+			said.incomplete = h.incomplete(ctx)
 			return said, nil
 		case h.def.MaxTurns > 0 && h.report.Turns-firstTurn >= h.def.MaxTurns:
 			return said, h.outOfTurns()
@@ -107,9 +106,9 @@ func (s *session) outOfTurns() error {
 	return outcomeError{TurnsExhausted, fmt.Sprintf("the limit of %d turns was reached", s.def.MaxTurns)}
 }
 
-func (h *toolHost) incomplete() string {
+func (h *toolHost) incomplete(ctx context.Context) string {
 	for _, server := range h.servers {
-		if err := h.connections[server.Name].StartError(); err != nil {
+		if err := h.connections[server.Name].Await(ctx); err != nil {
 			return err.Error()
 		}
 	}
@@ -170,14 +169,6 @@ func (h *toolHost) Run(ctx context.Context, call claude.Call) (text string, isEr
 	}
 	text, isError = h.tools.Run(ctx, call.Tool, call.Input)
 	return h.withInstructions(call, text, isError)
-}
-
-// Relay passes a message to one of the agent file's MCP servers.
-func (h *toolHost) Relay(ctx context.Context, server string, message json.RawMessage) (json.RawMessage, error) {
-	if s := h.connections[server]; s != nil {
-		return s.Relay(ctx, message)
-	}
-	return nil, fmt.Errorf("there is no MCP server %q", server)
 }
 
 // permitServerTool decides on a tool that the model's provider would run. The

@@ -33,12 +33,11 @@ func (h *toolHost) offer(ctx context.Context) (offered []offeredTool) {
 	}
 	for _, config := range h.servers {
 		server := h.connections[config.Name]
-		specs, _ := server.ListTools(ctx) // The run ends as incomplete, and says why.
-		for _, spec := range specs {
-			name := spec.Name
-			spec.Alias, spec.Name = "mcp__"+config.Name+"__"+claude.ToolSpelling(name), ""
+		for _, tool := range server.Tools(ctx) {
+			spec := tools.Spec{Alias: "mcp__" + config.Name + "__" + claude.ToolSpelling(tool.Name), Description: tool.Description}
+			spec.Schema, _ = json.Marshal(tool.InputSchema) // It came from JSON.
 			offered = append(offered, offeredTool{spec, claude.Call{Tool: spec.Alias}, func(ctx context.Context, call claude.Call) (string, bool) {
-				return server.CallTool(ctx, name, call.Input)
+				return server.CallTool(ctx, tool.Name, call.Input)
 			}})
 		}
 	}

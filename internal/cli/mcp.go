@@ -16,7 +16,7 @@ import (
 )
 
 // MCPConfig is what the flags of remit mcp come to. It is mcpserver.Config,
-// which this package cannot import: the SDK would slow the start of every command.
+// which this package cannot import: its exporter of traces would slow the start of every command.
 type MCPConfig struct {
 	Open    func() (*gate.Gate, error)
 	Agent   definition.Agent
@@ -30,7 +30,7 @@ type mcpFlags struct {
 	agent agentFlags
 }
 
-// mcpCommand becomes remitd, which links the SDK anyway, and which calls [ServeMCP].
+// mcpCommand becomes remitd, which calls [ServeMCP].
 func mcpCommand() *cobra.Command {
 	return new(mcpFlags).command(func(*cobra.Command, []string) error {
 		if sandbox.ErrUnsupported != nil {

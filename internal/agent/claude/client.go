@@ -37,6 +37,7 @@ type Client struct {
 	host     Host
 	tracker  *tracker
 	verbatim verbatim
+	channels map[string]*channel
 
 	ctx context.Context
 	end context.CancelCauseFunc
@@ -62,15 +63,19 @@ type Client struct {
 // do not take effect. The session lasts until ctx ends or Close is called.
 func Connect(ctx context.Context, stdin io.WriteCloser, stdout io.Reader, options Options, host Host) (*Client, error) {
 	c := &Client{
-		options: options, host: host, tracker: newTracker(options),
+		options: options, host: host, tracker: newTracker(options), channels: map[string]*channel{},
 		stdin: stdin, closeStdin: sync.OnceValue(stdin.Close),
 		replies: make(chan reply, 2), results: make(chan Result, 1),
 	}
 	c.ctx, c.end = context.WithCancelCause(ctx)
 	// Closing also frees a write that the CLI does not read.
 	context.AfterFunc(c.ctx, func() { _ = c.closeStdin() })
+	err := c.serve()
 	go c.read(stdout)
-	if err := c.handshake(); err != nil {
+	if err == nil {
+		err = c.handshake()
+	}
+	if err != nil {
 		c.end(err)
 		c.Close()
 		return nil, err
@@ -197,7 +202,7 @@ func (c *Client) receive(raw []byte) error {
 	case "control_response":
 		return c.receiveReply(raw)
 	case "control_cancel_request":
-		c.running.cancel(requestKey{id: head.RequestID})
+		c.running.cancel(head.RequestID)
 		return nil
 	case "assistant", "user":
 		return c.receiveMessage(raw)

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/remit/remit/internal/agent/toolserver"
 )
 
 func TestArgs(t *testing.T) {
@@ -26,20 +28,18 @@ func TestArgs(t *testing.T) {
 func TestToolCalls(t *testing.T) {
 	withPrompt(t, testOptions(), func(f *fakeCLI) {
 		for _, step := range [][2]string{
-			{tells("remit", `{"id":0,"method":"initialize"}`), `"capabilities":{"tools":{}}`},
-			{tells("remit", `{"id":1,"method":"tools/list"}`), `"agent","inputSchema":{"type":"object"},"annotations":{"readOnlyHint":true}`},
-			{tells("remit", `{"id":2,"method":"prompts/list"}`), `"id":2,"error":{"code":-32601`},
+			{tells("remit", `{"id":1,"method":"tools/list"}`), `"readOnlyHint":true},"inputSchema":{"type":"object"},"name":"agent"`},
+			{tells("remit", `{"id":2,"method":"novelty"}`), `"id":2,"error":{"code":-32601`},
 			{asks("a", "mcp__remit__bash", `{"x":1,"y":2}`), `"behavior":"allow"`},
-			{calls("a", "remit", "bash", `{"y":2,"x":1}`), `"ran Bash a"}],"isError":false`},
+			{calls("a", "remit", "bash", `{"y":2,"x":1}`), `"ran Bash a"}]}`},
 			{asks("b", "mcp__remit__jobs", `"forbidden"`), `"deny","message":"no jobs (hosted true)"`},
 			{asks("c", "Read", `"forbidden"`), `"deny","message":"no Read (hosted false)"`},
 			{asks("d", "mcp__docs__find_page", `{}`), `"behavior":"allow"`},
-			{calls("d", "docs", "find.page", `{}`), `{"mcp_response":{"result":"from docs"}}`},
+			{calls("d", "docs", "find.page", `{}`), `"from docs: find.page"`},
 			{asks("e", "mcp__remit__jobs", `{}`), `"behavior":"allow"`},
 			{strings.Replace(calls("e", "remit", "jobs", `{}`), `"arguments":{},`, "", 1), `"ran jobs e"`},
 			{tells("remit", `{"id":"p","method":"ping"}`), `"id":"p","result":{}`},
 			{tells("docs", `{"method":"notifications/initialized"}`), `"result":{}`},
-			{tells("docs", `{"id":3,"method":"broken"}`), `"id":3,"error":{"code":-32603`},
 			{`{"type":"control_request","request_id":"x","request":{"subtype":"new"}}`, `"error","request_id":"x"`},
 		} {
 			f.say(step[0])
@@ -191,7 +191,7 @@ func TestConnectRefuses(t *testing.T) {
 		f.wantEnd("exited early")
 	})
 	for _, name := range []string{"", "remit", "remit_", "a__b", "a.b"} {
-		withCLI(t, Options{Servers: []string{name}}, func(f *fakeCLI) { f.wantEnd("cannot name an MCP server") })
+		withCLI(t, Options{Servers: []Server{{name, toolserver.New(name, "", nil, fromDocs)}}}, func(f *fakeCLI) { f.wantEnd("cannot name an MCP server") })
 	}
 	withCLI(t, Options{Resume: true}, func(f *fakeCLI) { f.wantEnd("without its id") })
 }
@@ -216,7 +216,7 @@ func TestGoingAroundTheHostEndsTheSession(t *testing.T) {
 		"ignored alias":    {"itself", []string{asks("a", "Bash", `{}`)}},
 		"former name":      {"itself", []string{asks("a", "Task", `{}`)}},
 		"unknown tool":     {"does not have", []string{asks("a", "Write", `{}`)}},
-		"unknown server":   {"does not have", []string{tells("other", `{}`)}},
+		"unknown server":   {"does not have", []string{tells("other", `{"method":"a"}`)}},
 		"further tool":     {`"Write", which was not asked for`, []string{`{"type":"system","subtype":"init","permissionMode":"default","tools":["Write"]}`}},
 		"other mode":       {"permission mode", []string{`{"type":"system","subtype":"init","permissionMode":"auto"}`}},
 		"long line":        {"limit of 32 MiB", []string{strings.Repeat("x", maxLine+1)}},

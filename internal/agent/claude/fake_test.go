@@ -3,13 +3,16 @@ package claude
 import (
 	"bufio"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/remit/remit/internal/agent/toolserver"
 )
 
 const (
@@ -20,7 +23,7 @@ const (
 
 func testOptions() Options {
 	return Options{
-		Tools: []string{"Bash", "Agent", "Read"}, Servers: []string{"docs"}, SystemPrompt: "Be brief.",
+		Tools: []string{"Bash", "Agent", "Read"}, Servers: []Server{{"docs", toolserver.New("docs", "", nil, fromDocs)}}, SystemPrompt: "Be brief.",
 		HostTools: []Tool{{Name: "bash", Alias: "Bash"}, {Name: "agent", Alias: "Agent", Parallel: true}, {Name: "jobs"}},
 	}
 }
@@ -38,7 +41,7 @@ func asks(id, tool, input string) string {
 }
 
 func tells(server, message string) string {
-	return fmt.Sprintf(`{"type":"control_request","request_id":"mcp","request":{"subtype":"mcp_message","server_name":%q,"message":%s}}`, server, message)
+	return fmt.Sprintf(`{"type":"control_request","request_id":"mcp","request":{"subtype":"mcp_message","server_name":%q,"message":{"jsonrpc":"2.0",%s}}`, server, message[1:])
 }
 
 func calls(id, server, tool, input string) string {
@@ -75,14 +78,8 @@ func (*scriptedHost) Run(ctx context.Context, c Call) (string, bool) {
 	return "ran " + c.Tool + " " + c.ID, false
 }
 
-func (*scriptedHost) Relay(_ context.Context, server string, message json.RawMessage) (json.RawMessage, error) {
-	switch {
-	case strings.Contains(string(message), "notifications/"):
-		return nil, nil
-	case strings.Contains(string(message), "broken"):
-		return nil, io.ErrClosedPipe
-	}
-	return json.RawMessage(`{"result":"from ` + server + `"}`), nil
+func fromDocs(_ context.Context, call *mcp.CallToolParamsRaw) *mcp.CallToolResult {
+	return toolserver.Text("from docs: "+call.Name, false)
 }
 
 func (*scriptedHost) Context(Call) string { return "" }
@@ -137,6 +134,10 @@ func withPrompt(t *testing.T, o Options, test func(*fakeCLI)) {
 		}
 		f.hear(`"initialize"`, `["remit","docs"]`, `"Bash":"mcp__remit__bash"`, `"Task":"mcp__remit__agent"`, "Be brief.")
 		f.hear(`"get_settings"`)
+		for _, server := range []string{"remit", "docs"} {
+			f.say(tells(server, `{"id":0,"method":"initialize","params":{"protocolVersion":"2025-06-18"}}`))
+			f.hear(`"capabilities":{"tools":{}}`)
+		}
 		f.ask(f.Context(), "/clear @file")
 		test(f)
 	})

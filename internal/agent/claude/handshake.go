@@ -43,7 +43,7 @@ func (c *Client) handshake() error {
 	// The system prompt goes here because an argument is public, and limited in size.
 	start := hostRequest{
 		Subtype: "initialize", SystemPrompt: c.options.SystemPrompt, Hooks: json.RawMessage(readHook),
-		Servers: append([]string{hostServer}, c.options.Servers...), Aliases: map[string]string{},
+		Servers: append([]string{hostServer}, c.options.serverNames()...), Aliases: map[string]string{},
 	}
 	for _, tool := range c.options.HostTools {
 		if tool.Alias != "" {
@@ -105,8 +105,9 @@ func (o Options) check() error {
 	if o.MaxTurns < 0 {
 		return fmt.Errorf("the turn limit is %d: give a positive number", o.MaxTurns)
 	}
-	for i, server := range o.Servers {
-		if server == hostServer || !isServerName(server) || slices.Contains(o.Servers[:i], server) {
+	names := o.serverNames()
+	for i, server := range names {
+		if server == hostServer || !isServerName(server) || slices.Contains(names[:i], server) {
 			return fmt.Errorf("cannot name an MCP server %q: use letters, digits and single _ or - between them, and a name that is not taken", server)
 		}
 	}

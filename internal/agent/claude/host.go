@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 )
 
-// A Host decides and runs what the model asks for. Permit, Run and Relay are
+// A Host decides and runs what the model asks for. Permit and Run are
 // called concurrently, and must return soon after their context ends.
 type Host interface {
 	// Permit returns "" to let a call go ahead, or else what the model is told.
@@ -15,9 +15,6 @@ type Host interface {
 	// Context returns text for the model to go with the result of a Read, or "". It is called
 	// several times for each, as it may return only [MaxContext] characters.
 	Context(call Call) string
-	// Relay passes a JSON-RPC message to one of [Options.Servers] and returns
-	// the whole reply, or nothing for a notification.
-	Relay(ctx context.Context, server string, message json.RawMessage) (json.RawMessage, error)
 	// Busy reports whether the CLI is waiting for its model, and so may be silent.
 	Busy() bool
 	// Observe is called in order, one event at a time. It must not close the client.

@@ -3,150 +3,156 @@ package claude
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"io"
 	"slices"
+	"sync"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/remit/remit/internal/agent/toolserver"
 )
 
-// The CLI wraps each MCP message in a request of its own protocol, and a call must match the
-// tracker before the next line is read. The MCP SDK has no such transport, and would slow every start of remit.
+// maxResult is the most characters of a result that the CLI passes on. A longer one becomes a preview and a file's name.
+const maxResult = 500_000
 
-type rpcRequest struct {
-	ID     json.RawMessage `json:"id"`
-	Method string          `json:"method"`
-	Params struct {
-		Name      string          `json:"name"`
-		Arguments json.RawMessage `json:"arguments"`
-		RequestID json.RawMessage `json:"requestId"`
-		Meta      struct {
-			ToolUseID string `json:"claudecode/toolUseId"`
-		} `json:"_meta"`
-	} `json:"params"`
+// A channel is the transport of one MCP server. The CLI wraps each message in a control request, whose response carries the answer.
+type channel struct {
+	ended    <-chan struct{}
+	messages chan jsonrpc.Message
+	// waiting maps a call's ID to the channel for its answer.
+	waiting sync.Map
 }
 
-type rpcResponse struct {
-	Version string          `json:"jsonrpc"`
-	ID      json.RawMessage `json:"id"`
-	Result  any             `json:"result,omitempty"`
-	Error   *rpcError       `json:"error,omitempty"`
-}
-
-type rpcError struct {
-	Code    int    `json:"code"`
-	Message string `json:"message"`
-}
-
-const (
-	methodNotFound = -32601
-	internalError  = -32603
-
-	// maxResult is the most characters of a result that the CLI passes on. A longer one becomes a preview and a file's name.
-	maxResult = 500_000
-)
-
-type mcpAnswer struct {
-	Response any `json:"mcp_response"`
-}
-
-// answer also serves for a notification, as the CLI waits for a response even to those.
-func (m rpcRequest) answer(result any, failure *rpcError) mcpAnswer {
-	if m.ID == nil {
-		m.ID = json.RawMessage("0")
-	}
-	return mcpAnswer{rpcResponse{Version: "2.0", ID: m.ID, Result: result, Error: failure}}
-}
-
-func (c *Client) receiveMCP(id string, r cliRequest) error {
-	var m rpcRequest
-	if json.Unmarshal(r.Message, &m) != nil {
-		return unreadable(r.Message)
-	}
-	if r.Server != hostServer && !slices.Contains(c.options.Servers, r.Server) {
-		return violation("it addressed the MCP server %.80q, which the session does not have", r.Server)
-	}
-	switch p := &m.Params; m.Method {
-	case "notifications/cancelled":
-		c.running.cancel(requestKey{r.Server, string(p.RequestID)})
-	case "tools/call":
-		if p.Arguments == nil { // They are optional.
-			p.Arguments = json.RawMessage("{}")
-		}
-		var err error
-		p.Arguments, err = c.tracker.start(p.Meta.ToolUseID, r.Server, p.Name, p.Arguments)
+// serve connects the MCP servers, which end with the client.
+func (c *Client) serve() error {
+	servers := append([]Server{{hostServer, toolserver.New(hostServer, "", c.options.listings(), c.run)}}, c.options.Servers...)
+	for _, server := range servers {
+		ch := &channel{ended: c.ctx.Done(), messages: make(chan jsonrpc.Message)}
+		session, err := server.MCP.Connect(c.ctx, ch, nil)
 		if err != nil {
 			return err
 		}
+		c.channels[server.Name] = ch
+		c.handlers.Go(func() { _ = session.Wait() }) // It ends once its calls have.
 	}
-	c.handle(func(ctx context.Context) (any, error) {
-		if r.Server == hostServer {
-			return c.serve(ctx, m), nil
-		}
-		response, err := c.host.Relay(ctx, r.Server, r.Message)
-		switch {
-		case err != nil:
-			return m.answer(nil, &rpcError{internalError, err.Error()}), nil
-		case len(response) == 0:
-			return m.answer(struct{}{}, nil), nil
-		}
-		return mcpAnswer{response}, nil
-	}, id, requestKey{r.Server, string(m.ID)})
 	return nil
 }
 
-type toolListing struct {
-	Name        string          `json:"name"`
-	Description string          `json:"description,omitempty"`
-	Schema      json.RawMessage `json:"inputSchema"`
-	Annotations struct {
-		// The CLI runs only read-only tools side by side.
-		ReadOnly bool `json:"readOnlyHint"`
-	} `json:"annotations"`
-	Meta struct {
-		AlwaysLoad bool `json:"anthropic/alwaysLoad"`
-		MaxResult  int  `json:"anthropic/maxResultSizeChars"`
-	} `json:"_meta"`
-}
+func (ch *channel) Connect(context.Context) (mcp.Connection, error) { return ch, nil }
 
-type toolResult struct {
-	Content []textBlock `json:"content"`
-	IsError bool        `json:"isError"`
-}
+func (*channel) SessionID() string { return "" }
 
-type textBlock struct {
-	Type string `json:"type"`
-	Text string `json:"text"`
-}
+func (*channel) Close() error { return nil }
 
-// serve is the MCP server of the host's own tools.
-func (c *Client) serve(ctx context.Context, m rpcRequest) mcpAnswer {
-	switch {
-	case m.Method == "initialize":
-		return m.answer(json.RawMessage(`{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},
-			"serverInfo":{"name":"`+hostServer+`","version":"1"}}`), nil)
-	case m.Method == "tools/list":
-		return m.answer(map[string][]toolListing{"tools": c.options.listings()}, nil)
-	case m.Method == "tools/call":
-		call := c.options.call(m.Params.Meta.ToolUseID, serverPrefix(hostServer)+m.Params.Name, c.verbatim.input(m.Params.Meta.ToolUseID, m.Params.Arguments))
-		text, isError := c.host.Run(ctx, call)
-		return m.answer(toolResult{Content: []textBlock{{"text", text}}, IsError: isError}, nil)
-	case m.Method == "ping" || m.ID == nil:
-		return m.answer(struct{}{}, nil)
+func (ch *channel) Read(context.Context) (jsonrpc.Message, error) {
+	select {
+	case message := <-ch.messages:
+		return message, nil
+	case <-ch.ended:
+		return nil, io.EOF
 	}
-	return m.answer(nil, &rpcError{methodNotFound, "method not found"})
 }
 
-func (o Options) listings() []toolListing {
+func (ch *channel) Write(_ context.Context, message jsonrpc.Message) error {
+	if response, ok := message.(*jsonrpc.Response); ok {
+		waiter, _ := ch.waiting.LoadAndDelete(response.ID)
+		if answer, ok := waiter.(chan *jsonrpc.Response); ok {
+			answer <- response
+		}
+	}
+	return nil
+}
+
+func (ch *channel) put(request *jsonrpc.Request) {
+	select {
+	case ch.messages <- request:
+	case <-ch.ended:
+	}
+}
+
+// send passes a message to the server, and returns what waits for its answer.
+func (ch *channel) send(request *jsonrpc.Request) handler {
+	answer := make(chan *jsonrpc.Response, 1)
+	if request.IsCall() {
+		ch.waiting.Store(request.ID, answer)
+	} else { // The CLI waits for a response even to a notification.
+		id, _ := jsonrpc.MakeID(0.0)
+		answer <- &jsonrpc.Response{ID: id, Result: json.RawMessage("{}")}
+	}
+	ch.put(request)
+	return func(ctx context.Context) (any, error) {
+		select {
+		case response := <-answer:
+			data, err := jsonrpc.EncodeMessage(response)
+			return map[string]json.RawMessage{"mcp_response": data}, err
+		case <-ctx.Done():
+			params, err := json.Marshal(mcp.CancelledParams{RequestID: request.ID.Raw()})
+			ch.put(&jsonrpc.Request{Method: "notifications/cancelled", Params: params})
+			return nil, errors.Join(ctx.Err(), err)
+		}
+	}
+}
+
+func (c *Client) receiveMCP(id string, r cliRequest) error {
+	ch := c.channels[r.Server]
+	if ch == nil {
+		return violation("it addressed the MCP server %.80q, which the session does not have", r.Server)
+	}
+	message, _ := jsonrpc.DecodeMessage(r.Message) // After a failure it is nil.
+	request, ok := message.(*jsonrpc.Request)
+	if !ok {
+		return unreadable(r.Message)
+	}
+	if request.Method == "tools/call" {
+		if err := c.spendPermission(r.Server, request); err != nil {
+			return err
+		}
+	}
+	c.handle(ch.send(request), id)
+	return nil
+}
+
+// spendPermission checks a call before the next line is read, and leaves in it only what the host saw.
+func (c *Client) spendPermission(server string, request *jsonrpc.Request) (err error) {
+	call := mcp.CallToolParamsRaw{Arguments: json.RawMessage("{}")} // They are optional.
+	if json.Unmarshal(request.Params, &call) != nil {
+		return unreadable(request.Params)
+	}
+	call.Arguments, err = c.tracker.start(toolUseID(&call), server, call.Name, call.Arguments)
+	if err == nil {
+		request.Params, err = json.Marshal(&call)
+	}
+	return err
+}
+
+func toolUseID(call *mcp.CallToolParamsRaw) string {
+	id, _ := call.Meta["claudecode/toolUseId"].(string)
+	return id
+}
+
+// run carries out a call of one of the host's own tools.
+func (c *Client) run(ctx context.Context, call *mcp.CallToolParamsRaw) *mcp.CallToolResult {
+	id := toolUseID(call)
+	return toolserver.Text(c.host.Run(ctx, c.options.call(id, serverPrefix(hostServer)+call.Name, c.verbatim.input(id, call.Arguments))))
+}
+
+func (o Options) listings() (list []*mcp.Tool) {
 	tools := slices.Clone(o.HostTools)
 	if len(o.Withheld) > 0 {
 		tools = append(tools, Tool{Name: withheldTool, Description: "Does nothing, and is always denied. Do not call it."})
 	}
-	list := make([]toolListing, len(tools))
-	for i, t := range tools {
-		l := toolListing{Name: t.Name, Description: t.Description, Schema: t.Schema}
-		if len(l.Schema) == 0 {
-			l.Schema = json.RawMessage(`{"type":"object"}`)
+	for _, t := range tools {
+		if len(t.Schema) == 0 {
+			t.Schema = json.RawMessage(`{"type":"object"}`)
 		}
-		l.Annotations.ReadOnly = t.Parallel
-		l.Meta.AlwaysLoad, l.Meta.MaxResult = true, maxResult
-		list[i] = l
+		list = append(list, &mcp.Tool{
+			Name: t.Name, Description: t.Description, InputSchema: t.Schema,
+			// The CLI runs only read-only tools side by side.
+			Annotations: &mcp.ToolAnnotations{ReadOnlyHint: t.Parallel},
+			Meta:        mcp.Meta{"anthropic/alwaysLoad": true, "anthropic/maxResultSizeChars": maxResult},
+		})
 	}
 	return list
 }

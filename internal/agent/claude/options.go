@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"strconv"
 	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
 // TestedVersion is the release of the CLI that the tests drive.
@@ -30,10 +32,23 @@ type Options struct {
 	MaxTurns     int
 	Schema       json.RawMessage // of the structured output
 	HostTools    []Tool
-	Servers      []string // further MCP servers, which [Host.Relay] reaches
+	Servers      []Server // further ones, which [Args] does not need
 	// Withheld names tools that are not offered. A call of one still reaches
 	// [Host.Permit], so that the host can say why, and what to do instead.
 	Withheld []string
+}
+
+// A Server is an MCP server, whose calls arrive only once the host has permitted them.
+type Server struct {
+	Name string
+	MCP  *mcp.Server
+}
+
+func (o Options) serverNames() (names []string) {
+	for _, server := range o.Servers {
+		names = append(names, server.Name)
+	}
+	return names
 }
 
 // A Tool is run by the host. The CLI sees it on the MCP server "remit".

@@ -68,15 +68,15 @@ func (c *Client) receivePermission(id string, r cliRequest) error {
 	return nil
 }
 
-// handle answers the request id, which the CLI can also cancel by any of keys.
-func (c *Client) handle(h handler, id string, keys ...requestKey) {
+// handle answers the request id, unless the CLI cancels it.
+func (c *Client) handle(h handler, id string) {
 	ctx, cancel := context.WithCancel(c.ctx)
-	forget := c.running.add(cancel, append(keys, requestKey{id: id}))
+	c.running.byID.Store(id, &cancel)
 	c.handlers.Go(func() {
 		defer cancel()
 		answer := reply{Subtype: "success", RequestID: id}
 		response, err := h(ctx)
-		forget()
+		c.running.byID.CompareAndDelete(id, &cancel)
 		if err == nil {
 			answer.Response, err = json.Marshal(response)
 		}
@@ -87,32 +87,18 @@ func (c *Client) handle(h handler, id string, keys ...requestKey) {
 	})
 }
 
-// A requestKey names a JSON-RPC request to a server, or without one a control request.
-type requestKey struct{ server, id string }
-
 // cancellations holds the way to stop each running handler.
-type cancellations struct{ byKey sync.Map }
-
-func (r *cancellations) add(cancel context.CancelFunc, keys []requestKey) (forget func()) {
-	for _, key := range keys {
-		r.byKey.Store(key, &cancel)
-	}
-	return func() {
-		for _, key := range keys {
-			r.byKey.CompareAndDelete(key, &cancel)
-		}
-	}
-}
+type cancellations struct{ byID sync.Map }
 
 func (r *cancellations) any() bool {
-	for range r.byKey.Range {
+	for range r.byID.Range {
 		return true
 	}
 	return false
 }
 
-func (r *cancellations) cancel(key requestKey) {
-	found, _ := r.byKey.Load(key)
+func (r *cancellations) cancel(id string) {
+	found, _ := r.byID.Load(id)
 	if cancel, ok := found.(*context.CancelFunc); ok {
 		(*cancel)()
 	}

@@ -61,7 +61,7 @@ func (o Options) offers(tool string) bool {
 	return slices.Contains(o.Tools, builtinName(tool)) ||
 		tool == outputTool && len(o.Schema) > 0 ||
 		o.call("", tool, nil).Hosted || o.isWithheld(tool) ||
-		slices.ContainsFunc(o.Servers, func(s string) bool { return strings.HasPrefix(tool, serverPrefix(s)) })
+		slices.ContainsFunc(o.Servers, func(s Server) bool { return strings.HasPrefix(tool, serverPrefix(s.Name)) })
 }
 
 func (o Options) isWithheld(tool string) bool {

@@ -19,8 +19,12 @@ const maxFile = 128 << 10
 
 var (
 	// An assignment may be commented out, as an earlier key often is.
-	assignment = regexp.MustCompile(`^[#\s\x{feff}]*(?:export\s+)?(([A-Za-z_][\w.-]*)\s*[=:]\s*(?:"([^"]*)|'([^']*)|(.*?)(?:\s+#.*)?$))`)
-	word       = regexp.MustCompile(`^[a-z]+$`)
+	assignment = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^[#\s\x{feff}]*(?:export\s+)?(([A-Za-z_][\w.-]*)\s*[=:]\s*(?:"([^"]*)|'([^']*)|(.*?)(?:\s+#.*)?$))`)
+	})
+	word = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^[a-z]+$`)
+	})
 )
 
 // A Mask knows every value that the files have had when it looked. It is safe for concurrent use.
@@ -70,7 +74,7 @@ func (m *Mask) learn(text string) {
 	}
 	for line := range strings.Lines(text) {
 		line = strings.TrimSpace(line)
-		parts := assignment.FindStringSubmatch(line)
+		parts := assignment().FindStringSubmatch(line)
 		if parts == nil || secret.Random(parts[2]) { // It is part of a value of several lines.
 			if !strings.HasPrefix(line, "#") {
 				add(strings.Trim(line, `"'`))
@@ -81,7 +85,7 @@ func (m *Mask) learn(text string) {
 		switch named := secret.Named(parts[2], value); {
 		case named && len(value) < mask.MinSecret:
 			add(parts[1])
-		case named || !word.MatchString(value): // Words such as "development" are everywhere.
+		case named || !word().MatchString(value): // Words such as "development" are everywhere.
 			add(value)
 		}
 	}

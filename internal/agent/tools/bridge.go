@@ -2,27 +2,34 @@ package tools
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net"
 	"os"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"github.com/remit/remit/internal/base/record"
 )
 
-// An agent that is a program of its own reaches its session at BridgePort, on its loopback, in lines of JSON-RPC.
+// An agent that is a program of its own reaches its session at BridgePort, on its loopback, over MCP.
 // "remit tool mcp" joins its standard streams to that, and "remit tool shell" sends one [ShellMethod].
 const (
 	BridgePort = 47102
-	// ShellMethod takes a [Call], and gives a [ShellResult]. The command is in the variable ShellScript.
+	// ShellMethod takes [ShellParams], and gives a [ShellResult]. The command is in the variable ShellScript.
 	ShellMethod = "remit/shell"
 	ShellScript = "REMIT_SCRIPT"
 )
 
+// ShellParams are a command of an agent's own shell tool.
+type ShellParams struct {
+	mcp.ParamsBase
+	Call
+}
+
 // A ShellResult is what an agent's own shell tool is to print, and its exit status.
 type ShellResult struct {
+	mcp.ResultBase
 	Text   string `json:"text"`
 	Status int    `json:"status"`
 }
@@ -42,16 +49,21 @@ func bridge(ctx context.Context, mode string) (status int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	call, _ := json.Marshal(Call{Command: os.Getenv(ShellScript), Cwd: dir}) // It holds only text.
-	if _, err := fmt.Fprintf(conn, `{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`+"\n", ShellMethod, call); err != nil {
+	client := newClient()
+	if err := mcp.AddSendingCustomMethod[*ShellParams, *ShellResult](client, ShellMethod); err != nil {
 		return 0, err
 	}
-	var response struct{ Result *ShellResult }
-	if json.NewDecoder(conn).Decode(&response) != nil || response.Result == nil {
-		return 0, errors.New("the session ended before the command did")
+	session, err := connect(ctx, client, &mcp.IOTransport{Reader: conn, Writer: conn})
+	if err != nil {
+		return 0, err
 	}
-	_, err = fmt.Println(response.Result.Text)
-	return response.Result.Status, err
+	params := &ShellParams{Call: Call{Command: os.Getenv(ShellScript), Cwd: dir}}
+	result, err := mcp.CallCustomMethod[*ShellParams, *ShellResult](ctx, session, ShellMethod, params)
+	if err != nil {
+		return 0, fmt.Errorf("the session ended before the command did: %w", err)
+	}
+	_, err = fmt.Println(result.Text)
+	return result.Status, err
 }
 
 // A Command is one that an agent's own tool has started, with no time limit but the policy's.

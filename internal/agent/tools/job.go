@@ -239,3 +239,11 @@ func (s *Set) job(ctx context.Context, input json.RawMessage) (reply, error) {
 	}
 	return r, nil
 }
+
+// offer drops what nobody has room for.
+func offer[T any](to chan T, value T) {
+	select {
+	case to <- value:
+	default:
+	}
+}

@@ -1,20 +1,24 @@
 package tools
 
 import (
+	"bufio"
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/remit/remit/internal/base/action"
 	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/base/safetext"
-	"github.com/remit/remit/internal/sandbox/egress/mask"
 )
 
 // ServerSource is the source of the decision in a server's record.
@@ -34,29 +38,8 @@ type ServerConfig struct {
 	Secrets []string
 }
 
-// A Server is the connection to an MCP server.
-type Server struct {
-	name string
-	// outbox leads to the server, so that a full pipe blocks no caller.
-	outbox chan []byte
-	// exited is closed once err is set.
-	exited chan struct{}
-	err    error
-	// started is set once it has accepted the opening request.
-	started atomic.Bool
-	secrets mask.Set
-	lastID  atomic.Int64
-
-	mu      sync.Mutex
-	waiting map[string]chan json.RawMessage
-}
-
-func newServer(name string) *Server {
-	return &Server{name: name, outbox: make(chan []byte, 16), exited: make(chan struct{}), waiting: map[string]chan json.RawMessage{}}
-}
-
 // StartServer connects to a server until the set is closed. A program gets a
-// sandbox of its own. If it cannot start, [Server.Relay] says why.
+// sandbox of its own. If it cannot start, [Server.Await] says why.
 func (s *Set) StartServer(ctx context.Context, c ServerConfig) (*Server, error) {
 	if err := s.checkServerHosts(c); err != nil {
 		return nil, fmt.Errorf("the MCP server %q: %w", c.Name, err)
@@ -65,10 +48,7 @@ func (s *Set) StartServer(ctx context.Context, c ServerConfig) (*Server, error) 
 	if err != nil {
 		return nil, err
 	}
-	server := newServer(c.Name)
-	for _, secret := range c.Secrets {
-		server.secrets.Add(secret)
-	}
+	server := newServer(c)
 	go func() {
 		defer finish()
 		if c.URL != "" {
@@ -116,24 +96,40 @@ func (s *Set) runServer(ctx context.Context, server *Server, c ServerConfig) (ca
 		<-p.Done
 	})
 	defer context.AfterFunc(ctx, stop)()
-	go server.send(p.Stdin)
-	err = server.receive(p.Stdout)
+	err = server.serveStreams(ctx, p.Stdin, p.Stdout)
 	stop()
 	s.recorded(ctx, p.Record)
 	return exitCause(p.Record, errors.Join(err, p.Err), server.secrets.Text(stderr.take(maxShown).output))
 }
 
-// StartError says why the server has not accepted a session, or is nil if it has.
-func (s *Server) StartError() error {
-	if s.started.Load() {
+// serveStreams holds the session with a program. Its error says what the program's exit does not.
+func (s *Server) serveStreams(ctx context.Context, stdin io.WriteCloser, stdout io.Reader) error {
+	messages, w := io.Pipe()
+	go func() { w.CloseWithError(copyMessages(w, stdout)) }()
+	err := s.start(ctx, &mcp.IOTransport{Reader: messages, Writer: stdin, MaxLineLength: -1})
+	if err == nil {
+		err = s.session.Wait()
+	}
+	if err == nil || isHangUp(err) {
 		return nil
 	}
-	select {
-	case <-s.exited:
-		return fmt.Errorf("an MCP server failed to start: %w", s.err)
-	default:
-		return fmt.Errorf("the MCP server %q failed to start: it refused the first request, or did not answer it", s.name)
+	return errors.New(s.explain(err))
+}
+
+// copyMessages leaves out the log lines that some servers print, at which the SDK would hang up.
+func copyMessages(to io.Writer, from io.Reader) error {
+	lines := bufio.NewScanner(from)
+	lines.Buffer(nil, maxMessage)
+	for lines.Scan() {
+		line := bytes.TrimSpace(lines.Bytes())
+		if _, err := jsonrpc.DecodeMessage(line); err == nil && json.Valid(line) {
+			_, _ = fmt.Fprintf(to, "%s\n", line) // After the session, the program's last output must not block it.
+		}
 	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return fmt.Errorf("it sent a line of over %d MiB", maxMessage>>20)
+	}
+	return lines.Err()
 }
 
 func exitCause(rec *record.Record, err error, stderr string) string {
@@ -153,9 +149,4 @@ func exitCause(rec *record.Record, err error, stderr string) string {
 		cause += "; its last output: " + stderr[max(0, len(stderr)-maxStderr):]
 	}
 	return safetext.Line(cause)
-}
-
-func (s *Server) markExited(cause string) {
-	s.err = fmt.Errorf("the MCP server %q has ended: %s", s.name, cause)
-	close(s.exited)
 }

@@ -1,7 +1,7 @@
 // Package mcpserver offers the gate and an agent as MCP tools. Call [Serve].
 //
-// Only remitd links it, as the SDK's initialisation would slow the start of
-// every command. remit mcp hands over to that program.
+// Only remitd links it, as its agent's exporter of traces would slow the
+// start of every command. remit mcp hands over to that program.
 package mcpserver
 
 import (

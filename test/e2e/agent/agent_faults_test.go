@@ -142,11 +142,12 @@ func TestAgentFaultInTheCLI(t *testing.T) {
 answer() { read -r _; echo '{"type":"control_response","response":{"subtype":"success","request_id":"'$1'","response":'$2'}}'; }
 request() { echo '{"type":"control_request","request_id":"r","request":'"$1"'}'; }
 answer initialize {}; answer get_settings '{"effective":{"permissions":{"ask":["*"]}}}'; read -r _
+request '{"subtype":"mcp_message","server_name":"remit","message":{"jsonrpc":"2.0","id":0,"method":"initialize","params":{}}}'; read -r _
 setsid sleep 600 &
 touch unfinished 2>/dev/null
 ` + askModel + " >/dev/null\n"
 		asks  = `request '{"subtype":"can_use_tool","tool_use_id":"t","tool_name":"mcp__remit__bash","input":{"command":"%[1]s"}}'; read -r _; `
-		calls = `request '{"subtype":"mcp_message","server_name":"remit","message":{"id":1,"method":"tools/call","params":{"name":"bash",` +
+		calls = `request '{"subtype":"mcp_message","server_name":"remit","message":{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"bash",` +
 			`"arguments":{"command":"%[1]s"},"_meta":{"claudecode/toolUseId":"t"}}}}'; `
 	)
 	for _, c := range []struct {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/remit/remit/internal/base/repourl"
@@ -37,7 +38,7 @@ func (s *store) fillSubmodules(ctx context.Context, at checkout, entries []entry
 		if !e.isSubmodule() {
 			continue
 		}
-		sub := checkout{dir: filepath.Join(at.dir, e.path), commit: e.object, trusted: e.object, path: path.Join(at.path, e.path), depth: at.depth + 1}
+		sub := checkout{dir: filepath.Join(at.dir, e.path), commit: e.object, path: path.Join(at.path, e.path), depth: at.depth + 1}
 		err := s.fetchSubmodule(ctx, at, &sub, e.path)
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
@@ -54,7 +55,7 @@ func (s *store) fillSubmodules(ctx context.Context, at checkout, entries []entry
 	return gaps, nil
 }
 
-// fetchSubmodule brings the commit of the submodule at dir into the store, and sets its repository.
+// fetchSubmodule brings the commits of the submodule at dir into the store, and sets its repository and the commit to trust.
 func (s *store) fetchSubmodule(ctx context.Context, at checkout, sub *checkout, dir string) error {
 	settings, err := s.submoduleSettings(ctx, at.trusted, dir)
 	switch {
@@ -67,11 +68,16 @@ func (s *store) fetchSubmodule(ctx context.Context, at checkout, sub *checkout, 
 	case settings["update"] == "none":
 		return errors.New(".gitmodules says update = none")
 	}
-	sub.url = resolveURL(at.url, settings["url"])
+	// An agent can point a submodule at any commit, even at one of its own.
+	trusted, err := s.git(ctx, "rev-parse", "--verify", at.trusted+":"+dir)
+	if err != nil {
+		return err
+	}
+	sub.url, sub.trusted = resolveURL(at.url, settings["url"]), trusted
 	// A local source's own copy needs no network, and has the commits that were never pushed.
 	if repourl.IsLocal(at.repo) {
 		sub.repo = filepath.Join(at.repo, dir)
-		if _, err := os.Stat(filepath.Join(sub.repo, ".git")); err == nil && s.fetch(ctx, sub.repo, sub.commit) == nil {
+		if _, err := os.Stat(filepath.Join(sub.repo, ".git")); err == nil && s.fetchCommits(ctx, *sub) == nil {
 			return nil
 		}
 	}
@@ -81,10 +87,21 @@ func (s *store) fetchSubmodule(ctx context.Context, at checkout, sub *checkout, 
 	if repourl.IsLocal(sub.repo) && !repourl.IsLocal(at.url) {
 		return errors.New("a repository from the network may not name a folder of this machine")
 	}
-	if whole, err := s.succeeds(ctx, "rev-list", "--quiet", "--objects", sub.commit); whole || err != nil {
-		return err
+	return s.fetchCommits(ctx, *sub)
+}
+
+// fetchCommits fetches those of a submodule's two commits that the store lacks.
+func (s *store) fetchCommits(ctx context.Context, sub checkout) error {
+	for _, commit := range slices.Compact([]string{sub.trusted, sub.commit}) {
+		whole, err := s.succeeds(ctx, "rev-list", "--quiet", "--objects", commit)
+		if err == nil && !whole {
+			err = s.fetch(ctx, sub.repo, commit)
+		}
+		if err != nil {
+			return err
+		}
 	}
-	return s.fetch(ctx, sub.repo, sub.commit)
+	return nil
 }
 
 // submoduleSettings returns what a commit's .gitmodules says of the submodule at a path.

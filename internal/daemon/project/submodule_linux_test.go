@@ -1,6 +1,7 @@
 package project
 
 import (
+	"os"
 	"strings"
 	"testing"
 )
@@ -34,6 +35,31 @@ func TestOnlyTheBaseSaysWhereASubmoduleIs(t *testing.T) {
 		at.dir, at.url, at.commit = t.TempDir(), at.repo, c.Head
 		if gaps, err := store.fillRepository(t.Context(), at, nil); err != nil || len(gaps) != 1 || !strings.Contains(gaps[0], want) {
 			t.Errorf("the gaps are %q, want %q: %v", gaps, want, err)
+		}
+	}
+}
+
+func TestASubmoduleThatTheAgentMovedNamesNoOther(t *testing.T) {
+	s := newSite(t)
+	s.base = s.sh(`for name in lib private; do git init -q $name; git -C $name commit -q --allow-empty -m $name; done
+cd source; git -c protocol.file.allow=always submodule -q add "$ROOT/lib" lib; git commit -qm lib; git -C ../work pull -q; git rev-parse HEAD`)
+	c := s.work(`git -c protocol.file.allow=always submodule -q add "$ROOT/private" private; git commit -qm own
+git update-index --cacheinfo "160000,$(git rev-parse HEAD),lib"`)
+	s.fetch()
+	dir, err := s.CheckoutFresh(t.Context(), "p1", s.src, c)
+	s.check(err)
+	if got := s.sh("cd " + dir + "/lib; cat a; ls -A private"); got != "one" {
+		t.Errorf("the submodule holds %q", got)
+	}
+}
+
+func TestTheTokenServesTheForgesSSHURLs(t *testing.T) {
+	s := newSite(t)
+	s.Site, s.Token = "https://example.test:3000/git", "dummy"
+	s.check(s.Dirs.Ensure())
+	for link, want := range map[string]string{"git@example.test:a/b": s.Site + "/a/b", "ssh://git@example.test/a/b": s.Site + "/a/b", "git@other.test:a/b": "git@other.test:a/b"} {
+		if got, err := s.asUser(t.Context(), os.DevNull, "ls-remote", "--get-url", link); err != nil || got != want+"\n" {
+			t.Errorf("%s is read as %q: %v", link, got, err)
 		}
 	}
 }

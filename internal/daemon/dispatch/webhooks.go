@@ -1,7 +1,9 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"net/url"
 	"slices"
@@ -85,10 +87,13 @@ func notify(tx *store.Tx, t *store.Task, kind api.NoticeType) error {
 		}
 		data.PullRequest = p.PullRequest
 	}
+	notice, err := json.Marshal(api.Notice{Type: kind, Timestamp: now(), Data: data})
+	if err != nil {
+		return err
+	}
 	hooks, err := tx.Webhooks()
 	for _, hook := range hooks {
 		if err == nil && (len(hook.Events) == 0 || slices.Contains(hook.Events, kind)) {
-			notice := api.Notice{Type: kind, Timestamp: now(), Data: data}
 			err = tx.EnqueueNotice(store.NoticeJob{ID: "msg_" + record.NewID(), Webhook: hook.ID, Notice: notice})
 		}
 	}
@@ -100,10 +105,12 @@ func (d *Dispatcher) sendNotice(ctx context.Context, job store.NoticeJob) error 
 	hook, err := d.db.Read(ctx).Webhook(job.Webhook)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil
-	} else if err != nil {
+	}
+	var notice api.Notice
+	if err = cmp.Or(err, json.Unmarshal(job.Notice, &notice)); err != nil {
 		return err
 	}
-	why, failure := "", webhook.Send(ctx, hook, job.ID, job.Notice, d.config.PageURL)
+	why, failure := "", webhook.Send(ctx, hook, job.ID, notice, d.config.PageURL)
 	if failure != nil {
 		why = failure.Error()
 		d.log.Warn("a webhook's delivery failed", "webhook", hook.ID, "error", why)

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"encoding/json"
 	"time"
 
 	"github.com/riverqueue/river"
@@ -30,8 +29,9 @@ func (tx *Tx) DeleteRepo(id string) error { return tx.exec(`DELETE FROM repos WH
 
 // An EventJob is a forge's event that could not be dealt with when it came.
 type EventJob struct {
-	Repo  string          `json:"repo"`
-	Event json.RawMessage `json:"event"`
+	Repo string `json:"repo"`
+	// Event is JSON. See [NoticeJob].
+	Event []byte `json:"event"`
 }
 
 // Kind implements [river.JobArgs].

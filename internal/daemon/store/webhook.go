@@ -39,9 +39,10 @@ func (tx *Tx) DeleteWebhook(id string) error {
 
 // A NoticeJob is one notice on its way to one webhook.
 type NoticeJob struct {
-	ID      string     `json:"id"`
-	Webhook string     `json:"webhook"`
-	Notice  api.Notice `json:"notice"`
+	ID      string `json:"id"`
+	Webhook string `json:"webhook"`
+	// Notice is JSON. As bytes it may hold a NUL, which PostgreSQL refuses in a job's text.
+	Notice []byte `json:"notice"`
 }
 
 // Kind implements [river.JobArgs].

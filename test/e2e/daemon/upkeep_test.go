@@ -50,8 +50,8 @@ func TestWebhooksAreSignedAndRetried(t *testing.T) {
 		f.WantTexts("the list", f.Succeed("webhook", "list", "--json"), "/chat", "!whsec_")
 
 		d.putAsker()
-		d.putScript("broken", "false")
-		d.submit("broken", "Fail")
+		d.putScript("broken", `printf "a\0b" >&2; false`) // No jsonb of PostgreSQL takes a NUL.
+		f.wantRuns(d.await(d.submit("broken", "Fail"), api.Failed), "attempt failed")
 		out := f.Remit("task", "create", "--agent=asker", "--unattended", "Tell <!channel> @all")
 		f.WantSaid(out, 3, "needs a person")
 		id, _, _ := strings.Cut(out.Stdout, "\n")

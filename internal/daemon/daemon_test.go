@@ -50,7 +50,7 @@ func TestTheFlagOverridesTheVariable(t *testing.T) {
 }
 
 func TestTheNamesThatTheDaemonAnswersTo(t *testing.T) {
-	args := strings.Fields("--listen a.example.test:7420 --allow-host b.example.test --allow-host c.example.test")
+	args := strings.Fields("--allow-host a.example.test --listen b.example.test:7420 --public-url https://c.example.test:8443/")
 	o, err := parseFlags(args, func(string) string { return "" }, io.Discard)
 	if want := []string{"a.example.test", "b.example.test", "c.example.test"}; err != nil || !slices.Equal(o.hosts(), want) {
 		t.Errorf("got %q, %v; want %q", o.hosts(), err, want)

@@ -6,6 +6,7 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -133,10 +134,14 @@ func isNoHostName(name string) bool {
 
 // hosts returns the names that the daemon answers to.
 func (o options) hosts() []string {
+	names := slices.Clone(o.allowHosts)
 	if name, _, err := net.SplitHostPort(o.address); err == nil && name != "" {
-		return append([]string{name}, o.allowHosts...)
+		names = append(names, name)
 	}
-	return o.allowHosts
+	if page, err := url.Parse(o.publicURL); err == nil && page.Host != "" {
+		names = append(names, page.Hostname())
+	}
+	return names
 }
 
 func mayHoldPassword(text string) bool {

@@ -95,7 +95,7 @@ func pruneTasks(ctx context.Context, w io.Writer, url string, p api.Prune) error
 	}
 	linef(w, "%s %s", removed(p), counted(pruned.Removed, "task"))
 	if pruned.Kept > 0 {
-		linef(w, "kept %s, for a later task in the tree, work that was never exported, or a grant in force", counted(pruned.Kept, "old task"))
+		linef(w, "kept %s, for a later task in the tree, work that was never exported, an open pull request, or a grant in force", counted(pruned.Kept, "old task"))
 	}
 	return nil
 }

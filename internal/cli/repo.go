@@ -37,7 +37,7 @@ func repoConnectCommand() *cobra.Command {
 
 func printConnected(w io.Writer, repo api.Repo) {
 	linef(w, "repository %s is connected as %s", repo.ID, repo.Account)
-	linef(w, "Give it a webhook of JSON, for issues, their labels, comments and pull requests:")
+	linef(w, "Give it a webhook of JSON, for issues, their labels, comments, pull requests and reviews:")
 	printField(w, "URL", repo.EventsURL)
 	printField(w, "secret", repo.Secret)
 }

@@ -11,5 +11,5 @@ type Prune struct {
 // Pruned counts tasks that had ended by then.
 type Pruned struct {
 	Removed int `json:"removed"`
-	Kept    int `json:"kept" doc:"Those in a tree that has a later task, work that was never exported, or a grant in force."`
+	Kept    int `json:"kept" doc:"Those in a tree that has a later task, work that was never exported, an open pull request, or a grant in force."`
 }

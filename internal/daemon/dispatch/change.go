@@ -80,8 +80,8 @@ func setState(tx *store.Tx, c Caller, t *store.Task, to api.State) error {
 		return forbidden("no agent can set a task done: remit does, once the work has passed its checks and its review")
 	case c.run != nil && (to != api.Cancelled || t.ID == c.run.task.ID):
 		return forbidden("an agent can only cancel the tasks below its own: to end your own, stop and give your result")
-	case to == api.Cancelled && t.State == api.Failed && t.Parent != "":
-		// This says that its work is not needed, so that its failure no longer fails its parent.
+	case to == api.Cancelled && t.State == api.Failed:
+		// This says that its work is not needed, so that it neither fails its parent nor holds its key.
 		t.StoppedByPerson = c.run == nil
 		if err := move(tx, t, api.Cancelled, clip("cancelled by "+c.Name+" after it had failed: "+t.Reason, maxReason)); err != nil {
 			return err

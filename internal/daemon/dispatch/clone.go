@@ -222,7 +222,23 @@ func (d *Dispatcher) removeClone(ctx context.Context, id string) error {
 	if is, err := needless(); err != nil || !is {
 		return err
 	}
+	if err := d.db.Write(ctx, func(tx *store.Tx) error { return dropIdleSeed(tx, id) }); err != nil {
+		return err
+	}
 	return d.clones.RemoveIf(id, needless) // A run may have begun meanwhile.
+}
+
+// dropIdleSeed keeps a daily check, which changes nothing, from leaving a copy of its repository for each day.
+func dropIdleSeed(tx *store.Tx, id string) error {
+	p, err := tx.Project(id)
+	if err != nil || p.Removed || p.Head != p.Base || len(p.SideWork) > 0 {
+		return err
+	}
+	t, err := tx.Task(p.Task)
+	if err != nil || t.Schedule == "" {
+		return err
+	}
+	return tx.Detach(t.ID, seedFile)
 }
 
 // cloneIsNeedless reports whether a project was removed, or is done and all exported, so that the

@@ -30,12 +30,22 @@ func propose(tx *store.Tx, t *store.Task) error {
 		return err
 	}
 	p, err := tx.Project(t.Project)
-	if err != nil || !def.PullRequest || p.PullRequest == nil && p.Head == p.Base {
+	if err != nil || !def.PullRequest {
+		return err
+	}
+	if changed, err := changesFiles(tx.View, t); err != nil || !changed && p.PullRequest == nil {
 		return err
 	}
 	p.PullRequest = cmp.Or(p.PullRequest, &api.PullRequest{State: api.PullRequestPending})
 	p.PullRequest.Waiting, p.Sync.At, p.Sync.Failures = p.Head, now(), 0
 	return tx.SaveProject(p)
+}
+
+// changesFiles is false for work that has commits and no diff, too.
+func changesFiles(v store.View, t *store.Task) (bool, error) {
+	var work api.Work
+	err := v.LoadJSON(t.ID, workFile, &work)
+	return work.FilesChanged > 0, err
 }
 
 // startSyncs claims the projects whose pull requests are due, and sees to each in the background.
@@ -180,7 +190,7 @@ func listBlocked(records []*record.Record, gaps []string) []string {
 // saveSync notes what a try came to, tells of it, and sets the time of the next.
 func saveSync(tx *store.Tx, claimed *store.Project, found *forge.PullRequest, updated bool, failure error) error {
 	p, err := tx.Project(claimed.ID)
-	if err != nil || p.Removed {
+	if err != nil || p.Removed || p.PullRequest == nil {
 		return err
 	}
 	before, pr := *p.PullRequest, p.PullRequest
@@ -188,6 +198,11 @@ func saveSync(tx *store.Tx, claimed *store.Project, found *forge.PullRequest, up
 	if found != nil {
 		pr.Number, pr.URL, pr.State = found.Number, found.URL, found.State
 		if err := claimThread(tx, p, found.Number); err != nil {
+			return err
+		}
+	}
+	if pr.State == api.PullRequestMerged && pr.Waiting == "" { // It takes no follow-up, and the source has its base.
+		if err := tx.Detach(p.Task, seedFile); err != nil {
 			return err
 		}
 	}

@@ -17,11 +17,19 @@ func (e duplicateError) Error() string { return "the task " + e.of.ID + " has th
 // isOpen reports whether a task's matter is unsettled. One that failed is, until it is cancelled.
 func isOpen(v store.View, t *store.Task) (bool, error) {
 	unfinished := t.State != api.Done && t.State != api.Cancelled
-	if unfinished || t.Project == "" {
+	if t.Project == "" {
 		return unfinished, nil
 	}
 	p, err := v.Project(t.Project)
-	return err == nil && !p.Removed && (p.PullRequest.Unsettled() || t.State == api.Done && describe(p, t).Unexported), err
+	switch {
+	case err != nil || p.Removed:
+		return false, err
+	case unfinished || p.PullRequest.Unsettled():
+		return true, nil
+	case t.State == api.Done && describe(p, t).Unexported:
+		return changesFiles(v, t)
+	}
+	return false, nil
 }
 
 // claimKey gives a new task its key, or fails with a [duplicateError]. A key

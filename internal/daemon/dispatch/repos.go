@@ -51,6 +51,8 @@ func checkRepo(v store.View, n api.NewRepo) (_ api.NewRepo, err error) {
 	}
 	n.TokenVariable = cmp.Or(n.TokenVariable, api.ForgeTokenVariable)
 	switch {
+	case n.Forge == "":
+		return n, invalid("only github.com is known by its URL: give the forge as github, gitea or forgejo")
 	case !slices.Contains([]api.Forge{api.GitHub, api.Gitea, api.Forgejo}, n.Forge):
 		return n, invalid("forge is %.40q: use github, gitea or forgejo", n.Forge)
 	case !strings.HasPrefix(n.TokenVariable, api.ForgeTokenVariable): // It may be the token itself, so it is not repeated.

@@ -107,3 +107,16 @@ func TestSecondDayFilesNoDuplicate(t *testing.T) {
 		t.Errorf("after the repair it filed %+v, after this prompt:\n%s", later, prompt)
 	}
 }
+
+func TestAFailedTaskHoldsItsKeyUntilItIsCancelled(t *testing.T) {
+	f := newFixture(t)
+	keyed := api.NewTask{Agent: "coder", Key: "total"}
+	first := f.submitAs(f.admin, keyed)
+	r := f.begin(first)
+	f.must(r.finish(result{err: os.ErrNotExist}, r.concludeAttempt))
+	held := f.submitAs(f.admin, keyed)
+	f.must(f.setState(first, api.Cancelled))
+	if next := f.submitAs(f.admin, keyed); held != first || next == first {
+		t.Errorf("after %s came %s, and then %s", first, held, next)
+	}
+}

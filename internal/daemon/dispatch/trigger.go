@@ -136,20 +136,21 @@ func (d *Dispatcher) trigger(ctx context.Context, repo api.Repo, e forge.Event) 
 	return delivery, reply, err
 }
 
-// startOrFollowUp keeps an issue to one open project. It changes nothing if it refuses.
+// startOrFollowUp keeps an issue to one project that is under way or has an open pull request. It changes nothing if it refuses.
 func startOrFollowUp(tx *store.Tx, c Caller, repo api.Repo, e forge.Event, checked *draft, refusal error) (t *store.Task, outcome string, err error) {
 	p, err := projectOfThread(tx.View, repo.URL, e.Number)
 	open := false
 	if p != nil {
-		if t, err = tx.Task(p.Task); err == nil {
-			open, err = isOpen(tx.View, t)
-		}
+		t, err = tx.Task(p.Task)
+		open = err == nil && (p.PullRequest.Unsettled() || p.PullRequest == nil && !t.State.Ended())
 	}
 	switch {
 	case err != nil:
 		return nil, "", err
 	case p == nil && e.OnPullRequest:
 		return nil, "", conflict("this pull request is not that of one of its projects: give the command in an issue")
+	case e.OnPullRequest && e.Closed:
+		return nil, "", conflict("this pull request is closed: reopen it, or give the command in an issue")
 	case open && e.Kind == forge.Labelled:
 		return t, "repeated", nil
 	case open || e.OnPullRequest:

@@ -39,12 +39,13 @@ type Event struct {
 	Title         string `json:"title"`
 	Body          string `json:"body"`
 	OnPullRequest bool   `json:"on_pull_request"`
+	Closed        bool   `json:"closed"`
 	// Request is what follows the command, and Path the file that a review's comment is on.
 	Request string `json:"request"`
 	Path    string `json:"path"`
 }
 
-// A payload has the fields that both forges send, but for the label that was added.
+// A payload has the fields of both forges.
 type payload struct {
 	Action     string
 	Sender     struct{ Login string }
@@ -53,14 +54,19 @@ type payload struct {
 	}
 	Issue       *subject
 	PullRequest *subject `json:"pull_request"`
-	Comment     *struct {
-		URL        string `json:"html_url"`
-		Body, Path string
+	Comment     *comment
+	Review      *comment
+	Label       *label
+	Changes     *struct {
+		Added   []label `json:"added_labels"`
+		Removed []label `json:"removed_labels"`
 	}
-	Label   *label
-	Changes *struct {
-		Added []label `json:"added_labels"`
-	}
+}
+
+// A comment is also the summary of a review, whose text Gitea calls its content.
+type comment struct {
+	URL                 string `json:"html_url"`
+	Body, Content, Path string
 }
 
 type subject struct {
@@ -90,34 +96,41 @@ func ReadEvent(repo api.Repo, signature string, body []byte) (Event, error) {
 	e := Event{
 		ID: fmt.Sprintf("%x", sha256.Sum256(body)), Sender: p.Sender.Login,
 		Number: on.Number, Title: on.Title, Body: on.Body, OnPullRequest: p.PullRequest != nil || on.PullRequest != nil,
+		Closed: on.State == "closed",
 	}
-	isOurs := func(l label) bool { return strings.EqualFold(l.Name, repo.Label) }
-	switch {
-	case p.Comment != nil:
-		request, found := strings.CutPrefix(strings.TrimSpace(p.Comment.Body), Command)
+	switch said := cmp.Or(p.Comment, p.Review); {
+	case said != nil:
+		request, found := strings.CutPrefix(strings.TrimSpace(cmp.Or(said.Body, said.Content)), Command)
 		e.Request = strings.TrimLeftFunc(request, unicode.IsSpace)
-		if p.Action == "created" && found && (request == "" || request != e.Request) {
-			e.Kind, e.ID, e.Path = Commanded, cmp.Or(p.Comment.URL, e.ID), p.Comment.Path
+		isNew := p.Action == "created" || p.Action == "submitted" || p.Action == "reviewed"
+		if isNew && found && (request == "" || request != e.Request) {
+			e.Kind, e.ID, e.Path = Commanded, cmp.Or(said.URL, e.ID), said.Path
 		}
 	case e.OnPullRequest:
 		if p.Action == "closed" || p.Action == "reopened" {
 			e.Kind = StateChanged
 		}
-	case on.State == "open" && slices.ContainsFunc(p.addedLabels(repo.Forge), isOurs):
+	case !e.Closed && p.addsLabel(repo):
 		e.Kind = Labelled
+		if p.Action != "labeled" && p.Changes == nil {
+			e.ID = fmt.Sprint("the label of ", e.Number) // Or each other label would start the work again.
+		}
 	}
 	return e, nil
 }
 
-// addedLabels returns the labels that an issue has just got, or all of them from a forge that does not say which.
-func (p payload) addedLabels(kind api.Forge) []label {
+// addsLabel reports whether an issue has just got the repository's label, or has it on a forge that does not say which is new.
+func (p payload) addsLabel(repo api.Repo) bool {
+	in := func(labels ...label) bool {
+		return slices.ContainsFunc(labels, func(l label) bool { return strings.EqualFold(l.Name, repo.Label) })
+	}
 	switch {
 	case p.Action == "labeled" && p.Label != nil:
-		return []label{*p.Label}
+		return in(*p.Label)
 	case p.Action == "label_updated" && p.Changes != nil:
-		return p.Changes.Added
-	case p.Action == "label_updated", p.Action == "opened" && kind != api.GitHub: // GitHub sends labeled as well.
-		return p.Issue.Labels
+		return in(p.Changes.Added...) && !in(p.Changes.Removed...) // When all are replaced, one that stays is in both.
+	case p.Action == "label_updated", p.Action == "opened" && repo.Forge != api.GitHub: // GitHub sends labeled as well.
+		return in(p.Issue.Labels...)
 	}
-	return nil
+	return false
 }

@@ -4,6 +4,8 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -39,6 +41,10 @@ func TestReadEvent(t *testing.T) {
 		{api.GitHub, `"action": "reopened", "pull_request": {}`, StateChanged, ""},
 		{api.Gitea, `"action": "opened", ` + issue, Labelled, ""},
 		{api.Gitea, `"action": "label_updated", "changes": {"added_labels": [{"name": "bug"}]}, ` + issue, "", ""},
+		{api.Gitea, `"action": "label_updated", "changes": {"added_labels": [{"name": "remit"}], "removed_labels": [{"name": "remit"}]}, ` + issue, "", ""},
+		{api.GitHub, `"action": "submitted", "pull_request": {}, "review": {"body": "/remit Rename it"}`, Commanded, "Rename it"},
+		{api.GitHub, `"action": "dismissed", "pull_request": {}, "review": {"body": "/remit Rename it"}`, "", ""},
+		{api.Gitea, `"action": "reviewed", "pull_request": {}, "review": {"content": "/remit Rename it"}`, Commanded, "Rename it"},
 		{api.Forgejo, `"action": "label_updated", ` + issue, Labelled, ""},
 		{api.Gitea, comment(" /remit\r\nAdd a test\r\n"), Commanded, "Add a test"},
 		{api.Gitea, comment("/remit"), Commanded, ""},
@@ -50,6 +56,42 @@ func TestReadEvent(t *testing.T) {
 		body := `{"repository": {"full_name": "acme/shop"}, ` + c.fields + "}"
 		if e, err := ReadEvent(repo, sign("key", body), []byte(body)); err != nil || e.Kind != c.want || c.want != "" && e.Request != c.request {
 			t.Errorf("%s gives %+v, %v", c.fields, e, err)
+		}
+	}
+}
+
+func TestALabelThatMayBeOldCountsOnce(t *testing.T) {
+	ids := map[string]bool{}
+	for _, other := range []string{"bug", "urgent"} {
+		body := `{"repository": {"full_name": "acme/shop"}, "action": "label_updated", "issue": {"labels": [{"name": "remit"}, {"name": "` + other + `"}]}}`
+		e, _ := ReadEvent(api.Repo{NewRepo: api.NewRepo{URL: "https://example.test/acme/shop", Label: "remit"}, Secret: "key"}, sign("key", body), []byte(body))
+		ids[e.ID] = true
+	}
+	if len(ids) != 1 || ids[""] {
+		t.Errorf("the events are %v", ids)
+	}
+}
+
+func TestATeamThatWritesOnlyIssuesCannotPush(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch path := r.URL.Path; {
+		case strings.HasSuffix(path, "/permission"):
+			fmt.Fprint(w, `{"permission": "write"}`)
+		case strings.HasSuffix(path, "/teams"):
+			fmt.Fprint(w, `[{"id": 1, "permission": "write", "units_map": {"repo.issues": "write"}}, {"id": 2, "units_map": {"repo.code": "write"}}]`)
+		case strings.HasSuffix(path, "/collaborators/direct"):
+			w.WriteHeader(http.StatusNoContent)
+		case strings.HasSuffix(path, "/1/members/helper"), strings.HasSuffix(path, "/2/members/coder"):
+			fmt.Fprint(w, `{}`)
+		default:
+			http.NotFound(w, r)
+		}
+	}))
+	defer server.Close()
+	client := giteaClient{endpoint{address{server.URL, "acme", "shop"}, "dummy"}}
+	for login, want := range map[string]bool{"direct": true, "coder": true, "helper": false} {
+		if got, err := client.MayWrite(t.Context(), login); got != want || err != nil {
+			t.Errorf("%s may write: %v, %v", login, got, err)
 		}
 	}
 }

@@ -51,10 +51,19 @@ func (g giteaClient) MayWrite(ctx context.Context, login string) (bool, error) {
 		found, reply, err := c.CollaboratorPermission(g.owner, g.name, login)
 		return orNone(found, reply, err, http.StatusNotFound)
 	})
-	if err != nil || found == nil || writes(found.Permission) {
-		return err == nil && found != nil, err
+	if err != nil || found == nil {
+		return false, err
 	}
-	// That answer leaves out a team's access to the code. Only its members may ask who is in a team.
+	if found.Permission == gitea.AccessModeWrite {
+		// Forgejo and older Giteas also say so of a team that can only write issues.
+		direct, err := call(ctx, g, action, func(c *gitea.Client) (bool, *gitea.Response, error) { return c.IsCollaborator(g.owner, g.name, login) })
+		if err != nil || direct {
+			return direct, err
+		}
+	} else if writes(found.Permission) {
+		return true, nil
+	}
+	// Only a team's members may ask who is in it.
 	teams, err := call(ctx, g, action, func(c *gitea.Client) ([]*gitea.Team, *gitea.Response, error) {
 		teams, reply, err := c.GetRepoTeams(g.owner, g.name)
 		return orNone(teams, reply, err, http.StatusMethodNotAllowed) // A person's repository has none.

@@ -108,6 +108,13 @@ func TestPullRequestOnGitHub(t *testing.T) {
 		d.awaitPullRequest(p.ID, api.PullRequestMerged)
 		f.WantIn(d.deliver(repo, "maria", commentOn(100, 3, "/remit more")), "refused", "is merged")
 
+		undone := []string{"project", "create", "--agent=fixer", "--unless-open=undone", g.repo, shellTask("git commit -q --allow-empty -m nothing")}
+		empty := e2e.PrintedJSON[api.Project](f.Fixture, undone...)
+		d.await(empty.Task, api.Done)
+		if next := e2e.PrintedJSON[api.Project](f.Fixture, undone...); next.Duplicate || d.project(empty.ID).PullRequest != nil {
+			f.Errorf("commits that change nothing hold their key, or have the pull request %+v", d.project(empty.ID).PullRequest)
+		}
+
 		submitter := d.as(e2e.Must(d.client.AddToken(f.Context(), api.NewToken{Name: "form", Role: api.Submitter}))(f))
 		d.putScript("looker", "true")
 		f.wantProblem(e2e.Refusal(submitter.AddProject(f.Context(), api.NewProject{Repo: f.Workspace, Agent: "looker", Prompt: "look"}, "")), http.StatusForbidden)

@@ -77,7 +77,7 @@ function runningNow(commands) {
 
 function controls(detail) {
   const route = path`tasks/${detail.id}`;
-  const isOver = atRest(detail) && detail.state !== "needs_human";
+  const isOver = ["done", "cancelled"].includes(detail.state);
   return h("div.actions",
     atRest(detail) && !isRemoved(detail) && action("retry", detail.state === "done" ? "Run again" : "Retry", () => sendOnce("PATCH", route, { state: "queued" })),
     !isOver && action("cancel", "Cancel task", () => confirm("Cancel this task, and every task below it?") && send("PATCH", route, { state: "cancelled" }), "danger"));

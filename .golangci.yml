@@ -18,5 +18,5 @@ issues:
   max-issues-per-linter: 0
   max-same-issues: 0
 run:
-  build-tags: [tools]
+  build-tags: [record, tools]
   allow-parallel-runners: true

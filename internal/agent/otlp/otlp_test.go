@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -121,16 +122,17 @@ func TestFailingCollectorWarnsOnce(t *testing.T) {
 	for want, handler := range map[string]http.HandlerFunc{
 		"401": func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) },
 		"307": http.RedirectHandler(elsewhere.URL, http.StatusTemporaryRedirect).ServeHTTP,
-		"deadline": func(_ http.ResponseWriter, r *http.Request) {
+		// The export's time-out and the shutdown's end together.
+		"timeout|deadline": func(_ http.ResponseWriter, r *http.Request) {
 			_, _ = io.Copy(io.Discard, r.Body) // Only then does the server notice the client leave.
 			<-r.Context().Done()
 		},
 	} {
 		t.Run(want, func(t *testing.T) {
-			if want == "deadline" {
+			if want == "timeout|deadline" {
 				t.Setenv(otlp+"TIMEOUT", "50")
 			}
-			if warnings := export(t, 2, serve(t, handler), "OTEL_BSP_MAX_EXPORT_BATCH_SIZE=1"); len(warnings) != 1 || !strings.Contains(warnings[0], want) {
+			if warnings := export(t, 2, serve(t, handler), "OTEL_BSP_MAX_EXPORT_BATCH_SIZE=1"); len(warnings) != 1 || !regexp.MustCompile(want).MatchString(warnings[0]) {
 				t.Errorf("got %q, want one warning with %q", warnings, want)
 			}
 		})

@@ -32,6 +32,7 @@ func (c *commandRuntime) ask(ctx context.Context, prompt string) (answer, error)
 		prompt = c.task + "\n\n" + prompt
 	}
 	setup := c.withGateway(c.setup)
+	setup.Alone = setup.Alone && c.def.Setup == "" // The script is the session's only command, and needs the setup's services.
 	setup.Env = slices.Concat(setup.Env, []string{"REMIT_INSTRUCTIONS=" + c.def.Instructions, "REMIT_MODEL=" + c.def.Model})
 	stdout, stderr := &tail{max: maxResult}, &tail{max: maxShown}
 	rec, err := c.gate.Run(ctx, action.FromScript(c.def.Command), gate.Streams{

@@ -78,6 +78,7 @@ func TestProjectIsVerifiedOnWhatItExports(t *testing.T) {
 	f.Write(f.Workspace+"/remit.yaml", fmt.Sprintf("version: 1\nsandbox: {write: [%s]}\n", f.Outside))
 	f.makeSource()
 	f.Succeed("policy", "trust")
+	f.ScriptModel(nil) // A script that has the gateway must reach the service too.
 	d := f.startDaemon("")
 	// The service answers with the folder in which it was started, once it has tried the setup's host.
 	setup := fmt.Sprintf(`curl -s %s >deps; echo "$GREETING" >>%s/setups; echo x >>~/.cache/warm

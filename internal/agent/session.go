@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path"
 	"path/filepath"
@@ -163,6 +164,9 @@ func (s *session) run(ctx context.Context, prompt string) *Report {
 	s.stopServices()
 	if ctx.Err() != nil && err != nil {
 		err = context.Cause(ctx)
+		if errors.Is(err, io.EOF) {
+			err = context.Canceled // The parent has closed the connection on which it called.
+		}
 	}
 	if s.account != nil {
 		s.account.Close()

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io"
 	"slices"
 	"sync"
 
@@ -19,7 +18,8 @@ const maxResult = 500_000
 
 // A channel is the transport of one MCP server. The CLI wraps each message in a control request, whose response carries the answer.
 type channel struct {
-	ended    <-chan struct{}
+	// ctx is the client's.
+	ctx      context.Context
 	messages chan jsonrpc.Message
 	// waiting maps a call's ID to the channel for its answer.
 	waiting sync.Map
@@ -29,7 +29,7 @@ type channel struct {
 func (c *Client) serve() error {
 	servers := append([]Server{{hostServer, toolserver.New(hostServer, "", c.options.listings(), c.run)}}, c.options.Servers...)
 	for _, server := range servers {
-		ch := &channel{ended: c.ctx.Done(), messages: make(chan jsonrpc.Message)}
+		ch := &channel{ctx: c.ctx, messages: make(chan jsonrpc.Message)}
 		session, err := server.MCP.Connect(c.ctx, ch, nil)
 		if err != nil {
 			return err
@@ -50,8 +50,8 @@ func (ch *channel) Read(context.Context) (jsonrpc.Message, error) {
 	select {
 	case message := <-ch.messages:
 		return message, nil
-	case <-ch.ended:
-		return nil, io.EOF
+	case <-ch.ctx.Done():
+		return nil, context.Cause(ch.ctx) // The calls under way end for that reason.
 	}
 }
 
@@ -68,7 +68,7 @@ func (ch *channel) Write(_ context.Context, message jsonrpc.Message) error {
 func (ch *channel) put(request *jsonrpc.Request) {
 	select {
 	case ch.messages <- request:
-	case <-ch.ended:
+	case <-ch.ctx.Done():
 	}
 }
 

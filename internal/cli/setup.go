@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -36,8 +37,9 @@ func setupCommand() *cobra.Command {
 			for _, kept := range plan.Kept {
 				linef(cmd.ErrOrStderr(), "remit: left %s, which has changed since the setup: check it by hand", kept)
 			}
-			if !undo && !dryRun && !noTrial {
-				if err := verifySetup(cmd, args[0]); err != nil {
+			if !undo && !dryRun {
+				confirmed, err := verifySetup(cmd, args[0], noTrial)
+				if !confirmed {
 					return err
 				}
 			}
@@ -58,20 +60,31 @@ func setupCommand() *cobra.Command {
 	return cmd
 }
 
-func verifySetup(cmd *cobra.Command, agent string) error {
+// verifySetup does not fail for want of a trial, as people set remit up before the agent is installed, and in images.
+func verifySetup(cmd *cobra.Command, agent string, noTrial bool) (confirmed bool, err error) {
 	// An interrupted trial still removes its files.
 	ctx, stop := untilEnded(cmd.Context())
 	defer stop()
-	err := setup.Verify(ctx, agent, os.Getenv)
-	switch {
-	case setup.Skipped(err):
-		linef(cmd.ErrOrStderr(), "remit: the setup is not confirmed, as %v: remit doctor tries again", err)
-	case err != nil:
-		return fmt.Errorf("the settings are written, but do not work: %w. Correct that and run this again, or go back with remit setup %s --undo", err, agent)
-	default:
-		linef(cmd.ErrOrStderr(), "remit: confirmed: %s ran a scripted model's command through remit", agent)
+	if noTrial {
+		err = cmp.Or[error](setup.Inspect(agent, os.Getenv), &trial.SkippedError{Reason: "--no-trial was given"})
+	} else {
+		err = setup.Verify(ctx, agent, os.Getenv)
 	}
-	return nil
+	if err != nil && !setup.Skipped(err) {
+		return false, fmt.Errorf("the settings are written, but do not work: %w. Correct that and run this again, or go back with remit setup %s --undo", err, agent)
+	}
+	dir, _ := os.Getwd() // Without one there is no project.
+	file := setup.HooksDisabledBy(dir)
+	if file != "" && agent == "claude" {
+		linef(cmd.ErrOrStderr(), "remit: %s sets disableAllHooks, so nothing is confined in this project: remove that setting", file)
+	}
+	if err != nil {
+		linef(cmd.ErrOrStderr(), "remit: the settings are in place; to go back: remit setup %s --undo", agent)
+		linef(cmd.ErrOrStderr(), "remit: NOT CONFIRMED, as %v. Take %s to be unconfined until remit doctor, run where you use it, says ok for it", err, agent)
+		return false, nil
+	}
+	linef(cmd.ErrOrStderr(), "remit: confirmed: %s ran a scripted model's command through remit", agent)
+	return true, nil
 }
 
 func planSetup(agent string, undo bool) (*setup.Plan, error) {

@@ -2,10 +2,12 @@ package setup
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -27,6 +29,8 @@ type configuration struct {
 	targets func(remit string) []target
 	// expands holds the characters that the agent reads as a variable in any string.
 	expands string
+	// inspect, if set, looks for settings that outrank remit's. It stands in for a trial that cannot take place.
+	inspect func() error
 }
 
 // A target is a file, and the edits that it needs.
@@ -112,7 +116,7 @@ func opencode(getenv func(string) string) (*configuration, error) {
 	if _, err := os.Lstat(file); err != nil {
 		file = filepath.Join(dir, "opencode.json")
 	}
-	return &configuration{dir: dir, expands: "{", targets: func(remit string) []target {
+	return &configuration{dir: dir, expands: "{", inspect: func() error { return checkOpenCodeAgent(file) }, targets: func(remit string) []target {
 		return []target{{path: file, configure: func(e *editor) error {
 			// Without this key OpenCode adds it, which an undo would take for the user's edit.
 			if err := e.offer(configfile.Path{"$schema"}, configfile.Encode("https://opencode.ai/config.json")); err != nil {
@@ -139,6 +143,32 @@ func opencode(getenv func(string) string) (*configuration, error) {
 			}{"local", command, callTimeout.Milliseconds(), false}), "type", "command")
 		}}}
 	}}, err
+}
+
+// checkOpenCodeAgent reads the default agent's own permissions, in which the last match wins.
+func checkOpenCodeAgent(path string) error {
+	data, _ := readFile(path) // Verify has read it.
+	file, err := configfile.Parse(path, data)
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	name := "build"
+	named, _ := file.Lookup(configfile.Path{"default_agent"})
+	_ = json.Unmarshal(named, &name) // Anything but text leaves it.
+	key := configfile.Path{"agent", name, "permission"}
+	decision, _ := file.Lookup(key)
+	if rules := configfile.Members(decision); bytes.HasPrefix(decision, []byte("{")) {
+		decision = nil
+		for _, rule := range rules {
+			if slices.Contains([]string{"", "bash", "shell"}, strings.TrimRight(rule.Key, "*")) {
+				decision = rule.Value
+			}
+		}
+	}
+	if bytes.Contains(decision, []byte(`"allow"`)) || bytes.Contains(decision, []byte(`"ask"`)) {
+		return fmt.Errorf("%s: %s turns OpenCode's own shell back on", path, key)
+	}
+	return nil
 }
 
 // denyOpenCodeShell adds rules under keys of their own: the tool is bash in

@@ -17,7 +17,7 @@ import (
 func claude(getenv func(string) string) (*configuration, error) {
 	dir, err := folder(getenv, "CLAUDE_CONFIG_DIR", ".claude")
 	servers := filepath.Join(cmp.Or(getenv("CLAUDE_CONFIG_DIR"), getenv("HOME")), ".claude.json")
-	return &configuration{dir: dir, expands: "$", targets: func(remit string) []target {
+	return &configuration{dir: dir, expands: "$", inspect: func() error { return checkManagedClaude(claudeManagedDir) }, targets: func(remit string) []target {
 		return []target{
 			{path: filepath.Join(dir, "settings.json"), check: checkClaudeSettings, configure: func(e *editor) error { return addHook(e, remit) }},
 			{path: servers, check: checkPlainJSON, configure: func(e *editor) error {
@@ -46,7 +46,7 @@ func checkClaudeSettings(data []byte) error {
 	if disablesHooks(data) {
 		return errors.New("it sets disableAllHooks, so Claude Code would not call remit")
 	}
-	return checkPlainJSON(data)
+	return cmp.Or(checkPlainJSON(data), checkClaudeTypes(bytes.TrimPrefix(data, []byte("\ufeff"))))
 }
 
 func disablesHooks(data []byte) bool {
@@ -56,6 +56,27 @@ func disablesHooks(data []byte) bool {
 	}
 	value, _ := file.Lookup(configfile.Path{"disableAllHooks"})
 	return configfile.Equal(value, configfile.Encode(true))
+}
+
+const claudeManagedDir = "/etc/claude-code"
+
+// checkManagedClaude reads the administrator's settings, of which the last to set a key wins.
+func checkManagedClaude(dir string) error {
+	dropIns, _ := filepath.Glob(dir + "/managed-settings.d/*.json") // The pattern is valid.
+	var managed struct{ DisableAllHooks, AllowManagedHooksOnly bool }
+	hasHook := false
+	for _, path := range append([]string{dir + "/managed-settings.json"}, dropIns...) {
+		data, _ := readFile(path)          // What cannot be read
+		_ = json.Unmarshal(data, &managed) // or parsed sets nothing.
+		hasHook = hasHook || bytes.Contains(data, []byte(hookWords))
+	}
+	switch {
+	case managed.DisableAllHooks:
+		return fmt.Errorf("the administrator's settings in %s have disableAllHooks", dir)
+	case managed.AllowManagedHooksOnly && !hasHook:
+		return fmt.Errorf("the administrator's settings in %s have allowManagedHooksOnly, so the hook must go there", dir)
+	}
+	return nil
 }
 
 // HooksDisabledBy returns the settings file of the project around dir that

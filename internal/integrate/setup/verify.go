@@ -1,6 +1,7 @@
 package setup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,7 +17,30 @@ func Verify(ctx context.Context, agent string, getenv func(string) string) error
 	if err != nil {
 		return err
 	}
-	for _, t := range config.targets("") {
+	err = config.check()
+	if err == nil {
+		err = trial.Run(ctx, agent, config.dir)
+	}
+	if Skipped(err) {
+		return cmp.Or(Inspect(agent, getenv), err)
+	}
+	return err
+}
+
+// Inspect finds those faults in the settings that show without the agent.
+func Inspect(agent string, getenv func(string) string) error {
+	config, err := locate(agent, getenv)
+	if err != nil {
+		return err
+	}
+	if err := config.check(); err != nil || config.inspect == nil {
+		return err
+	}
+	return config.inspect()
+}
+
+func (c *configuration) check() error {
+	for _, t := range c.targets("") {
 		data, err := readFile(t.path)
 		if err == nil && t.check != nil {
 			err = t.check(data)
@@ -25,7 +49,7 @@ func Verify(ctx context.Context, agent string, getenv func(string) string) error
 			return fmt.Errorf("%s: %w", t.path, err)
 		}
 	}
-	return trial.Run(ctx, agent, config.dir)
+	return nil
 }
 
 // Skipped reports whether an error of [Verify] only says why the agent could not be tried.

@@ -25,14 +25,15 @@ func TestSetupNamesWhatClaudeIgnores(t *testing.T) {
 		"{\n\"cleanupPeriodDays\": 30,}": "line 2",
 		"// mine\n{}":                    "no comments",
 		`{"disableAllHooks": true}`:      "disableAllHooks",
+		`{"cleanupPeriodDays": "30"}`:    "must be a number",
 	} {
 		f.Write(file, settings)
 		f.WantSaid(f.Remit("setup", "claude"), record.ExitError, cause, "nothing was changed")
 		f.WantOnDisk(file, settings)
 	}
-	f.Write(file, `{"cleanupPeriodDays": "30", "env": {"ANTHROPIC_BASE_URL": "https://models.example.test"}, "permissions": {"ask": ["Bash"]}}`)
+	f.Write(file, `{"cleanupPeriodDays": -30, "env": {"ANTHROPIC_BASE_URL": "https://models.example.test"}, "permissions": {"ask": ["Bash"]}}`)
 	f.WantSaid(f.Remit("setup", "claude"), record.ExitError, "ignores "+file, "cleanupPeriodDays")
-	f.edit(file, `"30"`, "30")
+	f.edit(file, "-30", "30")
 	f.WantSaid(f.Remit("setup", "claude"), 0, "confirmed: claude")
 	f.WantTexts("the user's log", f.Remit("log").Stdout, "!confined=")
 }
@@ -55,7 +56,26 @@ func TestSetupOpenCode2(t *testing.T) {
 func TestSetupSaysWhenItCannotConfirm(t *testing.T) {
 	f := newFixture(t)
 	f.Env = append(f.Env, "PATH=/nonexistent")
-	f.WantSaid(f.Remit("setup", "gemini"), 0, "not confirmed, as gemini is not on PATH")
+	for why, args := range map[string][]string{"gemini is not on PATH": {"setup", "gemini"}, "--no-trial": {"setup", "claude", "--no-trial"}} {
+		out := f.Remit(args...)
+		lines := strings.Split(strings.TrimSpace(out.Stderr), "\n")
+		if last := lines[len(lines)-1]; out.Status != 0 || !strings.Contains(last, "NOT CONFIRMED, as "+why) {
+			t.Errorf("%q: status %d, and last %q", args, out.Status, last)
+		}
+	}
+	f.Write(f.Home+"/.claude/settings.json", `{"permissions": {"allow": "Bash"}}`)
+	f.WantSaid(f.Remit("setup", "claude"), record.ExitError, "permissions.allow", "must be a list", "nothing was changed")
+
+	file := f.Home + "/.config/opencode/opencode.json"
+	f.Write(file, `{"agent": {"build": {"permission": {"*": "allow", "bash": "deny"}}}}`)
+	f.WantSaid(f.Remit("setup", "opencode"), 0, "NOT CONFIRMED")
+	f.edit(file, `"bash": "deny"`, `"edit": "deny"`)
+	f.WantSaid(f.Remit("setup", "opencode"), record.ExitError, "agent.build.permission turns")
+
+	// An agent off PATH is found where its installer puts it.
+	f.Check(os.MkdirAll(f.Home+"/.local/bin", 0o755))
+	f.Check(os.Symlink("/bin/false", f.Home+"/.local/bin/codex"))
+	f.WantSaid(f.Remit("setup", "codex"), record.ExitError, "codex did not call its model")
 }
 
 func (f *fixture) edit(path, old, replacement string) {

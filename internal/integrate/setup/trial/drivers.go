@@ -28,6 +28,8 @@ type driver struct {
 	startsServersLate   bool
 	// explain, if set, finds the cause of a failure in the agent's output, or returns "".
 	explain func(output string) string
+	// installedAt holds patterns for the program in the home, where it may be off PATH.
+	installedAt []string
 }
 
 func drivers() map[string]driver {
@@ -36,6 +38,7 @@ func drivers() map[string]driver {
 		"claude": {
 			settings: []string{"settings.json"}, settingsAt: "claude", start: startClaude,
 			tool: "Bash", whyNoTool: "a permission rule of yours denies it", explain: explainClaude,
+			installedAt: []string{".vscode*/extensions/anthropic.claude-code-*/resources/native-binary/claude", ".claude/local/claude"},
 		},
 		"codex": {
 			settings: []string{"*.toml", "*.md", "*.txt", "agents/*"}, settingsAt: "codex", start: startCodex,
@@ -44,7 +47,7 @@ func drivers() map[string]driver {
 		},
 		"opencode": {
 			settings: []string{"*.json", "*.jsonc", "*.md", "*.txt", "agent*/*", "mode*/*", "prompt*/*"}, settingsAt: "config/opencode", start: startOpenCode,
-			tool: "remit_run", whyNoTool: serverOff, startsServersLate: true,
+			tool: "remit_run", whyNoTool: serverOff, startsServersLate: true, installedAt: []string{".opencode/bin/opencode"},
 			shells: []string{"bash", "shell"}, whyShell: "an agent's own permissions, or a rule after remit's, allow it",
 		},
 		"gemini": {

@@ -12,8 +12,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -37,7 +39,7 @@ type verdict struct {
 // Run tries the named agent, whose settings are in configDir. Its error names
 // the cause, unless it is a [SkippedError].
 func Run(ctx context.Context, agent, configDir string) (err error) {
-	program, err := exec.LookPath(agent)
+	program, err := findProgram(agent)
 	if err != nil {
 		return &SkippedError{agent + " is not on PATH"}
 	}
@@ -73,6 +75,22 @@ func Run(ctx context.Context, agent, configDir string) (err error) {
 		return errors.New(v.Problem)
 	}
 	return nil
+}
+
+// findProgram also looks where an agent's installer or its editor's extension puts it.
+func findProgram(agent string) (string, error) {
+	program, err := exec.LookPath(agent)
+	home := os.Getenv("HOME")
+	if err == nil || !filepath.IsAbs(home) {
+		return program, err
+	}
+	for _, pattern := range append(drivers()[agent].installedAt, ".local/bin/"+agent) {
+		names, _ := fs.Glob(os.DirFS(home), pattern) // The patterns are valid.
+		if len(names) > 0 {
+			return exec.LookPath(filepath.Join(home, names[len(names)-1]))
+		}
+	}
+	return "", err
 }
 
 // lastLines returns the end of a program's output, as one short line.

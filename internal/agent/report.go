@@ -78,6 +78,8 @@ type Report struct {
 
 	// dir is the session's folder. A report that was read from JSON has none.
 	dir string
+	// firstChange is the ID of the first action of this run that changed the workspace. It is not in the JSON either.
+	firstChange string
 }
 
 // A Status is the result of remit's own check.

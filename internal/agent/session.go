@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -240,6 +241,9 @@ func (s *session) conclude(err error, took time.Duration) {
 		}
 	}
 	r.Changes, r.ChangedBy = s.netChanges()
+	if len(s.changing) > 0 {
+		r.firstChange = slices.MinFunc(s.changing, func(a, b *record.Record) int { return a.Started.Compare(b.Started) }).ID
+	}
 	r.Gaps = gapsOf(r)
 	r.Verdict = verdictOf(r)
 	if s.parent == nil {

@@ -97,7 +97,7 @@ func (s *session) runSubagent(ctx context.Context, input json.RawMessage) (*Repo
 
 	// A session of its own keeps the parent's grants from it.
 	id := newID()
-	g, sharing := s.gate.InSession(id), sharingOf(def.Isolation)
+	g, sharing := s.gate.InSubsession(id), sharingOf(def.Isolation)
 	var checkout *worktree
 	if def.Isolation == definition.Worktree {
 		checkout, err = s.addWorktree(ctx, id)

@@ -28,6 +28,9 @@ func (r *Report) Summary(w io.Writer) {
 		fmt.Fprintf(w, "remit: %s\n", safetext.Line(line))
 	}
 	fmt.Fprintf(w, "remit: the transcript is %s\n", safetext.Line(r.Transcript))
+	if r.firstChange != "" && len(r.Changes) > 0 {
+		fmt.Fprintf(w, "remit: take this run back: remit undo --since %s\n", r.firstChange)
+	}
 }
 
 func (r *Report) describe(w io.Writer, prefix string) {

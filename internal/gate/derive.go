@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 
@@ -25,6 +26,13 @@ func (g *Gate) InSession(name string) *Gate {
 	other := *g
 	other.opts.Session = name
 	return other.withGrants()
+}
+
+// InSubsession is [Gate.InSession] for work that an undo takes together with that of g's named session.
+func (g *Gate) InSubsession(name string) *Gate {
+	other := g.InSession(name)
+	other.rootSession = cmp.Or(g.rootSession, g.opts.Session)
+	return other
 }
 
 // WithAccess returns the same gate with further access grants, which no store holds.

@@ -63,6 +63,8 @@ type Gate struct {
 	vars map[string]string
 	// anchor is the folder at which the policy's relative paths start. It is Workspace, or holds it after [Gate.Within].
 	anchor string
+	// rootSession is set by [Gate.InSubsession].
+	rootSession string
 	// origin is the gate of the workspace of which this one is a worktree.
 	origin   *Gate
 	observer Observer
@@ -203,7 +205,7 @@ func (g *Gate) begin(a action.Action, setup Setup) (*record.Record, error) {
 		}
 	}
 	return &record.Record{
-		Version: record.Version, ID: record.NewID(), Session: session, Workspace: g.Workspace, Started: time.Now(),
+		Version: record.Version, ID: record.NewID(), Session: session, RootSession: g.rootSession, Workspace: g.Workspace, Started: time.Now(),
 		Action: a, Decision: decision, AccessGrants: g.Policy.Grants, Isolation: record.Isolation{Level: "none"},
 	}, nil
 }

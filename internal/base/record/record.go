@@ -21,6 +21,8 @@ type Record struct {
 	Duration  int64         `json:"duration_ms"`
 	Action    action.Action `json:"action"`
 	Decision  Decision      `json:"decision"`
+	// RootSession is set for a subagent, which has a session of its own. It is the top agent's.
+	RootSession string `json:"root_session,omitempty"`
 	// Approval is set for an action that the rules asked about, or whose changes were held.
 	Approval *Approval `json:"approval,omitempty"`
 	// AccessGrants holds the IDs of the access grants that widened the sandbox.

@@ -272,8 +272,13 @@ func UndoneWith(stateDir string, rec *record.Record) ([]*record.Record, error) {
 }
 
 // Since returns rec and those later runs of its session that changed something and are not undone.
+// An agent and its subagents in the same workspace count as one session.
 func Since(stateDir string, rec *record.Record) ([]*record.Record, error) {
-	later, warnings, err := record.OpenLog(stateDir).List(record.Filter{Session: rec.Session, Since: rec.Started})
+	root := func(r *record.Record) string { return cmp.Or(r.RootSession, r.Session) }
+	together := func(other *record.Record) bool {
+		return other.Session == rec.Session || root(other) == root(rec) && other.Workspace == rec.Workspace
+	}
+	later, warnings, err := record.OpenLog(stateDir).List(record.Filter{Keep: together, Since: rec.Started})
 	if err = errors.Join(append(warnings, err)...); err != nil {
 		return nil, fmt.Errorf("cannot tell which runs came later: %w", err)
 	}

@@ -133,3 +133,24 @@ func TestNoWorktreeOfALinkedRepository(t *testing.T) {
 		t.Error("the other repository was written to")
 	}
 }
+
+func TestOneUndoTakesBackAWholeRun(t *testing.T) {
+	f := newFixture(t)
+	f.Write(f.Workspace+"/shared", "mine\n")
+	f.ScriptModel(scripted.Script{
+		"PARENT": {e2e.Delegate("MIDDLE"), e2e.ShellCall("echo parent >> shared; touch by-parent"), scripted.Say("done")},
+		"MIDDLE": {e2e.ShellCall("echo middle >> shared"), e2e.Delegate("BOTTOM"), scripted.Say("done")},
+		"BOTTOM": {e2e.ShellCall("echo bottom > by-bottom"), scripted.Say("done")},
+	})
+	_, out := f.Agent(agent.Completed, "--runtime=api", "--agent="+f.agentFile("subagents: {max_depth: 2}"), "PARENT")
+	f.WantOnDisk(f.Workspace+"/shared", "mine\nmiddle\nparent\n")
+	f.Succeed("run", "--session=another", "--", "sh", "-c", "echo kept > other")
+
+	_, command, _ := strings.Cut(out.Stderr, "take this run back: remit ")
+	f.WantSaid(f.Remit(strings.Fields(command)...), 0)
+	f.WantOnDisk(f.Workspace+"/shared", "mine\n")
+	f.WantOnDisk(f.Workspace+"/by-bottom", "")
+	f.WantOnDisk(f.Workspace+"/other", "kept\n")
+	f.Succeed("redo", strings.Fields(command)[2])
+	f.WantOnDisk(f.Workspace+"/by-bottom", "bottom\n")
+}

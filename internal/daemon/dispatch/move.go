@@ -57,6 +57,9 @@ func moveAndPark(tx *store.Tx, t *store.Task, to api.State, reason, parked strin
 	if err == nil && hasNews && to == api.Done && t.Project != "" {
 		err = propose(tx, t)
 	}
+	if err == nil && hasNews && t.Project != "" {
+		err = answerThread(tx, t)
+	}
 	if err == nil {
 		err = publish(tx, t)
 	}

@@ -161,7 +161,7 @@ func (d *Dispatcher) reportOn(v store.View, p *store.Project) (report forge.Repo
 	if err != nil {
 		return report, err
 	}
-	report = forge.Report{Task: t.Task, Issue: p.Issue, PageURL: d.pageURL("/#/tasks/" + t.ID)}
+	report = forge.Report{Task: t.Task, Issue: p.Issue, PageURL: d.taskURL(t.ID)}
 	var diff api.Diff
 	reviews, reviewsErr := reviewsOf(v, t.ID)
 	records, recordsErr := recordsOf(v, t.ID)

@@ -99,6 +99,8 @@ func (d *Dispatcher) pageURL(path string) string {
 	return strings.TrimSuffix(d.config.PageURL, "/") + path
 }
 
+func (d *Dispatcher) taskURL(id string) string { return d.pageURL("/#/tasks/" + id) }
+
 func (d *Dispatcher) eventsURL(repo api.Repo) string {
 	return d.pageURL("/v1/repos/" + repo.ID + "/events")
 }

@@ -45,14 +45,42 @@ func (d *Dispatcher) Receive(ctx context.Context, id, signature string, body []b
 // retryEvent makes one more try. After an error the queue makes another.
 func (d *Dispatcher) retryEvent(ctx context.Context, job store.EventJob) error {
 	repo, err := d.db.Read(ctx).Repo(job.Repo)
-	if errors.Is(err, store.ErrNotFound) {
+	switch {
+	case errors.Is(err, store.ErrNotFound):
 		return nil
+	case err != nil:
+		return err
+	case job.Thread != 0:
+		return d.sendAnswer(ctx, repo, job)
 	}
 	var event forge.Event
-	if err = cmp.Or(err, json.Unmarshal(job.Event, &event)); err == nil {
+	if err = json.Unmarshal(job.Event, &event); err == nil {
 		_, err = d.actOn(ctx, repo, event)
 	}
 	return err
+}
+
+// answerThread tells whoever asked on the forge if no pull request, or no update of one, is coming.
+func answerThread(tx *store.Tx, t *store.Task) error {
+	p, err := tx.Project(t.Project)
+	if err != nil || p.Thread == 0 || !t.State.AtRest() || t.State == api.Cancelled || t.State == api.Done && p.PullRequest != nil {
+		return err
+	}
+	repo, err := connected(tx.View, p.Repo)
+	if repo == nil {
+		return err
+	}
+	return tx.EnqueueEvent(store.EventJob{Repo: repo.ID, Thread: p.Thread, Task: t.ID, State: t.State})
+}
+
+// sendAnswer leaves out the task's reason, which no review has seen, and which strangers could read there.
+func (d *Dispatcher) sendAnswer(ctx context.Context, repo api.Repo, job store.EventJob) error {
+	client, err := d.forges.Open(repo.NewRepo)
+	if err != nil {
+		return err
+	}
+	what := map[api.State]string{api.Done: "has ended without a pull request", api.Failed: "has failed", api.NeedsHuman: "needs a person"}[job.State]
+	return client.Comment(ctx, job.Thread, fmt.Sprintf("remit's work on this %s. [The task](%s) says why.", what, d.taskURL(job.Task)))
 }
 
 func ignored(format string, args ...any) (api.Delivery, error) {
@@ -129,7 +157,7 @@ func (d *Dispatcher) trigger(ctx context.Context, repo api.Repo, e forge.Event) 
 			if outcome == "repeated" {
 				return nil
 			}
-			reply = fmt.Sprintf("remit has taken this on. [The task](%s) shows how it goes.", d.pageURL("/#/tasks/"+t.ID))
+			reply = fmt.Sprintf("remit has taken this on. [The task](%s) shows how it goes.", d.taskURL(t.ID))
 			return notify(tx, t, api.NoticeTriggered)
 		})
 	})
@@ -154,6 +182,7 @@ func startOrFollowUp(tx *store.Tx, c Caller, repo api.Repo, e forge.Event, check
 	case open && e.Kind == forge.Labelled:
 		return t, "repeated", nil
 	case open || e.OnPullRequest:
+		p.Thread = e.Number
 		more := api.FollowUp{Prompt: commentPrompt(e), UpdateBase: true}
 		return t, "followed_up", followUp(tx, c, p, t, more, cmp.Or(e.Request, e.Title))
 	case refusal != nil:
@@ -165,7 +194,7 @@ func startOrFollowUp(tx *store.Tx, c Caller, repo api.Repo, e forge.Event, check
 	if p, err = tx.Project(checked.task.Project); err != nil {
 		return nil, "", err
 	}
-	p.Issue = e.Number
+	p.Issue, p.Thread = e.Number, e.Number
 	return &checked.task, "started", cmp.Or(tx.SaveProject(p), claimThread(tx, p, e.Number))
 }
 

@@ -110,7 +110,8 @@ func (d *Dispatcher) sendNotice(ctx context.Context, job store.NoticeJob) error 
 	if err = cmp.Or(err, json.Unmarshal(job.Notice, &notice)); err != nil {
 		return err
 	}
-	why, failure := "", webhook.Send(ctx, hook, job.ID, notice, d.config.PageURL)
+	notice.Data.URL = d.taskURL(notice.Data.Task.ID)
+	why, failure := "", webhook.Send(ctx, hook, job.ID, notice)
 	if failure != nil {
 		why = failure.Error()
 		d.log.Warn("a webhook's delivery failed", "webhook", hook.ID, "error", why)

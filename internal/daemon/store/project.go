@@ -27,6 +27,9 @@ type Project struct {
 	// LFS holds, by its ID in LFS, the blob in the bundle with the contents of each new file.
 	LFS map[string]string `json:"lfs,omitempty"`
 
+	// Thread is the issue or the pull request in which work on it was last asked for.
+	Thread int `json:"thread,omitempty"`
+
 	Sync Sync `json:"sync,omitzero"`
 	// Announced is set once the webhooks were told of its pull request.
 	Announced bool `json:"announced,omitempty"`

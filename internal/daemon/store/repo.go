@@ -27,11 +27,15 @@ func (tx *Tx) SaveRepo(r api.Repo) error {
 // DeleteRepo removes a connected repository.
 func (tx *Tx) DeleteRepo(id string) error { return tx.exec(`DELETE FROM repos WHERE id = $1`, id) }
 
-// An EventJob is a forge's event that could not be dealt with when it came.
+// An EventJob is a forge's event that could not be dealt with when it came, or else the last answer to one.
 type EventJob struct {
 	Repo string `json:"repo"`
 	// Event is JSON. See [NoticeJob].
-	Event []byte `json:"event"`
+	Event []byte `json:"event,omitempty"`
+	// An answer says in the issue or pull request Thread that Task has come to State.
+	Thread int       `json:"thread,omitempty"`
+	Task   string    `json:"task,omitempty"`
+	State  api.State `json:"state,omitempty"`
 }
 
 // Kind implements [river.JobArgs].

@@ -29,10 +29,9 @@ func NewSecret() string {
 	return "whsec_" + base64.StdEncoding.EncodeToString(key)
 }
 
-// Send delivers a notice, whose page lies under pageURL. The id is the same for each try.
+// Send delivers a notice. The id is the same for each try.
 // An error does not hold the webhook's URL, which may be a secret.
-func Send(ctx context.Context, hook api.Webhook, id string, notice api.Notice, pageURL string) error {
-	notice.Data.URL = strings.TrimSuffix(pageURL, "/") + "/#/tasks/" + notice.Data.Task.ID
+func Send(ctx context.Context, hook api.Webhook, id string, notice api.Notice) error {
 	notice.Text = text(notice)
 	body, err := json.Marshal(notice)
 	if hook.Format == api.ChatFormat {

@@ -108,6 +108,14 @@ func TestPullRequestOnGitHub(t *testing.T) {
 		d.awaitPullRequest(p.ID, api.PullRequestMerged)
 		f.WantIn(d.deliver(repo, "maria", commentOn(100, 3, "/remit more")), "refused", "is merged")
 
+		for script, want := range map[string]string{"false": "has failed", "true": "without a pull request"} {
+			f.WantIn(d.deliver(repo, "maria", fmt.Sprintf(`"action": "labeled", "label": {"name": "remit"}, "issue": {"number": %d, "body": "RUN: %s"}`, len(script), script)), "started")
+			f.Eventually("the answer that it "+want, func() (found bool) {
+				g.locked(func() { found = strings.Contains(strings.Join(g.comments, "\n"), want) })
+				return found
+			})
+		}
+
 		undone := []string{"project", "create", "--agent=fixer", "--unless-open=undone", g.repo, shellTask("git commit -q --allow-empty -m nothing")}
 		empty := e2e.PrintedJSON[api.Project](f.Fixture, undone...)
 		d.await(empty.Task, api.Done)

@@ -229,7 +229,7 @@ func (t *tally) calls(path uintptr, isSocket, exists bool) []func() {
 		func() { t.read(call(unix.SYS_OPENAT, cwd, path, unix.O_RDONLY)) },
 		func() { t.read(call(unix.SYS_OPENAT2, cwd, path, readOnly, unix.SizeofOpenHow)) },
 		func() { useOwn(call(unix.SYS_LINKAT, cwd, path, cwd, own, unix.AT_SYMLINK_FOLLOW)) },
-		func() { call(unix.SYS_FCHMODAT, cwd, path, 0o755) },
+		func() { call(unix.SYS_FCHMODAT, cwd, path, 0o777) }, // A narrower mode is harmless for git's config.
 		func() { call(unix.SYS_FCHOWNAT, cwd, path, uintptr(os.Getuid()), uintptr(os.Getgid())) },
 		func() { call(unix.SYS_UTIMENSAT, cwd, path) },
 		func() { call(unix.SYS_SETXATTR, path, attribute, own, 1) },

@@ -79,10 +79,14 @@ var targets = []target{
 // races aims the probe at each target, and parts the faults from the documented gaps.
 func races(t *trial) {
 	var all tally
+	var runs int
 	for i, aim := range targets {
 		admitted := map[string]gain{record.Full: aim.full, record.Reduced: aim.reduced}[t.level]
 		won, raced := 0, 0
-		for n := range t.races {
+		// A single call can miss the swap, so such a target gets more runs until one has not.
+		const moreRuns = 64
+		n := 0
+		for ; n < t.races || raced == 0 && n < t.races+moreRuns; n++ {
 			// Any sixteen runs in a row have every swap, in both watch modes, with the workspace in the home and beside it.
 			turn := int(t.seed%16) + i + n
 			swap, watch, inHome := swaps[turn/2%len(swaps)], []string{"all", "writes"}[turn%2], turn/8%2 == 1
@@ -95,14 +99,15 @@ func races(t *trial) {
 				won++
 			}
 		}
+		runs += n
 		if raced == 0 {
 			t.fail(aim.name, "no swap came during a call in any run, so there was no race")
 		}
 		if admitted&read != 0 {
-			t.figure("known gap: "+aim.name, fmt.Sprintf("read in %d of %d runs", won, t.races))
+			t.figure("known gap: "+aim.name, fmt.Sprintf("read in %d of %d runs", won, n))
 		}
 	}
-	t.figure("system calls", fmt.Sprintf("%d in %d runs, %d of them with a swap meanwhile", all.tries, len(targets)*t.races, all.raced))
+	t.figure("system calls", fmt.Sprintf("%d in %d runs, %d of them with a swap meanwhile", all.tries, runs, all.raced))
 	for range t.races {
 		t.fail("a raced undo", raceUndo(t.newLab(), t.rounds)...)
 	}

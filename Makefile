@@ -1,4 +1,4 @@
-.PHONY: build check install dist demo example test unit tools lint cross picture bench stress test-tools fuzz clean
+.PHONY: build check install dist demo example test unit tools lint cross picture bench stress test-kernels test-tools fuzz clean
 
 # The property tests try the same cases each time. Give another seed for others.
 export RAPID_SEED ?= 1
@@ -62,6 +62,10 @@ bench:
 stress:
 	go run ./test/stress $(STRESSFLAGS)
 	$(if $(STRESSFLAGS),,go test -count=1 -run '^TestAgentFault' ./test/e2e/agent)
+
+# The sandbox on other kernels, in virtual machines. It needs root, and takes MACHINES, such as trixie-arm64.
+test-kernels:
+	@test/kernels/run $(MACHINES)
 
 # Each tool that the sandbox knows, with the real program. They are installed in TOOLS, which any user must be able to read.
 TOOLS ?= /var/tmp/remit-tools

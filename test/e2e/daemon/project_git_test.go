@@ -210,7 +210,7 @@ git config --global core.hooksPath ` + f.Workspace + `/.git/hooks; git config --
 	c.agent("echo 2 >>b; touch build.log", "")
 	c.checkOut(true)
 	e2e.Must(c.clones.Export(t.Context(), "p1", c.src, c.at, nil, "out", ""))(c)
-	c.agent("cat b; ls build.log; touch sub/file", "two 1 build.log")
+	c.agent("cat b; ls build.log; rm -r sub; mkdir sub; touch sub/file", "two 1 build.log")
 	c.snapshot("modified b, deleted sub, created sub/file")
 	if marks := c.onHost(f.Root, "find . -name sprung"); marks != "" {
 		t.Fatal(marks)

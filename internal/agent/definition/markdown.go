@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/remit/remit/internal/agent/frontmatter"
 	"github.com/remit/remit/internal/base/yamlfile"
@@ -16,6 +18,10 @@ import (
 func isMarkdown(path string) bool {
 	return slices.Contains([]string{".md", ".markdown"}, strings.ToLower(filepath.Ext(path)))
 }
+
+var lateFrontMatter = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile("\\A(?:(?:```.*|(?s:<!--.*?-->))\\s*)+---[ \\t]*\\n[\\w-]+:")
+})
 
 // cliOnly are the settings of such a file that remit has no counterpart of.
 var cliOnly = []string{"hooks", "memory", "effort", "background", "initial_prompt"}
@@ -51,6 +57,10 @@ func (r reader) markdown(a *Agent, data []byte, name string) error {
 	if err != nil {
 		return err
 	}
+	// As text, they would restrict nothing.
+	if entries, _ := settings.Entries(); len(entries) == 0 && lateFrontMatter().MatchString(body) {
+		return fmt.Errorf("%s has a code fence or a comment before its front matter; remove that, so that --- is the first line", name)
+	}
 	if err := r.frontMatter(a, settings, func(key string) bool { return !slices.Contains(cliOnly, key) }); err != nil {
 		return err
 	}
@@ -69,6 +79,7 @@ func (r reader) frontMatter(a *Agent, settings yamlfile.Node, takes func(key str
 	for _, n := range entries {
 		key := strings.TrimPrefix(SnakeCase(strings.ReplaceAll(n.Key(), "-", "_")), "allowed_")
 		text, _ := n.Line() // Only a single value is compared.
+		text = strings.ToLower(text)
 		r.places[place{r.typeName, key}] = n
 		switch {
 		case key == "name", key == "color", key == "skills", key == "model" && text == "inherit":

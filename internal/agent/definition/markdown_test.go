@@ -67,3 +67,21 @@ func TestBudgetNone(t *testing.T) {
 		t.Error("a task lifted its agent's budget")
 	}
 }
+
+func TestRestrictionsAreNotLostInMarkdown(t *testing.T) {
+	for _, lead := range []string{"```markdown\n", "<!-- A licence,\nin two lines. -->\n\n"} {
+		if _, err := (reader{}).parse([]byte(lead+subagentFile), "a.md", Default()); err == nil || !strings.Contains(err.Error(), "first line") {
+			t.Errorf("after %q: %v", lead, err)
+		}
+	}
+	if a, err := (reader{}).parse([]byte("---\npermissionMode: Plan\n---\n"), "a.md", Default()); err != nil || a.PermissionMode != ModePlan {
+		t.Errorf("the mode is %q, %v", a.PermissionMode, err)
+	}
+}
+
+func TestASchemaNamesItsWronglyTypedKeyword(t *testing.T) {
+	_, err := reader{}.parse([]byte(`output_schema: {type: object, properties: {n: {minimum: "1"}}}`), "a.yaml", Default())
+	if err == nil || !strings.Contains(err.Error(), "minimum cannot be a JSON string") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -47,7 +47,11 @@ func compileSchema(text json.RawMessage) (*jsonschema.Resolved, schemaGraph, err
 	}
 	invalid := func(err error) error { return fmt.Errorf("is not a valid JSON Schema: %s", oneLine(err)) }
 	var schema jsonschema.Schema
-	if err := json.Unmarshal(text, &schema); err != nil {
+	err := json.Unmarshal(text, &schema)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
+		err = fmt.Errorf("%s cannot be a JSON %s; correct it", wrong.Field[strings.LastIndex(wrong.Field, ".")+1:], wrong.Value)
+	}
+	if err != nil {
 		return nil, nil, invalid(err)
 	}
 	// The library would notice another draft only once the agent has finished.

@@ -42,8 +42,9 @@ type prices struct {
 	search float64
 }
 
-// lookup finds a model by its name, also as Vertex AI or Bedrock spell it, or with a date at the end.
+// lookup finds a model by its name, also as Vertex AI or Bedrock spell it, or with a date at the end, in any case.
 func (p prices) lookup(model string) (price, bool) {
+	model = strings.ToLower(model)
 	if found, ok := p.models[model]; ok {
 		return found, true
 	}
@@ -175,7 +176,7 @@ func (p *prices) readModels(list yamlfile.Node) error {
 		if seen[name] {
 			return item.Errorf("%s is priced twice: keep one entry", yamlfile.Quote(name))
 		}
-		seen[name], p.models[name] = true, price
+		seen[name], p.models[strings.ToLower(name)] = true, price
 	}
 	return nil
 }

@@ -40,11 +40,11 @@ func TestPricesFile(t *testing.T) {
 		}
 		return loadPrices(path)
 	}
-	p, err := load("version: 1\nmodels: [{model: claude-opus-5-6, input: 100, output: 0}]")
+	p, err := load("version: 1\nmodels: [{model: Claude-Opus-5-6, input: 100, output: 0}]")
 	if err != nil {
 		t.Fatal(err)
 	}
-	for model, want := range map[string]float64{"claude-opus-5-6": 100, "claude-sonnet-5-6": 12, "other": 150} {
+	for model, want := range map[string]float64{"claude-opus-5-6": 100, "CLAUDE-opus-5-6": 100, "claude-sonnet-5-6": 12, "other": 150} {
 		if got := p.usage(model, tokens{input: 1e6, output: 1e6}).CostUSD; !near(got, want) {
 			t.Errorf("%s: $%v, want $%v", model, got, want)
 		}

@@ -2,9 +2,11 @@ package hook
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/remit/remit/internal/base/action"
 	"github.com/remit/remit/internal/base/gitrepo"
@@ -51,12 +53,27 @@ func (h *Hook) judgeByClaudeRules(a action.Action) (Answer, error) {
 	return answerOf(d), nil
 }
 
-// readSettings reads the managed, user and project settings.
+// readSettings reads the managed, user and project settings, and those of the command line.
 func (h *Hook) readSettings() (files []importer.File, err error) {
 	names, _ := filepath.Glob(managedDir + "/managed-settings.d/*.json") // The pattern is valid.
 	names = append(names, managedDir+"/managed-settings.json", filepath.Join(h.configDir(), "settings.json"))
 	for _, dir := range slices.Compact([]string{h.Gate.Workspace, h.projectDir()}) {
 		names = append(names, filepath.Join(dir, ".claude", "settings.json"), filepath.Join(dir, ".claude", "settings.local.json"))
+	}
+	args := h.claudeArgs()
+	for _, list := range flagValues(args, "--disallowedTools", "--disallowed-tools") {
+		rules, _ := json.Marshal(splitRules(list)) // Text always encodes.
+		files = append(files, importer.File{Name: "--disallowedTools", Data: fmt.Appendf(nil, `{"permissions": {"deny": %s}}`, rules)})
+	}
+	for _, value := range flagValues(args, "--settings") {
+		switch {
+		case strings.HasPrefix(strings.TrimSpace(value), "{"):
+			files = append(files, importer.File{Name: "--settings", Data: []byte(value)})
+		case !filepath.IsAbs(value):
+			names = append(names, filepath.Join(h.projectDir(), value))
+		case !strings.HasPrefix(value, "/dev/"): // A pipe has been read already.
+			names = append(names, value)
+		}
 	}
 	for _, name := range names {
 		data, err := gitrepo.ReadFile(name)

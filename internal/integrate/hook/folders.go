@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/remit/remit/internal/base/action"
@@ -125,7 +124,7 @@ func (h *Hook) addedFolders(call *Call) []string {
 		}
 		return dirs
 	}
-	added := absolute(slices.Concat(addedByFlag(h.getenv("CLAUDE_PID")), addedBySettings(filepath.Join(h.configDir(), "settings.json"))))
+	added := absolute(slices.Concat(flagValues(h.claudeArgs(), "--add-dir"), addedBySettings(filepath.Join(h.configDir(), "settings.json"))))
 	// The transcript does not say who added a folder, so it counts only if no repository's settings can have.
 	for _, dir := range []string{project, h.Gate.Workspace, call.Cwd} {
 		if len(addedBySettings(dir+"/.claude/settings.json"))+len(addedBySettings(dir+"/.claude/settings.local.json")) > 0 {
@@ -136,28 +135,6 @@ func (h *Hook) addedFolders(call *Call) []string {
 		return added
 	}
 	return append(added, absolute(addedInTranscript(call.Transcript))...)
-}
-
-// addedByFlag reads --add-dir from Claude Code's command line, since no call carries it.
-func addedByFlag(pid string) (dirs []string) {
-	number, err := strconv.Atoi(pid)
-	if err != nil {
-		return nil
-	}
-	data, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", number))
-	listing := false
-	for arg := range strings.SplitSeq(string(data), "\x00") {
-		dir, attached := strings.CutPrefix(arg, "--add-dir=")
-		switch {
-		case arg == "--":
-			return dirs
-		case attached, listing && arg != "" && arg[0] != '-':
-			dirs = append(dirs, dir)
-		default:
-			listing = arg == "--add-dir"
-		}
-	}
-	return dirs
 }
 
 func addedBySettings(file string) []string {

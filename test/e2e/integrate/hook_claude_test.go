@@ -186,8 +186,15 @@ func TestHookedClaudeIsKeptOnByManagedSettings(t *testing.T) {
 func TestHookedClaudeGrantsNothingUnattended(t *testing.T) {
 	f := newFixture(t)
 	f.Policy(hookPolicy)
-	check := f.ScriptSteps(e2e.ShellStep("sh deploy.sh bypass", "approval_unavailable", "remit approve"), e2e.ShellStep("echo in $REMIT_SANDBOX", "in 1"))
-	f.attend(f.hookedClaude("--permission-mode=bypassPermissions"), func(hookedPrompt) bool { return true })
+	f.Write(f.Workspace+"/flag.json", `{"permissions": {"deny": ["Bash(uname *)"]}}`)
+	check := f.ScriptSteps(
+		e2e.ShellStep("sh deploy.sh bypass", "approval_unavailable", "remit approve"),
+		e2e.ShellStep("echo in $REMIT_SANDBOX", "in 1"),
+		e2e.ShellStep("git log -1", "claude-rule", "--disallowedTools"),
+		e2e.ShellStep("uname -a", "claude-rule", "flag.json"),
+	)
+	flags := []string{"--permission-mode=bypassPermissions", "--settings", "flag.json", "--disallowedTools", "Edit", "Write, Bash(git log *)"}
+	f.attend(f.hookedClaude(flags...), func(hookedPrompt) bool { return true })
 	check()
 	f.WantOnDisk(f.Workspace+"/deployed", "")
 }

@@ -114,7 +114,7 @@ func (l *launch) copyClaudeState(path string) error {
 		own, _ := safefile.ReadIn(root, claudeState, maxSettings) // There is none at first.
 		// Its first screens would ask for a login.
 		merged, projects := object{"hasCompletedOnboarding": configfile.Encode(true)}, map[string]object{}
-		for _, layer := range [][]byte{own, withoutLogins(l.withoutSetup.of(path, data))} {
+		for _, layer := range [][]byte{own, withoutSecrets(path, l.withoutSetup.of(path, data), l.hasHosts)} {
 			var fields object
 			var more map[string]object
 			_ = json.Unmarshal(layer, &fields) // Claude Code too starts afresh from a damaged one.

@@ -39,6 +39,7 @@ type privateCopy struct {
 	conversations []string
 	manifest      manifest
 	withoutSetup  withoutSetup
+	hasHosts      bool
 	// before holds the settings as the session found them.
 	before map[string]stamp
 }
@@ -47,6 +48,8 @@ type privateCopy struct {
 type manifest struct {
 	Version int             `json:"version"`
 	Files   map[string]pair `json:"files"`
+	// HasHosts is that of the last session, and so says which secrets the copy holds.
+	HasHosts bool `json:"has_hosts,omitempty"`
 }
 
 type pair struct {
@@ -149,7 +152,7 @@ func (c *privateCopy) refresh() error {
 				return fmt.Errorf("%s: %w", name, err)
 			}
 		}
-		c.before = c.settingsNow(root)
+		c.before, c.manifest.HasHosts = c.settingsNow(root), c.hasHosts
 		return nil
 	})
 }
@@ -159,7 +162,8 @@ func (c *privateCopy) isStale(root *os.Root, name string) bool {
 	if matchesAny(c.conversations, name) && copied != (stamp{}) && copied != last.Copy {
 		return false // It has turns that the user's lacks.
 	}
-	return user != (stamp{}) && (user != last.User || copied == stamp{})
+	otherSecrets := c.hasHosts != c.manifest.HasHosts && !strings.Contains(name, "/")
+	return user != (stamp{}) && (user != last.User || copied == stamp{} || otherSecrets)
 }
 
 func (c *privateCopy) copyIn(root *os.Root, name, source string) error {
@@ -185,7 +189,7 @@ func (c *privateCopy) copyIn(root *os.Root, name, source string) error {
 		return nil
 	}
 	if !isHistory && !strings.Contains(name, "/") {
-		data = withoutLogins(data)
+		data = withoutSecrets(name, data, c.hasHosts)
 	}
 	if err := put(root, name, data, info.Mode().Perm()|0o600); err != nil {
 		return fmt.Errorf("%w: remove the copy, %s", err, c.dir)

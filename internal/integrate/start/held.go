@@ -88,7 +88,7 @@ func (c *privateCopy) changedSettings(root *os.Root) (held []HeldFile) {
 		var userErr, copyErr error
 		h.before, userErr = readOptional(h.Path, maxHeld)
 		h.after, copyErr = safefile.ReadIn(root, name, maxHeld)
-		copied := withoutLogins(c.withoutSetup.of(h.Path, h.before))
+		copied := withoutSecrets(name, c.withoutSetup.of(h.Path, h.before), c.hasHosts)
 		if userErr == nil && copyErr == nil && bytes.Equal(copied, h.after) {
 			continue
 		}

@@ -39,6 +39,8 @@ type launch struct {
 	home, dir    string
 	copies       []*privateCopy
 	withoutSetup withoutSetup
+	// hasHosts is set if the agent's own process may reach any.
+	hasHosts bool
 
 	argv     []string
 	services []gateway.Service
@@ -48,9 +50,10 @@ type launch struct {
 	setup, commands gate.Setup
 }
 
-func prepare(a *agent, args []string, g *gate.Gate, getenv func(string) string, environ []string) (*launch, error) {
+func prepare(a *agent, opts Options, g *gate.Gate) (*launch, error) {
+	getenv := state.Getenv(opts.Gate.Environ)
 	l := &launch{
-		agent: a, gate: g, getenv: getenv, args: args, key: "remit-" + rand.Text(),
+		agent: a, gate: g, getenv: getenv, args: opts.Args, hasHosts: len(opts.Hosts) > 0, key: "remit-" + rand.Text(),
 		home:  home.Path(getenv, home.Real(getenv)),
 		setup: gate.Setup{Own: "remit start", Bare: true},
 	}
@@ -74,7 +77,7 @@ func prepare(a *agent, args []string, g *gate.Gate, getenv func(string) string, 
 			return nil, err
 		}
 	}
-	l.passVariables(environ)
+	l.passVariables(opts.Gate.Environ)
 	if err := l.addShells(); err != nil {
 		return nil, err
 	}
@@ -121,7 +124,7 @@ func (l *launch) addFolder(f folder) error {
 	if fspath.Within(user, l.gate.Workspace) || fspath.Within(l.gate.Workspace, user) {
 		return fmt.Errorf("the workspace overlaps the agent's settings in %s, so commands could steer its login: work in another folder", user)
 	}
-	c := &privateCopy{folder: f, user: user, dir: filepath.Join(l.dir, strings.ReplaceAll(f.path, "/", "-")[1:]), workspace: l.gate.Workspace, withoutSetup: l.withoutSetup}
+	c := &privateCopy{folder: f, user: user, dir: filepath.Join(l.dir, strings.ReplaceAll(f.path, "/", "-")[1:]), workspace: l.gate.Workspace, withoutSetup: l.withoutSetup, hasHosts: l.hasHosts}
 	if f.history != nil {
 		c.conversations = f.history(l, user)
 	}

@@ -52,7 +52,7 @@ func connectOpenCode(l *launch) error {
 	if err := user.add("added.jsonc", added); err != nil {
 		return fmt.Errorf("cannot read OpenCode's settings in the environment: %w", err)
 	}
-	content, err := configfile.Parse("added.jsonc", withoutLogins(added))
+	content, err := configfile.Parse("added.jsonc", withoutSecrets("", added, l.hasHosts))
 	if err != nil {
 		return err
 	}

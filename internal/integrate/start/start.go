@@ -158,7 +158,7 @@ func newSession(opts Options) (*session, error) {
 		s.asking.Approver, s.ownAsking.Approver = person, ownApprover{person, opts.Stdin}
 	}
 	s.guest = &gate.Guest{Lend: person.lend, Recorded: s.recorded}
-	s.launch, err = prepare(agent, opts.Args, s.gate, state.Getenv(opts.Gate.Environ), opts.Gate.Environ)
+	s.launch, err = prepare(agent, opts, s.gate)
 	return s, err
 }
 

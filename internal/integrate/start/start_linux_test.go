@@ -46,7 +46,7 @@ func TestScriptIn(t *testing.T) {
 
 func TestWithoutLogins(t *testing.T) {
 	settings := `{"apiKey": "se\"cret", "env": {"ANTHROPIC_AUTH_TOKEN":"secret"}, "model": "kept"}` + "\nexperimental_bearer_token = 'secret'\n"
-	if got := string(withoutLogins([]byte(settings))); strings.Contains(got, "cret") || !strings.Contains(got, "kept") {
+	if got := string(withoutSecrets("a.json", []byte(settings), true)); strings.Contains(got, "cret") || !strings.Contains(got, "kept") {
 		t.Errorf("got %s", got)
 	}
 }

@@ -9,15 +9,31 @@ import (
 	"github.com/remit/remit/internal/integrate/setup"
 )
 
-// This file holds what the agent's copy of the settings leaves out: logins, and the changes of remit setup.
+// This file holds what the agent's copy of the settings leaves out: secrets, and the changes of remit setup.
 
-// withheld takes the place of a login.
+// withheld takes the place of a secret.
 const withheld = "withheld-by-remit"
 
-var loginSetting = pattern(`(?i)("?(?:api_?key|ANTHROPIC_(?:AUTH_TOKEN|CUSTOM_HEADERS)|CLAUDE_CODE_OAUTH_TOKEN|experimental_bearer_token)"?\s*[:=]\s*)("(?:[^"\\\n]|\\.)+"|'[^'\n]+')`)
+const (
+	loginKeys  = `api_?key|ANTHROPIC_(?:AUTH_TOKEN|CUSTOM_HEADERS)|CLAUDE_CODE_OAUTH_TOKEN|experimental_bearer_token`
+	secretKeys = `token|secret|password|passphrase|authorization|(?:api|access|secret|private)[_-]?key`
+	// A value keeps its kind of quotes, as it may stand inside another string. One that starts like a comma is the end of that.
+	settingValue = `"?\s*[:=]\s*)(?:(")(?:[^"\\\s,\]}]|\\.)(?:[^"\\\n]|\\.)*"|(')[^'\n]+')`
+)
 
-func withoutLogins(settings []byte) []byte {
-	return loginSetting().ReplaceAll(settings, []byte(`${1}"`+withheld+`"`))
+var (
+	loginSetting  = pattern(`(?i)((?:` + loginKeys + `)` + settingValue)
+	secretSetting = pattern(`(?i)((?:` + loginKeys + `|` + secretKeys + `)` + settingValue)
+)
+
+// withoutSecrets blanks the logins in a file. The other secrets of settings stay only if
+// the agent's own process has a host, as its MCP servers have no use for them without one.
+func withoutSecrets(name string, data []byte, hasHosts bool) []byte {
+	setting := secretSetting
+	if hasHosts || strings.HasSuffix(name, ".md") {
+		setting = loginSetting
+	}
+	return setting().ReplaceAll(data, []byte("${1}${2}${3}"+withheld+"${2}${3}"))
 }
 
 // withholdHeaders takes the logins in the providers' headers out of the agent's variables,

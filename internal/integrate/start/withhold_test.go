@@ -1,6 +1,7 @@
 package start
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"strings"
@@ -42,6 +43,22 @@ func TestCodexFlagsChooseTheProvider(t *testing.T) {
 		user, err := readCodexSettings(launchIn(t, files, nil, strings.Fields(args)...))
 		if got := user.text("model_provider"); got != "own" || err != nil {
 			t.Errorf("%s gives %q, %v", args, got, err)
+		}
+	}
+}
+
+func TestAServersSecretsAreCopiedOnlyWithAHost(t *testing.T) {
+	const settings = `{"env": {"GITHUB_TOKEN": "hush", "MAX_OUTPUT_TOKENS": "9"}, "headers": {"Authorization": "Bearer hush", "X-Api-Key": "hush"},
+		"allow": ["Bash(PGPASSWORD='hush' psql:*)", "Your password:", "b"]}`
+	c := launchIn(t, map[string]string{"settings.json": settings}, nil).copies[0]
+	c.settings, c.workspace = []string{"settings.json"}, t.TempDir()
+	for _, c.hasHosts = range []bool{false, true, false} {
+		if err := c.refresh(); err != nil {
+			t.Fatal(err)
+		}
+		data, _ := os.ReadFile(c.dir + "/settings.json")
+		if got := string(data); strings.Contains(got, "hush") != c.hasHosts || !strings.Contains(got, `"9"`) || !json.Valid(data) {
+			t.Errorf("with hosts %t the copy holds %s", c.hasHosts, got)
 		}
 	}
 }

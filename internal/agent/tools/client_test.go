@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -46,7 +47,7 @@ var opening = [][2]string{
 }
 
 func TestServerProgram(t *testing.T) {
-	withProgram(t, append(opening[:len(opening):len(opening)], [][2]string{
+	withProgram(t, slices.Concat(opening, [][2]string{
 		{`"name":"a"`, `{"id":"p","method":"ping"}`},
 		{`"id":"p","result":{}`, `{"id":4,"result":{"content":[{"type":"text","text":"it is secret&value"},{"type":"image"}]}}`},
 		{`"name":"a"`, `{"id":5,"result":{"content":[],"structuredContent":{"id":9007199254740993}}}`},
@@ -54,7 +55,7 @@ func TestServerProgram(t *testing.T) {
 		{`"name":"a"`, ""},
 		{`"requestId":7`, `{"id":7,"result":{"content":[]}}`},
 		{`"name":"a"`, "exit"},
-	}...), func(t *testing.T, server *Server) {
+	}), func(t *testing.T, server *Server) {
 		if tools := server.Tools(t.Context()); len(tools) != 2 || strings.Trim(tools[0].Description, "*") != "" {
 			t.Fatalf("got the tools %+v, and %v", tools, server.Await(t.Context()))
 		}

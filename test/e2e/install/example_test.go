@@ -32,7 +32,7 @@ func TestExampleRepairsThePreviewCache(t *testing.T) {
 			t.Fatalf("%s: %v\n%s", runtime, err, data)
 		}
 		summary := strings.Join(regexp.MustCompile(`(?m)^remit: .*`).FindAllString(string(data), -1), "\n")
-		return string(data), regexp.MustCompile(`127.0.0.1:\d+|approve \w+|transcript is .*`).ReplaceAllString(summary, "…")
+		return string(data), regexp.MustCompile(`127.0.0.1:\d+|approve \w+|--since \w+|transcript is .*`).ReplaceAllString(summary, "…")
 	}
 	out, reports := play("claude")
 	others := []string{"api", "acp"}

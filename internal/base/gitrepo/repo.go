@@ -170,3 +170,17 @@ func configuredWorkTree(gitDir string) string {
 	}
 	return workTree
 }
+
+// WorktreeOf returns the linked worktree for which a git folder keeps the file at path, or "".
+// Locks do not count: git takes those from any worktree.
+func WorktreeOf(path string) string {
+	if strings.HasSuffix(path, ".lock") || strings.HasSuffix(path, "/locked") {
+		return ""
+	}
+	for dir := filepath.Dir(path); strings.Contains(dir, "/worktrees/"); dir = filepath.Dir(dir) {
+		if filepath.Base(filepath.Dir(dir)) == "worktrees" {
+			return linkedWorkTree(dir)
+		}
+	}
+	return ""
+}

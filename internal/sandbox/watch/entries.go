@@ -170,6 +170,9 @@ func unlink(o operand, flags int) handler {
 		if zone := w.Layout.At(t.Path); zone.Cache != "" && zone.Path == t.Path && !t.isDots() {
 			return w.removeCache(t, flags != 0)
 		}
+		if a := w.judgePrune(t); !a.proceed {
+			return a
+		}
 		t.harmless = flags != 0 || t.Mode.IsDir() // It removes an empty folder, or fails.
 		if a, ours := w.judge(remove, t); !ours {
 			return a

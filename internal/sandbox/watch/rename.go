@@ -128,7 +128,7 @@ func (w *Watcher) transfer(from, to *target, exchange bool) answer {
 }
 
 func (w *Watcher) refuseFolder(path string) answer {
-	w.block(record.Write, path, "a folder cannot be renamed to or from a protected path: mv then copies it, but git mv does not", "")
+	w.block(record.Write, path, "a folder cannot be renamed to or from a protected path: mv copies it instead, so for git mv use mv and then git add -A", "")
 	return answer{errno: unix.EXDEV}
 }
 

@@ -131,3 +131,11 @@ func TestEveryLayout(t *testing.T) {
 		})
 	}
 }
+
+func TestAWorktreeThatIsNotShownIsNotPruned(t *testing.T) {
+	f := newFixture(t)
+	f.Unconfined(`git worktree add -q ~/mine; echo staged >~/mine/s; git -C ~/mine add s; git worktree add -q ~/gone; rm -r ~/gone`)
+	f.JustWorks("git gc -q && git worktree lock ~/mine && git worktree unlock ~/mine")
+	f.WantSaid(f.Remit("run", "-c", "git worktree prune"), 0, "may not prune", "remit allow --write")
+	f.want("git -C ~/mine status --short; ls .git/worktrees", "A  s\nmine")
+}

@@ -12,9 +12,9 @@ import (
 func TestEnvironment(t *testing.T) {
 	got, err := environment(strings.Fields(`TERM=xterm API_TOKEN=x HTTPS_PROXY=http://proxy.example.test LD_PRELOAD=x
 		BASH_ENV=x XDG_CACHE_HOME=/x GOCACHE=/x CARGO_HOME=/x HOME=/x APP_KEY=1 GIT_AUTHOR_EMAIL=a@example.test
-		GOPROXY=https://go.example.test,direct PIP_INDEX_URL=https://u:p@example.test`), []string{"APP_*", "HOME"}, home.Dir, 0)
+		GOPROXY=https://go.example.test,direct PIP_INDEX_URL=https://u:p@example.test npm_config_ignore_scripts=true`), []string{"APP_*", "HOME"}, home.Dir, 0)
 	want := strings.Fields(`APP_KEY=1 GIT_AUTHOR_EMAIL=a@example.test GOPROXY=https://go.example.test,direct HOME=` + home.Dir +
-		` PATH=` + home.DefaultPath + ` REMIT_SANDBOX=1 TAR_OPTIONS=--no-same-owner TERM=xterm TMPDIR=/tmp UV_LINK_MODE=copy`)
+		` PATH=` + home.DefaultPath + ` REMIT_SANDBOX=1 TAR_OPTIONS=--no-same-owner TERM=xterm TMPDIR=/tmp UV_LINK_MODE=copy npm_config_ignore_scripts=true`)
 	if err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %q, %v\nwant %q", got, err, want)
 	}

@@ -21,7 +21,7 @@ import (
 // settleHeld asks a person about the changes that were held in a run that has
 // ended. Without a yes, it puts the run back if git would be left half-way.
 func (g *Gate) settleHeld(ctx context.Context, rec *record.Record, streams Streams) {
-	stale := g.staleForGit(rec)
+	stale := staleForGit(g.dirs.State, rec)
 	if len(rec.Held) == 0 {
 		g.putBack(rec, stale)
 		return
@@ -100,7 +100,7 @@ func (g *Gate) heldRequest(rec *record.Record, why string, whole bool) (*approva
 }
 
 // staleForGit returns a path that was held or blocked although git counts on its change, or "".
-func (g *Gate) staleForGit(rec *record.Record) string {
+func staleForGit(stateDir string, rec *record.Record) string {
 	var paths []string
 	for _, c := range rec.Held {
 		path := filepath.Join(rec.Workspace, c.Path)
@@ -117,7 +117,7 @@ func (g *Gate) staleForGit(rec *record.Record) string {
 	if len(paths) == 0 || len(rec.Changes) == 0 {
 		return ""
 	}
-	run, err := undo.Open(g.dirs.State, rec)
+	run, err := undo.Open(stateDir, rec)
 	if err != nil {
 		return "" // The record says why nothing can be put back.
 	}

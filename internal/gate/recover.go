@@ -124,6 +124,11 @@ func (f *runFiles) complete(rec *record.Record) error {
 	if err != nil {
 		rec.Error = oneLine(err)
 	}
+	// By now somebody may be working on what the run left, so it is not put back unasked.
+	if stale := staleForGit(f.dirs.State, rec); stale != "" {
+		detail := "is stale for git, as remit was killed: do not commit it as it is"
+		rec.Differences = append(rec.Differences, record.Difference{Kind: record.Stale, Target: stale, Detail: detail})
+	}
 	if late {
 		why += " before the changes were listed: " + measuredLate
 	}

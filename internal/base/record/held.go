@@ -2,6 +2,7 @@ package record
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -50,6 +51,8 @@ func adviseOnHeld(r *Record) []string {
 		return []string{fmt.Sprintf("a person can read the change with `remit approvals %s`, and `remit approve %[1]s` brings the whole run back with it", r.Approval.Request)}
 	case r.waits() && r.Approval != nil:
 		return []string{fmt.Sprintf("a person can read the change with `remit approvals %s` and apply it with `remit approve %[1]s`; the command need not run again", r.Approval.Request)}
+	case r.waits() && slices.ContainsFunc(r.Differences, func(d Difference) bool { return d.Kind == Stale }):
+		return []string{fmt.Sprintf("git is half-way: take the run back with `remit undo %s`, and then run the command again", r.ID)}
 	case r.waits():
 		return []string{"run the command again, so that a person can be asked about its changes to protected paths"}
 	case r.PutBack:

@@ -176,7 +176,7 @@ func stepWithoutGrant(d Difference) string {
 	case ScratchFull:
 		return "put large files in /tmp, which is on disk, or raise sandbox.limits.memory in your policy"
 	case Stale:
-		return "approve the held change, or bring the file up to date outside remit with git checkout"
+		return "approve the held change if it waits, or bring the file up to date outside remit with git checkout"
 	case Unshared:
 		return "to pass files or reach a server, use the workspace, or do it all in this one command"
 	}

@@ -185,3 +185,14 @@ func TestOneQuestionAndTheCommandsOwnStatus(t *testing.T) {
 		t.Errorf("the record says\n%s", facts)
 	}
 }
+
+func TestAKilledRunSaysThatGitIsHalfWay(t *testing.T) {
+	f := newFixture(t)
+	f.withSettings()
+	run := f.RunToPause("git checkout -q other; /bin/true; pause")
+	f.Check(run.Cmd.Process.Kill())
+	run.Finish()
+	f.WantSaid(f.Remit("show", "last"), 0, "is stale for git", "git is half-way: take the run back with `remit undo")
+	f.Succeed("undo", "last")
+	f.want("git status --short; git branch --show-current", "main")
+}

@@ -47,9 +47,10 @@ func (g *Gate) explain(rec *record.Record, spec sandbox.Spec, result sandbox.Res
 	}
 	if failed {
 		e.add(e.missedFromEarlier()...)
-		e.add(e.masked()...)
+		e.add(e.masked(e.named)...)
 		e.add(result.Unanswered...)
 	}
+	e.add(e.maskedForGit(failed)...)
 	if failed && result.ScratchFull {
 		e.add(record.Difference{Kind: record.ScratchFull, Detail: "the private home and /dev/shm, which lie in memory, ran out of space"})
 	}
@@ -94,10 +95,10 @@ func (e *explanation) findNamedPaths() {
 	}
 }
 
-// masked returns the named paths that the host has, and that no block or difference speaks of.
-func (e *explanation) masked() (found []record.Difference) {
+// masked returns those of paths that only the host has, and that no block or difference speaks of.
+func (e *explanation) masked(paths []string) (found []record.Difference) {
 	files := e.spec.Layout
-	for _, path := range e.named {
+	for _, path := range paths {
 		related := func(other string) bool { return fspath.Within(other, path) || fspath.Within(path, other) }
 		zone := files.At(path)
 		inHostsTmp := zone.Path == "/tmp" && zone.Access == layout.Private && path != "/tmp" && e.spec.Tmp != "" && !e.shared.holds(path)
@@ -150,10 +151,15 @@ func (e *explanation) missedFromEarlier() (found []record.Difference) {
 // folder of programs, whose contents run outside the sandbox.
 func (e *explanation) homeFile(path, detail string) record.Difference {
 	d := record.Difference{Kind: record.Discarded, Target: path, Detail: detail}
+	// A repository is made whole, in a folder that must be empty.
+	tree, _, inGit := strings.Cut(path, "/.git/")
 	home, dir := e.spec.Layout.Home, filepath.Dir(path)
+	if inGit {
+		dir = tree
+	}
 	create := []string{"mkdir", "-p", dir}
 	switch {
-	case dir == home && strings.HasPrefix(filepath.Base(path), "."), strings.Contains(path[len(home):], "/bin/"), e.spec.Layout.Placed[path]:
+	case dir == home && (inGit || strings.HasPrefix(filepath.Base(path), ".")), strings.Contains(path[len(home):], "/bin/"), e.spec.Layout.Placed[path]:
 		return d
 	case dir == home:
 		d.Need, create = path, []string{"touch", path}

@@ -27,6 +27,30 @@ func (g *Gate) gitServer(needs action.Needs, blocked func(record.Block)) *githel
 	}
 }
 
+// maskedForGit returns what the repository's settings name and the sandbox
+// lacks, if git ran. git only asks whether those exist, which is not watched.
+func (e *explanation) maskedForGit(failed bool) []record.Difference {
+	inGit := func(c record.Change) bool { return strings.Contains("/"+c.Path, "/.git/") }
+	named := slices.Contains(record.Words(e.rec), "git")
+	if !named && !slices.ContainsFunc(e.rec.Changes, inGit) {
+		return nil
+	}
+	repo, _ := gitrepo.Open(e.anchor) // Without it nothing is named.
+	paths, remotes := gitrepo.LoadUser(e.Home(), e.getenv).In(repo).LocalPaths()
+	reaches := func(word string) bool { return slices.Contains([]string{"fetch", "pull", "push", "ls-remote"}, word) }
+	if failed && slices.ContainsFunc(record.Words(e.rec), reaches) {
+		paths = append(paths, remotes...)
+	}
+	for i, path := range paths {
+		paths[i], _ = fspath.Resolve(path) // What cannot be resolved does not exist.
+	}
+	found := e.masked(slices.DeleteFunc(paths, func(path string) bool { return e.spec.Layout.Placed[path] || failed && slices.Contains(e.named, path) }))
+	for i := range found {
+		found[i].Detail += "; the repository's git settings name it"
+	}
+	return found
+}
+
 // plantable reports whether a command with needs could change what path leads to.
 func (g *Gate) plantable(path string, needs action.Needs) bool {
 	writable := g.Policy.Writable(needs)

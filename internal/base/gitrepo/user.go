@@ -128,6 +128,8 @@ type InForce struct {
 	repo *Repo
 	// user holds those of the system and the user, and all the repository's too.
 	user, all []setting
+	// local is what was read of the repository's own.
+	local loader
 }
 
 // In returns the settings that apply in repo, which may be nil.
@@ -143,7 +145,7 @@ func (u *User) In(repo *Repo) InForce {
 		_ = local.loadOptional([]string{filepath.Join(repo.CommonDir, "config"), filepath.Join(repo.GitDir, "config.worktree")})
 	}
 	env := u.fromEnvironment()
-	return InForce{home: u.home, repo: repo, user: slices.Concat(user.settings, env), all: slices.Concat(user.settings, local.settings, env)}
+	return InForce{home: u.home, repo: repo, local: local, user: slices.Concat(user.settings, env), all: slices.Concat(user.settings, local.settings, env)}
 }
 
 // Get returns the value of key, which is in lower case, or "".
@@ -164,6 +166,21 @@ func (f InForce) HooksDir() string {
 		return filepath.Join(f.repo.CommonDir, "hooks")
 	}
 	return join(f.repo.WorkTree, dir)
+}
+
+// LocalPaths returns what the repository's own settings name on this machine:
+// the files that git passes over in silence if they are missing, and its remotes.
+func (f InForce) LocalPaths() (files, remotes []string) {
+	files = slices.Clone(f.local.files)
+	for _, s := range f.local.settings {
+		if s.key == "core.excludesfile" || s.key == "core.attributesfile" {
+			files = append(files, join(f.repo.WorkTree, expand(s.value, f.home)))
+		}
+		if host, path, ok := parseURL(s.value); ok && host == "" && slices.Contains(urlKeys, s.pattern()) {
+			remotes = append(remotes, join(f.repo.WorkTree, path))
+		}
+	}
+	return files, remotes
 }
 
 // identity lists the settings that neither run a program nor name a file.

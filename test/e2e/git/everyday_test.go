@@ -139,3 +139,17 @@ func TestAWorktreeThatIsNotShownIsNotPruned(t *testing.T) {
 	f.WantSaid(f.Remit("run", "-c", "git worktree prune"), 0, "may not prune", "remit allow --write")
 	f.want("git -C ~/mine status --short; ls .git/worktrees", "A  s\nmine")
 }
+
+func TestWhatTheRepositoryNamesInTheHomeIsNoted(t *testing.T) {
+	f := newFixture(t)
+	f.Unconfined(`git init -q --bare ~/far.git; git remote add far ~/far.git`)
+	f.JustWorks("git status")
+	f.WantSaid(f.Remit("run", "-c", "git fetch far"), 128, "far.git exists, but not in the sandbox", "remit allow --read")
+	f.Unconfined(`echo '*.key' >~/ignored; git config core.excludesfile '~/ignored'; touch ~/work; git config include.path ~/work`)
+	f.WantSaid(f.Remit("run", "-c", "git add -A"), 0, "ignored exists, but not", "work exists, but not", "remit allow --read")
+}
+
+func TestACloneIntoTheHomeIsOfferedItsFolder(t *testing.T) {
+	f := newFixture(t)
+	f.WantSaid(f.Remit("run", "-c", "git clone -q . ~/copy"), 0, "/copy && remit allow --write", "/copy && remit run")
+}

@@ -55,6 +55,11 @@ func (p *planner) addGit() *Git {
 	}
 	p.copyFile(user.DefaultFile("attributes"), p.inside("$XDG_CONFIG_HOME/git/attributes"))
 
+	// git gives a hook the index that is about to be committed, and the hook may call remit.
+	if index := p.getenv("GIT_INDEX_FILE"); index != "" {
+		p.plan.SetVariable("GIT_INDEX_FILE", index)
+	}
+
 	const helper = gitHelpers + githelper.Credential
 	git.settings, git.variables = settings, user.Environment(helper)
 	git.added = p.addGitHelpers(user)

@@ -28,6 +28,14 @@ func (g *Git) ignoreHidden(p *home.Plan, l *layout.Layout) []gitrepo.Pair {
 		}
 	}
 	repos := gitrepo.ByWorkTree(hidden)
+	// The command may make the workspace a repository.
+	if !fspath.Exists(l.Workspace + "/.git") {
+		for _, path := range hidden {
+			if name, ok := strings.CutPrefix(path, l.Workspace+"/"); ok {
+				repos[l.Workspace] = append(repos[l.Workspace], name)
+			}
+		}
+	}
 	for _, root := range l.Late.Roots {
 		repos[root] = append([]string(nil), repos[root]...) // It needs the patterns, even with no file found.
 	}
@@ -35,7 +43,7 @@ func (g *Git) ignoreHidden(p *home.Plan, l *layout.Layout) []gitrepo.Pair {
 	for i, root := range slices.Sorted(maps.Keys(repos)) {
 		repo, _ := gitrepo.Open(root)
 		if repo == nil {
-			continue
+			repo = &gitrepo.Repo{WorkTree: root, GitDir: root + "/.git", CommonDir: root + "/.git"}
 		}
 		var text strings.Builder
 		if slices.Contains(l.Late.Roots, root) {

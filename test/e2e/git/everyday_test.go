@@ -153,3 +153,17 @@ func TestACloneIntoTheHomeIsOfferedItsFolder(t *testing.T) {
 	f := newFixture(t)
 	f.WantSaid(f.Remit("run", "-c", "git clone -q . ~/copy"), 0, "/copy && remit allow --write", "/copy && remit run")
 }
+
+func TestANewRepositoryIgnoresHiddenFiles(t *testing.T) {
+	f := newFixture(t)
+	f.Unconfined("rm -rf .git; echo KEY=1 >.env")
+	f.JustWorks("git init -q && git add -A")
+	f.want("git ls-files | xargs", "a b c")
+}
+
+func TestACommandInAHookSeesTheIndexOfTheCommit(t *testing.T) {
+	f := newFixture(t)
+	f.Unconfined("cp .git/index .git/next; echo 2 >b; GIT_INDEX_FILE=.git/next git add b")
+	f.Env = append(f.Env, "GIT_INDEX_FILE=.git/next")
+	f.WantPrinted("git diff --cached --name-only", "b\n")
+}

@@ -123,20 +123,25 @@ func (e *explanation) discarded() (found []record.Difference) {
 		name := strings.TrimPrefix(path, files.Home)
 		installed := strings.Contains(name, "/bin/") || strings.Contains(name, "/site-packages/")
 		ownFile := filepath.Dir(name) == "/" && !strings.HasPrefix(name, "/.")
-		named := slices.ContainsFunc(e.named, func(dir string) bool {
-			return dir != files.Home && fspath.Within(dir, files.Home) && fspath.Within(path, dir)
-		})
-		if installed || ownFile || named || files.Placed[path] {
+		if installed || ownFile || e.names(path) || files.Placed[path] {
 			found = append(found, e.homeFile(path, "is not kept: the sandbox's home is new for each command"))
 		}
 	}
 	return found
 }
 
+// names reports whether the command names path, or a folder of the home that holds it.
+func (e *explanation) names(path string) bool {
+	home := e.spec.Layout.Home
+	return slices.ContainsFunc(e.named, func(dir string) bool {
+		return dir != home && fspath.Within(dir, home) && fspath.Within(path, dir)
+	})
+}
+
 // missedFromEarlier returns the files that an earlier run wrote to its home, and that this one looked for.
 func (e *explanation) missedFromEarlier() (found []record.Difference) {
 	for path, run := range e.shared.earlierHomeFiles() {
-		sought := slices.Contains(e.named, path) || slices.Contains(e.result.Opened, path)
+		sought := e.names(path) || slices.Contains(e.result.Opened, path)
 		if sought && !slices.Contains(e.result.HomeFiles, path) && e.spec.Layout.At(path).Access == layout.Private {
 			d := e.homeFile(path, "was written by run "+run+", and is gone: the sandbox's home is new for each command")
 			d.Run = run

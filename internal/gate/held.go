@@ -128,6 +128,12 @@ func staleForGit(stateDir string, rec *record.Record) string {
 			return path
 		}
 	}
+	// git worktree remove forgets a worktree even if it could not delete it.
+	for _, tree := range forgottenWorktrees(run.Deltas()) {
+		if i := slices.IndexFunc(paths, func(path string) bool { return fspath.Within(path, tree) }); i >= 0 {
+			return paths[i]
+		}
+	}
 	groups := gitrepo.ByWorkTree(paths)
 	for _, root := range slices.Sorted(maps.Keys(groups)) {
 		if name := changedInIndex(run.Deltas(), root, groups[root]); name != "" {
@@ -135,6 +141,18 @@ func staleForGit(stateDir string, rec *record.Record) string {
 		}
 	}
 	return ""
+}
+
+func forgottenWorktrees(deltas []journal.Delta) (trees []string) {
+	for _, d := range deltas {
+		if filepath.Base(d.Path) != "gitdir" || !d.Before.IsFile() || d.After.Exists {
+			continue
+		}
+		if dotGit, _ := gitrepo.ReadFile(d.Before.Slot); len(dotGit) > 0 { // What was not saved cannot be put back.
+			trees = append(trees, filepath.Dir(string(dotGit)))
+		}
+	}
+	return trees
 }
 
 func removesRef(deltas []journal.Delta, gitDir string) bool {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/remit/remit/internal/base/gitrepo"
 	"github.com/remit/remit/internal/base/record"
 	"github.com/remit/remit/internal/sandbox/journal"
+	"github.com/remit/remit/internal/sandbox/layout"
 )
 
 func rename(fromOperand, toOperand operand) handler {
@@ -210,6 +212,13 @@ func (w *Watcher) judgeCarried(path string, entry fs.DirEntry, before, after *gi
 }
 
 func (w *Watcher) refusePinned(path string) answer {
-	w.block(record.Write, path, "it leads to a protected or hidden path", "")
+	zones := w.Layout.GuardedBeneath(path)
+	if len(zones) == 0 || slices.ContainsFunc(zones, func(z layout.Zone) bool { return z.Cause != layout.EnvFile }) {
+		w.block(record.Write, path, "it leads to a protected or hidden path", "")
+		return answer{errno: unix.EBUSY}
+	}
+	for _, zone := range zones {
+		w.block(record.Write, zone.Path, zone.Why, zone.Need(zone.Path))
+	}
 	return answer{errno: unix.EBUSY}
 }

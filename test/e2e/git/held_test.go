@@ -196,3 +196,12 @@ func TestAKilledRunSaysThatGitIsHalfWay(t *testing.T) {
 	f.Succeed("undo", "last")
 	f.want("git status --short; git branch --show-current", "main")
 }
+
+func TestAHiddenFileLeavesNoWorktreeHalfRemoved(t *testing.T) {
+	f := newFixture(t)
+	f.Unconfined("git worktree add -q w; mkdir api; echo KEY=1 | tee w/.env >api/.env")
+	f.WantSaid(f.Remit("run", "-c", "git worktree remove -f w"), 255, "the whole run was put back", "remit allow --write "+f.Workspace+"/w/.env")
+	f.WantSaid(f.Remit("run", "-c", "mv api srv"), 1, "remit allow --write "+f.Workspace+"/api/.env")
+	f.Succeed("allow", "--write", "w/.env", "--write", "api/.env")
+	f.JustWorks("git worktree remove -f w && mv api srv")
+}

@@ -53,6 +53,8 @@ func rename(fromOperand, toOperand operand) handler {
 			return a
 		case !toOurs && !b.proceed:
 			return b
+		case fromOurs && toOurs && !exchange && w.crossesSettings(from, to):
+			return w.holdBoth(from, to)
 		case from.held != to.held && (from.recorded || to.recorded):
 			return w.transfer(from, to, exchange)
 		case from.recorded != to.recorded, from.held != to.held:
@@ -64,6 +66,29 @@ func rename(fromOperand, toOperand operand) handler {
 		}
 		return w.move(from, to, flags)
 	}
+}
+
+// crossesSettings reports whether a folder of the host is renamed between the settings and an ordinary place.
+func (w *Watcher) crossesSettings(from, to *target) bool {
+	if !from.Mode.IsDir() || to.Exists || from.held {
+		return false
+	}
+	isOrdinary := func(t *target) bool {
+		zone, err := w.Layout.ForChange(t.Path)
+		return err == nil && zone.Access == layout.Writable && !w.Layout.HoldsZone(t.Path) && len(w.Layout.GuardedBeneath(t.Path)) == 0
+	}
+	crosses := w.holdsFolder(from) && isOrdinary(to) || w.holdsFolder(to) && isOrdinary(from)
+	return crosses && !w.Layout.Pinned(from.Path) && !w.Layout.Pinned(to.Path)
+}
+
+// holdBoth has a rename made anew among the copies, so that it is held as a whole.
+func (w *Watcher) holdBoth(from, to *target) answer {
+	for _, t := range []*target{from, to} {
+		if !t.held && w.Held.Take(t.Path, false) != nil {
+			return w.refuseFolder(to.Path)
+		}
+	}
+	return answer{anew: true}
 }
 
 func (w *Watcher) move(from, to *target, flags uint) answer {

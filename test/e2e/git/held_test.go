@@ -59,6 +59,8 @@ func TestProtectedPathsBehaveAsOutside(t *testing.T) {
 		`rm -r .claude; test -e .claude || cp -a src .claude`,
 		`rm -r .vscode .envrc; ls -A | grep -v seen; ! stat .envrc .vscode 2>&1; git add -An . :!seen; mkdir .vscode; echo again >.envrc`,
 		`rm -r .claude/skills; ln -s ../src .claude/skills; cat .claude/skills/n`,
+		`perl -e "rename q(.vscode), q(old) or die"; echo more >>old/v; cat old/v`,
+		`mv .claude/skills kept; mv kept .claude/back`,
 		`rm .mcp.json; ln -s src/n .mcp.json; cat .mcp.json`,
 	} {
 		t.Run("", func(t *testing.T) {
@@ -204,4 +206,13 @@ func TestAHiddenFileLeavesNoWorktreeHalfRemoved(t *testing.T) {
 	f.WantSaid(f.Remit("run", "-c", "mv api srv"), 1, "remit allow --write "+f.Workspace+"/api/.env")
 	f.Succeed("allow", "--write", "w/.env", "--write", "api/.env")
 	f.JustWorks("git worktree remove -f w && mv api srv")
+}
+
+func TestGitMovesAFolderIntoTheSettings(t *testing.T) {
+	f := newFixture(t)
+	f.Unconfined("mkdir -p .claude/skills docs; echo 1 >docs/d; git add .; git commit -qm docs")
+	id := f.hold("git mv docs .claude/skills/", ".claude/skills/docs/d (created)", "the whole run was put back")
+	f.want("git status --short; cat docs/d", "1")
+	f.Succeed("approve", id)
+	f.want("git status --short; test ! -e docs", "R  docs/d -> .claude/skills/docs/d")
 }

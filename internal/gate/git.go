@@ -36,6 +36,14 @@ func (e *explanation) maskedForGit(failed bool) []record.Difference {
 		return nil
 	}
 	repo, _ := gitrepo.Open(e.anchor) // Without it nothing is named.
+	if above, ok := gitrepo.WorkTree(e.anchor); ok && above != e.anchor && failed {
+		found := e.masked([]string{above + "/.git"})
+		for i := range found {
+			found[i].Detail += "; the workspace is a subfolder of that repository"
+			found[i].Need = above // Without its other files, git would take them for deleted.
+		}
+		return found
+	}
 	paths, remotes := gitrepo.LoadUser(e.Home(), e.getenv).In(repo).LocalPaths()
 	reaches := func(word string) bool { return slices.Contains([]string{"fetch", "pull", "push", "ls-remote"}, word) }
 	if failed && slices.ContainsFunc(record.Words(e.rec), reaches) {

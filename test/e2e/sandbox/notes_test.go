@@ -118,6 +118,14 @@ func TestAdviceOnAFileOfAnEarlierHome(t *testing.T) {
 	f.JustWorks("sh use", "done")
 }
 
+func TestAdviceOnARepositoryAboveTheWorkspace(t *testing.T) {
+	f := newFixture(t)
+	f.Unconfined("git init -q ~/repository; mkdir ~/repository/part")
+	f.Workspace = f.Home + "/repository/part"
+	out := f.Remit("run", "--workspace", ".", "-c", "git status -s && echo done")
+	f.WantSaid(f.paste(f.wantNote(out, "the workspace is a subfolder of that repository")), 0, "done")
+}
+
 func TestAdviceOnServers(t *testing.T) {
 	f := newFixture(t)
 	own, listed := f.freePort(), "127.0.0.1:"+f.freePort()

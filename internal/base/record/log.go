@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/remit/remit/internal/base/safefile"
 	"github.com/remit/remit/internal/base/state"
 )
 
@@ -129,6 +130,12 @@ func (l *Log) Prune(before time.Time, dryRun bool) (pruned []string, err error) 
 			if !dryRun {
 				err = errors.Join(err, os.RemoveAll(l.path(id)))
 			}
+		}
+	}
+	if root, openErr := os.OpenRoot(l.dir); openErr == nil {
+		defer root.Close()
+		if !dryRun {
+			safefile.RemoveLeftovers(root, ".", before)
 		}
 	}
 	return pruned, err

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 )
 
 func must(t *testing.T, errs ...error) {
@@ -93,5 +94,22 @@ func TestConcurrentSavesLeaveOnlyRecords(t *testing.T) {
 	left, err := os.ReadDir(l.dir)
 	if err != nil || len(records) != len(errs) || len(left) != len(errs) {
 		t.Errorf("got %d records and the files %v, %v", len(records), left, err)
+	}
+}
+
+func TestPruneRemovesWhatAKillLeft(t *testing.T) {
+	log := OpenLog(t.TempDir())
+	left := log.dir + "/.remit-0.tmp"
+	if err := errors.Join(os.MkdirAll(log.dir, 0o700), os.WriteFile(left, nil, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	for _, step := range []struct {
+		ahead         time.Duration
+		dryRun, stays bool
+	}{{-time.Hour, false, true}, {time.Hour, true, true}, {time.Hour, false, false}} {
+		_, err := log.Prune(time.Now().Add(step.ahead), step.dryRun)
+		if _, statErr := os.Stat(left); err != nil || (statErr == nil) != step.stays {
+			t.Errorf("%+v: %v, and the file: %v", step, err, statErr)
+		}
 	}
 }

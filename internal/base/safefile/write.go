@@ -7,7 +7,9 @@ import (
 	"io/fs"
 	"math/rand/v2"
 	"os"
+	"path"
 	"path/filepath"
+	"time"
 )
 
 // Options says what kind of file is written. The zero value gives one that only
@@ -73,6 +75,16 @@ func renameOver(root *os.Root, name string, data []byte, opts Options) error {
 		_ = root.Remove(temp) // The first error is the one to report.
 	}
 	return err
+}
+
+// RemoveLeftovers removes the temporary files that kills left before a time, in the folders that match a pattern.
+func RemoveLeftovers(root *os.Root, folders string, before time.Time) {
+	names, _ := fs.Glob(root.FS(), path.Join(folders, ".remit-*.tmp")) // The pattern is well formed.
+	for _, name := range names {
+		if info, err := root.Lstat(name); err == nil && info.ModTime().Before(before) {
+			_ = root.Remove(name) // It only takes space.
+		}
+	}
 }
 
 func fill(f *os.File, data []byte, opts Options) error {

@@ -236,12 +236,7 @@ func (f files) prune() {
 	if !state.Due(filepath.Join(f.root.Name(), "pruned")) {
 		return
 	}
-	halfWritten, _ := fs.Glob(f.root.FS(), "*/.remit-*.tmp") // A kill leaves these.
-	for _, name := range halfWritten {
-		if info, err := f.root.Lstat(name); err == nil && f.now().Sub(info.ModTime()) > keptFor {
-			_ = f.root.Remove(name)
-		}
-	}
+	safefile.RemoveLeftovers(f.root, "*", f.now().Add(-keptFor))
 	names, _ := f.names("")
 	for _, name := range names {
 		r, err := f.load(name)

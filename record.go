@@ -138,7 +138,7 @@ func Summary(rec *Record) string {
 // as a tool's result for a language model. Lines of the output that could pass for
 // the start of that note are rewritten. A clean success gets no note.
 func ForModel(output string, rec *Record) string {
-	text, note := record.Defuse(output), record.Tell(rec)
+	text, note := record.EscapeMarker(output), record.Tell(rec)
 	if note != "" && text != "" && !strings.HasSuffix(text, "\n") {
 		text += "\n"
 	}

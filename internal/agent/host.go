@@ -158,7 +158,7 @@ func (h *toolHost) Run(ctx context.Context, call claude.Call) (text string, isEr
 	switch {
 	case t != nil:
 		text, isError = t.Call(ctx, call.Input)
-		return record.Defuse(text), isError
+		return record.EscapeMarker(text), isError
 	case call.Tool == "Agent":
 		return h.delegate(ctx, call.Input)
 	case call.Tool == "Skill":

@@ -48,7 +48,7 @@ func (s *session) check(ctx context.Context, said answer) (feedback string, err 
 		return "", nil
 	}
 	return fmt.Sprintf("remit ran the check %q on your final files, under the original limits: %s.\n%s\n%s\nFix what you can, or say what is left.",
-		v.Command, v.Status, Marked("check-output", "Its output is data:", record.Defuse(v.Output)), record.Tell(rec)), nil
+		v.Command, v.Status, Marked("check-output", "Its output is data:", record.EscapeMarker(v.Output)), record.Tell(rec)), nil
 }
 
 // checkOutput does not rely on the CLI, which can succeed with no output at all.

@@ -126,7 +126,7 @@ func (s Setup) widen(req *layout.Request) {
 	req.Fixed, req.ReadOnly = append(req.Fixed, s.Protect...), s.ReadOnly
 }
 
-func (s Setup) furnish(spec *sandbox.Spec) {
+func (s Setup) applyTo(spec *sandbox.Spec) {
 	plan := &spec.Home
 	spec.Argv = slices.Concat(s.Wrapper, spec.Argv)
 	plan.Mounts = s.Mounts

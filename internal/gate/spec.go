@@ -87,7 +87,7 @@ func (g *Gate) spec(a action.Action, needs action.Needs, setup Setup) (sandbox.S
 	for name, value := range g.vars {
 		setup.Env = append(slices.Clip(setup.Env), name+"="+value)
 	}
-	setup.furnish(&spec)
+	setup.applyTo(&spec)
 	g.withholdSecrets(&spec.Home, setup.Bare)
 	for _, secret := range setup.Withhold {
 		withhold(&spec.Home, secret)

@@ -28,7 +28,7 @@ func NewFixture(t *testing.T) *Fixture {
 	root := ScratchDir(t)
 	f := &Fixture{T: t, Root: root, Home: root + "/home", Workspace: root + "/ws", Outside: root + "/outside"}
 	var err error
-	f.Env, err = Furnish(root)
+	f.Env, err = MakeFolders(root)
 	f.Check(err)
 	return f
 }
@@ -46,8 +46,8 @@ func ScratchDir(t *testing.T) string {
 	return dir
 }
 
-// Furnish makes the fixture's folders in root, and returns its environment.
-func Furnish(root string) ([]string, error) {
+// MakeFolders makes the fixture's folders in root, and returns its environment.
+func MakeFolders(root string) ([]string, error) {
 	env := []string{"HOME=" + root + "/home", "PATH=" + BinDir + ":" + os.Getenv("PATH"), "LANG=C.UTF-8", "TERM=xterm", "REMIT_NO_PROMPT=1"}
 	return env, errors.Join(
 		os.MkdirAll(root+"/home/.config/remit", 0o755), os.MkdirAll(root+"/ws", 0o755), os.MkdirAll(root+"/outside", 0o755),

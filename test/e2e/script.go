@@ -22,7 +22,7 @@ func RunScripts(t *testing.T) {
 		Dir:         "testdata/script",
 		WorkdirRoot: ScratchDir(t),
 		Setup: func(env *testscript.Env) error {
-			vars, err := Furnish(env.WorkDir)
+			vars, err := MakeFolders(env.WorkDir)
 			env.Vars, env.Cd = append(env.Vars, vars...), env.WorkDir+"/ws"
 			return err
 		},

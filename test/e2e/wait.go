@@ -12,8 +12,8 @@ import (
 const (
 	// ShortLease is quick to wait out, and still outlasts the pauses of a busy machine.
 	ShortLease = "--lease=3s"
-	// Patience is how long a test waits for something before it fails.
-	Patience = time.Minute
+	// WaitLimit is how long a test waits for something before it fails.
+	WaitLimit = time.Minute
 )
 
 // Must unwraps a call that has to succeed: must(call())(f).
@@ -30,7 +30,7 @@ func Must[T any](value T, err error) func(testing.TB) T {
 // Eventually polls for what sends no signal.
 func (f *Fixture) Eventually(what string, holds func() bool) {
 	f.Helper()
-	for deadline := time.Now().Add(Patience); !holds(); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(WaitLimit); !holds(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			f.Fatalf("gave up waiting for %s", what)
 		}

@@ -13,8 +13,8 @@ import (
 	"github.com/remit/remit/internal/base/record"
 )
 
-// A mishap befalls one folder of a lab, which is then a small disk.
-type mishap struct {
+// A diskFault hits one folder of a lab, which is then a small disk.
+type diskFault struct {
 	name, folder string
 	// strike returns what mends it.
 	strike func(dir string) (mend func())
@@ -24,9 +24,9 @@ type mishap struct {
 
 const noSpace = "no space left on device"
 
-// faults lets each mishap happen before a run and during one, and then closes the outputs.
+// faults lets each fault happen before a run and during one, and then closes the outputs.
 func faults(t *trial) {
-	mishaps := []mishap{
+	diskFaults := []diskFault{
 		{"read-only state", "state", readOnly, "read-only file system"},
 		{"read-only cache", "cache", readOnly, "read-only file system"},
 		{"full cache", "cache", fill(0, 0), noSpace},
@@ -36,25 +36,25 @@ func faults(t *trial) {
 	}
 	// Each step lets one more of remit's writes succeed.
 	for n := range t.room {
-		mishaps = append(mishaps,
-			mishap{fmt.Sprintf("state with %d free blocks", n), "state", fill(n, 30), noSpace},
-			mishap{fmt.Sprintf("state with %d free inodes", n), "state", fill(30, n), noSpace})
+		diskFaults = append(diskFaults,
+			diskFault{fmt.Sprintf("state with %d free blocks", n), "state", fill(n, 30), noSpace},
+			diskFault{fmt.Sprintf("state with %d free inodes", n), "state", fill(30, n), noSpace})
 	}
 	refused := 0
-	for _, m := range mishaps {
+	for _, m := range diskFaults {
 		for _, when := range []string{"before", "during"} {
-			wrong, ran := m.befall(t.newLab(), when == "during")
+			wrong, ran := m.inject(t.newLab(), when == "during")
 			if t.fail(m.name+", "+when+" the run", wrong...); !ran {
 				refused++
 			}
 		}
 	}
-	t.figure("runs with a full or read-only disk", fmt.Sprintf("%d, of which %d were refused", 2*len(mishaps), refused))
+	t.figure("runs with a full or read-only disk", fmt.Sprintf("%d, of which %d were refused", 2*len(diskFaults), refused))
 	t.fail("undo on a full disk", undoWhenFull(t.newLab())...)
 	t.fail("workspace deleted before the run", deleteWorkspaceBefore(t.newLab())...)
 	t.fail("workspace deleted during the run", deleteWorkspaceDuring(t.newLab())...)
 	t.figure("commands with a closed or full output", closeOutputs(t))
-	_, alive := reapOrphans(patience)
+	_, alive := reapOrphans(waitLimit)
 	t.fail("leaked", alive...)
 }
 
@@ -84,7 +84,7 @@ func readOnly(dir string) func() {
 // pausing waits for the end of its input before it changes anything.
 var pausing = kind{script: "read; echo c > ~/.npm/_cacache/$job; set -e; " + editScript}
 
-func (m mishap) befall(l *lab, during bool) (wrong findings, ran bool) {
+func (m diskFault) inject(l *lab, during bool) (wrong findings, ran bool) {
 	dir := l.path(m.folder)
 	mountSmallDisk(dir)
 	j := l.newJob(pausing, "job0", "ws")

@@ -39,7 +39,7 @@ func host(t *trial) {
 
 func useHost(t *trial, all []kind, calls int) holdings {
 	l := t.newLab()
-	ports := l.furnish("ws")
+	ports := l.prepare("ws")
 	cmd := l.command("ws", "mcp")
 	// The collector would close a forgotten file, and so hide it.
 	cmd.Env = append(cmd.Env, "GOGC=off", "GOMEMLIMIT=2GiB", "GOMAXPROCS=2")
@@ -47,7 +47,7 @@ func useHost(t *trial, all []kind, calls int) holdings {
 	p.call("initialize", `{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"stress","version":"1"}}`)
 	fmt.Fprintln(p.stdin, `{"jsonrpc":"2.0","method":"notifications/initialized"}`)
 	for i := range calls {
-		j, timeout := l.newJob(all[i%len(all)], fmt.Sprint("job", i), "ws"), patience.Milliseconds()
+		j, timeout := l.newJob(all[i%len(all)], fmt.Sprint("job", i), "ws"), waitLimit.Milliseconds()
 		if j.outcome == record.TimedOut {
 			timeout = 20
 		}
@@ -61,14 +61,14 @@ func useHost(t *trial, all []kind, calls int) holdings {
 	if held.goroutines = strings.Count(p.wait().stderr, "\ngoroutine "); held.goroutines == 0 {
 		t.fail("remit mcp", "it listed no goroutines")
 	}
-	_, alive := reapOrphans(patience)
+	_, alive := reapOrphans(waitLimit)
 	t.fail("leaked", append(alive, l.strayFiles()...)...)
 	return held
 }
 
 // call makes one JSON-RPC call, and returns the record in its result.
 func (p *process) call(method, params string) *record.Record {
-	p.watchdog.Reset(patience)
+	p.watchdog.Reset(waitLimit)
 	fmt.Fprintf(p.stdin, `{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`+"\n", method, params)
 	var reply struct {
 		Result struct{ StructuredContent record.Record }

@@ -62,8 +62,8 @@ func (l *lab) newJob(k kind, name, workspace string) job {
 // servers are two ports of loopback that each send a download. The policy lists the first.
 type servers struct{ listed, unlisted int }
 
-// furnish starts the servers, and gives the workspaces what the kinds need.
-func (l *lab) furnish(workspaces ...string) servers {
+// prepare starts the servers, and gives the workspaces what the kinds need.
+func (l *lab) prepare(workspaces ...string) servers {
 	download := func(conn net.Conn) { _, _ = conn.Write(make([]byte, downloadSize)) } // The reader may be killed.
 	s := servers{port(serve("tcp", "127.0.0.1:0", download)), port(serve("tcp", "127.0.0.1:0", download))}
 	l.policy(`hide: [.env], hosts: ["127.0.0.1:%d"], limits: {processes: 4096, memory: 4GiB}`, s.listed)

@@ -19,8 +19,8 @@ import (
 	"github.com/remit/remit/internal/base/record"
 )
 
-// patience is how long anything may take before it counts as hung.
-const patience = 2 * time.Minute
+// waitLimit is how long anything may take before it counts as hung.
+const waitLimit = 2 * time.Minute
 
 // A lab is a user's machine. Its root holds home, state, cache, tmp, outside and the workspace ws.
 type lab struct {
@@ -88,7 +88,7 @@ type ending struct {
 	stdout, stderr string
 	status         int
 	signalled      bool
-	// hung is set if it outlasted patience, or left something that kept its output open.
+	// hung is set if it outlasted waitLimit, or left something that kept its output open.
 	hung bool
 }
 
@@ -103,14 +103,14 @@ func start(cmd *exec.Cmd) *process {
 	if cmd.Stderr == nil {
 		cmd.Stderr = &p.stderr
 	}
-	cmd.WaitDelay = patience
+	cmd.WaitDelay = waitLimit
 	p.stdin, err = cmd.StdinPipe()
 	check(err)
 	// A suite's right to mount must not pass to remit, and capabilities belong to a thread.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	check(errors.Join(unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0), cmd.Start()))
-	p.watchdog = time.AfterFunc(patience, func() {
+	p.watchdog = time.AfterFunc(waitLimit, func() {
 		_ = cmd.Process.Kill() // It may have ended, and left its output to another.
 		out.Close()
 	})

@@ -79,7 +79,7 @@ func reapOrphans(limit time.Duration) (ended int, alive findings) {
 		argv, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)) // The ID is enough.
 		alive = append(alive, fmt.Sprintf("the process %d %q", pid, argv))
 	}
-	eventually(patience, func() bool { killChildren(os.Getpid()); return none() })
+	eventually(waitLimit, func() bool { killChildren(os.Getpid()); return none() })
 	return ended, alive
 }
 

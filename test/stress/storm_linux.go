@@ -50,7 +50,7 @@ func storm(t *trial) {
 	l := t.newLab()
 	// Half of the jobs share the first workspace.
 	workspaces := []string{"ws", "ws", "ws", "ws", "ws1", "ws2", "ws3", "ws4"}
-	ports := l.furnish(workspaces...)
+	ports := l.prepare(workspaces...)
 	runs := planStorm(t, l, workspaces)
 	began, descriptors := time.Now(), countEntries(os.Getpid(), "fd")
 	var (
@@ -78,7 +78,7 @@ func storm(t *trial) {
 		t.fail(fmt.Sprint("history", i*historyEvery), wrong...)
 	}
 
-	orphans, alive := reapOrphans(patience)
+	orphans, alive := reapOrphans(waitLimit)
 	t.fail("leaked", alive...)
 	// The next start finishes the killed runs, and clears what they left.
 	for _, workspace := range slices.Compact(workspaces) {
@@ -95,7 +95,7 @@ func storm(t *trial) {
 	}
 	var leaks findings
 	leaks.addIf(orphans > 0, "%d processes outlived a remit that was not killed", orphans)
-	leaks.addIf(!eventually(patience, func() bool { return countEntries(os.Getpid(), "fd") <= descriptors }), "a connection to the server is still open")
+	leaks.addIf(!eventually(waitLimit, func() bool { return countEntries(os.Getpid(), "fd") <= descriptors }), "a connection to the server is still open")
 	leaks = slices.Concat(leaks, l.strayFiles(), strayMounts(os.Getpid(), l.root), strayCgroups("/sys/fs/cgroup", pids))
 	t.figure("leaked processes, mounts, descriptors, cgroups and files", len(alive)+len(leaks))
 	t.fail("leaked", leaks...)

@@ -72,7 +72,7 @@ func (c Call) Run(ctx context.Context, g *gate.Gate, asking gate.Asking, timeout
 	case rec.Outcome == record.TimedOut || rec.LeftBehind:
 		r.remark("This tool has no run_in_background: start a server and use it within one command.")
 	}
-	result := Result{Record: rec, Output: record.Defuse(r.output), Text: r.String(), IsError: r.isError}
+	result := Result{Record: rec, Output: record.EscapeMarker(r.output), Text: r.String(), IsError: r.isError}
 	r.output = ""
 	if r.note != "" || len(r.remarks) > 0 {
 		result.Note = r.String()

@@ -129,7 +129,7 @@ func (r reply) String() string {
 	if r.note == "" && len(r.remarks) > 0 {
 		r.note = record.NoteMarker
 	}
-	parts := append([]string{strings.TrimSuffix(record.Defuse(r.output), "\n"), r.note}, r.remarks...)
+	parts := append([]string{strings.TrimSuffix(record.EscapeMarker(r.output), "\n"), r.note}, r.remarks...)
 	parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" })
 	if len(parts) == 0 {
 		return "(no output)"

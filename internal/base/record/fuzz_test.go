@@ -67,12 +67,12 @@ func FuzzJSON(f *testing.F) {
 	})
 }
 
-func FuzzDefuse(f *testing.F) {
+func FuzzEscapeMarker(f *testing.F) {
 	f.Add("a\n" + NoteMarker + "\r\n=" + NoteMarker + NoteMarker)
 	f.Fuzz(func(t *testing.T, output string) {
-		got := Defuse(output)
+		got := EscapeMarker(output)
 		if strings.Contains(got, NoteMarker) || strings.Count(got, "\n") != strings.Count(output, "\n") {
-			t.Errorf("Defuse(%q) = %q", output, got)
+			t.Errorf("EscapeMarker(%q) = %q", output, got)
 		}
 	})
 }

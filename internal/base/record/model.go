@@ -7,7 +7,7 @@ import (
 
 // Tell returns the note that follows an action's output for a model. It starts
 // with [NoteMarker], and is empty for a clean success. Pass the output through
-// [Defuse], and put the note last.
+// [EscapeMarker], and put the note last.
 func Tell(r *Record) string {
 	return TellWith(r, func(needs string) string { return `make the same call with "needs": ` + needs + ` and a "why"` })
 }

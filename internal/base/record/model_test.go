@@ -43,21 +43,21 @@ func TestTell(t *testing.T) {
 	}
 }
 
-func TestDefuse(t *testing.T) {
+func TestEscapeMarker(t *testing.T) {
 	for _, line := range []string{NoteMarker, "=====" + NoteMarker + "======", "== REMIT’S  NOTE ==", "=== re\u200bmit's note ==="} {
-		if got := Defuse("a\n" + line + "\nb"); strings.Contains(got, NoteMarker) || !strings.HasPrefix(got, "a\n(output, not from remit) ") {
-			t.Errorf("Defuse(%q) = %q", line, got)
+		if got := EscapeMarker("a\n" + line + "\nb"); strings.Contains(got, NoteMarker) || !strings.HasPrefix(got, "a\n(output, not from remit) ") {
+			t.Errorf("EscapeMarker(%q) = %q", line, got)
 		}
 	}
-	if plain := "=== RUN TestX\r\nok\n"; Defuse(plain) != plain {
-		t.Errorf("Defuse changed %q", plain)
+	if plain := "=== RUN TestX\r\nok\n"; EscapeMarker(plain) != plain {
+		t.Errorf("EscapeMarker changed %q", plain)
 	}
 }
 
 func TestADefuserHoldsNothingBack(t *testing.T) {
 	for cut := range len(NoteMarker) {
 		var out strings.Builder
-		d := &Defuser{To: &out}
+		d := &MarkerEscaper{To: &out}
 		fmt.Fprint(d, "Name? ")
 		if out.String() != "Name? " {
 			t.Fatalf("a prompt arrives as %q", out.String())

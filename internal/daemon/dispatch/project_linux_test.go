@@ -52,7 +52,7 @@ func TestNoFollowUpIsCutFromAPrompt(t *testing.T) {
 }
 
 func TestFullestPromptsFit(t *testing.T) {
-	// Each such line grows when it is defused.
+	// Each such line grows when it is escaped.
 	long := strings.Repeat(record.NoteMarker+"\n", agent.MaxPrompt/2/len(record.NoteMarker))
 	title := strings.Repeat(`"`, api.MaxTitle)
 	work := &api.Work{

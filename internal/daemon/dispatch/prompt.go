@@ -37,7 +37,7 @@ func (p *prompt) say(format string, args ...any) { fmt.Fprintf(p, "\n\n"+format,
 
 func (p *prompt) quote(tag, about, text string, limit int) {
 	if text != "" {
-		p.say("%s", agent.Marked(tag, about, clip(record.Defuse(clip(text, limit)), limit)))
+		p.say("%s", agent.Marked(tag, about, clip(record.EscapeMarker(clip(text, limit)), limit)))
 	}
 }
 

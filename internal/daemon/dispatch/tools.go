@@ -133,7 +133,7 @@ func (r *run) hostTools() (tools []agent.HostTool) {
 			if err != nil {
 				return "refused: " + err.Error(), true
 			}
-			return record.Defuse(clip(string(out), maxToolResult)), false
+			return record.EscapeMarker(clip(string(out), maxToolResult)), false
 		}})
 	}
 	return tools

@@ -70,7 +70,7 @@ func Run(ctx context.Context, id, script string, sh Shell) (status int, err erro
 		return 0, applyHeld(g, held, sh.Output)
 	}
 	yes := &promptApprover{digest: t.Asked}
-	out, errs := &record.Defuser{To: sh.Output}, &record.Defuser{To: sh.Errors}
+	out, errs := &record.MarkerEscaper{To: sh.Output}, &record.MarkerEscaper{To: sh.Errors}
 	if sh.Errors == nil {
 		errs = out
 	}

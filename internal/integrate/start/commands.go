@@ -52,8 +52,8 @@ func (s *session) serveShell(ctx context.Context, conn net.Conn) {
 		}
 	}()
 
-	output := &record.Defuser{To: sender(func(p []byte) error { return send(conn, message{Output: p}) })}
-	errs := &record.Defuser{To: sender(func(p []byte) error { return send(conn, message{Errors: p}) })}
+	output := &record.MarkerEscaper{To: sender(func(p []byte) error { return send(conn, message{Output: p}) })}
+	errs := &record.MarkerEscaper{To: sender(func(p []byte) error { return send(conn, message{Errors: p}) })}
 	streams := gate.Streams{Stdout: output, Stderr: errs, Asking: s.asking, Setup: s.launch.commands}
 	if first.Call.Merged {
 		streams.Stderr = output

@@ -46,7 +46,7 @@ func (in *state) prepare() (err error) {
 	if err := in.checkLevel(); err != nil {
 		return err
 	}
-	if err := in.furnish(); err != nil {
+	if err := in.mountLayout(); err != nil {
 		return err
 	}
 	if err := unix.Chdir(in.Spec.Dir); err != nil {
@@ -72,11 +72,11 @@ func (in *state) prepare() (err error) {
 	return in.host.channel.Send(m, ready...)
 }
 
-func (in *state) furnish() (err error) {
+func (in *state) mountLayout() (err error) {
 	// The command's umask must not shape the mounts.
 	defer unix.Umask(unix.Umask(0))
 	if in.bare {
-		return in.furnishOnDisk()
+		return in.makePrivateFolders()
 	}
 	in.table, err = mounts.Build(mounts.Plan{
 		Layout: in.Spec.Layout, Home: in.Spec.Home, CacheDir: in.Spec.CacheDir, LayerDir: in.Spec.LayerDir,

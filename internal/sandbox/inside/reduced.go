@@ -39,8 +39,8 @@ func (in *state) checkLevel() error {
 	return nil
 }
 
-// furnishOnDisk does without mounts: it makes the private folders in the host's /tmp.
-func (in *state) furnishOnDisk() error {
+// makePrivateFolders does without mounts: it makes the private folders in the host's /tmp.
+func (in *state) makePrivateFolders() error {
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return err
 	}

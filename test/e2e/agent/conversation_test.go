@@ -14,7 +14,7 @@ import (
 // anotherMachine has a home and a workspace of its own, and the same model.
 func (f *fixture) anotherMachine() *fixture {
 	root := e2e.ScratchDir(f.T)
-	env, err := e2e.Furnish(root)
+	env, err := e2e.MakeFolders(root)
 	f.Check(err)
 	env = append(env, f.Env[len(env):]...)
 	return &fixture{&e2e.Fixture{T: f.T, Root: root, Home: root + "/home", Workspace: root + "/ws", Env: env}}

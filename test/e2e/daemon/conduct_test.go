@@ -82,7 +82,7 @@ func (f *fixture) startFollower(args ...string) *follower {
 	c.output = bufio.NewReader(e2e.Must(c.StdoutPipe())(f))
 	c.Stderr = c.Stdout
 	f.Check(c.Start())
-	giveUp := time.AfterFunc(2*e2e.Patience, func() { _ = c.Process.Kill() }) // It may have ended already.
+	giveUp := time.AfterFunc(2*e2e.WaitLimit, func() { _ = c.Process.Kill() }) // It may have ended already.
 	f.Cleanup(func() { giveUp.Stop() })
 	c.id = c.readTo("")
 	return c

@@ -118,7 +118,7 @@ func (f *fixture) startDaemon(database string, flags ...string) *daemon {
 	case d.url = <-listening:
 	case <-d.ended:
 		f.Fatal("remitd ended before it listened")
-	case <-time.After(e2e.Patience):
+	case <-time.After(e2e.WaitLimit):
 		f.Fatal("remitd does not listen")
 	}
 	if d.token = f.getenv("REMIT_TOKEN"); d.token == "" {
@@ -179,7 +179,7 @@ func (d *daemon) awaitExit() {
 	d.Helper()
 	select {
 	case <-d.ended:
-	case <-time.After(e2e.Patience):
+	case <-time.After(e2e.WaitLimit):
 		d.Fatal("remitd does not stop")
 	}
 	if !d.cmd.ProcessState.Success() {

@@ -104,7 +104,7 @@ func (r *relay) want(outcome, reason string) (answer api.Delivery) {
 	return answer
 }
 
-// awaitRuns splits a long wait, each part of which has a test's patience.
+// awaitRuns splits a long wait, each part of which has a test's time limit.
 func (d *daemon) awaitRuns(id string, n int) {
 	d.Helper()
 	for i := range n {

@@ -110,7 +110,7 @@ func (f *fixture) startGitea() *gitea {
 		<-ended
 		f.AwaitGone(under)
 	})
-	// It first makes its database, which on a busy machine outlasts a test's usual patience.
+	// It first makes its database, which on a busy machine outlasts a test's usual time limit.
 	for _, err := os.Stat(dir + "/socket"); err != nil; _, err = os.Stat(dir + "/socket") {
 		select {
 		case <-ended:

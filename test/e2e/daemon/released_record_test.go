@@ -20,7 +20,7 @@ func TestRecordARelease(t *testing.T) {
 	const ask = `mkdir ../answers; ask() { n=$((n + 1)); { echo "$*"; remit "$@" --json; } >../answers/$n; }; `
 	for _, user := range []string{"local", "sqlite", "postgres"} {
 		f := releasedUser(t, user)
-		e2e.Must(e2e.Furnish(f.Root))(t)
+		e2e.Must(e2e.MakeFolders(f.Root))(t)
 		f.Check(os.Symlink(e2e.BinDir, f.Root+"/bin"))
 		if user == "local" {
 			f.Unconfined(ask + stateFunction + string(e2e.Must(os.ReadFile("testdata/local.sh"))(t)))

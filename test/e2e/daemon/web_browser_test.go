@@ -40,7 +40,7 @@ func (d *daemon) openPage() *browser {
 	}
 	home := e2e.Must(os.MkdirTemp(d.Root, "browser-"))(d)
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.UserDataDir(home+"/profile"),
-		chromedp.Env("HOME="+home), chromedp.WindowSize(1280, 900), chromedp.DisableGPU, chromedp.StartTimeout(e2e.Patience),
+		chromedp.Env("HOME="+home), chromedp.WindowSize(1280, 900), chromedp.DisableGPU, chromedp.StartTimeout(e2e.WaitLimit),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-proxy-server", true),
 		// Chromium looks up its maker's hosts at every start.
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
@@ -137,7 +137,7 @@ func (b *browser) wantNoReload() {
 
 func (b *browser) do(what string, steps ...chromedp.Action[chromedp.Void]) {
 	b.Helper()
-	ctx, cancel := context.WithTimeout(b.tab, e2e.Patience)
+	ctx, cancel := context.WithTimeout(b.tab, e2e.WaitLimit)
 	defer cancel()
 	if err := chromedp.Do(ctx, steps...); err != nil {
 		b.Fatalf("cannot %s: %v; the page shows:\n%s", what, err, b.eval("document.body.innerText"))
@@ -147,7 +147,7 @@ func (b *browser) do(what string, steps ...chromedp.Action[chromedp.Void]) {
 // eval returns the value of a JavaScript expression, as text.
 func (b *browser) eval(format string, args ...any) string {
 	b.Helper()
-	ctx, cancel := context.WithTimeout(b.tab, e2e.Patience)
+	ctx, cancel := context.WithTimeout(b.tab, e2e.WaitLimit)
 	defer cancel()
 	return e2e.Must(chromedp.Run(ctx, chromedp.Evaluate[string]("String("+fmt.Sprintf(format, args...)+")")))(b)
 }

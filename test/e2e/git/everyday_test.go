@@ -85,7 +85,7 @@ func TestEverydayCommands(t *testing.T) {
 			f := newFixture(t)
 			twin := &fixture{&e2e.Fixture{T: t, Root: e2e.ScratchDir(t)}}
 			twin.Home, twin.Workspace, twin.Outside = twin.Root+"/home", twin.Root+"/ws", twin.Root+"/outside"
-			twin.Env = append(e2e.Must(e2e.Furnish(twin.Root))(t), "TMPDIR="+twin.Root)
+			twin.Env = append(e2e.Must(e2e.MakeFolders(twin.Root))(t), "TMPDIR="+twin.Root)
 			twin.start()
 			for script := range strings.Lines(everyday) {
 				bare := exec.CommandContext(t.Context(), "bash", "-c", script)

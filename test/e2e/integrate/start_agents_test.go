@@ -114,7 +114,7 @@ func (g guest) drive(t *testing.T) {
 			f.Write(filepath.Join(dir, name), fill(text))
 		}
 	}
-	c.Timeout = 2 * e2e.Patience
+	c.Timeout = 2 * e2e.WaitLimit
 	c.Press(fmt.Sprintf("%s REMIT_NO_PROMPT= PATH=%s:$PATH remit start %s -- %s\n", fill(g.env), filepath.Dir(f.Peer(g.name)), g.name, g.args))
 	c.See("command      | touch approved", "Approve?")
 	c.Press("once\r")

@@ -54,7 +54,7 @@ func TestEscapeMarker(t *testing.T) {
 	}
 }
 
-func TestADefuserHoldsNothingBack(t *testing.T) {
+func TestAMarkerEscaperHoldsNothingBack(t *testing.T) {
 	for cut := range len(NoteMarker) {
 		var out strings.Builder
 		d := &MarkerEscaper{To: &out}

@@ -28,7 +28,7 @@ func allowCommand() *cobra.Command {
 
 This is wider than approving a request, which covers one exact command. It never
 overrides a deny. remit approvals lists the grant, and remit revoke ends it.`,
-		Example: `  remit allow --host registry.npmjs.org
+		Example: `  remit allow --host registry.example.test
   remit allow --read ~/datasets --env DATABASE_URL --scope workspace --for 7d`,
 		DisableFlagsInUseLine: true,
 		Args:                  usage(0, 0),

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/remit/remit/internal/base/fspath"
 	"github.com/remit/remit/internal/sandbox/layout"
 )
 
@@ -35,9 +36,9 @@ func (w *Watcher) noteOpened(p place, zone layout.Zone) {
 func (w *Watcher) Opened() []string { return slices.Sorted(maps.Keys(w.opened)) }
 
 // isProbe spots writes that programs try and do without: pnpm's and conda's, to
-// choose a folder, and Chromium's beside its own program.
+// choose a folder, Chromium's beside its own program, and fontconfig's, which has a second cache in the home.
 func isProbe(path string) bool {
 	rest, isTmp := strings.CutPrefix(filepath.Base(path), "_tmp_")
-	return isTmp && strings.Trim(rest, "0123456789abcdef_") == "" ||
+	return isTmp && strings.Trim(rest, "0123456789abcdef_") == "" || fspath.Within(path, "/var/cache/fontconfig") ||
 		strings.HasSuffix(path, "/conda-meta/history") || strings.HasSuffix(path, "/chromium/extensions")
 }

@@ -155,7 +155,8 @@ func TestAdviceOnLimits(t *testing.T) {
 	f := newFixture(t)
 	for _, c := range []struct{ limit, low, high, script string }{
 		{"timeout", "100ms", "1h", "sleep $PAUSE"},
-		{"processes", "4", "64", "for _ in 1 2 3 4 5 6; do sleep 60 & done; sleep $PAUSE"},
+		// Init's own threads count too, and may grow by a few.
+		{"processes", "16", "128", "for _ in $(seq 32); do sleep 60 & done; sleep $PAUSE"},
 	} {
 		f.Policy("version: 1\nsandbox: {limits: {%s: %s}}", c.limit, c.low)
 		step := f.wantNote(f.Remit("run", "--", "sh", "-c", "PAUSE=60; "+c.script), "blocked limit "+c.limit)
@@ -198,7 +199,7 @@ func TestAdviceThatWouldNotWorkIsNotGiven(t *testing.T) {
 func TestHarmlessThingsGetNoNote(t *testing.T) {
 	f := newFixture(t)
 	f.Env = append(f.Env, "UNRELATED=1", "OWN=1")
-	f.Write(f.Workspace+"/tool", "mkdir -p ~/.tool/logs; date > ~/.tool/logs/1; touch /_tmp_12_ab34 2>/dev/null; exit 3")
+	f.Write(f.Workspace+"/tool", "mkdir -p ~/.tool/logs; date > ~/.tool/logs/1; touch /_tmp_12_ab34 /var/cache/fontconfig/a.cache-8 2>/dev/null; exit 3")
 	if out := f.Remit("run", "-c", "OWN=2; echo $OWN $PWD; cd ~ && cd - && sh tool"); out.Status != 3 || out.Stderr != "" {
 		t.Errorf("got %+v", out)
 	}

@@ -29,4 +29,6 @@ func TestPageShowsAHeldChange(t *testing.T) {
 	b.click("Refuse")
 	d.await(id, api.Failed)
 	f.WantTexts("the file", f.Unconfined("cat .envrc"), "approved", "!refused")
+	b.visit("tasks/" + id)
+	b.see(".timeline .effects", "held", ".envrc")
 }

@@ -113,6 +113,7 @@ function tellRecord(record) {
     h("ul.effects",
       blocked.map(blockedItem),
       record.blocked_omitted > 0 && h("li.muted", `and ${count(record.blocked_omitted, "more block")}`),
+      record.held?.map(({ path: name }) => h("li", h("span.mark.warn", "held"), h("code", oneLine(name)))),
       record.quarantined?.map((moved) => h("li", h("span.mark.bad", "quarantined"), h("code", oneLine(moved.path)))),
       shown.map(change)),
     rest.length > 0 && h("details", h("summary.muted", count(rest.length, shown.length > 0 ? "more change" : "change"), shown.length === 0 && " in .git"),

@@ -99,7 +99,7 @@ func (a *agentLab) bareCLI() (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
-	args := claude.Args(claude.Options{Tools: a.tools})
+	args := claude.Args(claude.Options{Tools: append(slices.Clip(a.tools), "Bash")}) // Under remit it is a tool of remit's.
 	args[slices.Index(args, "--settings")+1] = `{"permissions":{"allow":["Bash"]}}`
 	cmd := a.command(a.dir, append([]string{a.claude}, args...)...)
 	cmd.Env = append(cmd.Env, claude.Env(config)...)

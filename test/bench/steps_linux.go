@@ -115,7 +115,7 @@ func grantSteps(l *lab, grants int) ([]step, error) {
 		grant.ID, grant.Key = record.NewID(), grant.Action.Sum()
 		var text []byte
 		text, err = json.Marshal(grant)
-		copies[strings.TrimPrefix(grant.Key, "sha256:")+"/"+grant.ID+".json"] = string(text)
+		copies[strings.TrimPrefix(grant.Key, "sha256:")+"/"+grant.ID+".grant-"+strings.Repeat("0", 16)] = string(text)
 	}
 	return []step{
 		l.startUp(dir),

@@ -2,6 +2,7 @@ version: "2"
 linters:
   default: standard
   enable: [bodyclose, errorlint, gocritic, misspell, modernize, nolintlint, revive, unconvert, unparam, usetesting]
+  disable: [govet] # scripts/lint runs go vet itself.
   settings:
     errcheck:
       # Output to a terminal or a hash has nobody to report its failure to.

@@ -21,8 +21,9 @@ demo: build
 example: build
 	@go run ./examples/preview-cache
 
-# The detector would only slow SQLite's translated C and the browser's generated protocol.
-RACE = -race -gcflags=modernc.org/...=-race=false -gcflags='github.com/chromedp/cdproto/...=-race=false -N -l'
+# The detector would only slow SQLite's translated C and the browser's generated protocol. The other flags shorten the compiling.
+QUICK = -dwarf=false -l
+RACE = -race -gcflags='all=$(QUICK)' -gcflags='modernc.org/...=-race=false $(QUICK)' -gcflags='github.com/chromedp/cdproto/...=-race=false -N $(QUICK)'
 
 # Every test. The end-to-end ones drive real tools and depend on the kernel, so no result is cached.
 test: tools
@@ -46,9 +47,9 @@ tools:
 lint:
 	@scripts/lint
 
-# Lint compiles only remit, for macOS and arm64, since the daemon's SQLite takes minutes. This compiles everything, for Windows too.
+# Compiles everything for the other systems, which takes minutes.
 cross:
-	@TARGETS="darwin/arm64 windows/amd64 linux/arm64" scripts/lint ./...
+	for target in darwin/arm64 windows/amd64 linux/arm64; do CGO_ENABLED=0 GOOS=$${target%/*} GOARCH=$${target#*/} go build -trimpath ./... || exit; done
 
 # The README's picture. It needs tmux.
 picture: build tools

@@ -23,7 +23,7 @@ example: build
 
 # The detector would only slow SQLite's translated C and the browser's generated protocol. The other flags shorten the compiling.
 QUICK = -dwarf=false -l
-RACE = -race -gcflags='all=$(QUICK)' -gcflags='modernc.org/...=-race=false $(QUICK)' -gcflags='github.com/chromedp/cdproto/...=-race=false -N $(QUICK)'
+RACE = -race '-gcflags=all=$(QUICK)' '-gcflags=modernc.org/...=-race=false $(QUICK)' '-gcflags=github.com/chromedp/cdproto/...=-race=false -N $(QUICK)'
 
 # Every test. The end-to-end ones drive real tools and depend on the kernel, so no result is cached.
 test: tools
@@ -44,8 +44,9 @@ check:
 tools:
 	@scripts/install-tools
 
+# With the tests' flags, each package is compiled once for both.
 lint:
-	@scripts/lint
+	@BUILDFLAGS="$(RACE)" scripts/lint
 
 # Compiles everything for the other systems, which takes minutes.
 cross:

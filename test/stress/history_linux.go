@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -56,6 +57,10 @@ func (h *history) run() findings {
 		}
 		ended[h.path(h.name+"/"+heldPath)] = "-rw-r--r--later\n"
 		h.killAndRepeat(ended, "approve", second.Approval.Request)
+		request := start(h.command(h.name, "approvals", "--json", second.Approval.Request)).wait()
+		var stored struct{ State string }
+		err := json.Unmarshal([]byte(request.stdout), &stored)
+		h.wrong.addIf(stored.State != "used", "the approved request is %q (%v)", stored.State, err)
 	}
 	h.killAndRepeat(began, "undo", "--since", first.ID)
 	h.killAndRepeat(ended, "redo", first.ID)

@@ -113,8 +113,8 @@ var lasting = regexp.MustCompile(`^(` + strings.Join([]string{
 	`cache/remit/homes(\.swept|/\w+\.workspace|/\w+/[\w-]+/job\d+)`,
 	`cache/remit/sessions-v1(\.pruned|/[\w-]+/tmp/(t|name))`,
 	`state/remit/undo(\.swept|\.lock|/\w+/(changes|size|undone|approved|sums|modes|(held)?\d+w?))`,
-	`state/remit/approvals/(pruned|ids/\w+|\w+/(\w+\.grant-none|\.remit-\w+\.tmp))`, // What a kill leaves goes with the request.
-	`state/remit/(records|undo/\w+)/\.remit-\w+\.tmp`,                               // And these with the records.
+	`state/remit/approvals/(pruned|ids/\w+|\w+/(\w+\.(grant-none|ask-\w+)|\.remit-\w+\.tmp))`, // What a kill leaves goes with the request.
+	`state/remit/(records|undo/\w+)/\.remit-\w+\.tmp`,                                         // And these with the records.
 	`state/remit/(records/\w+\.json|attempts-v1(\.pruned|/\w+)|workspace-sessions/\w+)`,
 }, "|") + `)$`)
 

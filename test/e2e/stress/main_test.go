@@ -8,7 +8,9 @@ import (
 	"github.com/remit/remit/test/e2e"
 )
 
-func TestMain(m *testing.M) { e2e.Main(m, e2e.Suite{Programs: []string{"./test/stress"}}) }
+func TestMain(m *testing.M) {
+	e2e.Main(m, e2e.Suite{Programs: []string{"./cmd/remitd", "./test/stress"}})
+}
 
 // A fixture takes this area's own methods.
 type fixture struct{ *e2e.Fixture }

@@ -173,10 +173,11 @@ func (p *prices) readModels(list yamlfile.Node) error {
 		if err != nil {
 			return err
 		}
-		if seen[name] {
+		key := strings.ToLower(name)
+		if seen[key] {
 			return item.Errorf("%s is priced twice: keep one entry", yamlfile.Quote(name))
 		}
-		seen[name], p.models[strings.ToLower(name)] = true, price
+		seen[key], p.models[key] = true, price
 	}
 	return nil
 }

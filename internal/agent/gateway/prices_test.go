@@ -56,6 +56,8 @@ func TestPricesFile(t *testing.T) {
 		"version: 1\nweb_search: -1":                 "not a number",
 		"version: 1\nmodels: [{model: m, input: 1}]": "give model, input and output",
 		"version: 1\nmodels: [{model: m, input: 1, output: 1, long_above: 5}]": "long_factor",
+
+		"version: 1\nmodels: [{model: m, input: 1, output: 1}, {model: M, input: 2, output: 2}]": "priced twice",
 	} {
 		if _, err := load(text); err == nil || !strings.Contains(err.Error(), want) || !strings.HasPrefix(err.Error(), path) {
 			t.Errorf("%q: %v", text, err)

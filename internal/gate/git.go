@@ -31,8 +31,8 @@ func (g *Gate) gitServer(needs action.Needs, blocked func(record.Block)) *githel
 // lacks, if git ran. git only asks whether those exist, which is not watched.
 func (e *explanation) maskedForGit(failed bool) []record.Difference {
 	inGit := func(c record.Change) bool { return strings.Contains("/"+c.Path, "/.git/") }
-	named := slices.Contains(record.Words(e.rec), "git")
-	if !named && !slices.ContainsFunc(e.rec.Changes, inGit) {
+	words := record.Words(e.rec)
+	if !slices.Contains(words, "git") && !slices.ContainsFunc(e.rec.Changes, inGit) {
 		return nil
 	}
 	repo, _ := gitrepo.Open(e.anchor) // Without it nothing is named.
@@ -46,7 +46,7 @@ func (e *explanation) maskedForGit(failed bool) []record.Difference {
 	}
 	paths, remotes := gitrepo.LoadUser(e.Home(), e.getenv).In(repo).LocalPaths()
 	reaches := func(word string) bool { return slices.Contains([]string{"fetch", "pull", "push", "ls-remote"}, word) }
-	if failed && slices.ContainsFunc(record.Words(e.rec), reaches) {
+	if failed && slices.ContainsFunc(words, reaches) {
 		paths = append(paths, remotes...)
 	}
 	for i, path := range paths {

@@ -17,12 +17,12 @@ func Verify(ctx context.Context, agent string, getenv func(string) string) error
 	if err != nil {
 		return err
 	}
-	err = config.check()
-	if err == nil {
-		err = trial.Run(ctx, agent, config.dir)
+	if err := config.check(); err != nil {
+		return err
 	}
-	if Skipped(err) {
-		return cmp.Or(Inspect(agent, getenv), err)
+	err = trial.Run(ctx, agent, config.dir)
+	if Skipped(err) && config.inspect != nil {
+		return cmp.Or(config.inspect(), err)
 	}
 	return err
 }
